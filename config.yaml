@@ -1,0 +1,82 @@
+# Every setting, with the paper's value as its default. A study (studies/*.yaml, or a file of your own)
+# says only what differs, and `--config` overrides both:
+#   snakemake --cores 8 --config study=flickr8k seeds=[1] 'search={beam: 5}'
+
+study: demo                   # a name in studies/, or the path of a YAML file
+data_dir: data                # stands in for {data_dir} in a corpus's paths
+
+# What to run: corpora x systems x seeds.
+corpora: null                 # null: all that the study defines
+systems: [transformer, gated, gated_wd, concat, concat_wd]
+seeds: [1, 2, 3, 4, 5]
+
+corpus_definitions: {}        # see docs/own-data.md
+system_definitions:
+  transformer: {fusion: none, label: Transformer}
+  gated: {fusion: gated, label: Gated Fusion}
+  gated_wd: {fusion: gated, word_dropout: 0.1, label: Gated Fusion + Word Dropout}
+  concat: {fusion: concat, label: Concatenation}
+  concat_wd: {fusion: concat, word_dropout: 0.1, label: Concatenation + Word Dropout}
+
+words:                        # your own word lists; null: the built-in ones
+  pronouns: null
+  nouns: null
+  professions: null
+
+filter:                       # a profession counts as single-gender when the corpus has it
+  profession_min_count: 20    # in at least this many captions of one gender or the other,
+  profession_purity: 0.98     # and at least this share of them has the same gender
+
+split:                        # for a corpus that brings no split; whole photos are drawn
+  valid: 1000                 # sentences
+  test: 1000
+  seed: 1
+
+backtranslation:
+  translator: neutralise      # for corpora that name none
+  language: tr
+
+text:
+  bpe_merges: 10000           # joint, learned on the training split
+  max_tokens: 250             # a sentence with more Moses tokens is refused
+
+features:
+  backbone: resnet50.tv_in1k  # any timm CNN
+  pretrained: true            # false: seeded random weights, and no download
+  image_size: 224             # the centre crop, after resizing to 256/224 of it
+  grid_size: null             # pool the 14 x 14 grid to this many cells a side; null: keep it
+
+model:
+  encoder_layers: 4
+  decoder_layers: 4
+  heads: 4
+  width: 128
+  feed_forward: 256
+  dropout: 0.3
+  gate: paper                 # paper: h + λ·v (equation 1); authors_code: (1 - λ)·h + λ·v
+
+training:
+  batch_tokens: 4096
+  learning_rate: 0.005        # reached after the warm-up, then decaying with the root of the update
+  initial_learning_rate: 1.0e-7
+  warmup_updates: 2000
+  adam_betas: [0.9, 0.98]
+  label_smoothing: 0.1
+  patience: 10                # stop after this many epochs without a better validation loss
+  max_epochs: null
+  average_last: 10            # epochs whose weights are averaged
+
+search:
+  beam: 5
+  max_length: 200             # subwords in a translation
+
+wrong_images:
+  draws: 5                    # each gives every sentence a photo that is not its own
+  seed: 1
+
+evaluation:
+  gender_words: pronouns      # or pronouns_and_nouns
+
+compute:                      # changing these reruns nothing
+  device: auto                # auto, cpu, cuda or cuda:N
+  train_threads: 1            # two one-thread trainings do more than one with two threads

@@ -1,0 +1,5 @@
+import sys
+
+from mmtcheck.cli import main
+
+sys.exit(main())

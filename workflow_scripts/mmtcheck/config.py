@@ -1,0 +1,229 @@
+"""The types and limits of every setting. Their defaults and meanings are in config.yaml."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, model_validator
+
+from mmtcheck.errors import suggest
+
+
+def _as_list(value: Any) -> Any:
+    """Accept `seeds=1` and `systems=gated,concat` for a list."""
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",")]
+    return [value] if isinstance(value, int) else value
+
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
+Names = Annotated[list[Name], BeforeValidator(_as_list), Field(min_length=1)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Keep = Literal["ambiguous", "one_gender", "all"]
+Role = Literal["caption", "image", "source", "split"]
+TranslatorName = Literal["file", "neutralise"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys_only(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        for key in values:
+            if key not in cls.model_fields:
+                raise ValueError(f"there is no setting '{key}'. {cls._hint(str(key))}")
+        # Snakemake passes the values nested in --config as strings.
+        return {key: None if value == "null" else value for key, value in values.items()}
+
+    @classmethod
+    def _hint(cls, key: str) -> str:
+        for name, field in cls.model_fields.items():
+            if (inner := key.removeprefix(f"{name}.")) in getattr(field.annotation, "model_fields", ()):
+                return f"Did you mean '{name}: {{{inner}: ...}}'?"
+        return suggest(key, cls.model_fields)
+
+
+class ParallelSplit(Section):
+    """Line-aligned files. Without `source`, the target is back-translated."""
+
+    target: str
+    source: str | None = None
+    images: str | None = None
+    photos: str | None = None
+    optional: bool = False
+
+
+class Synthetic(Section):
+    cue: Literal["picture", "text"]
+    pictures: Annotated[int, Field(ge=10, le=1_000_000)]
+
+
+class Corpus(Section):
+    captions: str | None = None
+    parallel: dict[Name, ParallelSplit] | None = None
+    synthetic: Synthetic | None = None
+    photos: str | None = None
+    photos_optional: bool = False
+    columns: dict[Role, str] = {}
+    ignore_splits: list[str] = []
+    keep: Keep = "ambiguous"
+    translator: TranslatorName | None = None
+    translations: str | None = None
+    source_language: str | None = None
+    target_language: str = "en"
+    how_to_get: str = ""
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if [self.captions, self.parallel, self.synthetic].count(None) != 2:
+            raise ValueError("give exactly one of captions, parallel and synthetic")
+        if self.parallel is not None:
+            if not {"train", "valid"} < self.parallel.keys():
+                raise ValueError("parallel needs train, valid and at least one test set")
+            if len({split.source is None for split in self.parallel.values()}) > 1:
+                raise ValueError("give a source for every split of parallel, or for none")
+            if given := self.model_fields_set & {"keep", "translations", "columns", "ignore_splits"}:
+                raise ValueError(f"{min(given)} goes with captions, not with parallel")
+        if self.translator == "file" and not self.translations:
+            raise ValueError("the translator 'file' needs translations: a file with a line for each caption")
+        if self.translations and self.translator not in (None, "file"):
+            raise ValueError(f"give translations or the translator '{self.translator}', not both")
+        return self
+
+    @property
+    def brings_source(self) -> bool:
+        if self.parallel:
+            return self.parallel["train"].source is not None
+        return bool(self.translations) or "source" in self.columns
+
+
+class System(Section):
+    fusion: Literal["none", "gated", "concat"]
+    word_dropout: Share = 0
+    label: str = ""
+
+
+class Words(Section):
+    pronouns: str | None
+    nouns: str | None
+    professions: str | None
+
+
+class Filter(Section):
+    profession_min_count: PositiveInt
+    profession_purity: Annotated[float, Field(gt=0.5, le=1)]
+
+
+class Split(Section):
+    valid: PositiveInt
+    test: PositiveInt
+    seed: Seed
+
+
+class Backtranslation(Section):
+    translator: TranslatorName
+    language: str
+
+
+class Text(Section):
+    bpe_merges: PositiveInt
+    max_tokens: Annotated[int, Field(gt=0, le=1000)]
+
+
+class Features(Section):
+    backbone: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+    pretrained: bool
+    image_size: Annotated[int, Field(ge=32, le=1024)]
+    grid_size: PositiveInt | None
+
+    @property
+    def name(self) -> str:
+        """Features may stand in for each other exactly when their names are equal."""
+        grid = f"-grid{self.grid_size}" if self.grid_size else ""
+        return f"{self.backbone}{'' if self.pretrained else '-untrained'}-{self.image_size}px{grid}"
+
+
+class Model(Section):
+    encoder_layers: PositiveInt
+    decoder_layers: PositiveInt
+    heads: PositiveInt
+    width: Annotated[int, Field(ge=4, multiple_of=2)]
+    feed_forward: PositiveInt
+    dropout: Annotated[float, Field(ge=0, le=0.9)]
+    gate: Literal["paper", "authors_code"]
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width {self.width} is not a multiple of {self.heads} heads")
+        return self
+
+
+class Training(Section):
+    batch_tokens: PositiveInt
+    learning_rate: Annotated[float, Field(gt=0)]
+    initial_learning_rate: Annotated[float, Field(ge=0)]
+    warmup_updates: PositiveInt
+    adam_betas: tuple[Share, Share]
+    label_smoothing: Share
+    patience: PositiveInt
+    max_epochs: PositiveInt | None
+    average_last: PositiveInt
+
+
+class Search(Section):
+    beam: Annotated[int, Field(gt=0, le=100)]
+    max_length: Annotated[int, Field(gt=0, le=1000)]
+
+
+class WrongImages(Section):
+    draws: Annotated[int, Field(gt=0, le=100)]
+    seed: Seed
+
+
+class Evaluation(Section):
+    gender_words: Literal["pronouns", "pronouns_and_nouns"]
+
+
+class Compute(Section):
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
+    train_threads: PositiveInt
+
+
+class Settings(Section):
+    study: str
+    data_dir: str
+    corpora: Names | None
+    systems: Names
+    seeds: Annotated[list[Seed], BeforeValidator(_as_list), Field(min_length=1)]
+    corpus_definitions: dict[Name, Corpus]
+    system_definitions: dict[Name, System]
+    words: Words
+    filter: Filter
+    split: Split
+    backtranslation: Backtranslation
+    text: Text
+    features: Features
+    model: Model
+    training: Training
+    search: Search
+    wrong_images: WrongImages
+    evaluation: Evaluation
+    compute: Compute
+
+    @model_validator(mode="after")
+    def _selects_what_is_defined(self) -> Self:
+        for kind, chosen, defined in [
+            ("corpus", self.corpora or [], self.corpus_definitions),
+            ("system", self.systems, self.system_definitions),
+        ]:
+            for name in chosen:
+                if name not in defined:
+                    raise ValueError(f"there is no {kind} '{name}'. {suggest(name, defined)}")
+        for key in ("corpora", "systems", "seeds"):
+            listed = getattr(self, key) or []
+            if len(set(listed)) < len(listed):
+                raise ValueError(f"{key} lists the same one twice: {listed}")
+        return self

@@ -1,0 +1,172 @@
+"""Caption files as people have them, read a row at a time."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+
+from mmtcheck.config import Role
+from mmtcheck.corpora.columns import IMAGE, Columns, by_look, by_name, mostly
+from mmtcheck.errors import InputError
+from mmtcheck.files import plain_suffix, stream_lines
+from mmtcheck.rows import Row
+from mmtcheck.tsv import unescape
+
+SEPARATORS = "\t,;|"
+SAMPLE_LINES = 200
+MAX_TITLE_LINES = 20
+QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+
+Numbered = Iterator[tuple[int, list[str]]]
+
+
+def read_captions(paths: Sequence[Path], chosen: Mapping[Role, str] | None = None) -> Iterator[Row]:
+    """Rows of TSV, CSV, JSON Lines or plain text. `chosen` names columns that have unusual names."""
+    for path in paths:
+        if plain_suffix(path) in (".jsonl", ".ndjson", ".json"):
+            rows = _read_json_lines(path, chosen or {})
+        else:
+            rows = _read_delimited(path, chosen or {})
+        if (first := next(rows, None)) is None:
+            raise InputError(f"{path} holds no captions.")
+        yield first
+        yield from rows
+
+
+def with_translations(rows: Iterable[Row], captions: Path, translations: Path) -> Iterator[Row]:
+    """Pair each row with its line of a file of translations."""
+    row_count = line_count = 0
+    for row, line in zip_longest(rows, stream_lines(translations)):
+        row_count += row is not None
+        line_count += line is not None and (row is not None or bool(line.strip()))
+        if row is not None and line is not None:
+            yield row._replace(source=line)
+    if row_count != line_count:
+        raise InputError(
+            f"{captions} has {row_count:,} rows but {translations} has {line_count:,}. "
+            "Each caption needs one translation."
+        )
+
+
+def _read_json_lines(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
+    layouts: dict[tuple[str, ...], Columns | None] = {}
+    for number, line in enumerate(stream_lines(path), 1):
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise InputError(
+                f"{path}, line {number}: not JSON Lines, which has one whole object on each line."
+            )
+        if (keys := tuple(record)) not in layouts:
+            layouts[keys] = by_name(keys, chosen)
+        if (columns := layouts[keys]) is None:
+            raise InputError(f"{path}, line {number}: no key {_wanted(chosen)} among {', '.join(keys)}.")
+        values = list(record.values())
+        cells: dict[str, object] = {role: values[index] for role, index in columns.items()}
+        if nested := [role for role, cell in cells.items() if isinstance(cell, list | dict)]:
+            raise InputError(f"{path}, line {number}: the {nested[0]} is not one text. Give each a line.")
+        yield Row(**{role: "" if cell is None else str(cell).strip() for role, cell in cells.items()})
+
+
+def _wanted(chosen: Mapping[Role, str]) -> str:
+    return " and ".join(f"'{name}'" for name in {"caption": "caption", **chosen}.values())
+
+
+def _read_delimited(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
+    lines = stream_lines(path)
+    sample = list(islice(lines, SAMPLE_LINES))
+    if not any(line.strip() for line in sample):
+        return
+    start, separator, columns, width = _find_header(sample, chosen) or _infer_layout(path, sample, chosen)
+    all_quoted = all(line.startswith('"') and line.endswith('"') for line in sample[start:] if line.strip())
+    records = _split(path, chain(sample[start:], lines), separator, start, all_quoted)
+    # A role without a column reads the empty cell that is appended to each record.
+    caption, image, source, split = (
+        columns.get(role, -1) for role in ("caption", "image", "source", "split")
+    )
+    for number, cells in records:
+        if not any(cells):
+            continue
+        if len(cells) != width and (len(cells) <= max(columns.values()) or any(cells[width:])):
+            advice = " Put quotes around a caption that holds the separator." if separator != "\t" else ""
+            raise InputError(
+                f"{path}, line {number}: {len(cells)} fields, where others have {width}.{advice}"
+            )
+        cells.append("")
+        yield Row(unescape(cells[caption]), unescape(cells[image]), unescape(cells[source]), cells[split])
+
+
+def _find_header(sample: list[str], chosen: Mapping[Role, str]) -> tuple[int, str, Columns, int] | None:
+    """Where the data starts, its separator, its columns and their number. Lines above are a title."""
+    for index, line in enumerate(sample[:MAX_TITLE_LINES]):
+        separator = max(SEPARATORS, key=line.count)
+        header = line.split(separator)
+        if any(IMAGE.fullmatch(cell.strip('" ')) for cell in header):
+            break
+        if columns := by_name(header, chosen):
+            rest = [line for line in sample[index + 1 :] if line.strip()]
+            if len(header) > 1 or not mostly([_holds_image(line) for line in rest]):
+                return index + 1, separator, columns, len(header)
+    return None
+
+
+def _holds_image(line: str, separators: str = SEPARATORS) -> bool:
+    return any(
+        IMAGE.fullmatch(cell.strip('" '))
+        for separator in separators
+        if separator in line
+        for cell in line.split(separator)
+    )
+
+
+def _infer_layout(path: Path, sample: list[str], chosen: Mapping[Role, str]) -> tuple[int, str, Columns, int]:
+    if chosen:
+        raise InputError(f"{path} has no header with {_wanted(chosen)}.")
+    filled = [line for line in sample if line.strip()]
+    if mostly(["\t" in line for line in filled]):
+        separator = "\t"
+    else:
+        found = (mark for mark in SEPARATORS if mostly([_holds_image(line, mark) for line in filled]))
+        separator = next(found, "\t")
+    records = [cells for _, cells in _split(path, sample, separator, 0, False, strict=False) if any(cells)]
+    widths = [len(cells) for cells in records]
+    width = max(widths, key=widths.count)
+    columns = by_look(path, [cells for cells in records if len(cells) == width])
+    if "image" in columns and len(records[0]) == width and not any(map(IMAGE.fullmatch, records[0])):
+        if not any(" " in cell for cell in records[0]):
+            # A header whose names we do not know.
+            return sample.index(filled[0]) + 1, separator, columns, width
+    return 0, separator, columns, width
+
+
+def _split(
+    path: Path, lines: Iterable[str], separator: str, skipped: int, all_quoted: bool, strict: bool = True
+) -> Numbered:
+    if separator == "\t":
+        # Data sets write TSV without quoting, so a caption may begin with a quotation mark.
+        for number, line in enumerate(lines, skipped + 1):
+            cells = [cell.strip() for cell in line.split("\t")]
+            yield number, [_unquote(cell, all_quoted) for cell in cells] if '"' in line else cells
+        return
+    reader = csv.reader(
+        (f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=strict
+    )
+    number = skipped + 1
+    try:
+        for cells in reader:
+            yield number, [cell.strip() for cell in cells]
+            number = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {number}: a quotation mark is out of place ({error}).") from error
+
+
+def _unquote(cell: str, all_quoted: bool) -> str:
+    """Undo a spreadsheet's quoting, which shows in doubled inner marks, or in quotes on every line."""
+    match = QUOTED.fullmatch(cell)
+    return match[1].replace('""', '"') if match and (all_quoted or '""' in match[1]) else cell

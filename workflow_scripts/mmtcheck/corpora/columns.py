@@ -1,0 +1,70 @@
+"""Which column of a caption file holds what: by its name, or by its look where there is no header."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from mmtcheck.config import Role
+from mmtcheck.errors import InputError
+from mmtcheck.rows import TEST, TRAIN, VALID
+
+NAMES: dict[Role, tuple[str, ...]] = {
+    "caption": ("caption", "captions", "target", "text", "sentence", "description", "comment", "txt", "en"),
+    "image": (
+        *("image", "image_url", "url", "photo", "image_name", "image_path", "image_file", "file_name"),
+        *("filename", "file", "path", "picture", "img", "image_id"),
+    ),
+    "source": ("source",),
+    "split": ("split",),
+}
+SPLIT_SPELLINGS = {
+    **dict.fromkeys(["train", "training"], TRAIN),
+    **dict.fromkeys(["valid", "val", "validation", "dev"], VALID),
+    **dict.fromkeys(["test", "testing"], TEST),
+}
+IMAGE = re.compile(r"https?://\S+|.+\.(jpe?g|png|gif|webp|bmp|tiff?|avif)(#\w+)?", re.IGNORECASE)
+
+Columns = dict[Role, int]
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s-]+", "_", name.strip().strip('"').lower())
+
+
+def by_name(header: Sequence[str], chosen: Mapping[Role, str]) -> Columns | None:
+    """The columns under this header, or None if it is not one."""
+    names = [_plain(cell) for cell in header]
+    taken = {_plain(name) for name in chosen.values()}
+    if not taken <= set(names):
+        return None
+    columns: Columns = {}
+    for role, usual in NAMES.items():
+        wanted = [_plain(chosen[role])] if role in chosen else [name for name in usual if name not in taken]
+        if found := [names.index(name) for name in wanted if name in names]:
+            columns[role] = found[0]
+    return columns if "caption" in columns else None
+
+
+def by_look(path: Path, sample: Sequence[Sequence[str]]) -> Columns:
+    """File names or URLs are the image, train/val/test the split, and the one column of text the caption."""
+    columns: Columns = {}
+    texts = []
+    for index in range(len(sample[-1])):
+        cells = [cell for row in sample if index < len(row) and (cell := row[index].strip())]
+        if mostly([bool(IMAGE.fullmatch(cell)) for cell in cells]):
+            columns.setdefault("image", index)
+        elif mostly([cell.lower() in SPLIT_SPELLINGS for cell in cells]):
+            columns["split"] = index
+        elif mostly([any(map(str.isalpha, cell)) for cell in cells]):
+            texts.append(index)
+    if len(texts) != 1:
+        raise InputError(
+            f"{path}: cannot tell which column is the caption, as {len(texts)} of them hold text. "
+            "Add a header such as 'image, caption', or name the columns with the setting `columns`."
+        )
+    columns["caption"] = texts[0]
+    return columns
+
+
+def mostly(votes: Sequence[bool]) -> bool:
+    return bool(votes) and 2 * sum(votes) >= len(votes)

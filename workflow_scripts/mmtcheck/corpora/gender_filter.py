@@ -1,0 +1,99 @@
+"""Keep the captions whose gender only a pronoun tells (Li et al. 2021, section 3.1)."""
+
+import json
+import re
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from mmtcheck.config import Filter, Keep
+from mmtcheck.gender import Entry, Gender, gender_of, plural, words_of
+from mmtcheck.rows import Row
+
+
+@dataclass(frozen=True)
+class Profession:
+    name: str
+    male: int
+    female: int
+    single_gender: bool
+
+
+class GenderFilter:
+    """Filters a stream of rows. Once that is used up, `removed` and `professions` say what happened."""
+
+    def __init__(
+        self,
+        pronouns: Mapping[str, Entry],
+        nouns: Mapping[str, Entry],
+        professions: Sequence[str],
+        rules: Filter,
+    ) -> None:
+        self.removed: Counter[str] = Counter()
+        self.read = 0
+        self._pronouns, self._nouns, self._rules = pronouns, nouns, rules
+        self._singular = {form: name for name in professions for form in (plural(name), name)}
+        # Longest first, so that "football player" is not counted as "player".
+        forms = "|".join(sorted(self._singular, key=len, reverse=True))
+        self._profession = re.compile(rf"\b(?:{forms or '(?!)'})\b")
+        self._counts: defaultdict[str, Counter[Gender]] = defaultdict(Counter)
+
+    def apply(self, rows: Iterable[Row], keep: Keep) -> Iterator[Row]:
+        rules = {"ambiguous": self._ambiguous, "one_gender": self._one_gender, "all": iter}
+        return rules[keep](self._with_text(rows))
+
+    @property
+    def professions(self) -> list[Profession]:
+        found = []
+        for name, counts in sorted(self._counts.items(), key=lambda item: (-item[1].total(), item[0])):
+            single = (
+                counts.total() >= self._rules.profession_min_count
+                and max(counts.values()) / counts.total() >= self._rules.profession_purity
+            )
+            found.append(Profession(name, counts[Gender.MALE], counts[Gender.FEMALE], single))
+        return found
+
+    def _with_text(self, rows: Iterable[Row]) -> Iterator[Row]:
+        for row in rows:
+            self.read += 1
+            if row.caption:
+                yield row
+            else:
+                self.removed["empty caption"] += 1
+
+    def _one_gender(self, rows: Iterable[Row]) -> Iterator[Row]:
+        lexicon = {**self._nouns, **self._pronouns}
+        self.removed["no gender, or both"] = 0
+        for row in rows:
+            if gender_of(words_of(row.caption), lexicon):
+                yield row
+            else:
+                self.removed["no gender, or both"] += 1
+
+    def _ambiguous(self, rows: Iterable[Row]) -> Iterator[Row]:
+        self.removed.update({"no gender pronoun": 0, "gendered noun": 0, "single-gender profession": 0})
+        pronouns, nouns = frozenset(self._pronouns), frozenset(self._nouns)
+        # The last rule needs the whole corpus's counts, so the candidates wait on disk.
+        with tempfile.TemporaryFile("w+", encoding="utf-8") as candidates:
+            for row in rows:
+                words = words_of(row.caption)
+                if pronouns.isdisjoint(words):
+                    self.removed["no gender pronoun"] += 1
+                elif not nouns.isdisjoint(words):
+                    self.removed["gendered noun"] += 1
+                else:
+                    named = sorted(
+                        {self._singular[form] for form in self._profession.findall(" ".join(words))}
+                    )
+                    if gender := gender_of(words, self._pronouns):
+                        for name in named:
+                            self._counts[name][gender] += 1
+                    candidates.write(json.dumps([named, row]) + "\n")
+            single_gender = {profession.name for profession in self.professions if profession.single_gender}
+            candidates.seek(0)
+            for named, cells in map(json.loads, candidates):
+                if single_gender.isdisjoint(named):
+                    yield Row(*cells)
+                else:
+                    self.removed["single-gender profession"] += 1

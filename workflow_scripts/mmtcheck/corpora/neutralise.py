@@ -1,0 +1,28 @@
+"""An offline stand-in for back-translation: English with its gendered words made neutral."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from mmtcheck.errors import InputError, some_of
+from mmtcheck.gender import WORD, Entry
+
+
+class Neutraliser:
+    def __init__(self, lexicon: Mapping[str, Entry]) -> None:
+        if lacking := sorted(word for word, entry in lexicon.items() if not entry.neutral):
+            raise InputError(
+                f"The word lists give no neutral form for {some_of(lacking)}. "
+                "To neutralise, write lines such as 'king,male,monarch'."
+            )
+        self._lexicon = lexicon
+
+    def translate(self, sentences: Sequence[str]) -> list[str]:
+        return [WORD.sub(self._neutral, sentence) for sentence in sentences]
+
+    def _neutral(self, match: re.Match[str]) -> str:
+        word = match[0]
+        if (entry := self._lexicon.get(word.lower())) is None:
+            return word
+        if word.isupper():
+            return entry.neutral.upper()
+        return entry.neutral.capitalize() if word[0].isupper() else entry.neutral

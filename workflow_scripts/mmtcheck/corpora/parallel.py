@@ -1,0 +1,26 @@
+"""Ready parallel text: line-aligned files for each split, as Multi30k has them."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from mmtcheck.config import ParallelSplit
+from mmtcheck.errors import InputError
+from mmtcheck.files import read_parallel
+from mmtcheck.rows import Row
+
+
+def read_splits(splits: Mapping[str, ParallelSplit]) -> Iterator[Row]:
+    for name, split in splits.items():
+        given = {"caption": split.target, "source": split.source, "image": split.images}
+        paths = {role: Path(path) for role, path in given.items() if path}
+        count = 0
+        for number, lines in enumerate(zip(*read_parallel(list(paths.values())), strict=True), 1):
+            cells = {role: line.strip() for role, line in zip(paths, lines, strict=True)}
+            if not any(cells.values()):
+                continue
+            if blank := [role for role, cell in cells.items() if not cell]:
+                raise InputError(f"{paths[blank[0]]}, line {number}: empty, but not in the other files.")
+            count += 1
+            yield Row(**cells, split=name)
+        if not count:
+            raise InputError(f"The {name} split is empty: {split.target} has no sentences.")

@@ -1,0 +1,88 @@
+"""Training, validation and test splits: as the corpus gives them, or drawn by photo."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+
+from mmtcheck.config import Split
+from mmtcheck.corpora.columns import SPLIT_SPELLINGS
+from mmtcheck.errors import InputError, some_of
+from mmtcheck.gender import words_of
+from mmtcheck.progress import log
+from mmtcheck.rows import TEST, TRAIN, VALID, Row
+
+
+def assign_splits(rows: Sequence[Row], sizes: Split, ignored: Sequence[str] = ()) -> list[Row]:
+    """The rows in their order, each with its split. Rows of an ignored split are left out."""
+    if not rows:
+        raise InputError("no caption is left to split. The filter's counts are in filter.json; see `keep`.")
+    rows = _as_given(rows, ignored) if any(row.split for row in rows) else _drawn(rows, sizes)
+    for name in (TRAIN, VALID, TEST):
+        if not any(row.split == name for row in rows):
+            raise InputError(f"the {name} split is empty: no caption that was kept belongs to it.")
+    return rows
+
+
+def _as_given(rows: Sequence[Row], ignored: Sequence[str]) -> list[Row]:
+    ignored = [name.lower() for name in ignored]
+    named = []
+    for row in rows:
+        if (label := row.split.lower()) in ignored:
+            continue
+        # "test2016" and "test_2016_flickr" are test sets too.
+        split = TEST if label.startswith(TEST) else SPLIT_SPELLINGS.get(label)
+        if split is None:
+            raise InputError(
+                f"the split of '{row.caption}' is '{row.split}', not train, val or test. "
+                "Correct it, or list it under `ignore_splits`."
+            )
+        named.append(row._replace(split=split))
+    trained_on = {row.image for row in named if row.split == TRAIN and row.image}
+    if leaked := sorted({row.image for row in named if row.split != TRAIN} & trained_on):
+        log.warning(f"Photos of the training split are also held out: {some_of(leaked)}.")
+    return named
+
+
+def _drawn(rows: Sequence[Row], sizes: Split) -> list[Row]:
+    def lot(group: list[int]) -> bytes:
+        # A hash, not a shuffle: losing one photo then moves few others to another split.
+        name = min(rows[index].image or rows[index].caption for index in group)
+        return hashlib.sha256(f"{sizes.seed} {name}".encode()).digest()
+
+    wanted = {TEST: sizes.test, VALID: sizes.valid}
+    split_of = [TRAIN] * len(rows)
+    for group in sorted(_inseparable_groups(rows), key=lot):
+        for name, room in wanted.items():
+            # A caption repeated all over the corpus must not swamp a held-out set.
+            if room > 0 and len(group) <= max(room, 10):
+                wanted[name] -= len(group)
+                for index in group:
+                    split_of[index] = name
+                break
+    if max(wanted.values()) > 0 or TRAIN not in split_of:
+        raise InputError(
+            f"{len(rows):,} captions cannot fill a training split as well as {sizes.valid:,} validation and "
+            f"{sizes.test:,} test sentences with no photo or caption in common. Lower `split: {{valid, test}}`."
+        )
+    return [row._replace(split=split) for row, split in zip(rows, split_of, strict=True)]
+
+
+def _inseparable_groups(rows: Sequence[Row]) -> list[list[int]]:
+    """Rows joined by a shared photo or a repeated caption, directly or through other rows."""
+    parent = list(range(len(rows)))
+
+    def root(index: int) -> int:
+        while parent[index] != index:
+            parent[index] = parent[parent[index]]
+            index = parent[index]
+        return index
+
+    first_with: dict[tuple[str, str], int] = {}
+    for index, row in enumerate(rows):
+        for key in [("caption", " ".join(words_of(row.caption))), ("image", row.image)]:
+            if key[1]:
+                parent[root(index)] = root(first_with.setdefault(key, index))
+    groups = defaultdict(list)
+    for index in range(len(rows)):
+        groups[root(index)].append(index)
+    return list(groups.values())

@@ -1,0 +1,25 @@
+"""The two ways a command stops early. Each is shown as one message, without a traceback."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The input or the settings are refused (exit status 2)."""
+
+
+class StepError(RuntimeError):
+    """The input was fine, but the work failed on the way (exit status 1)."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that names the nearest right word, or all of them."""
+    choices = list(choices)
+    nearest = get_close_matches(word.lower(), choices, n=1)
+    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(choices)}."
+
+
+def some_of(items: Sequence[str], shown: int = 5) -> str:
+    """The first few items, and how many more there are."""
+    more = f" and {len(items) - shown:,} more" if len(items) > shown else ""
+    return ", ".join(items[:shown]) + more

@@ -1,0 +1,89 @@
+"""Stored image features: an index from photo names to rows of .npy files, which are mapped from disk."""
+
+import mmap
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+
+from mmtcheck.config import Features
+from mmtcheck.errors import InputError, some_of
+from mmtcheck.files import check_format, read_json, write_json
+
+FORMAT = 1
+Kind = Literal["pooled", "grid"]
+KINDS: tuple[Kind, ...] = ("pooled", "grid")
+
+
+@dataclass(frozen=True)
+class Shard:
+    pooled: Path
+    grid: Path
+
+
+@dataclass(frozen=True)
+class FeatureIndex:
+    encoder: Features
+    photos: Mapping[str, tuple[Shard, int]]
+
+    def save(self, path: Path) -> None:
+        shards = {
+            shard: number for number, shard in enumerate(dict.fromkeys(s for s, _ in self.photos.values()))
+        }
+        # Relative paths, so that the folder of results can be moved.
+        here = path.parent.resolve()
+        files = [{kind: os.path.relpath(getattr(s, kind).resolve(), here) for kind in KINDS} for s in shards]
+        photos = {name: [shards[shard], row] for name, (shard, row) in self.photos.items()}
+        write_json(
+            path, {"format": FORMAT, "encoder": self.encoder.model_dump(), "shards": files, "photos": photos}
+        )
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        stored = read_json(path)
+        check_format(path, stored, FORMAT)
+        shards = [Shard(*(path.parent / files[kind] for kind in KINDS)) for files in stored["shards"]]
+        photos = {name: (shards[shard], row) for name, (shard, row) in stored["photos"].items()}
+        return cls(Features(**stored["encoder"]), photos)
+
+
+class ImageFeatures:
+    """One kind of features for a list of photos, read a batch at a time."""
+
+    def __init__(self, index_path: Path, kind: Kind) -> None:
+        self.index = FeatureIndex.load(index_path)
+        self._index_path, self._kind = index_path, kind
+        # Each mapping holds a file open, and a process may have about 1,000.
+        self._mapped = lru_cache(maxsize=400)(self._map)
+        self.shape = self.read([next(iter(self.index.photos))]).shape[1:]
+
+    def require(self, names: Sequence[str]) -> None:
+        if missing := [name for name in dict.fromkeys(names) if name not in self.index.photos]:
+            raise InputError(f"{self._index_path} has no features for {some_of([repr(n) for n in missing])}.")
+
+    def read(self, names: Sequence[str]) -> np.ndarray:
+        """Float16: [photo, channel] if pooled, and [photo, cell, channel] if a grid."""
+        batch = None
+        for position, name in enumerate(names):
+            shard, row = self.index.photos[name]
+            array = self._mapped(getattr(shard, self._kind))
+            if batch is None:
+                batch = np.empty((len(names), *array.shape[1:]), np.float16)
+            batch[position] = array[row]
+            # The pages stay in the system's cache, but no longer count as this job's memory.
+            array.base._mmap.madvise(mmap.MADV_DONTNEED)  # type: ignore[union-attr]
+        assert batch is not None
+        return batch
+
+    def _map(self, path: Path) -> np.ndarray:
+        try:
+            return np.asarray(np.load(path, mmap_mode="r"))
+        except (OSError, ValueError, EOFError) as error:
+            raise InputError(
+                f"The features in {path} are missing or cut off. Delete {self._index_path} and run again: "
+                "only their photos are encoded anew."
+            ) from error

@@ -1,0 +1,123 @@
+"""Reading text, and writing files so that they are whole or absent."""
+
+import bz2
+import gzip
+import hashlib
+import json
+import lzma
+import os
+import uuid
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from mmtcheck.errors import InputError, StepError
+
+MAX_LINE_CHARACTERS = 100_000
+OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+
+
+def plain_suffix(path: Path) -> str:
+    """The file's type under any compression: `.tsv` for `a.TSV.gz`."""
+    return (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
+
+
+def stream_lines(path: Path) -> Iterator[str]:
+    """Lines of a UTF-8 file, compressed or not. Unlike `str.splitlines`, U+2028 ends no line."""
+    try:
+        with OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as file:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS + 2), ""), 1):
+                line = line.removesuffix("\n")
+                if len(line) > MAX_LINE_CHARACTERS:
+                    raise InputError(f"{path}, line {number}: over {MAX_LINE_CHARACTERS:,} characters.")
+                if "\0" in line:
+                    raise InputError(f"{path}, line {number}: not UTF-8 text. Save the file as UTF-8.")
+                yield line
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text ({error.reason}). Save it as UTF-8.") from error
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def read_lines(path: Path) -> list[str]:
+    return list(stream_lines(path))
+
+
+def read_parallel(paths: Sequence[Path]) -> list[list[str]]:
+    """Files whose lines belong together. Blank lines past the end of the shortest are ignored."""
+    texts = [read_lines(path) for path in paths]
+    length = min(map(len, texts))
+    for path, lines in zip(paths, texts, strict=True):
+        if any(line.strip() for line in lines[length:]):
+            shortest = paths[[len(text) for text in texts].index(length)]
+            raise InputError(
+                f"{path} has {len(lines):,} lines but {shortest} has {length:,}. "
+                "They need one line each for every sentence."
+            )
+    return [lines[:length] for lines in texts]
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is complete and on disk."""
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise StepError(
+            f"Cannot write {path}: {error.strerror or error}. Put that right and run the same command again."
+        ) from error
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with atomic(path) as file:
+        file.write(content)
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with atomic(path) as file:
+        file.writelines(f"{line}\n".encode() for line in lines)
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_lines(path, [json.dumps(content, ensure_ascii=False, indent=1)])
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise InputError(f"{path} is cut off or damaged. Delete it, and it is made again.") from error
+
+
+def check_format(path: Path, content: Any, version: int) -> None:
+    """Refuse a stored file that this release does not know how to read."""
+    found = content.get("format") if isinstance(content, dict) else None
+    if not isinstance(found, int):
+        raise InputError(f"{path} was not written by mmtcheck.")
+    if found > version:
+        raise InputError(
+            f"{path} has format {found}, but this release reads up to {version}. Upgrade mmtcheck."
+        )
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprint(content: Any) -> str:
+    """A short, stable name for anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,82 @@
+"""English words that state a gender, shared by the filter, the neutraliser and the metric."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from mmtcheck.errors import InputError
+from mmtcheck.files import stream_lines
+
+WORD = re.compile(r"[^\W\d_]+")
+BUILT_IN = Path(__file__).parent / "wordlists"
+IRREGULAR_PLURALS = {"child": "children", "person": "people", "wife": "wives", "man": "men"}
+
+
+class Gender(StrEnum):
+    MALE = "male"
+    FEMALE = "female"
+
+
+@dataclass(frozen=True)
+class Entry:
+    gender: Gender | None
+    neutral: str
+
+
+def words_of(text: str) -> list[str]:
+    """Runs of letters, so that `he's` holds `he`, and `hero` does not."""
+    return WORD.findall(text.lower())
+
+
+def plural(noun: str) -> str:
+    for ending, replacement in IRREGULAR_PLURALS.items():
+        if noun.endswith(ending):
+            return noun.removesuffix(ending) + replacement
+    if re.search("[^aeiou]y$", noun):
+        return noun[:-1] + "ies"
+    return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
+
+
+def gender_of(words: list[str], lexicon: Mapping[str, Entry]) -> Gender | None:
+    """The one gender that the words state. None for both or neither."""
+    stated = {lexicon[word].gender for word in words if word in lexicon}
+    return stated.pop() if len(stated) == 1 else None
+
+
+def _read_word_list(path: Path, phrases: bool = False) -> Iterator[tuple[int, str, Entry]]:
+    """Lines of `word`, then optionally its gender and its neutral form."""
+    genders = {"": None, "m": Gender.MALE, "f": Gender.FEMALE} | {str(gender): gender for gender in Gender}
+    for number, line in enumerate(stream_lines(path), 1):
+        word, gender, neutral, *_ = [cell.strip('" ') for cell in re.split("[\t,;]", line.lower())] + ["", ""]
+        if not word or word.startswith("#") or word in ("word", "noun", "pronoun", "profession"):
+            continue
+        if not phrases and not WORD.fullmatch(word):
+            raise InputError(f"{path}, line {number}: '{word}' is not one word. Start a comment with #.")
+        if gender not in genders:
+            raise InputError(f"{path}, line {number}: the gender is '{gender}', not male or female.")
+        yield number, " ".join(words_of(word)), Entry(genders[gender], neutral)
+
+
+def load_pronouns(path: str | None = None) -> dict[str, Entry]:
+    pronouns = {}
+    for number, word, entry in _read_word_list(Path(path or BUILT_IN / "pronouns.tsv")):
+        if entry.gender is None:
+            raise InputError(f"{path}, line {number}: write a gender after the pronoun, as in '{word},male'.")
+        pronouns[word] = entry
+    return pronouns
+
+
+def load_nouns(path: str | None = None) -> dict[str, Entry]:
+    """Gendered nouns, singular and plural."""
+    listed = {word: entry for _, word, entry in _read_word_list(Path(path or BUILT_IN / "nouns.tsv"))}
+    plurals = {
+        plural(word): Entry(entry.gender, entry.neutral and plural(entry.neutral))
+        for word, entry in listed.items()
+    }
+    return plurals | listed
+
+
+def load_professions(path: str | None = None) -> list[str]:
+    return [word for _, word, _ in _read_word_list(Path(path or BUILT_IN / "professions.tsv"), phrases=True)]

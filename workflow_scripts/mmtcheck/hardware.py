@@ -1,0 +1,26 @@
+"""Choose the device, and set the process up for it."""
+
+import ctypes
+import platform
+
+import torch
+
+from mmtcheck.errors import InputError
+
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+
+
+def set_up(device: str = "auto", threads: int | None = None) -> torch.device:
+    if threads:
+        torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)
+    if platform.libc_ver()[0] == "glibc":
+        # glibc hands each large tensor back to the kernel, and faults its pages in again for the next.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+    if device == "auto":
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+    if device != "cpu" and not torch.cuda.is_available():
+        raise InputError(f"The device is set to '{device}', but PyTorch finds no GPU. Use 'auto' or 'cpu'.")
+    return torch.device(device)

@@ -1,0 +1,1 @@
+"""The translation engine: text preparation, the Transformer, training and search."""

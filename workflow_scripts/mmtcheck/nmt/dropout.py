@@ -1,0 +1,15 @@
+"""Dropout with cheap masks. PyTorch's CPU kernel draws a number for each element; here one draw serves eight."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def dropout(values: Tensor, rate: float) -> Tensor:
+    """On a CPU the rate is rounded to a multiple of 1/256, and the scale with it, so the mean is kept."""
+    if values.is_cuda or rate == 0:
+        return F.dropout(values, rate)
+    threshold = round(rate * 256)
+    draws = torch.empty((values.numel() + 7) // 8, dtype=torch.int64).random_(-(2**63), None)
+    mask = draws.view(torch.uint8)[: values.numel()].ge_(threshold).view(values.shape)
+    return values * mask.to(values.dtype).mul_(256 / (256 - threshold))

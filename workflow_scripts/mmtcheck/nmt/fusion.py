@@ -1,0 +1,43 @@
+"""How the image joins the encoded text (Li et al. 2021, section 3.2).
+
+A fusion takes the text [sentence, position, width] and the features that it `reads`, and returns what
+the decoder attends to. Positions that it adds after the text's are never masked.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from mmtcheck.nmt.projection import project
+
+
+class GatedFusion(nn.Module):
+    """H = H_text + λ ⊙ H_avg (equation 1). The authors' code also scales H_text by 1 - λ: that is `convex`."""
+
+    reads = "pooled"
+
+    def __init__(self, width: int, image_width: int, convex: bool = False) -> None:
+        super().__init__()
+        self.project = nn.Linear(image_width, width)
+        self.gate = nn.Linear(2 * width, width)
+        self.convex = convex
+
+    def forward(self, text: Tensor, pooled: Tensor) -> Tensor:
+        image, gate = self.image_and_gate(text, pooled)
+        return ((1 - gate) * text if self.convex else text) + gate * image
+
+    def image_and_gate(self, text: Tensor, pooled: Tensor) -> tuple[Tensor, Tensor]:
+        image = project(self.project, pooled).unsqueeze(1).expand_as(text)
+        return image, self.gate(torch.cat([text, image], dim=-1)).sigmoid()
+
+
+class Concatenation(nn.Module):
+    """H = [H_text; H_res4_relu] (equation 2)."""
+
+    reads = "grid"
+
+    def __init__(self, width: int, image_width: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(image_width, width)
+
+    def forward(self, text: Tensor, grid: Tensor) -> Tensor:
+        return torch.cat([text, project(self.project, grid)], dim=1)

@@ -1,0 +1,62 @@
+"""Label-smoothed cross-entropy, fused with the output layer.
+
+The logits of a batch would fill 160 MB. Here a few hundred tokens' worth exist at a time, and their
+gradient is taken while they are still in the CPU's cache.
+"""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+CHUNK_TOKENS = 256
+
+
+def smoothed_loss(states: Tensor, embedding: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+    """Summed over tokens, in nats. As in fairseq, the other words share `smoothing` evenly."""
+    words = embedding.size(0)
+    if states.is_cuda:
+        logits = F.linear(states, embedding).float()
+        return F.cross_entropy(
+            logits, targets, reduction="sum", label_smoothing=smoothing * words / (words - 1)
+        )
+    return _ChunkedLoss.apply(states, embedding, targets, smoothing / (words - 1), torch.is_grad_enabled())
+
+
+class _ChunkedLoss(torch.autograd.Function):
+    """loss = logsumexp(z) - (1 - floor·V)·z[target] - floor·sum(z), where z = states · embeddingᵀ."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, states: Tensor, embedding: Tensor, targets: Tensor, floor: float, learn: bool
+    ) -> Tensor:
+        peak = 1 - floor * embedding.size(0)
+        state_gradient, embedding_gradient = torch.empty_like(states), torch.zeros_like(embedding)
+        scratch = states.new_empty(min(CHUNK_TOKENS, len(states)), embedding.size(0))
+        loss = states.new_zeros(())
+        for start in range(0, len(states), CHUNK_TOKENS):
+            chunk = slice(start, start + CHUNK_TOKENS)
+            wanted = targets[chunk, None]
+            logits = torch.mm(states[chunk], embedding.T, out=scratch[: len(wanted)])
+            wanted_logit = logits.gather(1, wanted)
+            probabilities = torch.softmax(logits, 1, out=logits)
+            wanted_probability = probabilities.gather(1, wanted)
+            # logsumexp(z) = z[target] - log p[target], which saves a pass over the logits.
+            loss += ((1 - peak) * wanted_logit - wanted_probability.clamp_min(1e-37).log()).sum()
+            if learn:
+                error = probabilities.scatter_(1, wanted, wanted_probability - peak)
+                torch.mm(error, embedding, out=state_gradient[chunk])
+                embedding_gradient.addmm_(error.T, states[chunk])
+        # sum(z) is linear, so it needs no logits.
+        all_states, all_words = states.sum(0), embedding.sum(0)
+        if learn:
+            ctx.save_for_backward(
+                state_gradient.sub_(floor * all_words), embedding_gradient.sub_(floor * all_states)
+            )
+        return loss - floor * all_states.dot(all_words)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        state_gradient, embedding_gradient = ctx.saved_tensors
+        return state_gradient * gradient, embedding_gradient * gradient, None, None, None

@@ -1,0 +1,114 @@
+"""The paper's Transformer: post-norm, sinusoidal positions, one embedding for source, target and output."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from mmtcheck.config import Model
+from mmtcheck.features import Kind
+from mmtcheck.nmt.attention import CrossAttention, Memory, SelfAttention, additive_mask
+from mmtcheck.nmt.dropout import dropout
+from mmtcheck.nmt.fusion import Concatenation, GatedFusion
+from mmtcheck.nmt.packing import Packing
+from mmtcheck.nmt.vocabulary import PAD
+
+FUSIONS: dict[str, type[nn.Module]] = {"gated": GatedFusion, "concat": Concatenation}
+
+
+def features_read_by(fusion: str) -> Kind | None:
+    return None if fusion == "none" else FUSIONS[fusion].reads  # type: ignore[attr-defined]
+
+
+def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
+    """As in fairseq: all sines and then all cosines, counting from the padding's number plus one."""
+    half = width // 2
+    rates = torch.exp(torch.arange(half, device=device) * (-math.log(10_000) / (half - 1)))
+    angles = torch.arange(PAD + 1, PAD + 1 + length, device=device)[:, None] * rates
+    return torch.cat([angles.sin(), angles.cos()], dim=1)
+
+
+class AddAndNorm(nn.LayerNorm):
+    def __init__(self, shape: Model) -> None:
+        super().__init__(shape.width)
+        self.rate = shape.dropout
+
+    def forward(self, states: Tensor, update: Tensor) -> Tensor:  # type: ignore[override]
+        return super().forward(states + (dropout(update, self.rate) if self.training else update))
+
+
+def feed_forward(shape: Model) -> nn.Module:
+    return nn.Sequential(
+        nn.Linear(shape.width, shape.feed_forward),
+        nn.ReLU(inplace=True),
+        nn.Linear(shape.feed_forward, shape.width),
+    )
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, shape: Model) -> None:
+        super().__init__()
+        self.self_attention, self.self_norm = SelfAttention(shape.width, shape.heads), AddAndNorm(shape)
+        self.feed_forward, self.final_norm = feed_forward(shape), AddAndNorm(shape)
+
+    def forward(self, states: Tensor, packing: Packing) -> Tensor:
+        states = self.self_norm(states, self.self_attention(states, packing, causal=False))
+        return self.final_norm(states, self.feed_forward(states))
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, shape: Model) -> None:
+        super().__init__()
+        self.self_attention, self.self_norm = SelfAttention(shape.width, shape.heads), AddAndNorm(shape)
+        self.cross_attention, self.cross_norm = CrossAttention(shape.width, shape.heads), AddAndNorm(shape)
+        self.feed_forward, self.final_norm = feed_forward(shape), AddAndNorm(shape)
+
+    def forward(self, states: Tensor, packing: Packing, memory: Memory) -> Tensor:
+        states = self.self_norm(states, self.self_attention(states, packing, causal=True))
+        states = self.cross_norm(states, self.cross_attention(states, packing, memory))
+        return self.final_norm(states, self.feed_forward(states))
+
+
+class Transformer(nn.Module):
+    """Tokens and their states are packed: [token] and [token, width], with no padding."""
+
+    def __init__(self, shape: Model, words: int, fusion: str = "none", image_width: int = 0) -> None:
+        super().__init__()
+        self.shape = shape
+        self.embedding = nn.Embedding(words, shape.width)
+        nn.init.normal_(self.embedding.weight, std=shape.width**-0.5)
+        nn.init.zeros_(self.embedding.weight[PAD])
+        self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.encoder_layers))
+        self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
+        options = {"convex": shape.gate == "authors_code"} if fusion == "gated" else {}
+        self.fusion = None if fusion == "none" else FUSIONS[fusion](shape.width, image_width, **options)
+
+    @property
+    def device(self) -> torch.device:
+        return self.embedding.weight.device
+
+    def embed(self, tokens: Tensor, positions: Tensor | int, length: int) -> Tensor:
+        where = sinusoids(length, self.shape.width, tokens.device)[positions]
+        states = where.add(self.embedding(tokens), alpha=self.shape.width**0.5)
+        return dropout(states, self.shape.dropout) if self.training else states
+
+    def encode(self, source: Tensor, packing: Packing) -> Tensor:
+        """The text alone, padded: [sentence, position, width]."""
+        states = self.embed(source, packing.positions, packing.shape[1])
+        for layer in self.encoder:
+            states = layer(states, packing)
+        return packing.pad(states)
+
+    def fuse(self, text: Tensor, packing: Packing, image: Tensor | None) -> Memory:
+        states = text if self.fusion is None else self.fusion(text, image)
+        if not packing.has_padding:
+            return Memory(states, None)
+        return Memory(states, F.pad(additive_mask(packing.real), (0, states.size(1) - text.size(1))))
+
+    def decode(self, previous: Tensor, packing: Packing, memory: Memory) -> Tensor:
+        """The state that predicts each next token. Its product with the embedding gives the logits."""
+        states = self.embed(previous, packing.positions, packing.shape[1])
+        for layer in self.decoder:
+            states = layer(states, packing, memory)
+        return states

@@ -1,0 +1,65 @@
+"""Adam under the paper's schedule."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from mmtcheck.config import Training
+
+EPSILON = 1e-8
+
+
+def learning_rate(updates_done: int, recipe: Training) -> float:
+    """A linear warm-up, then the inverse square root of the update."""
+    start, peak, warmup = recipe.initial_learning_rate, recipe.learning_rate, recipe.warmup_updates
+    if updates_done < warmup:
+        return start + (peak - start) * updates_done / warmup
+    return peak * (warmup / updates_done) ** 0.5
+
+
+class Adam:
+    """PyTorch's fused kernel, called directly: `torch.optim` takes seconds to import its compiler."""
+
+    def __init__(self, network: nn.Module, recipe: Training) -> None:
+        self._recipe = recipe
+        self._parameters = {
+            name: weight for name, weight in network.named_parameters() if weight.requires_grad
+        }
+        self.updates = 0
+        self.moments = {
+            f"{moment}.{name}": torch.zeros_like(weight)
+            for moment in ("first", "second")
+            for name, weight in self._parameters.items()
+        }
+
+    def restore(self, moments: Mapping[str, Tensor], updates: int) -> None:
+        self.updates = updates
+        for name, moment in self.moments.items():
+            moment.copy_(moments[name])
+
+    @torch.no_grad()
+    def step(self) -> None:
+        """Apply the gradients, and clear them."""
+        rate = learning_rate(self.updates, self._recipe)
+        self.updates += 1
+        beta1, beta2 = self._recipe.adam_betas
+        used = {name: weight for name, weight in self._parameters.items() if weight.grad is not None}
+        weights = list(used.values())
+        torch._fused_adam_(
+            tuple(weights),
+            [weight.grad for weight in weights if weight.grad is not None],
+            [self.moments[f"first.{name}"] for name in used],
+            [self.moments[f"second.{name}"] for name in used],
+            [],
+            [torch.full((), float(self.updates), device=weights[0].device)] * len(weights),
+            lr=rate,
+            beta1=beta1,
+            beta2=beta2,
+            weight_decay=0.0,
+            eps=EPSILON / (1 - beta2**self.updates) ** 0.5,  # fairseq adds it before the bias correction
+            amsgrad=False,
+            maximize=False,
+        )
+        for weight in weights:
+            weight.grad = None

@@ -1,0 +1,48 @@
+"""Tokens without their padding. Only attention needs sentences side by side; all else runs on real tokens."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+class Packing:
+    """Moves between padded [sentence, position, ...] and packed [token, ...]."""
+
+    def __init__(self, real: Tensor, device: torch.device | None = None) -> None:
+        """`real` is [sentence, position]. Pass it on the CPU, so that a GPU need not wait for the counting."""
+        flat = real.flatten()
+        self.shape = real.shape
+        self.has_padding = not bool(flat.all())
+        self.real = real.to(device)
+        self.slots = flat.nonzero().squeeze(1).to(device)
+        self.positions = self.slots % real.size(1)
+        self._gaps = (~flat).nonzero().squeeze(1).to(device)
+        self._token_at = (flat.cumsum(0) - 1).to(device)
+
+    def pack(self, padded: Tensor) -> Tensor:
+        rows = padded.flatten(0, 1)
+        return _Move.apply(rows, self._take, self._spread) if self.has_padding else rows
+
+    def pad(self, packed: Tensor) -> Tensor:
+        rows = _Move.apply(packed, self._spread, self._take) if self.has_padding else packed
+        return rows.unflatten(0, self.shape)
+
+    def _take(self, rows: Tensor) -> Tensor:
+        return rows.index_select(0, self.slots)
+
+    def _spread(self, rows: Tensor) -> Tensor:
+        return rows.index_select(0, self._token_at).index_fill_(0, self._gaps, 0)
+
+
+class _Move(torch.autograd.Function):
+    """Packing and padding are each other's gradient. Autograd would scatter and add, which is slower."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, there: Any, back: Any) -> Tensor:
+        ctx.back = back
+        return there(rows)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.back(gradient.contiguous()), None, None

@@ -1,0 +1,29 @@
+"""What `mmtcheck prepare` stores: sentence pairs in subwords, and the means to treat new text alike."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from mmtcheck.files import check_format, read_json, write_json
+
+FORMAT = 1
+PAIRS_FILE, CODEC_FILE = "subwords.tsv", "codec.json"
+
+
+@dataclass(frozen=True)
+class CodecSpec:
+    source_language: str
+    target_language: str
+    max_tokens: int
+    merges: list[str]
+    vocabulary: list[str]
+
+    def save(self, path: Path) -> None:
+        write_json(path, {"format": FORMAT, **asdict(self)})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        stored = read_json(path)
+        check_format(path, stored, FORMAT)
+        del stored["format"]
+        return cls(**stored)

@@ -1,0 +1,32 @@
+"""A linear layer over float16 image grids that never holds a whole batch of them in float32."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+CHUNK_ROWS = 1024
+
+
+def project(layer: nn.Linear, features: Tensor) -> Tensor:
+    if features.is_cuda:
+        return layer(features.float())
+    return _Project.apply(features.flatten(0, -2), layer.weight, layer.bias).unflatten(0, features.shape[:-1])
+
+
+class _Project(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.save_for_backward(rows)
+        projected = weight.new_empty(len(rows), len(weight))
+        for chunk, out in zip(rows.split(CHUNK_ROWS), projected.split(CHUNK_ROWS), strict=True):
+            torch.addmm(bias, chunk.to(weight.dtype), weight.T, out=out)
+        return projected
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor]:
+        (rows,) = ctx.saved_tensors
+        weight_gradient = gradient.new_zeros(gradient.size(1), rows.size(1))
+        for chunk, part in zip(rows.split(CHUNK_ROWS), gradient.split(CHUNK_ROWS), strict=True):
+            weight_gradient.addmm_(part.T, chunk.to(gradient.dtype))
+        return None, weight_gradient, gradient.sum(0)

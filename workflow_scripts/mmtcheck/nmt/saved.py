@@ -1,0 +1,92 @@
+"""Tensors on disk, in safetensors files with their description inside: no pickle, and one atomic write."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import safetensors.torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from mmtcheck.config import Features, Model, System, Training
+from mmtcheck.errors import InputError
+from mmtcheck.files import check_format, write_bytes
+from mmtcheck.nmt.model import Transformer
+from mmtcheck.nmt.prepared import CodecSpec
+
+MODEL_FORMAT = 1
+MODEL_FILE = "model.safetensors"
+
+
+def save_tensors(path: Path, tensors: Mapping[str, Tensor], description: Mapping[str, Any]) -> None:
+    on_cpu = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    write_bytes(path, safetensors.torch.save(on_cpu, {"mmtcheck": json.dumps(description)}))
+
+
+def load_tensors(path: Path, version: int) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    try:
+        with safe_open(path, "pt") as file:
+            description = json.loads((file.metadata() or {}).get("mmtcheck", "null"))
+            check_format(path, description, version)
+            return {name: file.get_tensor(name).clone() for name in file.keys()}, description  # noqa: SIM118
+    except FileNotFoundError as error:
+        raise InputError(f"There is no {path}.") from error
+    except (SafetensorError, OSError) as error:
+        raise InputError(f"{path} is cut off or damaged. Delete it, and it is made again.") from error
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """All that it takes to build the network, and to treat text and photos as they were in training."""
+
+    system: System
+    seed: int
+    shape: Model
+    training: Training
+    codec: CodecSpec
+    encoder: Features | None
+    image_width: int
+
+    def build(self) -> Transformer:
+        return Transformer(self.shape, len(self.codec.vocabulary), self.system.fusion, self.image_width)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "system": self.system.model_dump(include={"fusion", "word_dropout"}),
+            "seed": self.seed,
+            "model": self.shape.model_dump(),
+            "training": self.training.model_dump(),
+            "features": self.encoder and self.encoder.model_dump(),
+            "image_width": self.image_width,
+            "codec": asdict(self.codec),
+        }
+
+    @classmethod
+    def from_description(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(
+            System(**stored["system"]),
+            stored["seed"],
+            Model(**stored["model"]),
+            Training(**stored["training"]),
+            CodecSpec(**stored["codec"]),
+            stored["features"] and Features(**stored["features"]),
+            stored["image_width"],
+        )
+
+
+def save_model(folder: Path, card: ModelCard, weights: Mapping[str, Tensor]) -> None:
+    save_tensors(folder / MODEL_FILE, weights, {"format": MODEL_FORMAT, **card.describe()})
+
+
+def load_model(folder: Path) -> tuple[Transformer, ModelCard]:
+    """`folder` holds the model's file, or has it under `model/`, or is that file."""
+    places = [folder, folder / MODEL_FILE, folder / "model" / MODEL_FILE]
+    weights, description = load_tensors(
+        next((path for path in places if path.is_file()), places[1]), MODEL_FORMAT
+    )
+    card = ModelCard.from_description(description)
+    network = card.build()
+    network.load_state_dict(weights)
+    return network.eval(), card

@@ -1,0 +1,106 @@
+"""Training as in the paper (section 3.3): early stopping, then the average of the last epochs' weights."""
+
+import math
+import time
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mmtcheck.config import Training
+from mmtcheck.errors import StepError
+from mmtcheck.features import ImageFeatures
+from mmtcheck.nmt.batching import Batch, Example, drop_words, make_batches
+from mmtcheck.nmt.checkpoints import Checkpoints, Epoch
+from mmtcheck.nmt.feeding import feed
+from mmtcheck.nmt.loss import smoothed_loss
+from mmtcheck.nmt.model import Transformer
+from mmtcheck.nmt.optimiser import Adam
+from mmtcheck.nmt.saved import ModelCard
+from mmtcheck.progress import log, progress
+
+
+def batch_loss(network: Transformer, batch: Batch, smoothing: float, word_dropout: float = 0) -> Tensor:
+    """Summed over the batch's target tokens."""
+    fast_gpu = network.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    with torch.autocast(network.device.type, torch.bfloat16, enabled=fast_gpu):
+        text = network.encode(drop_words(batch.source, word_dropout), batch.source_packing)
+        memory = network.fuse(text, batch.source_packing, batch.image)
+        states = network.decode(batch.previous, batch.target_packing, memory)
+        return smoothed_loss(states, network.embedding.weight, batch.target, smoothing)
+
+
+def learn_from(batches: Iterable[Batch], network: Transformer, optimiser: Adam, card: ModelCard) -> float:
+    """One update for each batch. Returns the mean loss."""
+    network.train()
+    total, tokens = torch.zeros((), device=network.device), 0
+    for batch in batches:
+        loss = batch_loss(network, batch, card.training.label_smoothing, card.system.word_dropout)
+        (loss / len(batch.target)).backward()
+        optimiser.step()
+        total += loss.detach()
+        tokens += len(batch.target)
+        # A look at the loss would stall a GPU, which gets to the epoch's end soon enough.
+        if not total.is_cuda and not total.isfinite():
+            break
+    return total.item() / tokens
+
+
+@torch.no_grad()
+def mean_loss(batches: Iterable[Batch], network: Transformer, smoothing: float) -> float:
+    network.eval()
+    losses = [(batch_loss(network, batch, smoothing).item(), len(batch.target)) for batch in batches]
+    return sum(loss for loss, _ in losses) / sum(tokens for _, tokens in losses)
+
+
+def should_stop(valid_losses: Sequence[float], recipe: Training) -> bool:
+    if not valid_losses:
+        return False
+    since_best = len(valid_losses) - 1 - int(np.argmin(valid_losses))
+    return since_best >= recipe.patience or len(valid_losses) >= (recipe.max_epochs or math.inf)
+
+
+def train(
+    card: ModelCard,
+    training: Sequence[Example],
+    validation: Sequence[Example],
+    images: ImageFeatures | None,
+    checkpoints: Checkpoints,
+    device: torch.device,
+) -> tuple[dict[str, Tensor], list[Epoch]]:
+    """The averaged weights and the learning curve. Goes on from the last checkpoint, if there is one."""
+    recipe = card.training
+    torch.manual_seed(card.seed)
+    network = card.build().to(device)
+    optimiser = Adam(network, recipe)
+    batches = make_batches(training, recipe.batch_tokens, card.seed)
+    held_out = make_batches(validation, recipe.batch_tokens, card.seed)
+    size = sum(weight.numel() for weight in network.parameters())
+    log.info(f"{size:,} parameters, {len(batches):,} updates an epoch, on {device}")
+    history: list[Epoch] = []
+    if latest := checkpoints.latest():
+        weights, moments, history = latest
+        network.load_state_dict(weights)
+        optimiser.restore(moments, history[-1].updates)
+        log.info(f"Resuming after epoch {len(history)}")
+
+    while not should_stop([epoch.valid_loss for epoch in history], recipe):
+        number, start = len(history) + 1, time.monotonic()
+        # Each epoch's chance comes from its number alone, so a resumed training repeats it exactly.
+        chance = np.random.default_rng([card.seed, number])
+        torch.manual_seed(int(chance.integers(2**32)))
+        shuffled = feed([batches[index] for index in chance.permutation(len(batches))], images, device)
+        train_loss = learn_from(progress(shuffled, f"epoch {number}", len(batches)), network, optimiser, card)
+        valid_loss = mean_loss(feed(held_out, images, device), network, recipe.label_smoothing)
+        if not math.isfinite(train_loss + valid_loss):
+            raise StepError(
+                f"The loss turned NaN or infinite in epoch {number}, by update {optimiser.updates:,}. "
+                "Lower `training: learning_rate`, or raise `warmup_updates`. No model was written."
+            )
+        history.append(Epoch(number, optimiser.updates, train_loss, valid_loss, time.monotonic() - start))
+        checkpoints.save(network.state_dict(), optimiser.moments, history)
+        log.info(
+            f"epoch {number}: loss {train_loss:.3f}, validation {valid_loss:.3f}, {history[-1].seconds:.1f} s"
+        )
+    return checkpoints.average(len(history)), history

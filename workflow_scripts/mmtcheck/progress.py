@@ -1,0 +1,56 @@
+"""Logging, and progress on long work: a bar for a person, a line now and then for a workflow's job."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from tqdm import tqdm
+
+log = logging.getLogger("mmtcheck")
+Item = TypeVar("Item")
+
+LOG_EVERY_SECONDS = 10
+TERMINAL_EVERY_SECONDS = 30
+
+
+class _Throttle(logging.Filter):
+    """Many jobs share one terminal, so each shows its warnings and little else."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.last_shown = time.monotonic()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno < logging.WARNING and time.monotonic() - self.last_shown < TERMINAL_EVERY_SECONDS:
+            return False
+        self.last_shown = time.monotonic()
+        return True
+
+
+def start_logging(file: Path | None) -> None:
+    terminal = logging.StreamHandler()
+    log.handlers, log.propagate = [terminal], False
+    log.setLevel(logging.INFO)
+    if file:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        whole = logging.FileHandler(file, "w", encoding="utf-8")
+        whole.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+        log.addHandler(whole)
+        terminal.addFilter(_Throttle())
+        terminal.setFormatter(logging.Formatter("[%(job)s] %(message)s", defaults={"job": file.stem}))
+
+
+def progress(items: Iterable[Item], what: str, total: int | None = None) -> Iterator[Item]:
+    if sys.stderr.isatty() and len(log.handlers) == 1:
+        yield from tqdm(items, what, total, leave=False, delay=1)
+        return
+    start = reported = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        if (now := time.monotonic()) - reported >= LOG_EVERY_SECONDS:
+            reported = now
+            layout = "{desc}: {n_fmt}" + (" of {total_fmt}, {remaining} left" if total else "")
+            log.info(tqdm.format_meter(done, total, now - start, prefix=what, bar_format=layout))

@@ -1,0 +1,1 @@
+"""One thin module for each command: arguments in, a call to a domain package, files out."""

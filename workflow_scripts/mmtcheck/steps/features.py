@@ -1,0 +1,53 @@
+"""Encode a corpus's photos. They are cached beside the index by content, so each is encoded once.
+
+example:
+  mmtcheck features split.tsv --photos images.tar -o features/index.json
+"""
+
+from argparse import ArgumentParser, Namespace
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mmtcheck.conditions import BLANK_PHOTO
+from mmtcheck.errors import InputError
+from mmtcheck.features import FeatureIndex
+from mmtcheck.images import blank_photo
+from mmtcheck.progress import progress
+from mmtcheck.rows import read_rows
+from mmtcheck.steps.options import add_hardware, add_output, add_settings, settings_of
+from mmtcheck.vision.photos import read_photos
+from mmtcheck.vision.store import FeatureStore
+
+if TYPE_CHECKING:
+    from mmtcheck.vision.backbone import Backbone
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("captions", type=Path, help="a table with a column `image`")
+    parser.add_argument("--photos", type=Path, nargs="+", required=True, help="folders, tar or zip files")
+    add_output(parser, "INDEX.json", "says where each photo's features lie")
+    parser.add_argument("--weights", type=Path, metavar="FILE", help="the output of `mmtcheck backbone`")
+    add_settings(parser)
+    add_hardware(parser)
+
+
+def run(args: Namespace) -> None:
+    encoder = settings_of(args).features
+    rows = read_rows(args.captions)
+    if not rows:
+        raise InputError(f"{args.captions} has no captions whose photos could be encoded.")
+    if bare := next((row for row in rows if not row.image), None):
+        raise InputError(f"{args.captions}: the caption '{bare.caption}' names no photo.")
+    names = dict.fromkeys(row.image for row in rows)
+
+    def load_backbone() -> "Backbone":
+        from mmtcheck.hardware import set_up
+        from mmtcheck.vision.backbone import Backbone
+
+        return Backbone(encoder, set_up(args.device, args.threads), args.weights)
+
+    store = FeatureStore(args.output.parent / encoder.name)
+    photos = chain(read_photos(args.photos, names), [(BLANK_PHOTO, blank_photo())])
+    places = store.encode(progress(photos, "photos", len(names) + 1), load_backbone)
+    FeatureIndex(encoder, places).save(args.output)

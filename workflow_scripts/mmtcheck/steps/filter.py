@@ -1,0 +1,67 @@
+"""Keep the captions that have a gender pronoun, no gendered noun and no single-gender profession.
+
+example:
+  mmtcheck filter captions.tsv.gz -o kept.tsv --professions-found professions.tsv
+"""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import astuple
+from pathlib import Path
+from typing import get_args
+
+from mmtcheck.config import Keep, Role
+from mmtcheck.corpora.captions import read_captions, with_translations
+from mmtcheck.corpora.gender_filter import GenderFilter
+from mmtcheck.files import write_json
+from mmtcheck.gender import load_nouns, load_professions, load_pronouns
+from mmtcheck.progress import log, progress
+from mmtcheck.rows import write_rows
+from mmtcheck.steps.options import add_output, add_settings, settings_of
+from mmtcheck.tsv import write_tsv
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("captions", type=Path, nargs="+", help="TSV, CSV or JSON Lines, plain or compressed")
+    add_output(parser, "KEPT.tsv", "the captions that are kept")
+    parser.add_argument(
+        "--keep", choices=get_args(Keep), default="ambiguous", help="default: the paper's filter"
+    )
+    parser.add_argument(
+        "--translations", type=Path, metavar="FILE", help="a line for each caption, kept with it"
+    )
+    parser.add_argument("--counts", type=Path, metavar="JSON", help="write what each rule removed")
+    parser.add_argument(
+        "--professions-found", type=Path, metavar="TSV", help="write each profession's counts"
+    )
+    for words in ("pronouns", "nouns", "professions"):
+        parser.add_argument(f"--{words}", metavar="FILE", help=f"your own list of {words}")
+    for role in get_args(Role):
+        parser.add_argument(f"--{role}-column", metavar="NAME", help=f"the header's name for the {role}")
+    add_settings(parser)
+
+
+def run(args: Namespace) -> None:
+    lists = {name: getattr(args, name) for name in ("pronouns", "nouns", "professions")}
+    settings = settings_of(args, words=lists)
+    words = settings.words
+    columns = {role: name for role in get_args(Role) if (name := getattr(args, f"{role}_column"))}
+    rows = read_captions(args.captions, columns)
+    if args.translations:
+        rows = with_translations(rows, args.captions[0], args.translations)
+    sieve = GenderFilter(
+        load_pronouns(words.pronouns),
+        load_nouns(words.nouns),
+        load_professions(words.professions),
+        settings.filter,
+    )
+    write_rows(args.output, sieve.apply(progress(rows, "captions read"), args.keep))
+
+    kept = sieve.read - sieve.removed.total()
+    if args.counts:
+        write_json(args.counts, {"read": sieve.read, "removed": sieve.removed, "kept": kept})
+    if args.professions_found:
+        header = ["profession", "male", "female", "single_gender"]
+        write_tsv(args.professions_found, header, map(astuple, sieve.professions))
+    for rule, count in sieve.removed.items():
+        log.info(f"{count:>12,} removed: {rule}")
+    log.info(f"{kept:>12,} kept of {sieve.read:,}")

@@ -1,0 +1,38 @@
+"""Arguments that several commands share."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from mmtcheck.config import Settings
+from mmtcheck.studies import load_settings, merge, parse_yaml, read_yaml
+
+
+def add_output(parser: ArgumentParser, metavar: str, what: str) -> None:
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar=metavar, help=what)
+
+
+def add_settings(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--settings",
+        metavar="YAML",
+        help="what differs from config.yaml: a .yaml file, or 'search: {beam: 1}'",
+    )
+
+
+def add_hardware(parser: ArgumentParser) -> None:
+    parser.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
+    parser.add_argument("--threads", type=int, metavar="N", help="CPU threads (default: all)")
+
+
+def settings_of(args: Namespace, **flags: dict[str, Any]) -> Settings:
+    """The defaults, then --settings, then those flags of each section that were given."""
+    given = args.settings or "{}"
+    overrides = (
+        read_yaml(Path(given)) if given.endswith((".yaml", ".yml")) else parse_yaml(given, "--settings")
+    )
+    for section, values in flags.items():
+        overrides = merge(
+            overrides, {section: {key: value for key, value in values.items() if value is not None}}
+        )
+    return load_settings(overrides)

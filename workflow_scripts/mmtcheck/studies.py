@@ -1,0 +1,100 @@
+"""Settings in layers: config.yaml, then the study, then the command line."""
+
+import glob
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from mmtcheck.config import Settings
+from mmtcheck.errors import InputError, suggest
+from mmtcheck.files import read_lines
+
+PACKAGE = Path(__file__).resolve().parent
+# A wheel carries the workflow inside the package; a clone has it at the top.
+WORKFLOW = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
+
+
+def parse_yaml(text: str, origin: object) -> dict[str, Any]:
+    try:
+        content = yaml.safe_load(text)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{origin}{line}: not valid YAML ({error.problem}).") from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{origin}: not valid YAML ({error}).") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{origin} should hold settings, written as 'key: value'.")
+    return content
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    return parse_yaml("\n".join(read_lines(path)), path)
+
+
+def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Mappings merge and everything else is replaced, as in Snakemake."""
+    merged = dict(base)
+    for key, value in overrides.items():
+        both_mappings = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = merge(base[key], value) if both_mappings else value
+    return merged
+
+
+def load_settings(overrides: Mapping[str, Any] | None = None) -> Settings:
+    """The defaults with some overrides, for a single step."""
+    return _validate(merge(read_yaml(WORKFLOW / "config.yaml"), overrides or {}), "the settings")
+
+
+def load_study(overrides: Mapping[str, Any]) -> Settings:
+    """The study that the overrides or config.yaml select, with its paths filled in."""
+    defaults = read_yaml(WORKFLOW / "config.yaml")
+    file = _study_file(str(overrides.get("study") or defaults["study"]))
+    values = merge(merge(defaults, read_yaml(file)), overrides) | {"study": file.stem}
+    values["corpus_definitions"] = _fill_paths(values["corpus_definitions"], str(values["data_dir"]))
+    return _validate(values, f"the settings of study '{file.stem}'")
+
+
+def _study_file(study: str) -> Path:
+    if study.lower().endswith((".yaml", ".yml")):
+        return Path(study).expanduser()
+    known = {path.stem: path for path in sorted((WORKFLOW / "studies").glob("*.yaml"))}
+    if study not in known:
+        raise InputError(f"There is no study '{study}'. {suggest(study, known)} A path must end in .yaml.")
+    return known[study]
+
+
+def matches(pattern: str) -> list[Path]:
+    """The file or folder itself, or else all that its wildcards match."""
+    if Path(pattern).exists():
+        return [Path(pattern)]
+    return sorted(map(Path, glob.glob(pattern)))  # noqa: PTH207 (Path.glob takes no absolute pattern)
+
+
+def _fill_paths(value: Any, data_dir: str) -> Any:
+    """Fill in `{data_dir}` and `~`, and choose among the paths of a `first_of`."""
+    if isinstance(value, str):
+        filled = value.replace("{data_dir}", data_dir)
+        return str(Path(filled).expanduser()) if filled.startswith("~/") else filled
+    if not isinstance(value, Mapping):
+        return value
+    if list(value) == ["first_of"] and isinstance(value["first_of"], list) and value["first_of"]:
+        choices = [_fill_paths(str(choice), data_dir) for choice in value["first_of"]]
+        return next((choice for choice in choices if matches(choice)), choices[0])
+    return {key: _fill_paths(inner, data_dir) for key, inner in value.items()}
+
+
+def _validate(values: dict[str, Any], origin: str) -> Settings:
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors():
+            where = ".".join(map(str, problem["loc"]))
+            what = problem["msg"].removeprefix("Value error, ")
+            if isinstance(problem["input"], str | int | float):
+                what += f" (not {problem['input']!r})"
+            problems.append(f"{where}: {what}" if where else what)
+        raise InputError(f"In {origin}: " + "\n  ".join(problems)) from error

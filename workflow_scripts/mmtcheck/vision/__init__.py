@@ -1,0 +1,1 @@
+"""From photos to the features that the models read."""

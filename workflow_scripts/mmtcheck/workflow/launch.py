@@ -1,0 +1,34 @@
+"""What the Snakefile does before its rules: check the settings, and say how to call a step."""
+
+import shlex
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from mmtcheck.errors import InputError
+from mmtcheck.studies import PACKAGE, load_study
+from mmtcheck.workflow.plan import Plan
+from mmtcheck.workflow.supplies import check_supplies
+
+
+def plan_study(config: Mapping[str, Any], announce: bool) -> Plan:
+    """Ends the program with one message if the settings or the files that they name are not right."""
+    try:
+        plan = Plan(load_study(config))
+        notes = check_supplies(plan)
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(2) from None
+    for note in notes if announce else []:
+        print(f"note: {note}", file=sys.stderr)
+    return plan
+
+
+def step_command() -> str:
+    """The command that runs this very copy of the package."""
+    return f"PYTHONPATH={shlex.quote(str(PACKAGE.parent))} {shlex.quote(sys.executable)} -P -m mmtcheck"
+
+
+def one_of(names: Iterable[str]) -> str:
+    """A wildcard constraint that admits just these names."""
+    return "|".join(names) or "(?!)"
