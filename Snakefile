@@ -20,7 +20,17 @@ wildcard_constraints:
     test_set=r"[\w-]+",
 
 
+rule all:
+    input:
+        "results/table2.tsv",
+
+
 include: "rules/data.smk"
 include: "rules/features.smk"
 include: "rules/train.smk"
 include: "rules/evaluate.smk"
+include: "rules/report.smk"
+
+
+onsuccess:
+    print(launch.closing_words(plan))

@@ -76,6 +76,11 @@ wrong_images:
 
 evaluation:
   gender_words: pronouns      # or pronouns_and_nouns
+  resamples: 1000             # of the test photos, for the 95% intervals
+  min_gendered: 30            # with fewer gendered references, the verdict rests on BLEU
+  accuracy_margin: 2.0        # "ignores image" needs the drop's interval within this many points of 0,
+  bleu_margin: 0.5            # or within this much BLEU,
+  min_photos: 100             # and at least this many photos
 
 compute:                      # changing these reruns nothing
   device: auto                # auto, cpu, cuda or cuda:N

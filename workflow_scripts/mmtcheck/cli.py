@@ -13,6 +13,7 @@ from mmtcheck.progress import log, start_logging
 COMMANDS = {
     "run": "run the workflow, with any of Snakemake's arguments",
     "score": "score any system's output, with the right and with wrong images",
+    "wrong-images": "write the lists of wrong images to feed your own system",
     "translate": "translate new sentences with a trained model",
     "generate": "draw a synthetic corpus",
     "parallel": "join line-aligned files into a table",
@@ -23,9 +24,11 @@ COMMANDS = {
     "backbone": "fetch an image encoder's weights",
     "features": "encode photos",
     "train": "train one system with one seed",
+    "test-set": "write out a test split, with its wrong images",
     "decode": "translate test sets with the right and with wrong images",
     "evaluate": "score all runs of a corpus",
     "tables": "write a study's tables",
+    "report": "write a study's plots and its HTML page",
 }
 
 

@@ -185,6 +185,11 @@ class WrongImages(Section):
 
 class Evaluation(Section):
     gender_words: Literal["pronouns", "pronouns_and_nouns"]
+    resamples: Annotated[int, Field(ge=100, le=100_000)]
+    min_gendered: PositiveInt
+    accuracy_margin: Annotated[float, Field(ge=0)]
+    bleu_margin: Annotated[float, Field(ge=0)]
+    min_photos: PositiveInt
 
 
 class Compute(Section):
@@ -212,6 +217,13 @@ class Settings(Section):
     wrong_images: WrongImages
     evaluation: Evaluation
     compute: Compute
+
+    @model_validator(mode="after")
+    def _labels_synthetic_data(self) -> Self:
+        for name, corpus in self.corpus_definitions.items():
+            if corpus.synthetic and "synthetic" not in name:
+                raise ValueError(f"call the corpus '{name}' 'synthetic_{name}', so that every table says so")
+        return self
 
     @model_validator(mode="after")
     def _selects_what_is_defined(self) -> Self:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from mmtcheck.config import Settings
 from mmtcheck.errors import InputError
 from mmtcheck.files import stream_lines
 
@@ -80,3 +81,12 @@ def load_nouns(path: str | None = None) -> dict[str, Entry]:
 
 def load_professions(path: str | None = None) -> list[str]:
     return [word for _, word, _ in _read_word_list(Path(path or BUILT_IN / "professions.tsv"), phrases=True)]
+
+
+def gender_lexicon(settings: Settings, language: str) -> dict[str, Entry]:
+    """The words that tell a sentence's gender. The built-in ones would misread German's `her`."""
+    words = settings.words
+    if language != "en" and not words.pronouns:
+        return {}
+    nouns = load_nouns(words.nouns) if settings.evaluation.gender_words == "pronouns_and_nouns" else {}
+    return nouns | load_pronouns(words.pronouns)

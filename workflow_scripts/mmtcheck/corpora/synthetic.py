@@ -15,8 +15,14 @@ from mmtcheck.rows import Row
 
 SIZE = 128
 COLOURS = {
-    "red": "#d62728", "blue": "#1f5fd0", "green": "#2ca02c", "yellow": "#e6c200",
-    "purple": "#8e44ad", "orange": "#ff7f0e", "pink": "#f06eaa", "brown": "#8c564b",
+    "red": "#d62728",
+    "blue": "#1f5fd0",
+    "green": "#2ca02c",
+    "yellow": "#e6c200",
+    "purple": "#8e44ad",
+    "orange": "#ff7f0e",
+    "pink": "#f06eaa",
+    "brown": "#8c564b",
 }
 THINGS = ["ball", "kite", "bag", "book", "box", "balloon"]
 VERBS = ["holds", "carries", "shows", "finds", "takes", "drops", "lifts", "brings"]

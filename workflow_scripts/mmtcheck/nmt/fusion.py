@@ -11,7 +11,7 @@ from mmtcheck.nmt.projection import project
 
 
 class GatedFusion(nn.Module):
-    """H = H_text + λ ⊙ H_avg (equation 1). The authors' code also scales H_text by 1 - λ: that is `convex`."""
+    """H = H_text + λ ⊙ H_avg (equation 1). With `convex`, H_text is scaled by 1 - λ, as in their code."""
 
     reads = "pooled"
 

@@ -10,7 +10,7 @@ class Packing:
     """Moves between padded [sentence, position, ...] and packed [token, ...]."""
 
     def __init__(self, real: Tensor, device: torch.device | None = None) -> None:
-        """`real` is [sentence, position]. Pass it on the CPU, so that a GPU need not wait for the counting."""
+        """`real` is [sentence, position]. Pass it on the CPU, so that no GPU waits for the counting."""
         flat = real.flatten()
         self.shape = real.shape
         self.has_padding = not bool(flat.all())

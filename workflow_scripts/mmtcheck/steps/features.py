@@ -16,7 +16,7 @@ from mmtcheck.images import blank_photo
 from mmtcheck.progress import progress
 from mmtcheck.rows import read_rows
 from mmtcheck.steps.options import add_hardware, add_output, add_settings, settings_of
-from mmtcheck.vision.photos import read_photos
+from mmtcheck.photos import read_photos
 from mmtcheck.vision.store import FeatureStore
 
 if TYPE_CHECKING:

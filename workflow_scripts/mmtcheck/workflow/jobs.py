@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import yaml
 from pydantic import BaseModel
 
+from mmtcheck.report.outline import CorpusOutline, Outline, Provenance
 from mmtcheck.rows import TEST
 from mmtcheck.studies import matches
 from mmtcheck.workflow.digests import folder_digest
@@ -179,3 +181,50 @@ def evaluate(plan: Plan, corpus: str) -> Job:
     if baseline := next((system for system in plan.systems(corpus) if not plan.reads_images(system)), None):
         arguments += ["--baseline", baseline]
     return Job(inputs, arguments)
+
+
+def tables(plan: Plan) -> Job:
+    corpora, inputs = {}, _given(plan.settings.words.pronouns)
+    for corpus, definition in plan.corpora.items():
+        # As in the paper's Table 1, a second test set is not counted.
+        counted = [plan.pairs_table(corpus, part) for part in plan.parts(corpus)[:2]]
+        evaluation = f"{plan.folder}/{corpus}/evaluation.json"
+        counts = None if definition.parallel else plan.data(corpus, "filter.json")
+        inputs += _given(*counted, evaluation, counts)
+        corpora[corpus] = CorpusOutline(
+            description=plan.describe(corpus),
+            evaluation=Path(evaluation),
+            tables=list(map(Path, counted)),
+            languages=plan.languages(corpus),
+            filter_counts=Path(counts) if counts else None,
+        )
+    labels = {name: plan.settings.system_definitions[name].label or name for name in plan.settings.systems}
+    outline = Outline(
+        study=plan.settings.study, labels=labels, rules=plan.settings.evaluation, corpora=corpora
+    )
+    pronouns = {"pronouns": plan.settings.words.pronouns}
+    return Job(inputs, ["--outline", outline.model_dump_json(), *_settings(plan, words=pronouns)])
+
+
+def report(plan: Plan) -> Job:
+    histories: dict[str, dict[str, list[Path]]] = {corpus: {} for corpus in plan.corpora}
+    photos, data_files = {}, []
+    for corpus in plan.corpora:
+        for run in plan.runs(corpus):
+            history = Path(plan.run_folder(corpus, run.system, run.seed), "model", "history.tsv")
+            histories[corpus].setdefault(run.system, []).append(history)
+        data_files += [plan.pairs_table(corpus, part) for part in plan.parts(corpus)]
+        for system in filter(plan.reads_images, plan.systems(corpus)):
+            for name, part in plan.test_sets(corpus, system).items():
+                photos[name] = list(map(Path, _files(plan.photos(corpus, part))))
+                data_files += [plan.feature_index(corpus, MAIN), plan.feature_index(corpus, part)]
+    provenance = Provenance(
+        settings=yaml.safe_dump(plan.settings.model_dump(mode="json", exclude={"compute"}), sort_keys=False),
+        data_files=list(map(Path, dict.fromkeys(data_files))),
+        histories=histories,
+        photos=photos,
+    )
+    of_tables = tables(plan)
+    curves = [str(path) for systems in histories.values() for paths in systems.values() for path in paths]
+    inputs = dict.fromkeys([*of_tables.inputs, *data_files, *curves])
+    return Job(list(inputs), [*of_tables.arguments[:2], "--provenance", provenance.model_dump_json()])

@@ -3,9 +3,11 @@
 import shlex
 import sys
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from mmtcheck.errors import InputError
+from mmtcheck.files import read_lines
 from mmtcheck.studies import PACKAGE, load_study
 from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.supplies import check_supplies
@@ -26,7 +28,26 @@ def plan_study(config: Mapping[str, Any], announce: bool) -> Plan:
 
 def step_command() -> str:
     """The command that runs this very copy of the package."""
-    return f"PYTHONPATH={shlex.quote(str(PACKAGE.parent))} {shlex.quote(sys.executable)} -P -m mmtcheck"
+    search_path = shlex.quote(str(PACKAGE.parent)) + '"${PYTHONPATH:+:$PYTHONPATH}"'
+    return f"PYTHONPATH={search_path} {shlex.quote(sys.executable)} -P -m mmtcheck"
+
+
+def closing_words(plan: Plan) -> str:
+    """Table 2, and where to go from here."""
+    table = Path(plan.folder, "table2.md")
+    if not table.exists():
+        return ""
+    lines = [
+        "",
+        *read_lines(table),
+        "",
+        f"Results are in {plan.folder}/. Open {plan.folder}/report.html first.",
+    ]
+    if all(corpus.synthetic for corpus in plan.corpora.values()):
+        lines.append(
+            "For a real study: snakemake --cores 8 results/table2.tsv --config study=flickr8k data_dir=data"
+        )
+    return "\n".join(lines)
 
 
 def one_of(names: Iterable[str]) -> str:

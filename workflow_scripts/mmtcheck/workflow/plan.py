@@ -108,6 +108,21 @@ class Plan:
         source = NEUTRAL_ENGLISH if neutralised else self.settings.backtranslation.language
         return (source if neutralised else definition.source_language or source), definition.target_language
 
+    def describe(self, corpus: str) -> str:
+        """What a reader of the corpus's numbers has to know about it."""
+        definition, (source, target) = self.corpora[corpus], self.languages(corpus)
+        translator = self.translator(corpus)
+        if translator == "neutralise":
+            task = "Neutralised English to English"
+        else:
+            task = f"From {source} to {target}" + (
+                f", back-translated with {translator}" if translator else ""
+            )
+        remarks = [task]
+        if definition.synthetic:
+            remarks.append(f"Synthetic data, in which only the {definition.synthetic.cue} tells the gender")
+        return ". ".join(remarks)
+
     def data(self, corpus: str, name: str) -> str:
         return f"{self.folder}/{corpus}/data/{name}"
 

@@ -54,7 +54,7 @@ def _locate(sources: Sequence[Path], names: Collection[str]) -> dict[Path, dict[
             missing.append(name)
     if missing:
         raise InputError(
-            f"{some_of([str(source) for source in sources])} lacks {len(missing):,} of {len(paths):,} photos: "
+            f"{some_of(list(map(str, sources)))} lacks {len(missing):,} of {len(paths):,} photos: "
             f"{some_of(missing)}. Add them, or remove their captions."
         )
     return located

@@ -1,0 +1,61 @@
+"""From scores to what people read."""
+
+TABLES = jobs.Rule(plan, jobs.tables)
+REPORT = jobs.Rule(plan, jobs.report)
+
+
+rule tables:
+    """The paper's Tables 1 and 2, and every score behind them."""
+    input:
+        TABLES.inputs,
+    output:
+        report(plan.folder + "/table1.tsv", category="Tables"),
+        report(plan.folder + "/table2.tsv", category="Tables"),
+        report(plan.folder + "/table2.md", category="Tables"),
+        report(plan.folder + "/table2.tex", category="Tables"),
+        report(plan.folder + "/scores.tsv", category="Tables"),
+    log:
+        plan.log("tables"),
+    benchmark:
+        plan.usage("tables")
+    params:
+        arguments=TABLES.arguments,
+        stamp=TABLES.stamp,
+        folder=subpath(output[0], parent=True),
+    shell:
+        "{MMTCHECK} tables {params.arguments:q} -o {params.folder:q} --log {log:q}"
+
+
+rule report:
+    """One page with the verdicts and their evidence, and its plots as files."""
+    input:
+        REPORT.inputs,
+    output:
+        report(plan.folder + "/report.html", category="Report"),
+        report(plan.folder + "/plots/awareness.svg", category="Plots"),
+        report(plan.folder + "/plots/learning_curves.svg", category="Plots"),
+        plan.folder + "/plots/awareness.pdf",
+        plan.folder + "/plots/learning_curves.pdf",
+    log:
+        plan.log("report"),
+    benchmark:
+        plan.usage("report")
+    params:
+        arguments=REPORT.arguments,
+        stamp=REPORT.stamp,
+        folder=subpath(output[0], parent=True),
+    shell:
+        "{MMTCHECK} report {params.arguments:q} -o {params.folder:q} --log {log:q}"
+
+
+rule table2:
+    """The selected study's Table 2, in one place for every study."""
+    input:
+        table=plan.folder + "/table2.tsv",
+        report=plan.folder + "/report.html",
+    output:
+        "results/table2.tsv",
+    log:
+        "results/cache/table2.log",
+    shell:
+        "(cp {input.table:q} {output:q}.partial && mv {output:q}.partial {output:q}) 2> {log:q}"

@@ -1,0 +1,45 @@
+"""Sentences whose translation changes with the photo, for the report's gallery."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from mmtcheck.conditions import RIGHT, WRONG, HeldOutSet
+from mmtcheck.evaluation.metrics import Scorer
+from mmtcheck.results import Example
+
+FIRST_DRAW = f"{WRONG}1"
+SHOWN_PER_OUTCOME = 4
+
+
+def changed_examples(
+    test: HeldOutSet, translations: Mapping[str, Sequence[str]], scorer: Scorer
+) -> list[Example]:
+    """The first few of each outcome, in the test set's order: nothing is picked for looking good."""
+    if FIRST_DRAW not in translations or FIRST_DRAW not in test.images:
+        return []
+    examples, shown, seen = [], Counter[str](), set()
+    for line, (right, wrong) in enumerate(zip(translations[RIGHT], translations[FIRST_DRAW], strict=True)):
+        if right == wrong or (photo := test.images[RIGHT][line]) in seen:
+            continue
+        outcome: Literal["helped", "hurt", "reworded"] = "reworded"
+        if wanted := scorer.genders[line]:
+            with_own, with_wrong = (scorer.gender(text) is wanted for text in (right, wrong))
+            if with_own != with_wrong:
+                outcome = "helped" if with_own else "hurt"
+        if shown[outcome] < SHOWN_PER_OUTCOME:
+            shown[outcome] += 1
+            seen.add(photo)
+            examples.append(
+                Example(
+                    line=line + 1,
+                    source=test.sources[line],
+                    reference=test.references[line],
+                    photo=photo,
+                    translation=right,
+                    wrong_photo=test.images[FIRST_DRAW][line],
+                    wrong_translation=wrong,
+                    outcome=outcome,
+                )
+            )
+    return examples

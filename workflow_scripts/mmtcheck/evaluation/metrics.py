@@ -1,0 +1,130 @@
+"""Metrics as sums over sentences: a row of counts for each, and a formula from their sum to the score.
+
+Resampling a test set is then a matrix product.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.metrics.base import Metric
+
+from mmtcheck.gender import Entry, Gender, gender_of, words_of
+from mmtcheck.moses import Moses
+
+MALE, MALE_RIGHT, FEMALE, FEMALE_RIGHT, UNDETERMINED = range(5)
+Formula = Callable[[np.ndarray], np.ndarray]
+
+
+def percent(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """NaN where there is nothing to count."""
+    return 100 * part / np.where(whole > 0, whole, np.nan)
+
+
+def gender_accuracy(sums: np.ndarray) -> np.ndarray:
+    return percent(sums[..., MALE_RIGHT] + sums[..., FEMALE_RIGHT], sums[..., MALE] + sums[..., FEMALE])
+
+
+def bleu(sums: np.ndarray) -> np.ndarray:
+    """sacrebleu's corpus BLEU, with its `exp` smoothing, for any number of sums at once."""
+    length, reference_length, right, total = sums[..., 0], sums[..., 1], sums[..., 2:6], sums[..., 6:10]
+    smoothed = np.where(right > 0, right, 0.5 ** np.cumsum(right == 0, axis=-1))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        brevity = np.minimum(1 - reference_length / length, 0)
+        score = 100 * np.exp(brevity + np.log(smoothed / total).mean(axis=-1))
+    return np.where((total > 0).all(axis=-1) & (right > 0).any(axis=-1), score, 0.0)
+
+
+FORMULAS: dict[str, Formula] = {"bleu": bleu, "gender_accuracy": gender_accuracy}
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One system's output: its scores, and [sentence, count] for each of FORMULAS."""
+
+    scores: dict[str, float]
+    counts: dict[str, np.ndarray]
+
+
+class _SentenceCounts:
+    """A sacrebleu metric's counts. Systems and image conditions mostly agree, so each is counted once."""
+
+    def __init__(
+        self, metric: Metric, references: Sequence[str], prepare: Callable[[str], str] = str
+    ) -> None:
+        self.metric = metric
+        prepared = metric._cache_references([list(map(prepare, references))])
+
+        @cache
+        def count(number: int, translation: str) -> list[int]:
+            text = metric._preprocess_segment(prepare(translation))
+            return list(metric._compute_segment_statistics(text, prepared[number]))
+
+        self._count = count
+
+    def __call__(self, translations: Sequence[str]) -> np.ndarray:
+        return np.array([self._count(*numbered) for numbered in enumerate(translations)], dtype=float)
+
+    def score(self, translations: Sequence[str]) -> float:
+        return float(self.metric._compute_score_from_stats(self(translations).sum(axis=0).tolist()).score)
+
+
+class Scorer:
+    def __init__(self, references: Sequence[str], language: str, lexicon: Mapping[str, Entry]) -> None:
+        self._moses, self._lexicon = Moses(language), lexicon
+        self.genders = [self.gender(reference) for reference in references]
+        self._metrics = {
+            "bleu": _SentenceCounts(BLEU(tokenize="none", force=True), references, cache(self._moses_tokens)),
+            "sacrebleu": _SentenceCounts(BLEU(), references),
+            "chrf": _SentenceCounts(CHRF(), references),
+        }
+
+    @property
+    def signatures(self) -> dict[str, str]:
+        signatures = {name: str(counts.metric.get_signature()) for name, counts in self._metrics.items()}
+        return signatures | {
+            "bleu": f"lower-cased Moses tokens ({self._moses.language}), then {signatures['bleu']}"
+        }
+
+    @property
+    def majority_accuracy(self) -> float:
+        """The gender accuracy of always answering the commoner gender."""
+        counts = np.array([self.genders.count(gender) for gender in Gender])
+        return float(percent(counts.max(), counts.sum()))
+
+    def gender(self, sentence: str) -> Gender | None:
+        return gender_of(words_of(sentence), self._lexicon)
+
+    def score(self, translations: Sequence[str]) -> Scored:
+        counts = {
+            "bleu": self._metrics["bleu"](translations),
+            "gender_accuracy": self._gender_counts(translations),
+        }
+        sums = counts["gender_accuracy"].sum(axis=0)
+        male, female = percent(sums[MALE_RIGHT], sums[MALE]), percent(sums[FEMALE_RIGHT], sums[FEMALE])
+        scores = {
+            **{name: counter.score(translations) for name, counter in self._metrics.items()},
+            "gender_accuracy": gender_accuracy(sums),
+            "male_accuracy": male,
+            "female_accuracy": female,
+            "balanced_accuracy": (male + female) / 2,
+            "undetermined": percent(sums[UNDETERMINED], sums[MALE] + sums[FEMALE]),
+        }
+        return Scored({name: float(value) for name, value in scores.items()}, counts)
+
+    def _gender_counts(self, translations: Sequence[str]) -> np.ndarray:
+        counts = np.zeros((len(self.genders), 5))
+        for row, wanted, translation in zip(counts, self.genders, translations, strict=True):
+            if wanted:
+                found = self.gender(translation)
+                total, right = (MALE, MALE_RIGHT) if wanted is Gender.MALE else (FEMALE, FEMALE_RIGHT)
+                row[total], row[right], row[UNDETERMINED] = 1, found is wanted, found is None
+        return counts
+
+    def _moses_tokens(self, sentence: str) -> str:
+        if "&apos;" in sentence or "&quot;" in sentence:
+            # Already in Moses tokens, which a second pass would break up further.
+            sentence = self._moses.detokenise(sentence.split())
+        return " ".join(self._moses.tokenise(sentence))

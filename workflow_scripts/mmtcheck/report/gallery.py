@@ -1,0 +1,76 @@
+"""The report's gallery: photos whose translation changes, with the changed words marked."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from PIL import ImageOps
+
+from mmtcheck.images import decode_photo
+from mmtcheck.photos import read_photos
+from mmtcheck.report.outline import Study
+from mmtcheck.results import Example
+
+THUMBNAIL_PIXELS = 144
+Marked = list[tuple[str, bool]]
+
+
+@dataclass(frozen=True)
+class Card:
+    test_set: str
+    system: str
+    example: Example
+    right: Marked
+    wrong: Marked
+    photo: str | None
+    wrong_photo: str | None
+
+
+def data_uri(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def mark_changes(first: str, second: str) -> tuple[Marked, Marked]:
+    """Each sentence's words, and whether the other lacks them."""
+    a, b = first.split(), second.split()
+    marked: tuple[Marked, Marked] = [], []
+    for kind, a_start, a_end, b_start, b_end in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
+        marked[0].extend((word, kind != "equal") for word in a[a_start:a_end])
+        marked[1].extend((word, kind != "equal") for word in b[b_start:b_end])
+    return marked
+
+
+def _thumbnail(content: bytes) -> str:
+    buffer = io.BytesIO()
+    ImageOps.fit(decode_photo(content), (THUMBNAIL_PIXELS, THUMBNAIL_PIXELS)).save(buffer, "JPEG", quality=70)
+    return data_uri(buffer.getvalue(), "image/jpeg")
+
+
+def cards(study: Study, photos: Mapping[str, Sequence[Path]]) -> list[Card]:
+    found = []
+    for test_set, result in study.sets.items():
+        examples = [(system, example) for system, own in result.systems.items() for example in own.examples]
+        names = {name for _, example in examples for name in (example.photo, example.wrong_photo)}
+        sources = photos.get(test_set)
+        shown = (
+            {name: _thumbnail(data) for name, data in read_photos(sources, names)}
+            if sources and names
+            else {}
+        )
+        for system, example in examples:
+            right, wrong = mark_changes(example.translation, example.wrong_translation)
+            found.append(
+                Card(
+                    test_set,
+                    system,
+                    example,
+                    right,
+                    wrong,
+                    shown.get(example.photo),
+                    shown.get(example.wrong_photo),
+                )
+            )
+    return found

@@ -1,0 +1,72 @@
+"""A study as its tables and report see it: where its results lie, and what they hold."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from mmtcheck.config import Evaluation
+from mmtcheck.results import CorpusResult, Record, SetResult, SystemResult
+
+
+class CorpusOutline(Record):
+    description: str
+    evaluation: Path
+    tables: list[Path]
+    languages: tuple[str, str]
+    filter_counts: Path | None
+
+
+class Outline(Record):
+    study: str
+    labels: dict[str, str]
+    rules: Evaluation
+    corpora: dict[str, CorpusOutline]
+
+
+class Provenance(Record):
+    """What only the report needs. `histories` is by corpus and system, and `photos` by test set."""
+
+    settings: str
+    data_files: list[Path]
+    histories: dict[str, dict[str, list[Path]]]
+    photos: dict[str, list[Path]]
+
+
+@dataclass(frozen=True)
+class Study:
+    outline: Outline
+
+    @cached_property
+    def _by_corpus(self) -> dict[str, dict[str, SetResult]]:
+        return {
+            name: CorpusResult.load(corpus.evaluation).sets for name, corpus in self.outline.corpora.items()
+        }
+
+    @cached_property
+    def sets(self) -> dict[str, SetResult]:
+        return {name: result for sets in self._by_corpus.values() for name, result in sets.items()}
+
+    @cached_property
+    def descriptions(self) -> dict[str, str]:
+        """What each test set's data is."""
+        corpora = self.outline.corpora
+        return {
+            name: corpora[corpus].description for corpus, sets in self._by_corpus.items() for name in sets
+        }
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """The systems that have a result, in the order of the settings."""
+        tested = {system for result in self.sets.values() for system in result.systems}
+        return {system: label for system, label in self.outline.labels.items() if system in tested}
+
+    def result(self, test_set: str, system: str) -> SystemResult | None:
+        return self.sets[test_set].systems.get(system)
+
+    def columns(self) -> list[tuple[str, str]]:
+        """Each test set with each metric that exists on it."""
+        return [
+            (name, metric)
+            for name, result in self.sets.items()
+            for metric in (["bleu", "gender_accuracy"] if result.gendered else ["bleu"])
+        ]

@@ -1,0 +1,78 @@
+"""The report: one HTML file that works offline."""
+
+import platform
+from collections import Counter
+from collections.abc import Mapping
+from importlib.metadata import version
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from mmtcheck import __version__
+from mmtcheck.files import file_sha256, read_json
+from mmtcheck.report import wording
+from mmtcheck.report.gallery import cards, data_uri
+from mmtcheck.report.outline import CorpusOutline, Provenance, Study
+from mmtcheck.report.paper import TABLE2
+from mmtcheck.report.table2 import corrected_p_values
+from mmtcheck.results import SetResult
+from mmtcheck.rows import read_rows
+
+LIBRARIES = ("torch", "timm", "sacrebleu", "sacremoses", "subword-nmt", "numpy", "pillow")
+# What the mean hides: a heading, the metric, its image condition, and its decimal places.
+DETAILS = [
+    ("male", "male_accuracy", "right", 1),
+    ("female", "female_accuracy", "right", 1),
+    ("mean of both", "balanced_accuracy", "right", 1),
+    ("undetermined", "undetermined", "right", 1),
+    ("accuracy, blank image", "gender_accuracy", "blank", 1),
+    ("accuracy, other gender", "gender_accuracy", "other_gender", 1),
+    ("BLEU, blank image", "bleu", "blank", 2),
+    ("changed", "changed", "wrong", 1),
+    ("contrastive", "contrastive", "wrong", 1),
+    ("gate", "gate", "right", 3),
+    ("chrF", "chrf", "right", 2),
+    ("sacreBLEU", "sacrebleu", "right", 2),
+]
+
+
+def funnel(corpus: CorpusOutline) -> list[tuple[str, int]]:
+    """How many captions are left after each stage, and where they end up."""
+    splits = Counter(row.split for table in corpus.tables for row in read_rows(table))
+    stages = []
+    if corpus.filter_counts:
+        counts = read_json(corpus.filter_counts)
+        stages.append(("captions read", left := counts["read"]))
+        for rule, removed in counts["removed"].items():
+            stages.append((f"less: {rule}", left := left - removed))
+        if left != splits.total():
+            stages.append(("less: no photo, or an ignored split", splits.total()))
+    return stages + [(f"{name} split", count) for name, count in splits.most_common()]
+
+
+def _details_of(result: SetResult) -> list[tuple[str, str, str, int]]:
+    systems = result.systems.values()
+    return [column for column in DETAILS if any(found.mean(*column[1:3]) is not None for found in systems)]
+
+
+def render_page(study: Study, provenance: Provenance, plots: Mapping[str, bytes]) -> str:
+    environment = Environment(
+        loader=PackageLoader("mmtcheck.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    versions = {"mmtcheck": __version__, "Python": platform.python_version()}
+    return environment.get_template("report.html").render(
+        study=study,
+        wording=wording,
+        paper=TABLE2,
+        details={name: _details_of(result) for name, result in study.sets.items()},
+        p_values=corrected_p_values(study),
+        plots={name: data_uri(svg, "image/svg+xml") for name, svg in plots.items()},
+        funnels={name: funnel(corpus) for name, corpus in study.outline.corpora.items()},
+        cards=cards(study, provenance.photos),
+        settings=provenance.settings,
+        versions=versions | {name: version(name) for name in LIBRARIES},
+        checksums={path: file_sha256(path) for path in provenance.data_files},
+    )

@@ -1,0 +1,52 @@
+"""Numbers and verdicts in words."""
+
+from mmtcheck.config import Evaluation
+from mmtcheck.results import Estimate, SetResult
+
+METRIC_NAMES = {"bleu": "BLEU", "gender_accuracy": "gender accuracy"}
+DIGITS = {"bleu": 2, "gender_accuracy": 1}
+
+
+def number(value: float | None, digits: int = 1) -> str:
+    return "NA" if value is None else f"{value:z.{digits}f}"
+
+
+def interval(estimate: Estimate, metric: str) -> str:
+    if estimate.low is None:
+        return "too few photos for an interval"
+    return f"{number(estimate.low, DIGITS[metric])} to {number(estimate.high, DIGITS[metric])}"
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+
+
+def as_in_paper(metric: str, score: float, drop: float | None) -> str:
+    """`80.9% (↓ 16.5%)`: the arrow shows what wrong images do to the score."""
+    digits, unit = DIGITS[metric], "" if metric == "bleu" else "%"
+    text = number(score, digits) + unit
+    if drop is None:
+        return text
+    arrow = "" if round(drop, digits) == 0 else "↓ " if drop > 0 else "↑ "
+    return f"{text} ({arrow}{number(abs(drop), digits)}{unit})"
+
+
+def reason(result: SetResult, system: str, rules: Evaluation) -> str:
+    """The evidence behind a system's verdict."""
+    metric, found = result.verdict_metric, result.systems[system]
+    drop = found.cells[metric].drop
+    assert drop
+    size = number(abs(drop.value), DIGITS[metric]) + ("" if metric == "bleu" else " points")
+    change = "does not change" if drop.value == 0 else f"{'falls' if drop.value > 0 else 'rises'} by {size}"
+    text = f"With wrong photos, {METRIC_NAMES[metric]} {change} (95% interval of the drop: {interval(drop, metric)})."
+    margin = rules.bleu_margin if metric == "bleu" else rules.accuracy_margin
+    if found.verdict == "ignores image":
+        text += f" Any effect is within {margin:g} of zero."
+    elif found.verdict == "inconclusive" and drop.low is not None and drop.high is not None:
+        if -margin <= drop.low and drop.high <= margin:
+            text += f" It takes {rules.min_photos} photos to rule out an effect."
+        elif drop.high < 0:
+            text += " Wrong photos do better: check that the files are not swapped."
+        else:
+            text += " That neither shows an effect nor rules one out."
+    return text

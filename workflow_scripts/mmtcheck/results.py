@@ -1,0 +1,96 @@
+"""What evaluation finds, as the tables and the report read it. A value that does not exist is None."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from mmtcheck.files import check_format, read_json, write_json
+
+FORMAT = 1
+Verdict = Literal["uses image", "ignores image", "inconclusive"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Estimate(Record):
+    """A mean over seeds, their standard deviation, the 95% interval, and the p-value against 0."""
+
+    value: float
+    sd: float | None
+    low: float | None
+    high: float | None
+    p: float | None
+
+
+class Cell(Record):
+    """`drop` is the right image's score minus a wrong one's, and `gain` is over the text-only system."""
+
+    score: Estimate
+    drop: Estimate | None = None
+    gain: Estimate | None = None
+
+
+class Score(Record):
+    seed: int
+    condition: str
+    metric: str
+    value: float | None
+
+
+class Example(Record):
+    """A sentence whose translation changes with the photo."""
+
+    line: int
+    source: str
+    reference: str
+    photo: str
+    translation: str
+    wrong_photo: str
+    wrong_translation: str
+    outcome: Literal["helped", "hurt", "reworded"]
+
+
+class SystemResult(Record):
+    seeds: list[int]
+    cells: dict[str, Cell]
+    verdict: Verdict | None
+    scores: list[Score]
+    examples: list[Example] = []
+
+    def mean(self, metric: str, condition: str = "right") -> float | None:
+        """Over seeds, and for the condition `wrong` over its draws."""
+        values = [
+            score.value
+            for score in self.scores
+            if score.metric == metric
+            and score.condition.rstrip("0123456789") == condition
+            and score.value is not None
+        ]
+        return sum(values) / len(values) if values else None
+
+
+class SetResult(Record):
+    sentences: int
+    photos: int
+    gendered: int
+    majority_accuracy: float | None
+    verdict_metric: str
+    signatures: dict[str, str]
+    systems: dict[str, SystemResult]
+
+
+class CorpusResult(Record):
+    format: int = FORMAT
+    sets: dict[str, SetResult]
+
+    def save(self, path: Path) -> None:
+        write_json(path, self.model_dump())
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        stored = read_json(path)
+        check_format(path, stored, FORMAT)
+        return cls(**stored)

@@ -1,0 +1,32 @@
+"""Write a study's report.html, and its plots as PDF and SVG.
+
+The workflow supplies the outline. To see the whole command, for example:
+  snakemake --dry-run --printshellcmds --forcerun report
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from mmtcheck.files import write_bytes
+from mmtcheck.report import plots
+from mmtcheck.report.outline import Outline, Provenance, Study
+from mmtcheck.report.page import render_page
+from mmtcheck.steps.options import add_output
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--outline", type=Outline.model_validate_json, required=True, metavar="JSON")
+    parser.add_argument("--provenance", type=Provenance.model_validate_json, required=True, metavar="JSON")
+    add_output(parser, "DIR", "gets report.html and plots/")
+
+
+def run(args: Namespace) -> None:
+    study, drawings = Study(args.outline), {}
+    figures = {
+        "awareness": plots.awareness(study),
+        "learning_curves": plots.learning_curves(study, args.provenance.histories),
+    }
+    for name, figure in figures.items():
+        drawings[name] = plots.render(figure, "svg")
+        write_bytes(args.output / "plots" / f"{name}.svg", drawings[name])
+        write_bytes(args.output / "plots" / f"{name}.pdf", plots.render(figure, "pdf"))
+    write_bytes(args.output / "report.html", render_page(study, args.provenance, drawings).encode())

@@ -1,0 +1,62 @@
+"""Score any system's output and, given its output with wrong images, say whether it uses the image.
+
+example:
+  mmtcheck score --ref test.en --hyp right.txt --incongruent wrong1.txt wrong2.txt --images test.images.txt
+"""
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from mmtcheck.conditions import BLANK, OTHER_GENDER, RIGHT, WRONG
+from mmtcheck.errors import InputError
+from mmtcheck.evaluation.comparison import Comparison, Output
+from mmtcheck.evaluation.metrics import Scorer
+from mmtcheck.files import read_parallel
+from mmtcheck.gender import gender_lexicon
+from mmtcheck.report.single import as_record, as_text
+from mmtcheck.steps.options import add_settings, settings_of
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--ref", type=Path, required=True, help="references, one a line")
+    parser.add_argument("--hyp", type=Path, required=True, help="translations made with the right images")
+    parser.add_argument(
+        "--incongruent", type=Path, nargs="+", action="extend", default=[], metavar="HYP",
+        help="translations made with wrong images (see `mmtcheck wrong-images`)",
+    )  # fmt: skip
+    parser.add_argument("--blank", type=Path, metavar="HYP", help="translations made with a blank image")
+    parser.add_argument(
+        "--other-gender", type=Path, metavar="HYP", help="and with images of the other gender"
+    )
+    parser.add_argument(
+        "--images", type=Path, metavar="LIST", help="each line's photo, if some lines share one"
+    )
+    parser.add_argument("--lang", default="en", help="the references' language (default: en)")
+    parser.add_argument(
+        "--gender-words", choices=["pronouns", "pronouns_and_nouns"], help="default: pronouns"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_settings(parser)
+
+
+def run(args: Namespace) -> None:
+    settings = settings_of(args, evaluation={"gender_words": args.gender_words})
+    wrong = {f"{WRONG}{draw}": path for draw, path in enumerate(args.incongruent, 1)}
+    given = {"ref": args.ref, "images": args.images, RIGHT: args.hyp, **wrong}
+    paths = {
+        name: path
+        for name, path in (given | {BLANK: args.blank, OTHER_GENDER: args.other_gender}).items()
+        if path
+    }
+    lines = [
+        row for row in zip(*read_parallel(list(paths.values())), strict=True) if any(map(str.strip, row))
+    ]
+    if not lines:
+        raise InputError(f"{args.ref} holds no sentences.")
+    texts = {name: [row[column].strip() for row in lines] for column, name in enumerate(paths)}
+    language = args.lang.lower()
+    scorer = Scorer(texts.pop("ref"), language, gender_lexicon(settings, language))
+    comparison = Comparison(scorer, texts.pop("images", None), settings.evaluation)
+    result = comparison.of({"system": [Output(0, texts)]})
+    print(json.dumps(as_record(result), indent=1) if args.json else as_text(result, settings.evaluation))

@@ -1,0 +1,60 @@
+"""Translate new sentences with a trained model. Like the paper's, its output is in lower case.
+
+example:
+  mmtcheck translate --model results/flickr8k/flickr8k/gated/seed1/model --image photo.jpg "A person rides their bike."
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import numpy as np
+
+from mmtcheck.errors import InputError
+from mmtcheck.hardware import set_up
+from mmtcheck.images import BadPhotoError, decode_photo
+from mmtcheck.nmt.model import features_read_by
+from mmtcheck.nmt.saved import ModelCard, load_model
+from mmtcheck.nmt.text import Codec
+from mmtcheck.nmt.translation import translate
+from mmtcheck.progress import log
+from mmtcheck.steps.options import add_hardware, add_settings, settings_of
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("text", nargs="+", help="one or more sentences, each in quotes")
+    parser.add_argument("--model", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--image", type=Path, metavar="PHOTO", help="for a model that reads images")
+    parser.add_argument("--beam", type=int, help="default: 5")
+    add_settings(parser)
+    add_hardware(parser)
+
+
+def run(args: Namespace) -> None:
+    search = settings_of(args, search={"beam": args.beam}).search
+    network, card = load_model(args.model)
+    network.to(set_up(args.device, args.threads))
+    codec = Codec(card.codec)
+    sources = [codec.encode_source(sentence) for sentence in args.text if sentence.strip()]
+    features = _encode_photo(args, card)
+    given = {"given": lambda numbers: None if features is None else features.repeat(len(numbers), axis=0)}
+    translations = iter(translate(network, sources, given, search)["given"])
+    for sentence in args.text:
+        print(codec.decode(next(translations)) if sentence.strip() else "")
+
+
+def _encode_photo(args: Namespace, card: ModelCard) -> np.ndarray | None:
+    if card.encoder is None:
+        if args.image:
+            log.warning("This model reads only text, so the image is not used.")
+        return None
+    if not args.image:
+        raise InputError(f"The model {args.model} reads an image. Give one with --image.")
+    try:
+        photo = decode_photo(args.image.read_bytes())
+    except (OSError, BadPhotoError) as error:
+        raise InputError(f"Cannot open {args.image}: {getattr(error, 'strerror', error)}.") from error
+    from mmtcheck.vision.backbone import Backbone
+
+    backbone = Backbone(card.encoder, set_up(args.device, args.threads))
+    pooled, grid = backbone.encode([backbone.crop(photo)])
+    return pooled if features_read_by(card.system.fusion) == "pooled" else grid

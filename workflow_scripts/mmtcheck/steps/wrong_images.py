@@ -1,0 +1,44 @@
+"""Write lists of wrong photos to feed your own system. No sentence keeps its own photo.
+
+example:
+  mmtcheck wrong-images test.images.txt --ref test.en -o conditions/
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from mmtcheck.conditions import BLANK_PHOTO, write_image_lists
+from mmtcheck.errors import InputError
+from mmtcheck.evaluation.awareness import image_conditions
+from mmtcheck.files import read_parallel, write_bytes
+from mmtcheck.gender import gender_lexicon, gender_of, words_of
+from mmtcheck.images import blank_photo
+from mmtcheck.progress import log
+from mmtcheck.steps.options import add_output, add_settings, settings_of
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("images", type=Path, help="each test sentence's photo, one a line")
+    add_output(parser, "DIR", f"gets images.CONDITION.txt and {BLANK_PHOTO}")
+    parser.add_argument(
+        "--ref", type=Path, help="English references, for a list of photos of the other gender"
+    )
+    parser.add_argument("--draws", type=int, help="default: 5")
+    parser.add_argument("--seed", type=int, help="default: 1")
+    add_settings(parser)
+
+
+def run(args: Namespace) -> None:
+    settings = settings_of(args, wrong_images={"draws": args.draws, "seed": args.seed})
+    lines, references = read_parallel([args.images, args.ref or args.images])
+    images = [line.strip() for line in lines]
+    while images and not images[-1]:
+        images.pop()
+    if "" in images:
+        raise InputError(f"{args.images}, line {images.index('') + 1}: no photo is named.")
+    lexicon = gender_lexicon(settings, "en") if args.ref else {}
+    genders = [gender_of(words_of(reference), lexicon) for reference in references[: len(images)]]
+    conditions = image_conditions(images, genders, settings.wrong_images)
+    write_image_lists(args.output, conditions)
+    write_bytes(args.output / BLANK_PHOTO, blank_photo())
+    log.info(f"Translate once with each list in {args.output}: {', '.join(conditions)}")
