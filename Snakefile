@@ -5,11 +5,15 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(workflow.basedir, "workflow_scripts")))
 
-from mmtcheck.workflow import jobs, launch
-from mmtcheck.workflow.plan import CACHE
+from mmtcheck.workflow import data_jobs, launch, model_jobs, report_jobs
+from mmtcheck.workflow.job import JobRule
+from mmtcheck.workflow.resources import on_cluster, pace
+from mmtcheck.workflow.sources import CACHE
 
-plan = launch.plan_study(config, announce=workflow.is_main_process)
-MMTCHECK = launch.step_command()
+plan = launch.plan_study(config, workflow)
+MMTCHECK = launch.step_command(workflow)
+ENV = "../envs/mmtcheck.yaml"
+CORPUS = plan.folder + "/{corpus}"
 
 
 wildcard_constraints:
@@ -25,6 +29,7 @@ rule all:
         "results/table2.tsv",
 
 
+include: "rules/fetch.smk"
 include: "rules/data.smk"
 include: "rules/features.smk"
 include: "rules/train.smk"
@@ -33,4 +38,4 @@ include: "rules/report.smk"
 
 
 onsuccess:
-    print(launch.closing_words(plan))
+    print(launch.closing_words(plan, {str(f) for job in workflow.dag.jobs for f in job.output}))

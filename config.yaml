@@ -11,6 +11,7 @@ systems: [transformer, gated, gated_wd, concat, concat_wd]
 seeds: [1, 2, 3, 4, 5]
 
 corpus_definitions: {}        # see docs/own-data.md
+public_files: {}              # text that is fetched by checksum if data_dir lacks it; see studies/multi30k.yaml
 system_definitions:
   transformer: {fusion: none, label: Transformer}
   gated: {fusion: gated, label: Gated Fusion}
@@ -27,14 +28,31 @@ filter:                       # a profession counts as single-gender when the co
   profession_min_count: 20    # in at least this many captions of one gender or the other,
   profession_purity: 0.98     # and at least this share of them has the same gender
 
+download:
+  timeout: 20                 # seconds for the whole of one photo, redirects included
+  threads: 64
+  per_host: 8                 # requests at once to one host
+  retries: 2                  # after a failure that may pass, with doubling waits
+  retry_failed: false         # true: try again what failed for such a cause in an earlier run
+  max_bytes: 20000000
+  max_pixels: 50000000
+  placeholder_urls: 5         # one picture behind this many URLs is an "image removed" notice
+  allow_private_hosts: false  # URLs are strangers' input, so private and loopback addresses are refused
+
 split:                        # for a corpus that brings no split; whole photos are drawn
   valid: 1000                 # sentences
   test: 1000
   seed: 1
 
 backtranslation:
-  translator: neutralise      # for corpora that name none
-  language: tr
+  translator: google          # for corpora that name none: google, libre, deepl, microsoft, mymemory, yandex,
+  language: tr                #   huggingface (local), neutralise (offline) or file (the corpus's `translations`)
+  url: null                   # your own server, in place of the provider's
+  model: Helsinki-NLP/opus-mt-tc-big-en-tr  # for huggingface: a name or a folder
+  threads: 8
+  requests_per_second: null   # null: 5 for a provider's service, and no limit for your own server
+  timeout: 30                 # seconds for the whole of one request
+  retries: 5                  # then the job stops; what it has is cached
 
 text:
   bpe_merges: 10000           # joint, learned on the training split
@@ -82,6 +100,19 @@ evaluation:
   bleu_margin: 0.5            # or within this much BLEU,
   min_photos: 100             # and at least this many photos
 
-compute:                      # changing these reruns nothing
-  device: auto                # auto, cpu, cuda or cuda:N
+engine: mmtcheck              # or fairseq, which the paper used; see docs/fairseq.md
+
+# Changing anything below reruns nothing.
+fairseq:
+  python: null                # the interpreter of its environment; not needed with --sdm conda
+
+compute:
+  device: auto                # auto, cpu, cuda or cuda:N. On a cluster, only cuda asks for a GPU.
   train_threads: 1            # two one-thread trainings do more than one with two threads
+  jobs_per_gpu: 4             # jobs that share this machine's GPU
+
+cluster:                      # for --profile slurm; null: the cluster's default
+  partition: null
+  gpu_partition: null
+  account: null
+  train_minutes: 240          # a training that runs out of time goes on in a new job, with half as much again

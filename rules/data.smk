@@ -1,11 +1,13 @@
 """From captions to sentence pairs in subwords."""
 
-GENERATE = jobs.Rule(plan, jobs.generate)
-PARALLEL = jobs.Rule(plan, jobs.parallel)
-FILTER_CAPTIONS = jobs.Rule(plan, jobs.filter_captions)
-SPLIT = jobs.Rule(plan, jobs.split)
-BACKTRANSLATE = jobs.Rule(plan, jobs.backtranslate)
-PREPARE = jobs.Rule(plan, jobs.prepare)
+GENERATE = JobRule(plan, data_jobs.generate)
+UNPACK_RELEASE = JobRule(plan, data_jobs.unpack)
+READ_PARALLEL = JobRule(plan, data_jobs.parallel)
+FILTER_CAPTIONS = JobRule(plan, data_jobs.filter_captions)
+SPLIT = JobRule(plan, data_jobs.split)
+BACKTRANSLATE_LOCALLY = JobRule(plan, data_jobs.backtranslate)
+MANIFEST = JobRule(plan, data_jobs.manifest)
+PREPARE_TEXT = JobRule(plan, data_jobs.prepare)
 
 
 rule generate:
@@ -13,12 +15,17 @@ rule generate:
     input:
         GENERATE.inputs,
     output:
-        captions=plan.data("{corpus}", "generated.tsv"),
-        photos=plan.data("{corpus}", "pictures.tar"),
+        captions=CORPUS + "/data/generated.tsv",
+        photos=CORPUS + "/data/photos.tar",
     log:
         plan.log("{corpus}.generate"),
     benchmark:
         plan.usage("{corpus}.generate")
+    wildcard_constraints:
+        corpus=launch.corpora_where(plan, lambda corpus: corpus.origin == "synthetic"),
+    localrule: True
+    conda:
+        ENV
     params:
         arguments=GENERATE.arguments,
         stamp=GENERATE.stamp,
@@ -27,21 +34,49 @@ rule generate:
         " -o {output.captions:q} --photos {output.photos:q}"
 
 
+rule unpack_release:
+    """Read the authors' released AmbigCaps."""
+    input:
+        UNPACK_RELEASE.inputs,
+    output:
+        captions=CORPUS + "/data/main.captions.tsv",
+        photos=CORPUS + "/data/photos.tar",
+    log:
+        plan.log("{corpus}.unpack"),
+    benchmark:
+        plan.usage("{corpus}.unpack")
+    wildcard_constraints:
+        corpus=launch.corpora_where(plan, lambda corpus: corpus.origin == "release"),
+    conda:
+        ENV
+    resources:
+        **on_cluster(plan.settings, megabytes=2000, minutes=60),
+    params:
+        arguments=UNPACK_RELEASE.arguments,
+        stamp=UNPACK_RELEASE.stamp,
+    shell:
+        "{MMTCHECK} unpack {params.arguments:q} --log {log:q}"
+        " -o {output.captions:q} --photos {output.photos:q}"
+
+
 rule read_parallel:
     """Join line-aligned files into a table."""
     input:
-        PARALLEL.inputs,
+        READ_PARALLEL.inputs,
     output:
-        plan.captions_table("{corpus}", "{part}"),
+        CORPUS + "/data/{part}.captions.tsv",
     log:
         plan.log("{corpus}.{part}.parallel"),
     benchmark:
         plan.usage("{corpus}.{part}.parallel")
     wildcard_constraints:
-        corpus=launch.one_of(name for name, c in plan.corpora.items() if c.parallel),
+        corpus=launch.corpora_where(plan, lambda corpus: corpus.origin == "parallel"),
+    localrule: True
+    conda:
+        ENV
     params:
-        arguments=PARALLEL.arguments,
-        stamp=PARALLEL.stamp,
+        arguments=READ_PARALLEL.arguments,
+        stamp=READ_PARALLEL.stamp,
     shell:
         "{MMTCHECK} parallel {params.arguments:q} -o {output:q} --log {log:q}"
 
@@ -51,13 +86,16 @@ rule filter_captions:
     input:
         FILTER_CAPTIONS.inputs,
     output:
-        kept=plan.data("{corpus}", "kept.tsv"),
-        counts=plan.data("{corpus}", "filter.json"),
-        professions=plan.data("{corpus}", "professions.tsv"),
+        kept=CORPUS + "/data/kept.tsv",
+        counts=CORPUS + "/data/filter.json",
+        professions=CORPUS + "/data/professions.tsv",
     log:
         plan.log("{corpus}.filter"),
     benchmark:
         plan.usage("{corpus}.filter")
+    localrule: True
+    conda:
+        ENV
     params:
         arguments=FILTER_CAPTIONS.arguments,
         stamp=FILTER_CAPTIONS.stamp,
@@ -71,13 +109,16 @@ rule split:
     input:
         SPLIT.inputs,
     output:
-        plan.captions_table("{corpus}", "main"),
+        CORPUS + "/data/main.captions.tsv",
     log:
         plan.log("{corpus}.split"),
     benchmark:
         plan.usage("{corpus}.split")
     wildcard_constraints:
-        corpus=launch.one_of(name for name, c in plan.corpora.items() if not c.parallel),
+        corpus=launch.corpora_where(plan, lambda corpus: corpus.origin not in ("parallel", "release")),
+    localrule: True
+    conda:
+        ENV
     params:
         arguments=SPLIT.arguments,
         stamp=SPLIT.stamp,
@@ -85,37 +126,70 @@ rule split:
         "{MMTCHECK} split {params.arguments:q} -o {output:q} --log {log:q}"
 
 
-rule backtranslate:
-    """Make the source side, which has no gender."""
+rule backtranslate_locally:
+    """Make the source side with a model on this machine."""
     input:
-        BACKTRANSLATE.inputs,
+        BACKTRANSLATE_LOCALLY.inputs,
     output:
-        plan.data("{corpus}", "{part}.pairs.tsv"),
+        CORPUS + "/data/{part}.pairs.tsv",
     log:
         plan.log("{corpus}.{part}.backtranslate"),
     benchmark:
         plan.usage("{corpus}.{part}.backtranslate")
+    wildcard_constraints:
+        corpus=launch.corpora_where(plan, lambda corpus: corpus.translator == "huggingface"),
+    conda:
+        ENV
+    threads: 4
+    resources:
+        **on_cluster(plan.settings, megabytes=8000, minutes=240, uses_gpu=True),
+        translators=1,
     params:
-        arguments=BACKTRANSLATE.arguments,
-        stamp=BACKTRANSLATE.stamp,
+        arguments=BACKTRANSLATE_LOCALLY.arguments,
+        stamp=BACKTRANSLATE_LOCALLY.stamp,
     shell:
-        "{MMTCHECK} backtranslate {params.arguments:q} -o {output:q} --log {log:q}"
+        "{MMTCHECK} backtranslate {params.arguments:q} --log {log:q}"
+        " -o {output:q} --device {plan.settings.compute.device}"
+
+
+rule manifest:
+    """Write what someone else needs to rebuild a downloaded corpus."""
+    input:
+        MANIFEST.inputs,
+    output:
+        CORPUS + "/manifest.tsv",
+    log:
+        plan.log("{corpus}.manifest"),
+    benchmark:
+        plan.usage("{corpus}.manifest")
+    localrule: True
+    conda:
+        ENV
+    params:
+        arguments=MANIFEST.arguments,
+        stamp=MANIFEST.stamp,
+    shell:
+        "{MMTCHECK} manifest {params.arguments:q} -o {output:q} --log {log:q}"
 
 
 rule prepare_text:
     """Tokenise with Moses, and learn joint BPE."""
     input:
-        PREPARE.inputs,
+        PREPARE_TEXT.inputs,
     output:
-        plan.data("{corpus}", "text/subwords.tsv"),
-        plan.data("{corpus}", "text/codec.json"),
+        CORPUS + "/data/text/subwords.tsv",
+        CORPUS + "/data/text/codec.json",
     log:
         plan.log("{corpus}.prepare"),
     benchmark:
         plan.usage("{corpus}.prepare")
+    conda:
+        ENV
+    resources:
+        **on_cluster(plan.settings, megabytes=2000, minutes=20),
     params:
-        arguments=PREPARE.arguments,
-        stamp=PREPARE.stamp,
+        arguments=PREPARE_TEXT.arguments,
+        stamp=PREPARE_TEXT.stamp,
         folder=subpath(output[0], parent=True),
     shell:
         "{MMTCHECK} prepare {params.arguments:q} -o {params.folder:q} --log {log:q}"

@@ -1,7 +1,7 @@
 """From scores to what people read."""
 
-TABLES = jobs.Rule(plan, jobs.tables)
-REPORT = jobs.Rule(plan, jobs.report)
+TABLES = JobRule(plan, report_jobs.tables)
+REPORT = JobRule(plan, report_jobs.report)
 
 
 rule tables:
@@ -18,6 +18,9 @@ rule tables:
         plan.log("tables"),
     benchmark:
         plan.usage("tables")
+    localrule: True
+    conda:
+        ENV
     params:
         arguments=TABLES.arguments,
         stamp=TABLES.stamp,
@@ -40,6 +43,9 @@ rule report:
         plan.log("report"),
     benchmark:
         plan.usage("report")
+    localrule: True
+    conda:
+        ENV
     params:
         arguments=REPORT.arguments,
         stamp=REPORT.stamp,
@@ -57,5 +63,8 @@ rule table2:
         "results/table2.tsv",
     log:
         "results/cache/table2.log",
+    localrule: True
+    conda:
+        ENV
     shell:
         "(cp {input.table:q} {output:q}.partial && mv {output:q}.partial {output:q}) 2> {log:q}"

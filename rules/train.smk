@@ -1,7 +1,9 @@
 """One model for each corpus, system and seed, and its translations."""
 
-TRAIN = jobs.Rule(plan, jobs.train)
-DECODE = jobs.Rule(plan, jobs.decode)
+TRAIN = JobRule(plan, model_jobs.train)
+DECODE = JobRule(plan, model_jobs.decode)
+RUN = plan.run_folder("{corpus}", "{system}", "{seed}")
+ENGINE_ENV, ENGINE, ENGINE_FLAGS = launch.engine_command(plan, workflow)
 
 
 rule train:
@@ -9,20 +11,24 @@ rule train:
     input:
         TRAIN.inputs,
     output:
-        plan.run_folder("{corpus}", "{system}", "{seed}") + "/model/model.safetensors",
-        plan.run_folder("{corpus}", "{system}", "{seed}") + "/model/history.tsv",
+        RUN + "/model/model.safetensors",
+        RUN + "/model/history.tsv",
     log:
         plan.log("{corpus}.{system}.seed{seed}.train"),
     benchmark:
         plan.usage("{corpus}.{system}.seed{seed}.train")
+    conda:
+        ENGINE_ENV
     threads: plan.settings.compute.train_threads
+    resources:
+        **on_cluster(plan.settings, megabytes=4000, minutes=plan.settings.cluster.train_minutes, uses_gpu=True),
     params:
         arguments=TRAIN.arguments,
         stamp=TRAIN.stamp,
         folder=subpath(output[0], parent=True),
     shell:
-        "{MMTCHECK} train {params.arguments:q} --log {log:q}"
-        " -o {params.folder:q} --device {plan.settings.compute.device} --threads {threads}"
+        "{ENGINE} train {params.arguments:q} --log {log:q}"
+        " -o {params.folder:q} {ENGINE_FLAGS} --threads {threads}"
 
 
 rule decode:
@@ -30,15 +36,19 @@ rule decode:
     input:
         DECODE.inputs,
     output:
-        directory(plan.run_folder("{corpus}", "{system}", "{seed}") + "/translations"),
+        directory(RUN + "/translations"),
     log:
         plan.log("{corpus}.{system}.seed{seed}.decode"),
     benchmark:
         plan.usage("{corpus}.{system}.seed{seed}.decode")
+    conda:
+        ENGINE_ENV
     threads: plan.settings.compute.train_threads
+    resources:
+        **on_cluster(plan.settings, megabytes=4000, minutes=30, uses_gpu=True),
     params:
         arguments=DECODE.arguments,
         stamp=DECODE.stamp,
     shell:
-        "{MMTCHECK} decode {params.arguments:q} --log {log:q}"
-        " -o {output:q} --device {plan.settings.compute.device} --threads {threads}"
+        "{ENGINE} decode {params.arguments:q} --log {log:q}"
+        " -o {output:q} {ENGINE_FLAGS} --threads {threads}"

@@ -4,5 +4,3 @@ rerun-incomplete: true
 scheduler: greedy
 # Compare large files by content too, so that touching one reruns nothing.
 max-checksum-file-size: 100GB
-resources:
-  encoders: 1  # Corpora that share photos take turns, and so encode each once.

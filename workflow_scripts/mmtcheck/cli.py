@@ -18,10 +18,13 @@ COMMANDS = {
     "generate": "draw a synthetic corpus",
     "parallel": "join line-aligned files into a table",
     "filter": "keep the gender-ambiguous captions",
+    "unpack": "read the authors' released AmbigCaps",
+    "download": "download the captions' photos",
     "split": "assign training, validation and test splits",
     "backtranslate": "translate captions into a language without gender",
+    "manifest": "write the manifest that lets others rebuild a corpus",
     "prepare": "tokenise, and learn joint BPE",
-    "backbone": "fetch an image encoder's weights",
+    "fetch": "fetch weights, or a file by its checksum",
     "features": "encode photos",
     "train": "train one system with one seed",
     "test-set": "write out a test split, with its wrong images",
@@ -33,15 +36,11 @@ COMMANDS = {
 
 
 def build_parser(chosen: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="mmtcheck", description="Does this translation model use the image?"
-    )
+    parser = argparse.ArgumentParser(prog="mmtcheck", description="Does this translation model use the image?")
     parser.add_argument("--version", action="version", version=f"mmtcheck {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(
-            name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter
-        )
+        command = commands.add_parser(name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter)
         if name == chosen:
             step = importlib.import_module(f"mmtcheck.steps.{name.replace('-', '_')}")
             command.description = step.__doc__

@@ -32,8 +32,6 @@ class HeldOutSet:
     @classmethod
     def load(cls, folder: Path) -> Self:
         lists = sorted(folder.glob("images.*.txt"))
-        sources, references, *images = read_parallel(
-            [folder / "source.txt", folder / "reference.txt", *lists]
-        )
+        sources, references, *images = read_parallel([folder / "source.txt", folder / "reference.txt", *lists])
         conditions = [path.name.split(".")[1] for path in lists]
         return cls(folder.name, sources, references, dict(zip(conditions, images, strict=True)))

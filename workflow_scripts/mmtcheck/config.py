@@ -1,10 +1,21 @@
 """The types and limits of every setting. Their defaults and meanings are in config.yaml."""
 
+import os
+import re
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    model_validator,
+)
 
-from mmtcheck.errors import suggest
+from mmtcheck.errors import InputError, suggest
 
 
 def _as_list(value: Any) -> Any:
@@ -14,13 +25,29 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, int) else value
 
 
+def _check_fusion(name: str) -> str:
+    if name not in BUILT_IN_FUSIONS and not re.fullmatch(r"\w+(\.\w+)*:\w+", name):
+        raise ValueError(f"{suggest(name, BUILT_IN_FUSIONS)} Your own is written module:Class")
+    return name
+
+
+BUILT_IN_FUSIONS = ("none", "gated", "concat")
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 Names = Annotated[list[Name], BeforeValidator(_as_list), Field(min_length=1)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Keep = Literal["ambiguous", "one_gender", "all"]
 Role = Literal["caption", "image", "source", "split"]
-TranslatorName = Literal["file", "neutralise"]
+TranslatorName = Literal[
+    "google", "libre", "deepl", "microsoft", "mymemory", "yandex", "huggingface", "neutralise", "file"
+]
+Seconds = Annotated[float, Field(gt=0, le=3600)]
+Threads = Annotated[int, Field(gt=0, le=512)]
+Retries = Annotated[int, Field(ge=0, le=20)]
+Language = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z_-]*$")]
+
+DOWNLOAD = "download"
+PUBLISHED_FILES = {"pooled": "-avgpool.npy", "grid": "-res4frelu.npy"}
 
 
 class Section(BaseModel):
@@ -52,7 +79,16 @@ class ParallelSplit(Section):
     source: str | None = None
     images: str | None = None
     photos: str | None = None
+    features: str | None = None
     optional: bool = False
+
+
+class PublicFiles(Section):
+    """Each file lies under `folder` if the user has it, and else under `url`."""
+
+    url: str
+    folder: str
+    sha256: dict[str, str]
 
 
 class Synthetic(Section):
@@ -62,6 +98,8 @@ class Synthetic(Section):
 
 class Corpus(Section):
     captions: str | None = None
+    manifest: str | None = None
+    release: str | None = None
     parallel: dict[Name, ParallelSplit] | None = None
     synthetic: Synthetic | None = None
     photos: str | None = None
@@ -77,8 +115,8 @@ class Corpus(Section):
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
-        if [self.captions, self.parallel, self.synthetic].count(None) != 2:
-            raise ValueError("give exactly one of captions, parallel and synthetic")
+        if [self.captions or self.manifest or self.release, self.parallel, self.synthetic].count(None) != 2:
+            raise ValueError("give exactly one of captions (or a manifest), parallel and synthetic")
         if self.parallel is not None:
             if not {"train", "valid"} < self.parallel.keys():
                 raise ValueError("parallel needs train, valid and at least one test set")
@@ -100,9 +138,18 @@ class Corpus(Section):
 
 
 class System(Section):
-    fusion: Literal["none", "gated", "concat"]
+    """One that is trained here has a `fusion`. One that was run elsewhere has `outputs`."""
+
+    fusion: Annotated[str, AfterValidator(_check_fusion)] | None = None
     word_dropout: Share = 0
+    outputs: str | None = None
     label: str = ""
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if (self.fusion is None) == (self.outputs is None):
+            raise ValueError("give either fusion or outputs")
+        return self
 
 
 class Words(Section):
@@ -122,9 +169,51 @@ class Split(Section):
     seed: Seed
 
 
+class Download(Section):
+    timeout: Seconds
+    threads: Threads
+    per_host: Threads
+    retries: Retries
+    retry_failed: bool
+    max_bytes: Annotated[int, Field(gt=0, le=100 * 2**20)]
+    max_pixels: Annotated[int, Field(gt=0, le=80_000_000)]
+    placeholder_urls: Annotated[int, Field(ge=2)]
+    allow_private_hosts: bool
+
+
 class Backtranslation(Section):
     translator: TranslatorName
-    language: str
+    language: Language
+    url: Annotated[str, Field(pattern=r"^https?://[^/@\s]+(/\S*)?$")] | None
+    model: str
+    threads: Threads
+    requests_per_second: Annotated[float, Field(gt=0)] | None
+    timeout: Seconds
+    retries: Retries
+
+    @model_validator(mode="after")
+    def _leaves_english(self) -> Self:
+        if self.language.lower() in ("en", "english") and self.translator not in ("neutralise", "file"):
+            raise ValueError("the language is English, which the captions already are")
+        return self
+
+    @property
+    def name(self) -> str:
+        """Names the cache of this translator's work."""
+        maker = self.model if self.translator == "huggingface" else urlsplit(self.url or "").hostname
+        return re.sub(r"[^\w.-]+", "--", "-".join(filter(None, [self.translator, maker, self.language])))
+
+    @property
+    def key_variable(self) -> str | None:
+        has_key = self.translator in ("libre", "deepl", "microsoft", "yandex")
+        return f"{self.translator.upper()}_API_KEY" if has_key else None
+
+    def key(self) -> str:
+        """From the environment, and never from a file. Your own LibreTranslate server may need none."""
+        key = os.environ.get(self.key_variable or "", "").strip()
+        if self.key_variable and not key and not (self.translator == "libre" and self.url):
+            raise InputError(f"The translator '{self.translator}' needs its key in the variable {self.key_variable}.")
+        return key
 
 
 class Text(Section):
@@ -143,6 +232,9 @@ class Features(Section):
         """Features may stand in for each other exactly when their names are equal."""
         grid = f"-grid{self.grid_size}" if self.grid_size else ""
         return f"{self.backbone}{'' if self.pretrained else '-untrained'}-{self.image_size}px{grid}"
+
+
+PUBLISHED_ENCODER = Features(backbone="resnet50.tv_in1k", pretrained=True, image_size=224, grid_size=None)
 
 
 class Model(Section):
@@ -195,6 +287,18 @@ class Evaluation(Section):
 class Compute(Section):
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
     train_threads: PositiveInt
+    jobs_per_gpu: PositiveInt
+
+
+class Cluster(Section):
+    partition: str | None
+    gpu_partition: str | None
+    account: str | None
+    train_minutes: PositiveInt
+
+
+class Fairseq(Section):
+    python: str | None
 
 
 class Settings(Section):
@@ -204,9 +308,11 @@ class Settings(Section):
     systems: Names
     seeds: Annotated[list[Seed], BeforeValidator(_as_list), Field(min_length=1)]
     corpus_definitions: dict[Name, Corpus]
+    public_files: dict[Name, PublicFiles]
     system_definitions: dict[Name, System]
     words: Words
     filter: Filter
+    download: Download
     split: Split
     backtranslation: Backtranslation
     text: Text
@@ -216,7 +322,10 @@ class Settings(Section):
     search: Search
     wrong_images: WrongImages
     evaluation: Evaluation
+    engine: Literal["mmtcheck", "fairseq"]
+    fairseq: Fairseq
     compute: Compute
+    cluster: Cluster
 
     @model_validator(mode="after")
     def _labels_synthetic_data(self) -> Self:
@@ -234,6 +343,9 @@ class Settings(Section):
             for name in chosen:
                 if name not in defined:
                     raise ValueError(f"there is no {kind} '{name}'. {suggest(name, defined)}")
+        for name in self.systems if self.engine == "fairseq" else []:
+            if ":" in (self.system_definitions[name].fusion or ""):
+                raise ValueError(f"the system '{name}' has a fusion of your own, which fairseq cannot run")
         for key in ("corpora", "systems", "seeds"):
             listed = getattr(self, key) or []
             if len(set(listed)) < len(listed):

@@ -21,8 +21,11 @@ KINDS: tuple[Kind, ...] = ("pooled", "grid")
 
 @dataclass(frozen=True)
 class Shard:
+    """The grid is [photo, cell, channel], unless `grid_channels` says that so many channels come first."""
+
     pooled: Path
     grid: Path
+    grid_channels: int | None = None
 
 
 @dataclass(frozen=True)
@@ -31,22 +34,25 @@ class FeatureIndex:
     photos: Mapping[str, tuple[Shard, int]]
 
     def save(self, path: Path) -> None:
-        shards = {
-            shard: number for number, shard in enumerate(dict.fromkeys(s for s, _ in self.photos.values()))
-        }
+        shards = {shard: number for number, shard in enumerate(dict.fromkeys(s for s, _ in self.photos.values()))}
         # Relative paths, so that the folder of results can be moved.
         here = path.parent.resolve()
-        files = [{kind: os.path.relpath(getattr(s, kind).resolve(), here) for kind in KINDS} for s in shards]
+        files = [
+            {kind: os.path.relpath(getattr(shard, kind).resolve(), here) for kind in KINDS}
+            | ({"grid_channels": shard.grid_channels} if shard.grid_channels else {})
+            for shard in shards
+        ]
         photos = {name: [shards[shard], row] for name, (shard, row) in self.photos.items()}
-        write_json(
-            path, {"format": FORMAT, "encoder": self.encoder.model_dump(), "shards": files, "photos": photos}
-        )
+        write_json(path, {"format": FORMAT, "encoder": self.encoder.model_dump(), "shards": files, "photos": photos})
 
     @classmethod
     def load(cls, path: Path) -> Self:
         stored = read_json(path)
         check_format(path, stored, FORMAT)
-        shards = [Shard(*(path.parent / files[kind] for kind in KINDS)) for files in stored["shards"]]
+        shards = [
+            Shard(path.parent / files["pooled"], path.parent / files["grid"], files.get("grid_channels"))
+            for files in stored["shards"]
+        ]
         photos = {name: (shards[shard], row) for name, (shard, row) in stored["photos"].items()}
         return cls(Features(**stored["encoder"]), photos)
 
@@ -67,21 +73,25 @@ class ImageFeatures:
 
     def read(self, names: Sequence[str]) -> np.ndarray:
         """Float16: [photo, channel] if pooled, and [photo, cell, channel] if a grid."""
-        batch = None
+        first = self._view(names[0])[1]
+        batch = np.empty((len(names), *first.shape), np.float16)
         for position, name in enumerate(names):
-            shard, row = self.index.photos[name]
-            array = self._mapped(getattr(shard, self._kind))
-            if batch is None:
-                batch = np.empty((len(names), *array.shape[1:]), np.float16)
-            batch[position] = array[row]
+            mapping, batch[position] = self._view(name)
             # The pages stay in the system's cache, but no longer count as this job's memory.
-            array.base._mmap.madvise(mmap.MADV_DONTNEED)  # type: ignore[union-attr]
-        assert batch is not None
+            mapping.madvise(mmap.MADV_DONTNEED)
         return batch
 
-    def _map(self, path: Path) -> np.ndarray:
+    def _view(self, name: str) -> tuple[mmap.mmap, np.ndarray]:
+        shard, row = self.index.photos[name]
+        mapping, array = self._mapped(shard.pooled if self._kind == "pooled" else shard.grid)
+        if self._kind == "pooled":
+            return mapping, array[row].ravel()
+        return mapping, array[row].reshape(shard.grid_channels, -1).T if shard.grid_channels else array[row]
+
+    def _map(self, path: Path) -> tuple[mmap.mmap, np.ndarray]:
         try:
-            return np.asarray(np.load(path, mmap_mode="r"))
+            array = np.load(path, mmap_mode="r")
+            return array.base, np.asarray(array)
         except (OSError, ValueError, EOFError) as error:
             raise InputError(
                 f"The features in {path} are missing or cut off. Delete {self._index_path} and run again: "

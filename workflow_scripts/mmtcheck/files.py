@@ -108,9 +108,7 @@ def check_format(path: Path, content: Any, version: int) -> None:
     if not isinstance(found, int):
         raise InputError(f"{path} was not written by mmtcheck.")
     if found > version:
-        raise InputError(
-            f"{path} has format {found}, but this release reads up to {version}. Upgrade mmtcheck."
-        )
+        raise InputError(f"{path} has format {found}, but this release reads up to {version}. Upgrade mmtcheck.")
 
 
 def file_sha256(path: Path) -> str:

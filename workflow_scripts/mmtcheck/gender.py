@@ -73,8 +73,7 @@ def load_nouns(path: str | None = None) -> dict[str, Entry]:
     """Gendered nouns, singular and plural."""
     listed = {word: entry for _, word, entry in _read_word_list(Path(path or BUILT_IN / "nouns.tsv"))}
     plurals = {
-        plural(word): Entry(entry.gender, entry.neutral and plural(entry.neutral))
-        for word, entry in listed.items()
+        plural(word): Entry(entry.gender, entry.neutral and plural(entry.neutral)) for word, entry in listed.items()
     }
     return plurals | listed
 

@@ -17,11 +17,14 @@ class BadPhotoError(ValueError):
         self.cause = cause
 
 
-def decode_photo(content: bytes, max_pixels: int = MAX_PIXELS) -> Image.Image:
+def decode_photo(content: bytes, max_pixels: int = MAX_PIXELS, quickly: bool = False) -> Image.Image:
+    """`quickly` may give a smaller picture, but still reads all the data."""
     try:
         image = Image.open(io.BytesIO(content), formats=FORMATS)
         if image.width * image.height > max_pixels:
             raise Image.DecompressionBombError
+        if quickly:
+            image.draft(None, (1, 1))
         image.load()
         ImageOps.exif_transpose(image, in_place=True)
         return _as_rgb(image)
@@ -38,9 +41,7 @@ def _as_rgb(image: Image.Image) -> Image.Image:
         # `convert` would clip 16-bit values to white.
         image = image.convert("I").point(lambda value: value / 257).convert("L")
     if image.has_transparency_data:
-        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert(
-            "RGB"
-        )
+        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
     return image if image.mode == "RGB" else image.convert("RGB")
 
 

@@ -108,6 +108,4 @@ def _read_members(source: Path, members: Collection[str]) -> Iterator[tuple[str,
 
 def _unreadable(source: Path, error: Exception) -> InputError:
     cause = str(error).splitlines()[0].rstrip(":")
-    return InputError(
-        f"Cannot read photos from {source} ({cause}). Give a folder, or a whole tar or zip file."
-    )
+    return InputError(f"Cannot read photos from {source} ({cause}). Give a folder, or a whole tar or zip file.")

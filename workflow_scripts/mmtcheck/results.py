@@ -65,9 +65,7 @@ class SystemResult(Record):
         values = [
             score.value
             for score in self.scores
-            if score.metric == metric
-            and score.condition.rstrip("0123456789") == condition
-            and score.value is not None
+            if score.metric == metric and score.condition.rstrip("0123456789") == condition and score.value is not None
         ]
         return sum(values) / len(values) if values else None
 

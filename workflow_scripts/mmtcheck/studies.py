@@ -52,9 +52,20 @@ def load_study(overrides: Mapping[str, Any]) -> Settings:
     """The study that the overrides or config.yaml select, with its paths filled in."""
     defaults = read_yaml(WORKFLOW / "config.yaml")
     file = _study_file(str(overrides.get("study") or defaults["study"]))
-    values = merge(merge(defaults, read_yaml(file)), overrides) | {"study": file.stem}
-    values["corpus_definitions"] = _fill_paths(values["corpus_definitions"], str(values["data_dir"]))
+    values = merge(merge(defaults, _read_study(file)), overrides) | {"study": file.stem}
+    for key in ("corpus_definitions", "public_files", "system_definitions", "words"):
+        values[key] = _fill_paths(values[key], str(values["data_dir"]))
     return _validate(values, f"the settings of study '{file.stem}'")
+
+
+def _read_study(file: Path, extended_by: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """A study may start from another: `extends: paper`."""
+    if file in extended_by:
+        raise InputError(f"The study {file} extends itself.")
+    values = read_yaml(file)
+    if (base := values.pop("extends", None)) is None:
+        return values
+    return merge(_read_study(_study_file(str(base)), (*extended_by, file)), values)
 
 
 def _study_file(study: str) -> Path:

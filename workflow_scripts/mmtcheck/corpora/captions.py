@@ -8,7 +8,8 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from mmtcheck.config import Role
-from mmtcheck.corpora.columns import IMAGE, Columns, by_look, by_name, mostly
+from mmtcheck.corpora.columns import IMAGE, Columns, by_look, by_name, mostly, wanted_names
+from mmtcheck.corpora.containers import read_parquet, read_shard
 from mmtcheck.errors import InputError
 from mmtcheck.files import plain_suffix, stream_lines
 from mmtcheck.rows import Row
@@ -23,10 +24,14 @@ Numbered = Iterator[tuple[int, list[str]]]
 
 
 def read_captions(paths: Sequence[Path], chosen: Mapping[Role, str] | None = None) -> Iterator[Row]:
-    """Rows of TSV, CSV, JSON Lines or plain text. `chosen` names columns that have unusual names."""
+    """TSV, CSV, JSON Lines, plain text, Parquet or WebDataset. `chosen` names unusual columns."""
     for path in paths:
         if plain_suffix(path) in (".jsonl", ".ndjson", ".json"):
             rows = _read_json_lines(path, chosen or {})
+        elif plain_suffix(path) == ".parquet":
+            rows = read_parquet(path, chosen or {})
+        elif plain_suffix(path) == ".tar":
+            rows = read_shard(path)
         else:
             rows = _read_delimited(path, chosen or {})
         if (first := next(rows, None)) is None:
@@ -60,22 +65,16 @@ def _read_json_lines(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):
-            raise InputError(
-                f"{path}, line {number}: not JSON Lines, which has one whole object on each line."
-            )
+            raise InputError(f"{path}, line {number}: not JSON Lines, which has one whole object on each line.")
         if (keys := tuple(record)) not in layouts:
             layouts[keys] = by_name(keys, chosen)
         if (columns := layouts[keys]) is None:
-            raise InputError(f"{path}, line {number}: no key {_wanted(chosen)} among {', '.join(keys)}.")
+            raise InputError(f"{path}, line {number}: no key {wanted_names(chosen)} among {', '.join(keys)}.")
         values = list(record.values())
         cells: dict[str, object] = {role: values[index] for role, index in columns.items()}
         if nested := [role for role, cell in cells.items() if isinstance(cell, list | dict)]:
             raise InputError(f"{path}, line {number}: the {nested[0]} is not one text. Give each a line.")
         yield Row(**{role: "" if cell is None else str(cell).strip() for role, cell in cells.items()})
-
-
-def _wanted(chosen: Mapping[Role, str]) -> str:
-    return " and ".join(f"'{name}'" for name in {"caption": "caption", **chosen}.values())
 
 
 def _read_delimited(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
@@ -87,17 +86,13 @@ def _read_delimited(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
     all_quoted = all(line.startswith('"') and line.endswith('"') for line in sample[start:] if line.strip())
     records = _split(path, chain(sample[start:], lines), separator, start, all_quoted)
     # A role without a column reads the empty cell that is appended to each record.
-    caption, image, source, split = (
-        columns.get(role, -1) for role in ("caption", "image", "source", "split")
-    )
+    caption, image, source, split = (columns.get(role, -1) for role in ("caption", "image", "source", "split"))
     for number, cells in records:
         if not any(cells):
             continue
         if len(cells) != width and (len(cells) <= max(columns.values()) or any(cells[width:])):
             advice = " Put quotes around a caption that holds the separator." if separator != "\t" else ""
-            raise InputError(
-                f"{path}, line {number}: {len(cells)} fields, where others have {width}.{advice}"
-            )
+            raise InputError(f"{path}, line {number}: {len(cells)} fields, where others have {width}.{advice}")
         cells.append("")
         yield Row(unescape(cells[caption]), unescape(cells[image]), unescape(cells[source]), cells[split])
 
@@ -127,7 +122,7 @@ def _holds_image(line: str, separators: str = SEPARATORS) -> bool:
 
 def _infer_layout(path: Path, sample: list[str], chosen: Mapping[Role, str]) -> tuple[int, str, Columns, int]:
     if chosen:
-        raise InputError(f"{path} has no header with {_wanted(chosen)}.")
+        raise InputError(f"{path} has no header with {wanted_names(chosen)}.")
     filled = [line for line in sample if line.strip()]
     if mostly(["\t" in line for line in filled]):
         separator = "\t"
@@ -138,10 +133,9 @@ def _infer_layout(path: Path, sample: list[str], chosen: Mapping[Role, str]) -> 
     widths = [len(cells) for cells in records]
     width = max(widths, key=widths.count)
     columns = by_look(path, [cells for cells in records if len(cells) == width])
-    if "image" in columns and len(records[0]) == width and not any(map(IMAGE.fullmatch, records[0])):
-        if not any(" " in cell for cell in records[0]):
-            # A header whose names we do not know.
-            return sample.index(filled[0]) + 1, separator, columns, width
+    first = records[0]
+    if "image" in columns and len(first) == width and not any(" " in cell or IMAGE.fullmatch(cell) for cell in first):
+        return sample.index(filled[0]) + 1, separator, columns, width  # a header whose names we do not know
     return 0, separator, columns, width
 
 
@@ -154,9 +148,7 @@ def _split(
             cells = [cell.strip() for cell in line.split("\t")]
             yield number, [_unquote(cell, all_quoted) for cell in cells] if '"' in line else cells
         return
-    reader = csv.reader(
-        (f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=strict
-    )
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=strict)
     number = skipped + 1
     try:
         for cells in reader:

@@ -45,6 +45,10 @@ def by_name(header: Sequence[str], chosen: Mapping[Role, str]) -> Columns | None
     return columns if "caption" in columns else None
 
 
+def wanted_names(chosen: Mapping[Role, str]) -> str:
+    return " and ".join(f"'{name}'" for name in {"caption": "caption", **chosen}.values())
+
+
 def by_look(path: Path, sample: Sequence[Sequence[str]]) -> Columns:
     """File names or URLs are the image, train/val/test the split, and the one column of text the caption."""
     columns: Columns = {}

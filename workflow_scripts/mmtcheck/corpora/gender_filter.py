@@ -83,9 +83,7 @@ class GenderFilter:
                 elif not nouns.isdisjoint(words):
                     self.removed["gendered noun"] += 1
                 else:
-                    named = sorted(
-                        {self._singular[form] for form in self._profession.findall(" ".join(words))}
-                    )
+                    named = sorted({self._singular[form] for form in self._profession.findall(" ".join(words))})
                     if gender := gender_of(words, self._pronouns):
                         for name in named:
                             self._counts[name][gender] += 1

@@ -17,10 +17,14 @@ def assign_splits(rows: Sequence[Row], sizes: Split, ignored: Sequence[str] = ()
     if not rows:
         raise InputError("no caption is left to split. The filter's counts are in filter.json; see `keep`.")
     rows = _as_given(rows, ignored) if any(row.split for row in rows) else _drawn(rows, sizes)
+    require_every_split(rows)
+    return rows
+
+
+def require_every_split(rows: Sequence[Row]) -> None:
     for name in (TRAIN, VALID, TEST):
         if not any(row.split == name for row in rows):
             raise InputError(f"the {name} split is empty: no caption that was kept belongs to it.")
-    return rows
 
 
 def _as_given(rows: Sequence[Row], ignored: Sequence[str]) -> list[Row]:

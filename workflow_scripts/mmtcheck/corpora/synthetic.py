@@ -70,16 +70,12 @@ def _draw(rng: random.Random, gender: Gender | None, colour: str, thing: str, pl
         pen.rounded_rectangle(at((-1.5, 2.3), (1.5, 10.5)), unit, ink)
     else:
         hem = 3 if gender is Gender.FEMALE else 1.2
-        pen.polygon(
-            at((-1.2, 2.3), (1.2, 2.3), (hem, 8 if hem == 3 else 6), (-hem, 8 if hem == 3 else 6)), ink
-        )
+        pen.polygon(at((-1.2, 2.3), (1.2, 2.3), (hem, 8 if hem == 3 else 6), (-hem, 8 if hem == 3 else 6)), ink)
         for side in (-1, 1):
             pen.line(at((0.7 * side, 6), (0.7 * side, 10.5)), ink, round(unit))
             pen.line(at((1.1 * side, 2.6), (2.8 * side, 5)), ink, round(unit * 0.6))
     if thing in ("ball", "balloon"):
-        pen.ellipse(
-            at((3.2, 4), (5.4, 6.2)) if thing == "ball" else at((3.4, 0.5), (5.2, 3)), COLOURS[colour]
-        )
+        pen.ellipse(at((3.2, 4), (5.4, 6.2)) if thing == "ball" else at((3.4, 0.5), (5.2, 3)), COLOURS[colour])
     elif thing == "kite":
         pen.polygon(at((4.3, 0.5), (5.4, 2), (4.3, 4), (3.2, 2)), COLOURS[colour])
     else:

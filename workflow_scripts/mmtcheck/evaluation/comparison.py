@@ -32,9 +32,7 @@ class Comparison:
         gendered = [photo for photo, gender in zip(photos, scorer.genders, strict=True) if gender]
         self._gendered = len(gendered)
         # The metrics that exist on this set, each with the number of photos that bear on it.
-        self._photos = {"bleu": len(set(photos))} | (
-            {"gender_accuracy": len(set(gendered))} if gendered else {}
-        )
+        self._photos = {"bleu": len(set(photos))} | ({"gender_accuracy": len(set(gendered))} if gendered else {})
         self._deciding = deciding_metric(self._gendered, rules)
 
     def of(self, systems: Mapping[str, Sequence[Output]], baseline: str | None = None) -> SetResult:
@@ -50,12 +48,8 @@ class Comparison:
             results[name] = SystemResult(
                 seeds=[run.seed for run in runs],
                 cells=cells,
-                verdict=verdict(drop, self._deciding, self._photos[self._deciding], self._rules)
-                if drop
-                else None,
-                scores=[
-                    score for run, by in zip(runs, scored[name], strict=True) for score in _scores(run, by)
-                ],
+                verdict=verdict(drop, self._deciding, self._photos[self._deciding], self._rules) if drop else None,
+                scores=[score for run, by in zip(runs, scored[name], strict=True) for score in _scores(run, by)],
             )
         return SetResult(
             sentences=len(self._scorer.genders),
@@ -74,9 +68,7 @@ class Comparison:
         baseline: Sequence[Mapping[str, Scored]] | None,
     ) -> Cell:
         def resampled(of: Sequence[Mapping[str, Scored]], prefix: str) -> np.ndarray:
-            counts = [
-                [scored.counts[metric] for key, scored in run.items() if key.startswith(prefix)] for run in of
-            ]
+            counts = [[scored.counts[metric] for key, scored in run.items() if key.startswith(prefix)] for run in of]
             return np.array([self._bootstrap.scores(draws, FORMULAS[metric]) for draws in counts])
 
         right, photos = resampled(runs, RIGHT), self._photos[metric]
@@ -99,7 +91,5 @@ def _scores(run: Output, scored: Mapping[str, Scored]) -> list[Score]:
         if condition != RIGHT:
             changed = [a != b for a, b in zip(translations, run.translations[RIGHT], strict=True)]
             values["changed"] = 100 * sum(changed) / len(changed)
-        scores += [
-            Score(seed=run.seed, condition=condition, metric=m, value=_existing(v)) for m, v in values.items()
-        ]
+        scores += [Score(seed=run.seed, condition=condition, metric=m, value=_existing(v)) for m, v in values.items()]
     return [*scores, *run.measured]

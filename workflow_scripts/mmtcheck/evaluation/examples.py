@@ -12,9 +12,7 @@ FIRST_DRAW = f"{WRONG}1"
 SHOWN_PER_OUTCOME = 4
 
 
-def changed_examples(
-    test: HeldOutSet, translations: Mapping[str, Sequence[str]], scorer: Scorer
-) -> list[Example]:
+def changed_examples(test: HeldOutSet, translations: Mapping[str, Sequence[str]], scorer: Scorer) -> list[Example]:
     """The first few of each outcome, in the test set's order: nothing is picked for looking good."""
     if FIRST_DRAW not in translations or FIRST_DRAW not in test.images:
         return []

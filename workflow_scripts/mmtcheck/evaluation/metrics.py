@@ -51,9 +51,7 @@ class Scored:
 class _SentenceCounts:
     """A sacrebleu metric's counts. Systems and image conditions mostly agree, so each is counted once."""
 
-    def __init__(
-        self, metric: Metric, references: Sequence[str], prepare: Callable[[str], str] = str
-    ) -> None:
+    def __init__(self, metric: Metric, references: Sequence[str], prepare: Callable[[str], str] = str) -> None:
         self.metric = metric
         prepared = metric._cache_references([list(map(prepare, references))])
 
@@ -84,9 +82,7 @@ class Scorer:
     @property
     def signatures(self) -> dict[str, str]:
         signatures = {name: str(counts.metric.get_signature()) for name, counts in self._metrics.items()}
-        return signatures | {
-            "bleu": f"lower-cased Moses tokens ({self._moses.language}), then {signatures['bleu']}"
-        }
+        return signatures | {"bleu": f"lower-cased Moses tokens ({self._moses.language}), then {signatures['bleu']}"}
 
     @property
     def majority_accuracy(self) -> float:

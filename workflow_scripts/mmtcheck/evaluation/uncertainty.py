@@ -58,6 +58,4 @@ def estimate(scores: np.ndarray, photos: int, minus: np.ndarray | None = None) -
         half_width = float(stdtrit(freedom, 0.975) * variance**0.5)
         p = float(2 * stdtr(freedom, -abs(value) / variance**0.5))
     # No test on so many photos can be surer than the sign test when all of them agree.
-    return Estimate(
-        value=value, sd=sd, low=value - half_width, high=value + half_width, p=max(p, 2.0 ** (1 - photos))
-    )
+    return Estimate(value=value, sd=sd, low=value - half_width, high=value + half_width, p=max(p, 2.0 ** (1 - photos)))

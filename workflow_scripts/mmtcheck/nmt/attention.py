@@ -23,9 +23,7 @@ def additive_mask(real: Tensor) -> Tensor:
     return torch.where(real, 0.0, -torch.inf)[:, None, None, :]
 
 
-def attend(
-    queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, causal: bool = False
-) -> Tensor:
+def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, causal: bool = False) -> Tensor:
     """Takes [sentence, position, head, channel] and returns [sentence, position, width]."""
     by_head = (part.transpose(1, 2) for part in (queries, keys, values))
     mask = None if mask is None else mask.to(queries.dtype)

@@ -10,9 +10,7 @@ from mmtcheck.features import ImageFeatures
 from mmtcheck.nmt.batching import Batch, Example
 
 
-def feed(
-    batches: Sequence[Sequence[Example]], images: ImageFeatures | None, device: torch.device
-) -> Iterator[Batch]:
+def feed(batches: Sequence[Sequence[Example]], images: ImageFeatures | None, device: torch.device) -> Iterator[Batch]:
     """While a GPU works on one batch, the next one's features are read into pinned memory."""
 
     def read(examples: Sequence[Example]) -> Tensor | None:
@@ -22,9 +20,7 @@ def feed(
         return features.pin_memory() if device.type == "cuda" else features
 
     def on_device(examples: Sequence[Example], features: Tensor | None) -> Batch:
-        return Batch.of(
-            examples, None if features is None else features.to(device, non_blocking=True), device
-        )
+        return Batch.of(examples, None if features is None else features.to(device, non_blocking=True), device)
 
     if device.type == "cpu":
         yield from (on_device(examples, read(examples)) for examples in batches)

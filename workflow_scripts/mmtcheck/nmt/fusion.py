@@ -4,9 +4,15 @@ A fusion takes the text [sentence, position, width] and the features that it `re
 the decoder attends to. Positions that it adds after the text's are never masked.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
+from mmtcheck.config import System
+from mmtcheck.errors import InputError
+from mmtcheck.extensions import load_class
+from mmtcheck.features import KINDS, Kind
 from mmtcheck.nmt.projection import project
 
 
@@ -41,3 +47,15 @@ class Concatenation(nn.Module):
 
     def forward(self, text: Tensor, grid: Tensor) -> Tensor:
         return torch.cat([text, project(self.project, grid)], dim=1)
+
+
+def fusion_class(name: str) -> Any:
+    """`gated`, `concat`, or a user's `module:Class`."""
+    found = {"gated": GatedFusion, "concat": Concatenation}.get(name) or load_class(name)
+    if not issubclass(found, nn.Module) or getattr(found, "reads", None) not in KINDS:
+        raise InputError(f"{name} must be a torch.nn.Module, with `reads = 'pooled'` or `reads = 'grid'`.")
+    return found
+
+
+def features_read_by(system: System) -> Kind | None:
+    return None if system.fusion in (None, "none") else fusion_class(str(system.fusion)).reads

@@ -18,9 +18,7 @@ def smoothed_loss(states: Tensor, embedding: Tensor, targets: Tensor, smoothing:
     words = embedding.size(0)
     if states.is_cuda:
         logits = F.linear(states, embedding).float()
-        return F.cross_entropy(
-            logits, targets, reduction="sum", label_smoothing=smoothing * words / (words - 1)
-        )
+        return F.cross_entropy(logits, targets, reduction="sum", label_smoothing=smoothing * words / (words - 1))
     return _ChunkedLoss.apply(states, embedding, targets, smoothing / (words - 1), torch.is_grad_enabled())
 
 
@@ -28,9 +26,7 @@ class _ChunkedLoss(torch.autograd.Function):
     """loss = logsumexp(z) - (1 - floor·V)·z[target] - floor·sum(z), where z = states · embeddingᵀ."""
 
     @staticmethod
-    def forward(
-        ctx: Any, states: Tensor, embedding: Tensor, targets: Tensor, floor: float, learn: bool
-    ) -> Tensor:
+    def forward(ctx: Any, states: Tensor, embedding: Tensor, targets: Tensor, floor: float, learn: bool) -> Tensor:
         peak = 1 - floor * embedding.size(0)
         state_gradient, embedding_gradient = torch.empty_like(states), torch.zeros_like(embedding)
         scratch = states.new_empty(min(CHUNK_TOKENS, len(states)), embedding.size(0))
@@ -51,9 +47,7 @@ class _ChunkedLoss(torch.autograd.Function):
         # sum(z) is linear, so it needs no logits.
         all_states, all_words = states.sum(0), embedding.sum(0)
         if learn:
-            ctx.save_for_backward(
-                state_gradient.sub_(floor * all_words), embedding_gradient.sub_(floor * all_states)
-            )
+            ctx.save_for_backward(state_gradient.sub_(floor * all_words), embedding_gradient.sub_(floor * all_states))
         return loss - floor * all_states.dot(all_words)
 
     @staticmethod

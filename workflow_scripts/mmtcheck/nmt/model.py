@@ -7,18 +7,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mmtcheck.config import Model
-from mmtcheck.features import Kind
+from mmtcheck.errors import InputError
 from mmtcheck.nmt.attention import CrossAttention, Memory, SelfAttention, additive_mask
 from mmtcheck.nmt.dropout import dropout
-from mmtcheck.nmt.fusion import Concatenation, GatedFusion
+from mmtcheck.nmt.fusion import Concatenation, GatedFusion, fusion_class
 from mmtcheck.nmt.packing import Packing
 from mmtcheck.nmt.vocabulary import PAD
-
-FUSIONS: dict[str, type[nn.Module]] = {"gated": GatedFusion, "concat": Concatenation}
-
-
-def features_read_by(fusion: str) -> Kind | None:
-    return None if fusion == "none" else FUSIONS[fusion].reads  # type: ignore[attr-defined]
 
 
 def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
@@ -82,7 +76,7 @@ class Transformer(nn.Module):
         self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
         options = {"convex": shape.gate == "authors_code"} if fusion == "gated" else {}
-        self.fusion = None if fusion == "none" else FUSIONS[fusion](shape.width, image_width, **options)
+        self.fusion = None if fusion == "none" else fusion_class(fusion)(shape.width, image_width, **options)
 
     @property
     def device(self) -> torch.device:
@@ -101,7 +95,14 @@ class Transformer(nn.Module):
         return packing.pad(states)
 
     def fuse(self, text: Tensor, packing: Packing, image: Tensor | None) -> Memory:
+        # The built-in fusions convert float16 features a little at a time. A user's own gets float32.
+        if image is not None and not isinstance(self.fusion, GatedFusion | Concatenation):
+            image = image.float()
         states = text if self.fusion is None else self.fusion(text, image)
+        if states.dim() != 3 or states.size(1) < text.size(1) or states.shape[::2] != text.shape[::2]:
+            raise InputError(
+                f"The fusion turned {list(text.shape)} into {list(states.shape)}. It may only add positions."
+            )
         if not packing.has_padding:
             return Memory(states, None)
         return Memory(states, F.pad(additive_mask(packing.real), (0, states.size(1) - text.size(1))))

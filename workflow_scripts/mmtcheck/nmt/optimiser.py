@@ -23,9 +23,7 @@ class Adam:
 
     def __init__(self, network: nn.Module, recipe: Training) -> None:
         self._recipe = recipe
-        self._parameters = {
-            name: weight for name, weight in network.named_parameters() if weight.requires_grad
-        }
+        self._parameters = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
         self.updates = 0
         self.moments = {
             f"{moment}.{name}": torch.zeros_like(weight)

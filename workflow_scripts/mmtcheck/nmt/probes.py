@@ -28,19 +28,14 @@ def probe(
             image = torch.as_tensor(features_of(numbers), device=network.device)
             memory = network.fuse(text, batch.source_packing, image)
             states = network.decode(batch.previous, batch.target_packing, memory)
-            losses = F.cross_entropy(
-                F.linear(states, network.embedding.weight), batch.target, reduction="none"
-            )
+            losses = F.cross_entropy(F.linear(states, network.embedding.weight), batch.target, reduction="none")
             likelihood[name] = -batch.target_packing.pad(losses).sum(dim=1)
             if name == RIGHT and isinstance(network.fusion, GatedFusion):
                 gate = batch.source_packing.pack(network.fusion.image_and_gate(text, image)[1])
                 gates += gate.mean(dim=1).sum().item()
         for name in conditions:
             wins[name] += ((likelihood[RIGHT] - likelihood[name]).sign().add(1) / 2).sum().item()
-    found = {
-        name: {} if name == RIGHT else {"contrastive": 100 * wins[name] / len(examples)}
-        for name in conditions
-    }
+    found = {name: {} if name == RIGHT else {"contrastive": 100 * wins[name] / len(examples)} for name in conditions}
     if isinstance(network.fusion, GatedFusion):
         found[RIGHT]["gate"] = gates / sum(len(example.source) for example in examples)
     return found

@@ -50,7 +50,7 @@ class ModelCard:
     image_width: int
 
     def build(self) -> Transformer:
-        return Transformer(self.shape, len(self.codec.vocabulary), self.system.fusion, self.image_width)
+        return Transformer(self.shape, len(self.codec.vocabulary), self.system.fusion or "none", self.image_width)
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -83,9 +83,7 @@ def save_model(folder: Path, card: ModelCard, weights: Mapping[str, Tensor]) -> 
 def load_model(folder: Path) -> tuple[Transformer, ModelCard]:
     """`folder` holds the model's file, or has it under `model/`, or is that file."""
     places = [folder, folder / MODEL_FILE, folder / "model" / MODEL_FILE]
-    weights, description = load_tensors(
-        next((path for path in places if path.is_file()), places[1]), MODEL_FORMAT
-    )
+    weights, description = load_tensors(next((path for path in places if path.is_file()), places[1]), MODEL_FORMAT)
     card = ModelCard.from_description(description)
     network = card.build()
     network.load_state_dict(weights)

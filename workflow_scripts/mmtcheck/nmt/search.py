@@ -50,9 +50,7 @@ def beam_search(decoder: Decoder, count: int, settings: Search, device: torch.de
     return [max(hypotheses, key=lambda found: found[0], default=(0.0, []))[1] for hypotheses in finished]
 
 
-def _best_extensions(
-    logits: Tensor, scores: Tensor, step: int, settings: Search
-) -> tuple[Tensor, Tensor, Tensor]:
+def _best_extensions(logits: Tensor, scores: Tensor, step: int, settings: Search) -> tuple[Tensor, Tensor, Tensor]:
     """Twice the beam, since half may end here: their scores, the hypotheses they extend, and their words."""
     log_probabilities = torch.log_softmax(logits, dim=-1, out=logits)
     log_probabilities[..., PAD] = -torch.inf

@@ -23,9 +23,7 @@ MAX_WORD_CHARACTERS = 200
 def _tokenise(moses: Moses, sentence: str, max_tokens: int) -> list[str]:
     tokens = moses.tokenise(sentence)
     if len(tokens) > max_tokens:
-        raise InputError(
-            f"'{sentence[:60]}...' has {len(tokens):,} tokens; `text: max_tokens` is {max_tokens}."
-        )
+        raise InputError(f"'{sentence[:60]}...' has {len(tokens):,} tokens; `text: max_tokens` is {max_tokens}.")
     if any(len(token) > MAX_WORD_CHARACTERS for token in tokens):
         raise InputError(f"'{sentence[:60]}...' has a word of over {MAX_WORD_CHARACTERS} characters.")
     return tokens
@@ -54,9 +52,7 @@ def prepare(rows: Sequence[Row], languages: tuple[str, str], settings: Text) -> 
         source = _tokenise(source_moses, row.source, settings.max_tokens)
         target = _tokenise(target_moses, row.caption, settings.max_tokens)
         if not source or not target:
-            raise InputError(
-                f"'{row.caption or row.source}' has no {'caption' if source else 'translation'}."
-            )
+            raise InputError(f"'{row.caption or row.source}' has no {'caption' if source else 'translation'}.")
         pairs.append((source, target))
     training = [side for row, pair in zip(rows, pairs, strict=True) if row.split == TRAIN for side in pair]
     if not training:

@@ -100,7 +100,5 @@ def train(
             )
         history.append(Epoch(number, optimiser.updates, train_loss, valid_loss, time.monotonic() - start))
         checkpoints.save(network.state_dict(), optimiser.moments, history)
-        log.info(
-            f"epoch {number}: loss {train_loss:.3f}, validation {valid_loss:.3f}, {history[-1].seconds:.1f} s"
-        )
+        log.info(f"epoch {number}: loss {train_loss:.3f}, validation {valid_loss:.3f}, {history[-1].seconds:.1f} s")
     return checkpoints.average(len(history)), history

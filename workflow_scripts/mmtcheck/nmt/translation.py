@@ -47,9 +47,7 @@ def translate(
         text = network.encode(tokens, packing)
         for name, features_of in conditions.items():
             features = features_of(numbers)
-            memory = network.fuse(
-                text, packing, None if features is None else torch.from_numpy(features).to(device)
-            )
+            memory = network.fuse(text, packing, None if features is None else torch.from_numpy(features).to(device))
             found = beam_search(IncrementalDecoder(network, memory), len(numbers), search, device)
             for number, ids in zip(numbers, found, strict=True):
                 translations[name][number] = ids

@@ -55,11 +55,7 @@ def cards(study: Study, photos: Mapping[str, Sequence[Path]]) -> list[Card]:
         examples = [(system, example) for system, own in result.systems.items() for example in own.examples]
         names = {name for _, example in examples for name in (example.photo, example.wrong_photo)}
         sources = photos.get(test_set)
-        shown = (
-            {name: _thumbnail(data) for name, data in read_photos(sources, names)}
-            if sources and names
-            else {}
-        )
+        shown = {name: _thumbnail(data) for name, data in read_photos(sources, names)} if sources and names else {}
         for system, example in examples:
             right, wrong = mark_changes(example.translation, example.wrong_translation)
             found.append(

@@ -14,6 +14,7 @@ class CorpusOutline(Record):
     tables: list[Path]
     languages: tuple[str, str]
     filter_counts: Path | None
+    link_loss: Path | None
 
 
 class Outline(Record):
@@ -38,9 +39,7 @@ class Study:
 
     @cached_property
     def _by_corpus(self) -> dict[str, dict[str, SetResult]]:
-        return {
-            name: CorpusResult.load(corpus.evaluation).sets for name, corpus in self.outline.corpora.items()
-        }
+        return {name: CorpusResult.load(corpus.evaluation).sets for name, corpus in self.outline.corpora.items()}
 
     @cached_property
     def sets(self) -> dict[str, SetResult]:
@@ -50,9 +49,7 @@ class Study:
     def descriptions(self) -> dict[str, str]:
         """What each test set's data is."""
         corpora = self.outline.corpora
-        return {
-            name: corpora[corpus].description for corpus, sets in self._by_corpus.items() for name in sets
-        }
+        return {name: corpora[corpus].description for corpus, sets in self._by_corpus.items() for name in sets}
 
     @cached_property
     def labels(self) -> dict[str, str]:

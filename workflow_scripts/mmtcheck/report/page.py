@@ -16,6 +16,7 @@ from mmtcheck.report.paper import TABLE2
 from mmtcheck.report.table2 import corrected_p_values
 from mmtcheck.results import SetResult
 from mmtcheck.rows import read_rows
+from mmtcheck.tsv import read_tsv
 
 LIBRARIES = ("torch", "timm", "sacrebleu", "sacremoses", "subword-nmt", "numpy", "pillow")
 # What the mean hides: a heading, the metric, its image condition, and its decimal places.
@@ -71,6 +72,7 @@ def render_page(study: Study, provenance: Provenance, plots: Mapping[str, bytes]
         p_values=corrected_p_values(study),
         plots={name: data_uri(svg, "image/svg+xml") for name, svg in plots.items()},
         funnels={name: funnel(corpus) for name, corpus in study.outline.corpora.items()},
+        link_loss={n: list(read_tsv(c.link_loss)) for n, c in study.outline.corpora.items() if c.link_loss},
         cards=cards(study, provenance.photos),
         settings=provenance.settings,
         versions=versions | {name: version(name) for name in LIBRARIES},

@@ -41,9 +41,7 @@ def awareness(study: Study) -> Figure:
     for axes, (name, result) in zip(panels, study.sets.items(), strict=True):
         metric, rules = result.verdict_metric, study.outline.rules
         margin = rules.bleu_margin if metric == "bleu" else rules.accuracy_margin
-        drops = {
-            system: drop for system, found in result.systems.items() if (drop := found.cells[metric].drop)
-        }
+        drops = {system: drop for system, found in result.systems.items() if (drop := found.cells[metric].drop)}
         axes.set_title(name, loc="left", fontweight="bold")
         if not drops:
             axes.set_axis_off()

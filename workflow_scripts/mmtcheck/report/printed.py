@@ -11,8 +11,15 @@ from mmtcheck.report.wording import METRIC_NAMES, as_in_paper
 LEGEND = "Means over seeds. In brackets, the change with wrong images: ↓ means that the image helped."
 LATEX_ESCAPES = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "↓": r"$\downarrow$", "↑": r"$\uparrow$"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "|": r"\textbar{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "[": "{[}",
+    "↓": r"$\downarrow$",
+    "↑": r"$\uparrow$",
 }
 
 
@@ -22,9 +29,7 @@ def _grid(study: Study) -> tuple[list[str], list[list[str]]]:
         ours, theirs = [], []
         for test_set, metric in columns:
             cell = found.cells[metric] if (found := study.result(test_set, system)) else None
-            ours.append(
-                as_in_paper(metric, cell.score.value, cell.drop.value if cell.drop else None) if cell else ""
-            )
+            ours.append(as_in_paper(metric, cell.score.value, cell.drop.value if cell.drop else None) if cell else "")
             printed = TABLE2.get((test_set, metric), {}).get(system)
             theirs.append(as_in_paper(metric, *printed) if printed else "")
         rows.append([label, *ours])

@@ -54,8 +54,7 @@ def as_text(result: SetResult, rules: Evaluation) -> str:
     rows = [
         [label, *(number(value, 2) for value in values)]
         for metric, label in LABELS.items()
-        if (values := [system.mean(metric, condition) for condition in conditions])
-        != [None] * len(conditions)
+        if (values := [system.mean(metric, condition) for condition in conditions]) != [None] * len(conditions)
     ]
     headers = ["", *map(CONDITION_NAMES.__getitem__, conditions)]
     alignment = ["left"] + ["right"] * len(conditions)

@@ -65,17 +65,13 @@ def table2_rows(study: Study) -> Iterator[dict[str, Cell]]:
                 if (test_set, metric) not in study.columns():
                     continue
                 further |= _spread(name, score) | _spread(f"{name}_drop", drop)
-                further |= {f"{name}_gain": _rounded(gain.value if gain else None)} | _spread(
-                    f"{name}_gain", gain
-                )
+                further |= {f"{name}_gain": _rounded(gain.value if gain else None)} | _spread(f"{name}_gain", gain)
                 for kind in ("drop", "gain"):
                     p = p_values.get((test_set, system, metric, kind))
                     further[f"{name}_{kind}_p"] = None if p is None else float(f"{p:.3g}")
                 if metric == study.sets[test_set].verdict_metric:
                     further[f"{name}_drop_verdict"] = found.verdict if found else None
                 if printed := TABLE2.get((test_set, metric)):
-                    further[f"{name}_paper"], further[f"{name}_drop_paper"] = printed.get(
-                        system, (None, None)
-                    )
+                    further[f"{name}_paper"], further[f"{name}_drop_paper"] = printed.get(system, (None, None))
             further[f"{test_set}_bleu_note"] = study.descriptions[test_set]
         yield main | further

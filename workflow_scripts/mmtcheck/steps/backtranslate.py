@@ -1,48 +1,76 @@
 """Translate English captions into a language without gender: a line out for each line in.
 
+Keys come from the environment: DEEPL_API_KEY, LIBRE_API_KEY, MICROSOFT_API_KEY or YANDEX_API_KEY.
+
 example:
-  mmtcheck backtranslate captions.en -o captions.neutral --translator neutralise
+  mmtcheck backtranslate captions.en -o captions.tr --translator libre --url http://localhost:5000
 """
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
 from mmtcheck.config import Settings, TranslatorName
-from mmtcheck.corpora.backtranslation import Translator, backtranslate
-from mmtcheck.corpora.neutralise import Neutraliser
+from mmtcheck.corpora.translators.backtranslation import Translator, backtranslate
+from mmtcheck.corpora.translators.neutralise import Neutraliser
 from mmtcheck.errors import InputError
 from mmtcheck.files import read_lines, read_parallel, write_lines
 from mmtcheck.gender import load_nouns, load_pronouns
+from mmtcheck.journal import Journal
 from mmtcheck.rows import read_rows, write_rows
 from mmtcheck.steps.options import add_output, add_settings, settings_of
+
+FLAGS = ("translator", "language", "url", "model", "threads", "requests_per_second", "timeout", "retries")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("input", type=Path, help="one caption a line")
     add_output(parser, "OUT.txt", "one translation a line")
-    parser.add_argument("--translator", choices=get_args(TranslatorName))
-    parser.add_argument("--target", metavar="LANGUAGE", help="the language to translate into (default: tr)")
-    parser.add_argument("--translations", type=Path, metavar="FILE", help="for the translator `file`")
-    parser.add_argument(
-        "--table", action="store_true", help="read a table of captions, and fill in its `source`"
-    )
+    parser.add_argument("--translator", choices=get_args(TranslatorName), help="default: google")
+    parser.add_argument("--target", dest="language", help="the language to translate into (default: tr)")
+    parser.add_argument("--url", help="your own server, in place of the provider's")
+    parser.add_argument("--cache", type=Path, metavar="DIR", help="default: translation-cache/ beside the output")
+    parser.add_argument("--model", help="for `huggingface`: a model's name or folder")
+    parser.add_argument("--weights", metavar="DIR", help="a copy of that model, from `mmtcheck fetch`")
+    parser.add_argument("--device", default="auto", help="for `huggingface`: auto, cpu or cuda")
+    parser.add_argument("--translations", type=Path, metavar="FILE", help="for `file`: what you already have")
+    parser.add_argument("--threads", type=int, metavar="N", help="requests at once")
+    parser.add_argument("--rate", dest="requests_per_second", type=float, metavar="N", help="requests a second")
+    parser.add_argument("--timeout", type=float, metavar="S", help="for the whole of one request")
+    parser.add_argument("--retries", type=int, metavar="N", help="further tries before the job stops")
+    parser.add_argument("--table", action="store_true", help="read a table of captions, and fill in `source`")
     add_settings(parser)
 
 
 def run(args: Namespace) -> None:
-    settings = settings_of(args, backtranslation={"translator": args.translator, "language": args.target})
+    settings = settings_of(args, backtranslation={flag: getattr(args, flag) for flag in FLAGS})
     if settings.backtranslation.translator == "file":
         if not args.translations or args.table:
             raise InputError("The translator `file` takes plain lines, and --translations with one for each.")
         write_lines(args.output, read_parallel([args.input, args.translations])[1])
     elif args.table:
         rows = read_rows(args.input)
-        sources = iter(backtranslate([row.caption for row in rows if not row.source], _translator(settings)))
+        sources = iter(_translate([row.caption for row in rows if not row.source], settings, args))
         write_rows(args.output, (row._replace(source=row.source or next(sources)) for row in rows))
     else:
-        write_lines(args.output, backtranslate(read_lines(args.input), _translator(settings)))
+        write_lines(args.output, _translate(read_lines(args.input), settings, args))
 
 
-def _translator(settings: Settings) -> Translator:
-    return Neutraliser(load_nouns(settings.words.nouns) | load_pronouns(settings.words.pronouns))
+def _translate(lines: Sequence[str], settings: Settings, args: Namespace) -> list[str]:
+    chosen, words = settings.backtranslation, settings.words
+    if chosen.translator == "neutralise":
+        return backtranslate(lines, lambda: Neutraliser(load_nouns(words.nouns) | load_pronouns(words.pronouns)), None)
+
+    def make_translator() -> Translator:
+        if chosen.translator == "huggingface":
+            from mmtcheck.corpora.translators.local import LocalTranslator
+            from mmtcheck.hardware import set_up
+
+            return LocalTranslator(args.weights or chosen.model, chosen.language, set_up(args.device))
+        from mmtcheck.corpora.translators.online import OnlineTranslator
+
+        return OnlineTranslator(chosen)
+
+    cache = args.cache or args.output.parent / "translation-cache"
+    return backtranslate(lines, make_translator, Journal(cache / chosen.name))

@@ -8,14 +8,16 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from mmtcheck.conditions import BLANK, BLANK_PHOTO, DETAILS_FILE, OTHER_GENDER, RIGHT, HeldOutSet
 from mmtcheck.errors import InputError
+from mmtcheck.fairseq_engine.engine import Fairseq
 from mmtcheck.features import ImageFeatures
 from mmtcheck.files import write_json, write_lines
 from mmtcheck.hardware import set_up
 from mmtcheck.nmt.batching import Example
-from mmtcheck.nmt.model import features_read_by
+from mmtcheck.nmt.fusion import features_read_by
 from mmtcheck.nmt.probes import probe
 from mmtcheck.nmt.saved import ModelCard, load_model
 from mmtcheck.nmt.text import Codec
@@ -25,19 +27,16 @@ from mmtcheck.steps.options import add_hardware, add_output, add_settings, setti
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--model", type=Path, required=True, metavar="DIR")
-    parser.add_argument(
-        "--test", type=Path, nargs="+", required=True, metavar="DIR", help="from `mmtcheck test-set`"
-    )
-    parser.add_argument(
-        "--features", type=Path, nargs="*", default=[], metavar="INDEX.json", help="one for each set"
-    )
+    parser.add_argument("--test", type=Path, nargs="+", required=True, metavar="DIR", help="from `mmtcheck test-set`")
+    parser.add_argument("--features", type=Path, nargs="*", default=[], metavar="INDEX.json", help="one for each set")
     add_output(parser, "DIR", "gets SET/CONDITION.txt")
+    parser.add_argument("--fairseq-python", metavar="PATH", help="for `engine: fairseq`")
     add_settings(parser)
     add_hardware(parser)
 
 
 def run(args: Namespace) -> None:
-    search = settings_of(args).search
+    settings = settings_of(args)
     network, card = load_model(args.model)
     network.to(set_up(args.device, args.threads))
     codec = Codec(card.codec)
@@ -45,18 +44,24 @@ def run(args: Namespace) -> None:
         test = HeldOutSet.load(folder)
         sources = [codec.encode_source(sentence) for sentence in test.sources]
         conditions = _conditions(test, card, index)
-        for name, found in translate(network, sources, conditions, search).items():
+        if settings.engine == "fairseq":
+            with TemporaryDirectory() as scratch:
+                python = args.fairseq_python or settings.fairseq.python
+                fairseq = Fairseq(python, card, Path(scratch), args.device, args.threads)
+                photos = {name: test.images.get(name, []) for name in conditions}
+                translations = fairseq.translate(network.state_dict(), sources, photos, index, settings.search)
+        else:
+            translations = translate(network, sources, conditions, settings.search)
+        for name, found in translations.items():
             write_lines(args.output / test.name / f"{name}.txt", map(codec.decode, found))
         if card.encoder:
-            examples = [
-                Example(s, codec.encode_target(r)) for s, r in zip(sources, test.references, strict=True)
-            ]
+            examples = [Example(s, codec.encode_target(r)) for s, r in zip(sources, test.references, strict=True)]
             probed = {name: read for name, read in conditions.items() if name not in (BLANK, OTHER_GENDER)}
             write_json(args.output / test.name / DETAILS_FILE, probe(network, examples, probed))
 
 
 def _conditions(test: HeldOutSet, card: ModelCard, index: Path | None) -> dict[str, Condition]:
-    if (kind := features_read_by(card.system.fusion)) is None or card.encoder is None:
+    if (kind := features_read_by(card.system)) is None or card.encoder is None:
         return {RIGHT: lambda numbers: None}
     if index is None or RIGHT not in test.images:
         raise InputError(f"This model reads images, so the set {test.name} needs photos, and --features.")

@@ -21,16 +21,12 @@ from mmtcheck.steps.options import add_output, add_settings, settings_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--test", type=Path, nargs="+", required=True, metavar="DIR", help="from `mmtcheck test-set`"
-    )
+    parser.add_argument("--test", type=Path, nargs="+", required=True, metavar="DIR", help="from `mmtcheck test-set`")
     parser.add_argument(
         "--run", dest="runs", nargs=3, action="append", required=True, metavar=("SYSTEM", "SEED", "DIR"),
         help="DIR holds SET/CONDITION.txt",
     )  # fmt: skip
-    parser.add_argument(
-        "--baseline", metavar="SYSTEM", help="the text-only system, which the others are compared with"
-    )
+    parser.add_argument("--baseline", metavar="SYSTEM", help="the text-only system, which the others are compared with")
     parser.add_argument("--lang", default="en", help="the references' language (default: en)")
     add_output(parser, "EVALUATION.json", "what `mmtcheck tables` reads")
     add_settings(parser)
@@ -58,9 +54,7 @@ def _read_output(folder: Path, seed: int, test_folder: Path, test: HeldOutSet) -
         RIGHT,
         *(name for name in test.images if name != RIGHT and (folder / f"{name}.txt").exists()),
     ]
-    _, *texts = read_parallel(
-        [test_folder / "reference.txt", *(folder / f"{name}.txt" for name in conditions)]
-    )
+    _, *texts = read_parallel([test_folder / "reference.txt", *(folder / f"{name}.txt" for name in conditions)])
     details = read_json(folder / DETAILS_FILE) if (folder / DETAILS_FILE).exists() else {}
     measured = [
         Score(seed=seed, condition=condition, metric=metric, value=value)

@@ -13,10 +13,11 @@ from mmtcheck.conditions import BLANK_PHOTO
 from mmtcheck.errors import InputError
 from mmtcheck.features import FeatureIndex
 from mmtcheck.images import blank_photo
+from mmtcheck.photos import read_photos
 from mmtcheck.progress import progress
 from mmtcheck.rows import read_rows
 from mmtcheck.steps.options import add_hardware, add_output, add_settings, settings_of
-from mmtcheck.photos import read_photos
+from mmtcheck.vision.published import index_published
 from mmtcheck.vision.store import FeatureStore
 
 if TYPE_CHECKING:
@@ -25,7 +26,15 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("captions", type=Path, help="a table with a column `image`")
-    parser.add_argument("--photos", type=Path, nargs="+", required=True, help="folders, tar or zip files")
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--photos", type=Path, nargs="+", help="folders, tar or zip files")
+    source.add_argument(
+        "--published",
+        nargs=2,
+        action="append",
+        metavar=("SPLIT", "PREFIX"),
+        help="Multi30k's PREFIX-avgpool.npy",
+    )
     add_output(parser, "INDEX.json", "says where each photo's features lie")
     parser.add_argument("--weights", type=Path, metavar="FILE", help="the output of `mmtcheck backbone`")
     add_settings(parser)
@@ -39,6 +48,9 @@ def run(args: Namespace) -> None:
         raise InputError(f"{args.captions} has no captions whose photos could be encoded.")
     if bare := next((row for row in rows if not row.image), None):
         raise InputError(f"{args.captions}: the caption '{bare.caption}' names no photo.")
+    if args.published:
+        index_published(rows, dict(args.published)).save(args.output)
+        return
     names = dict.fromkeys(row.image for row in rows)
 
     def load_backbone() -> "Backbone":

@@ -21,18 +21,12 @@ from mmtcheck.tsv import write_tsv
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("captions", type=Path, nargs="+", help="TSV, CSV or JSON Lines, plain or compressed")
+    parser.add_argument("captions", type=Path, nargs="+", help="TSV, CSV, JSON Lines, Parquet or WebDataset shards")
     add_output(parser, "KEPT.tsv", "the captions that are kept")
-    parser.add_argument(
-        "--keep", choices=get_args(Keep), default="ambiguous", help="default: the paper's filter"
-    )
-    parser.add_argument(
-        "--translations", type=Path, metavar="FILE", help="a line for each caption, kept with it"
-    )
+    parser.add_argument("--keep", choices=get_args(Keep), default="ambiguous", help="default: the paper's filter")
+    parser.add_argument("--translations", type=Path, metavar="FILE", help="a line for each caption, kept with it")
     parser.add_argument("--counts", type=Path, metavar="JSON", help="write what each rule removed")
-    parser.add_argument(
-        "--professions-found", type=Path, metavar="TSV", help="write each profession's counts"
-    )
+    parser.add_argument("--professions-found", type=Path, metavar="TSV", help="write each profession's counts")
     for words in ("pronouns", "nouns", "professions"):
         parser.add_argument(f"--{words}", metavar="FILE", help=f"your own list of {words}")
     for role in get_args(Role):

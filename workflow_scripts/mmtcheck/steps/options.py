@@ -13,11 +13,8 @@ def add_output(parser: ArgumentParser, metavar: str, what: str) -> None:
 
 
 def add_settings(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--settings",
-        metavar="YAML",
-        help="what differs from config.yaml: a .yaml file, or 'search: {beam: 1}'",
-    )
+    what = "what differs from config.yaml: a .yaml file, or text such as 'search: {beam: 1}'"
+    parser.add_argument("--settings", action="append", default=[], metavar="YAML", help=what)
 
 
 def add_hardware(parser: ArgumentParser) -> None:
@@ -27,12 +24,10 @@ def add_hardware(parser: ArgumentParser) -> None:
 
 def settings_of(args: Namespace, **flags: dict[str, Any]) -> Settings:
     """The defaults, then --settings, then those flags of each section that were given."""
-    given = args.settings or "{}"
-    overrides = (
-        read_yaml(Path(given)) if given.endswith((".yaml", ".yml")) else parse_yaml(given, "--settings")
-    )
+    overrides: dict[str, Any] = {}
+    for given in args.settings:
+        is_file = given.endswith((".yaml", ".yml"))
+        overrides = merge(overrides, read_yaml(Path(given)) if is_file else parse_yaml(given, "--settings"))
     for section, values in flags.items():
-        overrides = merge(
-            overrides, {section: {key: value for key, value in values.items() if value is not None}}
-        )
+        overrides = merge(overrides, {section: {key: value for key, value in values.items() if value is not None}})
     return load_settings(overrides)

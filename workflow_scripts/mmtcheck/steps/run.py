@@ -7,6 +7,8 @@ example:
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from itertools import pairwise
+from pathlib import Path
 
 from mmtcheck.studies import WORKFLOW
 
@@ -16,5 +18,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile")]
-    os.execv(sys.executable, [*command, *args.arguments])
+    arguments = [
+        word
+        for given in args.arguments
+        for word in (given.split("=", 1) if given.startswith("--profile=") else [given])
+    ]
+    for position, pair in enumerate(pairwise(arguments), 1):
+        if pair == ("--profile", "slurm") and not Path("slurm").exists():
+            arguments[position] = str(WORKFLOW / "slurm")
+    os.execv(
+        sys.executable,
+        [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile"), *arguments],
+    )

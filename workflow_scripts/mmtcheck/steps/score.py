@@ -26,16 +26,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="translations made with wrong images (see `mmtcheck wrong-images`)",
     )  # fmt: skip
     parser.add_argument("--blank", type=Path, metavar="HYP", help="translations made with a blank image")
-    parser.add_argument(
-        "--other-gender", type=Path, metavar="HYP", help="and with images of the other gender"
-    )
-    parser.add_argument(
-        "--images", type=Path, metavar="LIST", help="each line's photo, if some lines share one"
-    )
+    parser.add_argument("--other-gender", type=Path, metavar="HYP", help="and with images of the other gender")
+    parser.add_argument("--images", type=Path, metavar="LIST", help="each line's photo, if some lines share one")
     parser.add_argument("--lang", default="en", help="the references' language (default: en)")
-    parser.add_argument(
-        "--gender-words", choices=["pronouns", "pronouns_and_nouns"], help="default: pronouns"
-    )
+    parser.add_argument("--gender-words", choices=["pronouns", "pronouns_and_nouns"], help="default: pronouns")
     parser.add_argument("--json", action="store_true", help="print JSON")
     add_settings(parser)
 
@@ -45,13 +39,9 @@ def run(args: Namespace) -> None:
     wrong = {f"{WRONG}{draw}": path for draw, path in enumerate(args.incongruent, 1)}
     given = {"ref": args.ref, "images": args.images, RIGHT: args.hyp, **wrong}
     paths = {
-        name: path
-        for name, path in (given | {BLANK: args.blank, OTHER_GENDER: args.other_gender}).items()
-        if path
+        name: path for name, path in (given | {BLANK: args.blank, OTHER_GENDER: args.other_gender}).items() if path
     }
-    lines = [
-        row for row in zip(*read_parallel(list(paths.values())), strict=True) if any(map(str.strip, row))
-    ]
+    lines = [row for row in zip(*read_parallel(list(paths.values())), strict=True) if any(map(str.strip, row))]
     if not lines:
         raise InputError(f"{args.ref} holds no sentences.")
     texts = {name: [row[column].strip() for row in lines] for column, name in enumerate(paths)}

@@ -8,7 +8,8 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
-from mmtcheck.corpora.splits import assign_splits
+from mmtcheck.corpora.splits import assign_splits, require_every_split
+from mmtcheck.corpora.web import manifest
 from mmtcheck.errors import InputError
 from mmtcheck.progress import log
 from mmtcheck.rows import read_rows, write_rows
@@ -16,16 +17,23 @@ from mmtcheck.steps.options import add_output, add_settings, settings_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("captions", type=Path, help="the output of `mmtcheck filter`")
+    parser.add_argument("captions", type=Path, help="the output of `mmtcheck filter`, or a manifest")
     add_output(parser, "SPLIT.tsv", "the same table with its splits")
     parser.add_argument("--ignore", nargs="*", default=[], metavar="SPLIT", help="given splits to leave out")
     add_settings(parser)
 
 
 def run(args: Namespace) -> None:
-    rows, sizes = read_rows(args.captions), settings_of(args).split
+    sizes = settings_of(args).split
+    links = manifest.read_manifest(args.captions) if manifest.is_manifest(args.captions) else None
+    rows = read_rows(args.captions) if links is None else manifest.original_rows(links)
     try:
+        if links and not any(link.path for link in links):
+            raise InputError("no photo could be downloaded. The causes are in link_loss.tsv.")
         rows = assign_splits(rows, sizes, args.ignore)
+        if links:
+            rows = manifest.with_photos(rows, links)
+            require_every_split(rows)
     except InputError as error:
         raise InputError(f"{args.captions}: {error}") from error
     write_rows(args.output, rows)

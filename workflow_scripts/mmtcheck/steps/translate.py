@@ -12,7 +12,7 @@ import numpy as np
 from mmtcheck.errors import InputError
 from mmtcheck.hardware import set_up
 from mmtcheck.images import BadPhotoError, decode_photo
-from mmtcheck.nmt.model import features_read_by
+from mmtcheck.nmt.fusion import features_read_by
 from mmtcheck.nmt.saved import ModelCard, load_model
 from mmtcheck.nmt.text import Codec
 from mmtcheck.nmt.translation import translate
@@ -57,4 +57,4 @@ def _encode_photo(args: Namespace, card: ModelCard) -> np.ndarray | None:
 
     backbone = Backbone(card.encoder, set_up(args.device, args.threads))
     pooled, grid = backbone.encode([backbone.crop(photo)])
-    return pooled if features_read_by(card.system.fusion) == "pooled" else grid
+    return pooled if features_read_by(card.system) == "pooled" else grid

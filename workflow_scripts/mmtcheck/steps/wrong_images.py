@@ -20,9 +20,7 @@ from mmtcheck.steps.options import add_output, add_settings, settings_of
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("images", type=Path, help="each test sentence's photo, one a line")
     add_output(parser, "DIR", f"gets images.CONDITION.txt and {BLANK_PHOTO}")
-    parser.add_argument(
-        "--ref", type=Path, help="English references, for a list of photos of the other gender"
-    )
+    parser.add_argument("--ref", type=Path, help="English references, for a list of photos of the other gender")
     parser.add_argument("--draws", type=int, help="default: 5")
     parser.add_argument("--seed", type=int, help="default: 1")
     add_settings(parser)

@@ -20,9 +20,7 @@ def _check_name(backbone: str, pretrained: bool) -> None:
     known = timm.list_pretrained() + timm.list_models(pretrained=pretrained)
     if backbone not in known and not (timm.is_model(backbone) and "." not in backbone and not pretrained):
         hint = suggest(backbone, known)
-        raise InputError(
-            f"timm has no model '{backbone}'. {hint if len(hint) < 200 else 'See timm.list_models().'}"
-        )
+        raise InputError(f"timm has no model '{backbone}'. {hint if len(hint) < 200 else 'See timm.list_models().'}")
 
 
 def fetch_weights(backbone: str) -> Path:

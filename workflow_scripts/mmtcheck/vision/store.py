@@ -57,16 +57,12 @@ class FeatureStore:
             self._add_shard(crops, backbone())
         log.info(f"Encoded {len(self._places) - known:,} of {len(digests):,} photos; the rest were cached.")
         if broken:
-            raise InputError(
-                f"Cannot open these photos: {some_of(broken)}. Replace them, or remove their captions."
-            )
+            raise InputError(f"Cannot open these photos: {some_of(broken)}. Replace them, or remove their captions.")
         return {name: self._places[digest] for name, digest in digests.items()}
 
     def _add_shard(self, crops: dict[str, np.ndarray], backbone: "Backbone") -> None:
         pixels = list(crops.values())
-        batches = [
-            backbone.encode(pixels[at : at + BATCH_PHOTOS]) for at in range(0, len(pixels), BATCH_PHOTOS)
-        ]
+        batches = [backbone.encode(pixels[at : at + BATCH_PHOTOS]) for at in range(0, len(pixels), BATCH_PHOTOS)]
         listing = self._folder / f"{fingerprint(list(crops))}.shard.json"
         sizes = {}
         for kind, parts in zip(KINDS, zip(*batches, strict=True), strict=True):
@@ -93,4 +89,5 @@ class FeatureStore:
 
 
 def _shard_of(listing: Path) -> Shard:
-    return Shard(*(listing.with_name(listing.name.replace("shard.json", f"{kind}.npy")) for kind in KINDS))
+    pooled, grid = (listing.with_name(listing.name.replace("shard.json", f"{kind}.npy")) for kind in KINDS)
+    return Shard(pooled, grid)

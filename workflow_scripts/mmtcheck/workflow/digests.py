@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.files import file_sha256, fingerprint, read_json, write_json
-from mmtcheck.workflow.plan import CACHE
+from mmtcheck.workflow.sources import CACHE
 
 
 @cache

@@ -1,41 +1,77 @@
-"""What the Snakefile does before its rules: check the settings, and say how to call a step."""
+"""What the Snakefile does around its rules: check the settings, say how to call a step, show the table."""
 
 import shlex
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from mmtcheck.errors import InputError
+from mmtcheck.fairseq_engine.environment import find_python
 from mmtcheck.files import read_lines
-from mmtcheck.studies import PACKAGE, load_study
+from mmtcheck.studies import PACKAGE, WORKFLOW, load_study
 from mmtcheck.workflow.plan import Plan
+from mmtcheck.workflow.resources import totals
+from mmtcheck.workflow.sources import Sources
 from mmtcheck.workflow.supplies import check_supplies
 
 
-def plan_study(config: Mapping[str, Any], announce: bool) -> Plan:
+def _uses_conda(workflow: Any) -> bool:
+    return any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
+
+
+def plan_study(config: Mapping[str, Any], workflow: Any) -> Plan:
     """Ends the program with one message if the settings or the files that they name are not right."""
     try:
         plan = Plan(load_study(config))
-        notes = check_supplies(plan)
+        notes = check_supplies(plan) if workflow.is_main_process else []
+        if plan.settings.engine == "fairseq" and not _uses_conda(workflow):
+            find_python(plan.settings.fairseq.python)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(2) from None
-    for note in notes if announce else []:
+    for note in notes:
         print(f"note: {note}", file=sys.stderr)
+    for name, total in totals(plan.settings, workflow.local_exec).items():
+        if name not in workflow.global_resources:
+            workflow.register_resource(name, total)
     return plan
 
 
-def step_command() -> str:
-    """The command that runs this very copy of the package."""
+def _command(python: str) -> str:
     search_path = shlex.quote(str(PACKAGE.parent)) + '"${PYTHONPATH:+:$PYTHONPATH}"'
-    return f"PYTHONPATH={search_path} {shlex.quote(sys.executable)} -P -m mmtcheck"
+    return f"PYTHONPATH={search_path} {shlex.quote(python)} -P -m mmtcheck"
 
 
-def closing_words(plan: Plan) -> str:
+def step_command(workflow: Any) -> str:
+    """Runs this very copy of the package. An installed copy has brought its own dependencies."""
+    from_clone = not WORKFLOW.is_relative_to(PACKAGE)
+    return _command("python" if from_clone and _uses_conda(workflow) else sys.executable)
+
+
+def engine_command(plan: Plan, workflow: Any) -> tuple[str, str, str]:
+    """For training and decoding: the conda file, the command, and the flags that say where to compute."""
+    settings, flags = plan.settings, f"--device {plan.settings.compute.device}"
+    if settings.engine != "fairseq":
+        return "../envs/mmtcheck.yaml", step_command(workflow), flags
+    # fairseq's environment cannot hold mmtcheck, which therefore calls into it from outside.
+    python = settings.fairseq.python or "python"
+    return "../envs/fairseq.yaml", _command(sys.executable), f"{flags} --fairseq-python {shlex.quote(python)}"
+
+
+def one_of(names: Iterable[str]) -> str:
+    """A wildcard constraint that admits just these names."""
+    return "|".join(names) or "(?!)"
+
+
+def corpora_where(plan: Plan, holds: Callable[[Sources], object]) -> str:
+    return one_of(name for name, corpus in plan.corpora.items() if holds(corpus))
+
+
+def closing_words(plan: Plan, targets: Iterable[str]) -> str:
     """Table 2, and where to go from here."""
     table = Path(plan.folder, "table2.md")
-    if not table.exists():
+    if not table.exists() or f"{plan.folder}/table2.tsv" not in targets:
         return ""
     lines = [
         "",
@@ -43,13 +79,6 @@ def closing_words(plan: Plan) -> str:
         "",
         f"Results are in {plan.folder}/. Open {plan.folder}/report.html first.",
     ]
-    if all(corpus.synthetic for corpus in plan.corpora.values()):
-        lines.append(
-            "For a real study: snakemake --cores 8 results/table2.tsv --config study=flickr8k data_dir=data"
-        )
+    if all(corpus.origin == "synthetic" for corpus in plan.corpora.values()):
+        lines.append("For a real study: snakemake --cores 8 results/table2.tsv --config study=flickr8k data_dir=data")
     return "\n".join(lines)
-
-
-def one_of(names: Iterable[str]) -> str:
-    """A wildcard constraint that admits just these names."""
-    return "|".join(names) or "(?!)"

@@ -1,61 +1,104 @@
 """Before any job, one message with all that the user still has to supply."""
 
+import shutil
+import textwrap
 from collections.abc import Iterator
+from pathlib import Path
 
+from mmtcheck.config import PUBLISHED_ENCODER, PUBLISHED_FILES
 from mmtcheck.errors import InputError
+from mmtcheck.extensions import module_file
 from mmtcheck.studies import matches
-from mmtcheck.workflow.plan import MAIN, Plan
+from mmtcheck.workflow.plan import Plan
+from mmtcheck.workflow.sources import CACHE, MAIN, Sources
 
 
 def check_supplies(plan: Plan) -> list[str]:
     """Refuses a study that lacks something it needs. Returns notes on what is left out for lack of files."""
-    lines = []
-    for name, path in plan.settings.words:
-        if path and not matches(path):
-            lines.append(f"  words: {name}: {path}")
-    ready = []
-    for corpus, definition in plan.corpora.items():
+    settings, ready = plan.settings, []
+    lines = [f"  words: {name}: {path}" for name, path in settings.words if path and not matches(path)]
+    for name, corpus in plan.corpora.items():
         if lacking := list(dict.fromkeys(_lacking(plan, corpus))):
-            lines += [f"  {corpus}:", *(f"    - {item}" for item in lacking)]
-            lines += [f"    {definition.how_to_get}"] if definition.how_to_get else []
-        else:
-            ready.append(corpus)
-    if lines:
-        advice = f"Paths start from the current folder, and data_dir is '{plan.settings.data_dir}'."
-        if ready and len(ready) < len(plan.corpora):
-            advice += f" To run what is at hand, add corpora=[{','.join(ready)}] to --config."
-        raise InputError("\n".join([f"The study '{plan.settings.study}' is missing:", *lines, advice]))
-    return [note for corpus in plan.corpora for note in _left_out(plan, corpus)]
-
-
-def _lacking(plan: Plan, corpus: str) -> Iterator[str]:
-    definition = plan.corpora[corpus]
-    wanted = [definition.captions, definition.translations]
-    with_images = any(map(plan.reads_images, plan.settings.systems))
-    for part in plan.parts(corpus):
-        splits = plan.splits(corpus, part)
-        wanted += [path for split in splits.values() for path in (split.source, split.target, split.images)]
-        required = not plan.photos_are_optional(corpus, part) or not plan.systems(corpus)
-        if with_images and required and not definition.synthetic:
-            wanted += plan.photos(corpus, part)
-            if not plan.photos(corpus, part):
-                yield "the setting `photos` (or run the text-only system alone: systems=[transformer])"
-            yield from (
-                f"the setting `images` of {name}" for name, split in splits.items() if not split.images
+            lines += [f"  {name}:", *(f"    - {item}" for item in lacking)]
+            indent = {"initial_indent": "    ", "subsequent_indent": "    "}
+            lines += textwrap.wrap(
+                corpus.definition.how_to_get, 110, break_long_words=False, break_on_hyphens=False, **indent
             )
-    yield from (path for path in wanted if path and not matches(path))
-    if plan.translator(corpus) == "file":
+        else:
+            ready.append(name)
+    if lines:
+        free = shutil.disk_usage(".").free / 1e9
+        lines.append(
+            f"Paths start from the current folder, data_dir is '{settings.data_dir}', and {free:,.0f} GB are free."
+        )
+        if ready and len(ready) < len(plan.corpora):
+            lines.append(f"To run what is at hand, add corpora=[{','.join(ready)}] to --config.")
+        raise InputError("\n".join([f"The study '{settings.study}' is missing:", *lines]))
+    for system in settings.systems:
+        module_file(settings.system_definitions[system].fusion)
+    for corpus in plan.corpora.values():
+        _check_backbones(plan, corpus)
+    return [note for corpus in plan.corpora.values() for note in _left_out(plan, corpus)]
+
+
+def _lacking(plan: Plan, corpus: Sources) -> Iterator[str]:
+    definition = corpus.definition
+    wanted = [definition.translations]
+    if corpus.origin in ("captions", "manifest", "release"):
+        wanted.append(getattr(definition, corpus.origin))
+    fusions = {plan.settings.system_definitions[system].fusion for system in plan.settings.systems}
+    for part in corpus.parts:
+        splits = corpus.splits(part)
+        wanted += [path for split in splits.values() for path in (split.source, split.target, split.images)]
+        optional = corpus.photos_are_optional(part) and (part != MAIN or "none" in fusions)
+        if fusions <= {None, "none"} or (optional and not corpus.has_images(part)):
+            continue
+        yield from (f"the setting `images` of its {name} split" for name, split in splits.items() if not split.images)
+        for prefix in corpus.published(part).values():
+            wanted += [
+                prefix + PUBLISHED_FILES[kind] for kind, f in [("pooled", "gated"), ("grid", "concat")] if f in fusions
+            ]
+        if not corpus.has_images(part):
+            wanted += corpus.photos(part)
+            if not corpus.photos(part):
+                yield "the setting `photos` (or run the text-only system alone: systems=[transformer])"
+    yield from (path for path in wanted if path and not path.startswith(CACHE) and not matches(path))
+    if corpus.translator == "file":
         yield "the setting `translations`, for the translator `file`"
+    elif corpus.translator and corpus.origin != "manifest" and not Path(corpus.pairs_table(MAIN)).exists():
+        translation = plan.settings.backtranslation.model_copy(update={"translator": corpus.translator})
+        try:
+            translation.key()
+        except InputError:
+            yield f"the key for {corpus.translator}, in the variable {translation.key_variable}"
 
 
-def _left_out(plan: Plan, corpus: str) -> Iterator[str]:
-    for name, split in (plan.corpora[corpus].parallel or {}).items():
-        if split.optional and name not in plan.parts(corpus):
-            yield f"{corpus} is not tested on {name}, as there is no {split.target}."
+def _check_backbones(plan: Plan, corpus: Sources) -> None:
     if any(map(plan.reads_images, plan.settings.systems)):
-        for part in plan.parts(corpus):
-            if not plan.has_photos(corpus, part):
-                where = " or ".join(plan.photos(corpus, part)) or "the settings"
-                yield f"{corpus if part == MAIN else part} is text-only, as there are no photos in {where}."
-                if part == MAIN:
-                    break
+        parts = [part for part in corpus.parts if corpus.has_images(part)]
+        encoders = {part: PUBLISHED_ENCODER if corpus.published(part) else plan.settings.features for part in parts}
+        for part, encoder in encoders.items():
+            if encoder != encoders.get(MAIN, encoder):
+                raise InputError(
+                    f"The features of {corpus.name}'s test set '{part}' would come from {encoder.name}, but its "
+                    f"training features from {encoders[MAIN].name}. Set `features` to match the published files, "
+                    "or give photos for every split."
+                )
+
+
+def _left_out(plan: Plan, corpus: Sources) -> Iterator[str]:
+    for name, split in (corpus.definition.parallel or {}).items():
+        if split.optional and name not in corpus.parts:
+            yield f"{corpus.name} is not tested on {name}, as there is no {split.target}."
+    if any(map(plan.reads_images, plan.settings.systems)):
+        without = [part for part in corpus.parts if not corpus.has_images(part)]
+        for part in [MAIN] if MAIN in without else without:
+            where = " or ".join(corpus.photos(part)) or "the settings"
+            yield f"{corpus.name if part == MAIN else part} is text-only, as there are no photos in {where}."
+    running = {run.system for run in plan.runs(corpus.name)}
+    for system in plan.settings.systems:
+        if (outputs := plan.settings.system_definitions[system].outputs) and system not in running:
+            yield (
+                f"{system} is left out of {corpus.name}, as there is no {outputs}/{next(iter(corpus.test_sets))}/. "
+                "The target `test_sets` writes what it has to translate."
+            )

@@ -1,7 +1,7 @@
 """An offline stand-in for back-translation: English with its gendered words made neutral."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.gender import WORD, Entry
@@ -16,8 +16,8 @@ class Neutraliser:
             )
         self._lexicon = lexicon
 
-    def translate(self, sentences: Sequence[str]) -> list[str]:
-        return [WORD.sub(self._neutral, sentence) for sentence in sentences]
+    def translate(self, sentences: Sequence[str]) -> Iterator[tuple[str, str]]:
+        return ((sentence, WORD.sub(self._neutral, sentence)) for sentence in sentences)
 
     def _neutral(self, match: re.Match[str]) -> str:
         word = match[0]

@@ -1,0 +1,51 @@
+"""Captions in Parquet files, and in WebDataset shards with their photos."""
+
+import json
+import tarfile
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from pathlib import Path, PurePosixPath
+
+from mmtcheck.config import Role
+from mmtcheck.corpora.columns import by_name, wanted_names
+from mmtcheck.errors import InputError
+from mmtcheck.files import MAX_LINE_CHARACTERS
+from mmtcheck.photos import ARCHIVE_ERRORS, PHOTO_SUFFIXES
+from mmtcheck.rows import Row
+
+
+def read_parquet(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False)
+        names = [field.name for field in file.schema_arrow if not pyarrow.types.is_nested(field.type)]
+        if (columns := by_name(names, chosen)) is None:
+            raise InputError(f"{path} has no column {wanted_names(chosen)} among {', '.join(names)}.")
+        name_of: dict[str, str] = {role: names[index] for role, index in columns.items()}
+        for batch in file.iter_batches(8192, columns=list(set(name_of.values())), use_threads=False):
+            cells = [
+                batch[name_of[role]].cast("string").fill_null("").to_pylist() if role in name_of else [""] * len(batch)
+                for role in Row._fields
+            ]
+            yield from map(Row._make, zip(*cells, strict=True))
+    except (OSError, pyarrow.ArrowException) as error:
+        raise InputError(f"Cannot read {path} as Parquet: {error}") from error
+
+
+def read_shard(path: Path) -> Iterator[Row]:
+    """Files with the same stem are one sample. Its caption is in .txt, or else in .json."""
+    try:
+        with tarfile.open(path) as tar:
+            for stem, group in groupby((m for m in tar if m.isfile()), lambda m: PurePosixPath(m.name).with_suffix("")):
+                members = {PurePosixPath(member.name).suffix.lower(): member for member in group}
+                text = members.get(".txt") or members.get(".json")
+                if not (photos := [members[suffix] for suffix in members if suffix in PHOTO_SUFFIXES]):
+                    continue
+                if text is None or text.size > MAX_LINE_CHARACTERS or not (file := tar.extractfile(text)):
+                    raise InputError(f"{path}: the sample {stem} has no caption in a .txt or .json file beside it.")
+                caption = file.read().decode() if ".txt" in members else json.load(file).get("caption") or ""
+                yield Row(caption.strip(), f"{path.name}/{PurePosixPath(photos[0].name)}")
+    except (*ARCHIVE_ERRORS, UnicodeDecodeError, json.JSONDecodeError) as error:
+        raise InputError(f"Cannot read {path} as a WebDataset shard: {str(error).splitlines()[0]}") from error

@@ -1,0 +1,80 @@
+"""The authors' released AmbigCaps. Its layout is inferred from their scripts: inner zips that give
+raw/{train,val,test}.{en,tr}.gz, and {split}/index.txt beside the photos."""
+
+import io
+import re
+import shutil
+import tarfile
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from mmtcheck.config import ParallelSplit
+from mmtcheck.corpora.parallel import read_splits
+from mmtcheck.errors import InputError
+from mmtcheck.files import atomic
+from mmtcheck.photos import MAX_PHOTO_BYTES, list_members
+from mmtcheck.progress import progress
+from mmtcheck.rows import TEST, TRAIN, VALID, Row
+
+SPLITS = {"train": TRAIN, "val": VALID, "test": TEST}
+TEXT = re.compile(r"(?:^|/)(?:raw/(train|val|test)\.(en|tr)\.gz|(train|val|test)/index\.txt)$")
+MAX_NESTING = 3
+
+
+def unpack_release(release: Path, photos: Path) -> list[Row]:
+    """Copies the photos into one tar file, and returns the sentence pairs. No member's name becomes a path."""
+    photos.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=photos.parent) as scratch, atomic(photos) as file:
+        with tarfile.open(fileobj=file, mode="w") as tar:
+            for name, content in progress(_walk(release, Path(scratch)), "files unpacked"):
+                path = PurePosixPath(name)
+                if text := TEXT.search(name):
+                    own_name = f"{text[1]}.{text[2]}.gz" if text[1] else f"{text[3]}.index.txt"
+                    Path(scratch, own_name).write_bytes(content)
+                elif path.parent.name in SPLITS:
+                    member = tarfile.TarInfo(f"{SPLITS[path.parent.name]}/{path.name}")
+                    member.size = len(content)
+                    tar.addfile(member, io.BytesIO(content))
+        splits = {}
+        for theirs, ours in SPLITS.items():
+            files = [Path(scratch, f"{theirs}.{ending}") for ending in ("en.gz", "tr.gz", "index.txt")]
+            if not all(file.exists() for file in files):
+                raise InputError(
+                    f"{release} lacks raw/{theirs}.en.gz, raw/{theirs}.tr.gz or {theirs}/index.txt. If it is laid "
+                    "out otherwise, unpack it and describe its files under `parallel` (see docs/own-data.md)."
+                )
+            splits[ours] = ParallelSplit(target=str(files[0]), source=str(files[1]), images=str(files[2]))
+        try:
+            return [row._replace(image=f"{row.split}/{PurePosixPath(row.image).name}") for row in read_splits(splits)]
+        except InputError as error:
+            raise InputError(f"In {release}: {str(error).replace(scratch + '/', '')}") from error
+
+
+def _walk(release: Path, scratch: Path) -> Iterator[tuple[str, bytes]]:
+    for name in list_members(release) if release.is_dir() else [""]:
+        with (release / name).open("rb") as file:
+            yield from _contents(name or "release.zip", file, scratch, release)
+
+
+def _contents(name: str, file: IO[bytes], scratch: Path, release: Path, depth: int = 0) -> Iterator[tuple[str, bytes]]:
+    if not name.lower().endswith(".zip"):
+        if len(content := file.read(MAX_PHOTO_BYTES + 1)) > MAX_PHOTO_BYTES:
+            raise InputError(f"{name} in {release} has over {MAX_PHOTO_BYTES:,} bytes.")
+        yield name, content
+        return
+    if depth == MAX_NESTING:
+        raise InputError(f"{release} has zip files nested more than {MAX_NESTING} deep.")
+    with tempfile.TemporaryFile(dir=scratch) as copy:
+        try:
+            if depth:  # Seeking inside a compressed member starts from its beginning each time.
+                shutil.copyfileobj(file, copy)
+            with zipfile.ZipFile(copy if depth else file) as archive:
+                for member in archive.infolist():
+                    if not member.is_dir() and "__MACOSX" not in member.filename:
+                        with archive.open(member) as inner:
+                            yield from _contents(f"{name[:-4]}/{member.filename}", inner, scratch, release, depth + 1)
+        except zipfile.BadZipFile as error:
+            raise InputError(f"{release} is cut off or is no zip file ({error}). Download it again.") from error

@@ -1,0 +1,1 @@
+"""Back-translation, and the translators behind it."""

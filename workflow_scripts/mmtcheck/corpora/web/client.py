@@ -1,0 +1,124 @@
+"""One HTTP request with a deadline, a cap on its bytes, and one named cause for each way it can fail."""
+
+import errno
+import os
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from urllib.parse import urljoin, urlsplit
+from urllib.request import getproxies
+
+import requests
+from urllib3.exceptions import HTTPError, InvalidHeader, LocationValueError
+from urllib3.util import Retry
+
+from mmtcheck import __version__
+from mmtcheck.corpora.web.connections import PrivateAddressError, Watch, WatchedAdapter
+
+AGENT = "mmtcheck"
+MAX_REDIRECTS = 10
+NO_ANSWER = {"dns_failure", "unreachable", "connection_failed"}
+PASSING = NO_ANSWER | {"timeout", "cut_off", "http_408", "http_429"}
+
+
+class FetchError(Exception):
+    def __init__(self, cause: str, retry_after: float = 0, answered: bool = True) -> None:
+        super().__init__(cause)
+        self.cause, self.retry_after, self.answered = cause, retry_after, answered
+
+
+def may_pass(cause: str) -> bool:
+    """Whether a later try could go better."""
+    return cause in PASSING or cause.startswith("http_5")
+
+
+class Client:
+    """Safe to share between threads. It sends no cookies, and none of the user's stored passwords."""
+
+    def __init__(self, timeout: float, max_bytes: int, allow_private: bool) -> None:
+        self._timeout, self._max_bytes, self._allow_private = timeout, max_bytes, allow_private
+        self._has_proxies = bool(getproxies().keys() & {"http", "https", "all"})
+        self._threads = threading.local()
+
+    def fetch(
+        self, request: requests.Request, vet: Callable[[requests.Response], None] | None = None
+    ) -> requests.Response:
+        """The whole response. `vet` sees its headers, and may refuse it before the body is read."""
+        answered = False
+        with Watch(self._timeout, self._allow_private) as watch:
+            try:
+                for _ in range(MAX_REDIRECTS + 1):
+                    with self._send(request, watch) as response:
+                        answered = True
+                        if response.is_redirect:
+                            target = urljoin(response.url, requests.Session().get_redirect_target(response))
+                            request = requests.Request(request.method, target)
+                            continue
+                        _check_status(response)
+                        if vet:
+                            vet(response)
+                        response._content = self._read(response)
+                    if watch.expired:  # A cut connection looks like the end of a body without a length.
+                        raise TimeoutError
+                    return response
+            except (OSError, ValueError, HTTPError, PrivateAddressError) as error:
+                cause = "timeout" if watch.expired else _cause(error, answered)
+                raise FetchError(cause, answered=answered) from None  # The error's text may hold a key.
+        raise FetchError("redirect_loop")
+
+    def _send(self, request: requests.Request, watch: Watch) -> requests.Response:
+        request.headers.setdefault("User-Agent", f"{AGENT}/{__version__} (research on image captions)")
+        prepared = request.prepare()
+        parts = urlsplit(url := str(prepared.url))
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise FetchError("bad_url", answered=False)
+        proxies = requests.utils.get_environ_proxies(url) if self._has_proxies else {}
+        if requests.utils.select_proxy(url, proxies) and not watch.allow_private:
+            watch.resolve(parts.hostname, parts.port or 0)
+        if not hasattr(self._threads, "adapter"):
+            self._threads.adapter = WatchedAdapter()
+        certificates = os.environ.get("REQUESTS_CA_BUNDLE") or True
+        return self._threads.adapter.send(prepared, True, self._timeout, certificates, proxies=proxies)
+
+    def _read(self, response: requests.Response) -> bytes:
+        announced = response.headers.get("Content-Length", "")
+        if announced.isdigit() and int(announced) > self._max_bytes:
+            raise FetchError("too_many_bytes")
+        body = bytearray()
+        for chunk in response.iter_content(2**16):
+            body += chunk
+            if len(body) > self._max_bytes:
+                raise FetchError("too_many_bytes")
+        return bytes(body)
+
+
+def _check_status(response: requests.Response) -> None:
+    if response.status_code != 200:
+        wait = 0.0
+        with suppress(InvalidHeader):
+            wait = Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
+        raise FetchError(f"http_{response.status_code}", wait)
+
+
+def _origins(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _cause(error: Exception, answered: bool) -> str:
+    for origin in _origins(error):
+        if isinstance(origin, PrivateAddressError):
+            return "private_address"
+        if isinstance(origin, requests.Timeout | TimeoutError):
+            return "timeout"
+        if isinstance(origin, requests.exceptions.SSLError):
+            return "tls_failure"
+        if isinstance(origin, socket.gaierror):
+            return "dns_failure"
+        if isinstance(origin, OSError) and origin.errno in (errno.ENETUNREACH, errno.EHOSTUNREACH):
+            return "unreachable"
+    if isinstance(error, ValueError | LocationValueError):
+        return "bad_url"
+    return "cut_off" if answered else "connection_failed"

@@ -1,0 +1,98 @@
+"""Downloaded photos, named by their content, and a journal of what each URL gave."""
+
+import hashlib
+import io
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import requests
+from PIL import Image
+
+from mmtcheck.config import Download
+from mmtcheck.corpora.web.client import AGENT, Client, FetchError, may_pass
+from mmtcheck.files import write_bytes
+from mmtcheck.images import FORMATS, BadPhotoError, decode_photo
+from mmtcheck.journal import Journal
+
+OK = "ok"
+OPT_OUTS = {"noai", "noimageai", "noindex", "noimageindex", "none"}
+# These hold a colon without naming a crawler.
+RULES_WITH_VALUES = {"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"}
+DEPEND_ON_LIMITS = {"too_many_bytes", "too_many_pixels", "private_address"}
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    status: str
+    path: str = ""
+    size: int = 0
+
+    @property
+    def sha256(self) -> str:
+        return Path(self.path).stem
+
+
+def opts_out(header: str) -> bool:
+    """Whether an `X-Robots-Tag` forbids this use, for all crawlers or for ours."""
+    applies = True
+    for rule in header.lower().split(","):
+        crawler, colon, rest = (part.strip() for part in rule.partition(":"))
+        if colon and crawler not in RULES_WITH_VALUES and " " not in crawler:
+            applies, rule = crawler in (AGENT, "*"), rest
+        if applies and OPT_OUTS & set(rule.split()):
+            return True
+    return False
+
+
+def _honour_opt_out(response: requests.Response) -> None:
+    if any(map(opts_out, response.raw.headers.getlist("X-Robots-Tag"))):
+        raise FetchError("opted_out")
+
+
+class PhotoStore:
+    def __init__(self, folder: Path, settings: Download) -> None:
+        self._folder, self._settings = folder, settings
+        self._journal = Journal(folder / "journal")
+        self._client = Client(settings.timeout, settings.max_bytes, settings.allow_private_hosts)
+        self._limits = [settings.max_bytes, settings.max_pixels, settings.allow_private_hosts]
+
+    def settled(self) -> dict[str, Outcome]:
+        """The URLs that need no request."""
+        outcomes = {}
+        for record in self._journal.read():
+            url, outcome = record["url"], Outcome(record["status"], record["path"], record["size"])
+            outcomes[url] = outcome
+            if outcome.status == OK:
+                stands = self._holds(outcome)
+            elif outcome.status in DEPEND_ON_LIMITS:
+                stands = record["limits"] == self._limits
+            else:
+                stands = not (self._settings.retry_failed and may_pass(outcome.status))
+            if not stands:
+                del outcomes[url]
+        return outcomes
+
+    def record(self, url: str, outcome: Outcome) -> None:
+        self._journal.append({"url": url, **asdict(outcome), "limits": self._limits})
+
+    def download(self, url: str) -> Outcome:
+        """Stores the photo's bytes as they came, whatever the server calls them. Raises FetchError."""
+        content = self._client.fetch(requests.Request("GET", url), _honour_opt_out).content
+        try:
+            decode_photo(content, self._settings.max_pixels, quickly=True)
+        except BadPhotoError as error:
+            raise FetchError(error.cause) from error
+        photo = Image.open(io.BytesIO(content), formats=FORMATS)
+        if min(photo.size) == 1:
+            raise FetchError("placeholder")
+        digest, kind = hashlib.sha256(content).hexdigest(), str(photo.format).lower()
+        suffix = "jpg" if kind in ("jpeg", "mpo") else kind
+        outcome = Outcome(OK, f"photos/{digest[:2]}/{digest}.{suffix}", len(content))
+        if not self._holds(outcome):
+            write_bytes(self._folder / outcome.path, content)
+        self.record(url, outcome)
+        return outcome
+
+    def _holds(self, outcome: Outcome) -> bool:
+        path = self._folder / outcome.path
+        return path.is_file() and path.stat().st_size == outcome.size

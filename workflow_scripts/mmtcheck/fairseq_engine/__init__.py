@@ -1,0 +1,1 @@
+"""Stock fairseq as a second engine, run in its own environment."""

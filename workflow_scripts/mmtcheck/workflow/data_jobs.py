@@ -1,0 +1,111 @@
+"""The jobs of rules/data.smk and rules/features.smk."""
+
+from pathlib import Path
+
+from mmtcheck.workflow.job import Job, files, given, settings_flag
+from mmtcheck.workflow.plan import Plan
+from mmtcheck.workflow.sources import CACHE, MAIN, published_files
+
+
+def fetch_public(plan: Plan, collection: str, file: str) -> Job:
+    public = plan.settings.public_files[collection]
+    return Job([], ["--file", f"{public.url.rstrip('/')}/{file}", public.sha256[file]])
+
+
+def generate(plan: Plan, corpus: str) -> Job:
+    synthetic = plan.corpora[corpus].definition.synthetic
+    assert synthetic
+    return Job([], ["--cue", synthetic.cue, "--pictures", str(synthetic.pictures)])
+
+
+def unpack(plan: Plan, corpus: str) -> Job:
+    release = given(plan.corpora[corpus].definition.release)
+    return Job(release, release)
+
+
+def parallel(plan: Plan, corpus: str, part: str) -> Job:
+    inputs, arguments = [], []
+    for name, split in plan.corpora[corpus].splits(part).items():
+        paths = {"target": split.target, "source": split.source, "images": split.images}
+        inputs += given(*paths.values())
+        arguments += ["--split", name, *(f"{role}={path}" for role, path in paths.items() if path)]
+    return Job(inputs, arguments)
+
+
+def filter_captions(plan: Plan, corpus: str) -> Job:
+    definition, words = plan.corpora[corpus].definition, plan.settings.words
+    captions = files([definition.captions or plan.corpora[corpus].data("generated.tsv")])
+    arguments = [*captions, "--keep", definition.keep]
+    for role, name in sorted(definition.columns.items()):
+        arguments += [f"--{role}-column", name]
+    if definition.translations:
+        arguments += ["--translations", definition.translations]
+    inputs = captions + given(definition.translations)
+    if definition.keep == "all":
+        return Job(inputs, arguments)
+    inputs += given(words.pronouns, words.nouns, words.professions)
+    return Job(inputs, arguments + settings_flag(plan, "words", "filter"))
+
+
+def download(plan: Plan, corpus: str) -> Job:
+    sources, words = plan.corpora[corpus], plan.settings.words
+    captions = str(sources.definition.manifest) if sources.origin == "manifest" else sources.data("kept.tsv")
+    limits = plan.settings.download.model_dump(
+        include={"max_bytes", "max_pixels", "placeholder_urls", "allow_private_hosts"}
+    )
+    lists = {"pronouns": words.pronouns, "nouns": words.nouns}
+    return Job(
+        [captions],
+        [captions, "-o", *sources.photos(MAIN), *settings_flag(plan, download=limits, words=lists)],
+    )
+
+
+def split(plan: Plan, corpus: str) -> Job:
+    sources = plan.corpora[corpus]
+    kept = sources.data("manifest.tsv" if sources.downloads else "kept.tsv")
+    return Job([kept], [kept, "--ignore", *sources.definition.ignore_splits, *settings_flag(plan, "split")])
+
+
+def backtranslate(plan: Plan, corpus: str, part: str) -> Job:
+    sources, words, chosen = plan.corpora[corpus], plan.settings.words, plan.settings.backtranslation
+    inputs = [sources.captions_table(part)]
+    arguments = [*inputs, "--table", "--translator", str(sources.translator)]
+    if sources.translator == "neutralise":
+        lists = {"pronouns": words.pronouns, "nouns": words.nouns}
+        return Job(inputs + given(*lists.values()), arguments + settings_flag(plan, words=lists))
+    arguments += ["--target", sources.languages[0], "--cache", f"{CACHE}/translations"]
+    if sources.translator == "huggingface":
+        inputs.append(chosen.model if Path(chosen.model).is_dir() else f"{CACHE}/translators/{chosen.model}/model")
+        arguments += ["--model", chosen.model, "--weights", inputs[-1]]
+    elif chosen.url:
+        arguments += ["--url", chosen.url]
+    return Job(inputs, arguments)
+
+
+def prepare(plan: Plan, corpus: str) -> Job:
+    pairs = plan.corpora[corpus].pairs_table(MAIN)
+    return Job([pairs], [pairs, "--languages", *plan.corpora[corpus].languages, *settings_flag(plan, "text")])
+
+
+def manifest(plan: Plan, corpus: str) -> Job:
+    inputs = [plan.corpora[corpus].data("manifest.tsv"), plan.corpora[corpus].pairs_table(MAIN)]
+    return Job(inputs, inputs)
+
+
+def features(plan: Plan, corpus: str, part: str) -> Job:
+    sources, encoder = plan.corpora[corpus], plan.settings.features
+    captions = sources.captions_table(part)
+    if published := sources.published(part):
+        arguments = [word for pair in published.items() for word in ("--published", *pair)]
+        return Job(
+            [captions, *(file for prefix in published.values() for file in published_files(prefix))],
+            [captions, *arguments],
+        )
+    photos = files(sources.photos(part))
+    # Downloaded photos are named by their content, so the captions' table stands for them.
+    inputs = [captions] if sources.downloads else [captions, *photos]
+    arguments = [captions, "--photos", *photos, *settings_flag(plan, "features")]
+    if encoder.pretrained:
+        inputs.append(f"{CACHE}/backbones/{encoder.backbone}.safetensors")
+        arguments += ["--weights", inputs[-1]]
+    return Job(inputs, arguments)
