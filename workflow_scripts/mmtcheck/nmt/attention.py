@@ -1,6 +1,7 @@
 """Multi-head attention, initialised as fairseq's."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 import torch.nn.functional as F
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 
 from mmtcheck.nmt.folded import folded_attention
 from mmtcheck.nmt.packing import Packing
+from mmtcheck.nmt.short_attention import cross_attention, self_attention
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,10 @@ class Memory:
 
     states: Tensor
     mask: Tensor | None
+
+    @cached_property
+    def cells(self) -> Packing:
+        return Packing(torch.ones(self.states.shape[:2], dtype=torch.bool))
 
 
 def additive_mask(real: Tensor) -> Tensor:
@@ -53,6 +59,8 @@ class SelfAttention(nn.Module):
         self.output = _output_projection(width)
 
     def forward(self, states: Tensor, packing: Packing, causal: bool) -> Tensor:
+        if states.is_cpu:
+            return self.output(self_attention(self.query_key_value(states), packing, self.heads, causal))
         parts = packing.pad(self.query_key_value(states)).unflatten(-1, (3, self.heads, -1)).unbind(2)
         # Padding is on the right, where a causal mask hides it anyway.
         mask = additive_mask(packing.real) if packing.has_padding and not causal else None
@@ -68,8 +76,13 @@ class CrossAttention(nn.Module):
         self.output = _output_projection(width)
 
     def forward(self, states: Tensor, packing: Packing, memory: Memory) -> Tensor:
+        is_long = memory.states.size(1) > 3 * packing.shape[1]
+        if states.is_cpu and not is_long:
+            mask = torch.zeros(memory.cells.shape) if memory.mask is None else memory.mask.flatten(1)
+            key_value = self.key_value(memory.states.flatten(0, 1))
+            return self.output(cross_attention(self.query(states), packing, key_value, memory.cells, mask, self.heads))
         queries = packing.pad(self.query(states)).unflatten(-1, (self.heads, -1))
-        if memory.states.size(1) > 3 * queries.size(1):
+        if is_long:
             context = folded_attention(queries, memory.states, memory.mask, self.key_value)
         else:
             context = attend(queries, *self.keys_and_values(memory), memory.mask)

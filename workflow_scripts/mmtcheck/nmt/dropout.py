@@ -5,11 +5,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
-def dropout(values: Tensor, rate: float) -> Tensor:
+def dropout(values: Tensor, rate: float, added_to: Tensor | None = None) -> Tensor:
     """On a CPU the rate is rounded to a multiple of 1/256, and the scale with it, so the mean is kept."""
-    if values.is_cuda or rate == 0:
-        return F.dropout(values, rate)
+    if not values.is_cpu or rate == 0:
+        return F.dropout(values, rate) if added_to is None else added_to + F.dropout(values, rate)
     threshold = round(rate * 256)
     draws = torch.empty((values.numel() + 7) // 8, dtype=torch.int64).random_(-(2**63), None)
-    mask = draws.view(torch.uint8)[: values.numel()].ge_(threshold).view(values.shape)
-    return values * mask.to(values.dtype).mul_(256 / (256 - threshold))
+    kept = draws.view(torch.uint8)[: values.numel()].ge_(threshold).view(values.shape)
+    mask = kept.float().mul_(256 / (256 - threshold))
+    return values * mask if added_to is None else torch.addcmul(added_to, values, mask)

@@ -29,7 +29,7 @@ class AddAndNorm(nn.LayerNorm):
         self.rate = shape.dropout
 
     def forward(self, states: Tensor, update: Tensor) -> Tensor:  # type: ignore[override]
-        return super().forward(states + (dropout(update, self.rate) if self.training else update))
+        return super().forward(dropout(update, self.rate if self.training else 0, added_to=states))
 
 
 def feed_forward(shape: Model) -> nn.Module:

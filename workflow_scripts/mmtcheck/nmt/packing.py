@@ -18,7 +18,7 @@ class Packing:
         self.slots = flat.nonzero().squeeze(1).to(device)
         self.positions = self.slots % real.size(1)
         self._gaps = (~flat).nonzero().squeeze(1).to(device)
-        self._token_at = (flat.cumsum(0) - 1).to(device)
+        self.token_at = (flat.cumsum(0) - 1).to(device)
 
     def pack(self, padded: Tensor) -> Tensor:
         rows = padded.flatten(0, 1)
@@ -32,7 +32,7 @@ class Packing:
         return rows.index_select(0, self.slots)
 
     def _spread(self, rows: Tensor) -> Tensor:
-        return rows.index_select(0, self._token_at).index_fill_(0, self._gaps, 0)
+        return rows.index_select(0, self.token_at).index_fill_(0, self._gaps, 0)
 
 
 class _Move(torch.autograd.Function):

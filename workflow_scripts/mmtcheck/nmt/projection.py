@@ -5,13 +5,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from mmtcheck.nmt.precision import add_product, product_dtype
+
 CHUNK_ROWS = 1024
 
 
 def project(layer: nn.Linear, features: Tensor) -> Tensor:
-    if features.is_cuda:
+    if not features.is_cpu:
         return layer(features.float())
-    return _Project.apply(features.flatten(0, -2), layer.weight, layer.bias).unflatten(0, features.shape[:-1])
+    weight, bias = layer.weight.to(product_dtype()), layer.bias.to(product_dtype())
+    return _Project.apply(features.flatten(0, -2), weight, bias).unflatten(0, features.shape[:-1])
 
 
 class _Project(torch.autograd.Function):
@@ -26,7 +29,7 @@ class _Project(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor]:
         (rows,) = ctx.saved_tensors
-        weight_gradient = gradient.new_zeros(gradient.size(1), rows.size(1))
+        weight_gradient = torch.zeros(gradient.size(1), rows.size(1))
         for chunk, part in zip(rows.split(CHUNK_ROWS), gradient.split(CHUNK_ROWS), strict=True):
-            weight_gradient.addmm_(part.T, chunk.to(gradient.dtype))
+            add_product(weight_gradient, part.T, chunk.to(gradient.dtype))
         return None, weight_gradient, gradient.sum(0)

@@ -17,14 +17,14 @@ from mmtcheck.nmt.feeding import feed
 from mmtcheck.nmt.loss import smoothed_loss
 from mmtcheck.nmt.model import Transformer
 from mmtcheck.nmt.optimiser import Adam
+from mmtcheck.nmt.precision import mixed_precision
 from mmtcheck.nmt.saved import ModelCard
 from mmtcheck.progress import log, progress
 
 
 def batch_loss(network: Transformer, batch: Batch, smoothing: float, word_dropout: float = 0) -> Tensor:
     """Summed over the batch's target tokens."""
-    fast_gpu = network.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    with torch.autocast(network.device.type, torch.bfloat16, enabled=fast_gpu):
+    with mixed_precision(network.device):
         text = network.encode(drop_words(batch.source, word_dropout), batch.source_packing)
         memory = network.fuse(text, batch.source_packing, batch.image)
         states = network.decode(batch.previous, batch.target_packing, memory)

@@ -1,0 +1,52 @@
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from mmtcheck.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture(autouse=True)
+def _in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def mmtcheck(capsys):
+    """Calls the command in this process, and checks its exit status."""
+
+    def call(*arguments, status=0):
+        capsys.readouterr()
+        finished = Finished(main([str(argument) for argument in arguments]), *capsys.readouterr())
+        assert finished.status == status, finished.err
+        assert "Traceback" not in finished.err
+        return finished
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if not os.environ.get("MMTCHECK_DATA"):
+        pytest.skip("needs public data sets: set MMTCHECK_DATA (see docs/architecture.md)")
+    return Path(os.environ["MMTCHECK_DATA"])
+
+
+@pytest.fixture(scope="session")
+def fairseq_python():
+    if not os.environ.get("MMTCHECK_FAIRSEQ"):
+        pytest.skip("needs fairseq's environment: set MMTCHECK_FAIRSEQ to its python")
+    return os.environ["MMTCHECK_FAIRSEQ"]

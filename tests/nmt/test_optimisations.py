@@ -1,0 +1,115 @@
+"""Each fast path against the plain formula, in its value and its gradients."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from mmtcheck.nmt import training
+from mmtcheck.nmt.attention import CrossAttention, Memory, SelfAttention, additive_mask
+from mmtcheck.nmt.batching import Batch
+from mmtcheck.nmt.dropout import dropout
+from mmtcheck.nmt.loss import smoothed_loss
+from mmtcheck.nmt.optimiser import Adam
+from mmtcheck.nmt.packing import Packing
+from mmtcheck.nmt.projection import project
+from mmtcheck.nmt.topk import topk
+from support.models import CPU, card_for, features_for, network_for, random_examples
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    torch.manual_seed(0)
+
+
+def assert_same(fast, plain, inputs):
+    torch.testing.assert_close(fast, plain, atol=1e-4, rtol=1e-5)
+    direction = torch.randn_like(plain)
+    gradients = [torch.autograd.grad(result, inputs, direction) for result in (fast, plain)]
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+def real_of(lengths):
+    return torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
+
+
+def padded(packed, real):
+    return packed.new_zeros(*real.shape, packed.size(1)).masked_scatter(real[:, :, None], packed)
+
+
+def plain_attention(queries, keys, values, allowed, heads):
+    q, k, v = (part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in (queries, keys, values))
+    scores = (q @ k.transpose(2, 3) / q.size(-1) ** 0.5).masked_fill(~allowed, -torch.inf)
+    return (scores.softmax(-1) @ v).transpose(1, 2).flatten(2)
+
+
+@pytest.mark.parametrize("lengths", [[3, 7, 1], [5, 5], [21, 16, 2], [1]])
+@pytest.mark.parametrize("causal", [False, True])
+def test_self_attention(lengths, causal):
+    layer, real = SelfAttention(24, 3), real_of(lengths)
+    states = torch.randn(sum(lengths), 24, requires_grad=True)
+    allowed = torch.ones(max(lengths), max(lengths)).tril().bool() if causal else real[:, None, None, :]
+    plain = layer.output(plain_attention(*layer.query_key_value(padded(states, real)).chunk(3, -1), allowed, 3))
+    assert_same(layer(states, Packing(real), causal), plain[real], [states, *layer.parameters()])
+
+
+@pytest.mark.parametrize("memory_lengths", [[4, 6, 2], [18, 18, 18], [60, 49, 55]], ids=["short", "whole", "folded"])
+def test_cross_attention(memory_lengths):
+    layer, real, seen = CrossAttention(24, 3), real_of([3, 7, 1]), real_of(memory_lengths)
+    states, memory = torch.randn(11, 24, requires_grad=True), torch.randn(*seen.shape, 24, requires_grad=True)
+    keys, values = layer.key_value(memory).chunk(2, -1)
+    plain = layer.output(plain_attention(layer.query(padded(states, real)), keys, values, seen[:, None, None, :], 3))
+    fast = layer(states, Packing(real), Memory(memory, None if seen.all() else additive_mask(seen)))
+    assert_same(fast, plain[real], [states, memory, *layer.parameters()])
+
+
+@pytest.mark.parametrize("smoothing", [0, 0.1])
+def test_chunked_loss(smoothing):
+    states, embedding = torch.randn(600, 16, requires_grad=True), torch.randn(50, 16, requires_grad=True)
+    targets = torch.randint(50, (600,))
+    wanted = torch.full((600, 50), smoothing / 49).scatter(1, targets[:, None], 1 - smoothing)
+    plain = -(wanted * F.linear(states, embedding).log_softmax(-1)).sum()
+    assert_same(smoothed_loss(states, embedding, targets, smoothing), plain, [states, embedding])
+
+
+def test_chunked_projection():
+    layer, grid = nn.Linear(12, 8), torch.randn(30, 49, 12).half()
+    assert_same(project(layer, grid), layer(grid.float()), list(layer.parameters()))
+
+
+@pytest.mark.parametrize("size", [30, 1024, 9712])
+def test_blocked_topk(size):
+    values = torch.randn(40, size)
+    values[0, -10:] += 10
+    values[1, ::256] += 10
+    torch.testing.assert_close(topk(values, 10), tuple(values.topk(10)))
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.3])
+def test_dropout_drops_its_share_at_every_byte_and_keeps_the_mean(rate):
+    dropped = dropout(torch.ones(100_001, 8), rate, added_to=torch.full((100_001, 8), 5.0)) - 5
+    assert (dropped == 0).float().mean(0).tolist() == pytest.approx([rate] * 8, abs=0.006)
+    assert dropped.mean().item() == pytest.approx(1, abs=0.003)
+
+
+def test_fused_adam_equals_the_textbook_formula():
+    layer, recipe = nn.Linear(3, 1, bias=False), card_for(warmup_updates=2, initial_learning_rate=0.001).training
+    optimiser, expected, first, second = Adam(layer, recipe), layer.weight.detach().clone(), 0, 0
+    for step, rate in enumerate([0.001, 0.003, 0.005, 0.005 * (2 / 3) ** 0.5], 1):
+        layer.weight.grad = gradient = torch.randn(1, 3) * torch.tensor([1, 1e-4, 1e-8])
+        first, second = 0.9 * first + 0.1 * gradient, 0.98 * second + 0.02 * gradient**2
+        expected -= rate * (1 - 0.98**step) ** 0.5 / (1 - 0.9**step) * first / (second.sqrt() + 1e-8)
+        optimiser.step()
+        torch.testing.assert_close(layer.weight, expected, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("fusion", ["none", "gated", "concat"])
+def test_bfloat16_gives_nearly_the_loss_and_gradients_of_float32(fusion, monkeypatch):
+    network, batch = network_for(fusion), Batch.of(random_examples(16), features_for(fusion, 16), CPU)
+    losses, gradients = [], []
+    for enabled in (False, True):
+        monkeypatch.setattr("mmtcheck.nmt.precision.has_bfloat16", lambda device, enabled=enabled: enabled)
+        losses.append(training.batch_loss(network, batch, 0.1))
+        gradients.append(torch.cat([g.flatten() for g in torch.autograd.grad(losses[-1], list(network.parameters()))]))
+    assert 0 < abs(losses[1] / losses[0] - 1) < 0.01
+    assert F.cosine_similarity(*gradients, dim=0) > 0.995

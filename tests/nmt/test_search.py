@@ -1,0 +1,71 @@
+import pytest
+import torch
+import torch.nn.functional as F
+
+from mmtcheck.config import Search
+from mmtcheck.nmt.batching import Batch, pack
+from mmtcheck.nmt.optimiser import Adam
+from mmtcheck.nmt.training import learn_from
+from mmtcheck.nmt.translation import translate
+from mmtcheck.nmt.vocabulary import EOS, PAD
+from support.models import CPU, card_for, copy_task, features_for, network_for
+
+SENTENCES = 12
+
+
+@pytest.fixture(scope="module", params=["none", "gated", "concat"])
+def half_trained(request):
+    """Unsure enough that the beam matters, and that translations end at different lengths."""
+    fusion = request.param
+    network, card = network_for(fusion), card_for(fusion, warmup_updates=10)
+    batches = (Batch.of(copy_task(32, seed), features_for(fusion, 32), CPU) for seed in range(25))
+    learn_from(batches, network, Adam(network, card.training), card)
+    return network.eval(), [example.source for example in copy_task(SENTENCES, 99)], features_for(fusion, SENTENCES)
+
+
+def translated(network, sources, features, search):
+    condition = {"own": lambda numbers: None if features is None else features[numbers].numpy()}
+    return translate(network, sources, condition, search)["own"]
+
+
+@torch.no_grad()
+def plain_search(network, source, image, search):
+    """One sentence, no cache and no batch: the whole prefix is decoded again at every step."""
+    tokens, packing = pack([source], CPU)
+    memory = network.fuse(network.encode(tokens, packing), packing, image)
+    beam, finished = [(0.0, [EOS])], []
+    for step in range(search.max_length + 1):
+        candidates = []
+        for score, prefix in beam:
+            logits = F.linear(network.decode(*pack([prefix], CPU), memory)[-1], network.embedding.weight)
+            for word, gain in enumerate(logits.log_softmax(-1).tolist()):
+                if word != PAD and (step > 0 if word == EOS else step < search.max_length):
+                    candidates.append((score + gain, [*prefix, word]))
+        candidates.sort(reverse=True)
+        finished += [
+            (score / (step + 1), words[1:-1]) for score, words in candidates[: search.beam] if words[-1] == EOS
+        ]
+        if len(finished) >= search.beam:
+            break
+        beam = [candidate for candidate in candidates if candidate[1][-1] != EOS][: search.beam]
+    return max(finished[: search.beam])[1]
+
+
+@pytest.mark.parametrize(("beam", "max_length"), [(1, 8), (4, 8), (3, 2)])
+def test_batched_search_with_its_cache_equals_plain_search(half_trained, beam, max_length):
+    network, sources, features = half_trained
+    search = Search(beam=beam, max_length=max_length)
+    images = [None if features is None else features[[number]] for number in range(SENTENCES)]
+    expected = [plain_search(network, source, image, search) for source, image in zip(sources, images, strict=True)]
+    assert translated(network, sources, features, search) == expected
+    assert len(set(map(tuple, expected))) > 3
+
+
+def test_a_sentence_translates_the_same_alone_as_in_a_padded_batch(half_trained):
+    network, sources, features = half_trained
+    search = Search(beam=5, max_length=8)
+    alone = [
+        translated(network, [source], None if features is None else features[[number]], search)[0]
+        for number, source in enumerate(sources)
+    ]
+    assert translated(network, sources, features, search) == alone

@@ -1,0 +1,27 @@
+import io
+import random
+from pathlib import Path
+
+from PIL import Image
+
+from mmtcheck.tsv import read_tsv
+
+ROOT = Path(__file__).parents[2]
+
+
+def write(name, *lines):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    return path
+
+
+def table(path):
+    return list(read_tsv(Path(path)))
+
+
+def photo(seed=0, kind="JPEG", size=(48, 40)):
+    """Noise, which differs for each seed."""
+    buffer = io.BytesIO()
+    Image.frombytes("RGB", size, random.Random(seed).randbytes(size[0] * size[1] * 3)).save(buffer, kind)
+    return buffer.getvalue()
