@@ -1,13 +1,29 @@
 """Choose the device, and set the process up for it."""
 
 import ctypes
+import mmap
 import platform
+from functools import cache
 
 import torch
 
 from mmtcheck.errors import InputError
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+HUGE_PAGE_HEAP_BYTES = 2**31
+
+
+@cache
+def _keep_heap() -> None:
+    """glibc hands each large tensor back to the kernel, and faults its pages in again for the next."""
+    libc = ctypes.CDLL(None)
+    libc.mallopt(M_MMAP_MAX, 0)
+    libc.mallopt(M_TRIM_THRESHOLD, -1)
+    # Grow the heap once and ask for huge pages there. Only what is used later takes up memory.
+    libc.valloc.restype, size = ctypes.c_void_p, ctypes.c_size_t(HUGE_PAGE_HEAP_BYTES)
+    if heap := ctypes.c_void_p(libc.valloc(size)):
+        libc.madvise(heap, size, mmap.MADV_HUGEPAGE)
+        libc.free(heap)
 
 
 def set_up(device: str = "auto", threads: int | None = None) -> torch.device:
@@ -15,10 +31,7 @@ def set_up(device: str = "auto", threads: int | None = None) -> torch.device:
         torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
     if platform.libc_ver()[0] == "glibc":
-        # glibc hands each large tensor back to the kernel, and faults its pages in again for the next.
-        libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_MAX, 0)
-        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+        _keep_heap()
     if device == "auto":
         device = "cuda" if torch.cuda.is_available() else "cpu"
     if device != "cpu" and not torch.cuda.is_available():

@@ -1,15 +1,15 @@
 """Multi-head attention, initialised as fairseq's."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mmtcheck.nmt.folded import folded_attention
+from mmtcheck.nmt.kernels.attention import PackedAttention
+from mmtcheck.nmt.kernels.compiler import kernel
 from mmtcheck.nmt.packing import Packing
-from mmtcheck.nmt.short_attention import cross_attention, self_attention
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,9 @@ class Memory:
     states: Tensor
     mask: Tensor | None
 
-    @cached_property
-    def cells(self) -> Packing:
-        return Packing(torch.ones(self.states.shape[:2], dtype=torch.bool))
+    @property
+    def starts(self) -> Tensor:
+        return torch.arange(len(self.states) + 1) * self.states.size(1)
 
 
 def additive_mask(real: Tensor) -> Tensor:
@@ -32,6 +32,9 @@ def additive_mask(real: Tensor) -> Tensor:
 def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, causal: bool = False) -> Tensor:
     """Takes [sentence, position, head, channel] and returns [sentence, position, width]."""
     by_head = (part.transpose(1, 2) for part in (queries, keys, values))
+    if queries.is_cpu and queries.dtype == torch.bfloat16:  # PyTorch's backward pass is slow in it.
+        with torch.autocast("cpu", enabled=False):
+            return attend(queries.float(), keys.float(), values.float(), mask, causal)
     mask = None if mask is None else mask.to(queries.dtype)
     return F.scaled_dot_product_attention(*by_head, mask, is_causal=causal).transpose(1, 2).flatten(2)
 
@@ -59,9 +62,10 @@ class SelfAttention(nn.Module):
         self.output = _output_projection(width)
 
     def forward(self, states: Tensor, packing: Packing, causal: bool) -> Tensor:
-        if states.is_cpu:
-            return self.output(self_attention(self.query_key_value(states), packing, self.heads, causal))
-        parts = packing.pad(self.query_key_value(states)).unflatten(-1, (3, self.heads, -1)).unbind(2)
+        projected = self.query_key_value(states)
+        if fast := kernel("attention", projected, WIDTH=states.size(1), HEADS=self.heads):
+            return self.output(PackedAttention.apply(fast, projected, None, (packing.starts,) * 2, None, causal))
+        parts = packing.pad(projected).unflatten(-1, (3, self.heads, -1)).unbind(2)
         # Padding is on the right, where a causal mask hides it anyway.
         mask = additive_mask(packing.real) if packing.has_padding and not causal else None
         return self.output(packing.pack(attend(*parts, mask, causal)))
@@ -76,12 +80,11 @@ class CrossAttention(nn.Module):
         self.output = _output_projection(width)
 
     def forward(self, states: Tensor, packing: Packing, memory: Memory) -> Tensor:
-        is_long = memory.states.size(1) > 3 * packing.shape[1]
-        if states.is_cpu and not is_long:
-            mask = torch.zeros(memory.cells.shape) if memory.mask is None else memory.mask.flatten(1)
-            key_value = self.key_value(memory.states.flatten(0, 1))
-            return self.output(cross_attention(self.query(states), packing, key_value, memory.cells, mask, self.heads))
-        queries = packing.pad(self.query(states)).unflatten(-1, (self.heads, -1))
+        queries, is_long = self.query(states), memory.states.size(1) > 3 * packing.shape[1]
+        if not is_long and (fast := kernel("attention", queries, WIDTH=states.size(1), HEADS=self.heads)):
+            keys, starts = self.key_value(memory.states.flatten(0, 1)), (packing.starts, memory.starts)
+            return self.output(PackedAttention.apply(fast, queries, keys, starts, memory.mask, False))
+        queries = packing.pad(queries).unflatten(-1, (self.heads, -1))
         if is_long:
             context = folded_attention(queries, memory.states, memory.mask, self.key_value)
         else:

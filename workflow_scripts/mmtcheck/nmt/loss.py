@@ -10,9 +10,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from mmtcheck.nmt.kernels.compiler import kernel
 from mmtcheck.nmt.precision import add_product, product_dtype
 
-CHUNK_TOKENS = 256
+CHUNK_TOKENS = 512
 
 
 def smoothed_loss(states: Tensor, embedding: Tensor, targets: Tensor, smoothing: float) -> Tensor:
@@ -25,6 +26,21 @@ def smoothed_loss(states: Tensor, embedding: Tensor, targets: Tensor, smoothing:
     return _ChunkedLoss.apply(states.float(), embedding, targets, floor, learn, product_dtype())
 
 
+def _softmax_error(logits: Tensor, targets: Tensor, peak: float) -> tuple[Tensor, Tensor]:
+    """logsumexp(z) - peak·z[target] for each row, and its gradient."""
+    if fast := kernel("loss", logits):
+        losses = torch.empty(len(logits))
+        fast("softmax_error", logits, targets, losses, *logits.shape, float(peak))
+        return losses, logits
+    wanted, exact = targets[:, None], logits.float()
+    wanted_logit = exact.gather(1, wanted)
+    probabilities = torch.softmax(exact, 1, out=exact)
+    wanted_probability = probabilities.gather(1, wanted)
+    # logsumexp(z) = z[target] - log p[target], which saves a pass over the logits.
+    losses = (1 - peak) * wanted_logit - wanted_probability.clamp_min(1e-37).log()
+    return losses, probabilities.scatter_(1, wanted, wanted_probability - peak).to(logits.dtype)
+
+
 class _ChunkedLoss(torch.autograd.Function):
     """loss = logsumexp(z) - (1 - floor·V)·z[target] - floor·sum(z), where z = states · embeddingᵀ."""
 
@@ -34,25 +50,22 @@ class _ChunkedLoss(torch.autograd.Function):
         ctx: Any, states: Tensor, embedding: Tensor, targets: Tensor, floor: float, learn: bool, dtype: torch.dtype
     ) -> Tensor:
         peak = 1 - floor * embedding.size(0)
-        state_gradient, embedding_gradient = torch.empty_like(states), torch.zeros_like(embedding)
+        state_gradient, gradient_by_channel = torch.empty_like(states), embedding.new_zeros(embedding.T.shape)
         table, loss = embedding.to(dtype), states.new_zeros(())
+        columns, room = table.T.contiguous(), table.new_empty(CHUNK_TOKENS, len(table))
         for start in range(0, len(states), CHUNK_TOKENS):
             chunk = slice(start, start + CHUNK_TOKENS)
-            rows, wanted = states[chunk].to(dtype), targets[chunk, None]
-            logits = (rows @ table.T).float()
-            wanted_logit = logits.gather(1, wanted)
-            probabilities = torch.softmax(logits, 1, out=logits)
-            wanted_probability = probabilities.gather(1, wanted)
-            # logsumexp(z) = z[target] - log p[target], which saves a pass over the logits.
-            loss += ((1 - peak) * wanted_logit - wanted_probability.clamp_min(1e-37).log()).sum()
+            rows = states[chunk].to(dtype)
+            logits = torch.mm(rows, columns, out=room[: len(rows)])
+            losses, error = _softmax_error(logits, targets[chunk].contiguous(), peak)
+            loss += losses.sum()
             if learn:
-                error = probabilities.scatter_(1, wanted, wanted_probability - peak).to(dtype)
                 state_gradient[chunk] = error @ table
-                add_product(embedding_gradient, error.T, rows)
+                add_product(gradient_by_channel, rows.T.contiguous(), error)
         # sum(z) is linear, so it needs no logits.
         all_states, all_words = states.sum(0), embedding.sum(0)
         if learn:
-            ctx.save_for_backward(state_gradient.sub_(floor * all_words), embedding_gradient.sub_(floor * all_states))
+            ctx.save_for_backward(state_gradient.sub_(floor * all_words), gradient_by_channel.T - floor * all_states)
         return loss - floor * all_states.dot(all_words)
 
     @staticmethod

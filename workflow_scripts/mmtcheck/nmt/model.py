@@ -11,6 +11,8 @@ from mmtcheck.errors import InputError
 from mmtcheck.nmt.attention import CrossAttention, Memory, SelfAttention, additive_mask
 from mmtcheck.nmt.dropout import dropout
 from mmtcheck.nmt.fusion import Concatenation, GatedFusion, fusion_class
+from mmtcheck.nmt.kernels.compiler import kernel
+from mmtcheck.nmt.kernels.norm import DropAddNorm
 from mmtcheck.nmt.packing import Packing
 from mmtcheck.nmt.vocabulary import PAD
 
@@ -29,7 +31,10 @@ class AddAndNorm(nn.LayerNorm):
         self.rate = shape.dropout
 
     def forward(self, states: Tensor, update: Tensor) -> Tensor:  # type: ignore[override]
-        return super().forward(dropout(update, self.rate if self.training else 0, added_to=states))
+        rate = self.rate if self.training else 0
+        if fast := kernel("norm", update, WIDTH=update.size(1)):
+            return DropAddNorm.apply(fast, states.to(update.dtype), update, self.weight, self.bias, rate, self.eps)
+        return super().forward(dropout(update, rate, added_to=states))
 
 
 def feed_forward(shape: Model) -> nn.Module:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 
@@ -15,10 +16,11 @@ class Packing:
         self.shape = real.shape
         self.has_padding = not bool(flat.all())
         self.real = real.to(device)
-        self.slots = flat.nonzero().squeeze(1).to(device)
-        self.positions = self.slots % real.size(1)
+        self._slots = flat.nonzero().squeeze(1).to(device)
+        self.positions = self._slots % real.size(1)
         self._gaps = (~flat).nonzero().squeeze(1).to(device)
-        self.token_at = (flat.cumsum(0) - 1).to(device)
+        self.starts = F.pad(real.sum(1).cumsum(0), (1, 0))
+        self._token_at = (flat.cumsum(0) - 1).to(device)
 
     def pack(self, padded: Tensor) -> Tensor:
         rows = padded.flatten(0, 1)
@@ -29,10 +31,10 @@ class Packing:
         return rows.unflatten(0, self.shape)
 
     def _take(self, rows: Tensor) -> Tensor:
-        return rows.index_select(0, self.slots)
+        return rows.index_select(0, self._slots)
 
     def _spread(self, rows: Tensor) -> Tensor:
-        return rows.index_select(0, self.token_at).index_fill_(0, self._gaps, 0)
+        return rows.index_select(0, self._token_at).index_fill_(0, self._gaps, 0)
 
 
 class _Move(torch.autograd.Function):

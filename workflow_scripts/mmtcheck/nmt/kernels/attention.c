@@ -1,0 +1,107 @@
+// Attention over short sentences, straight from packed tokens: one head of one sentence at a time, in cache.
+
+#include "numbers.h"
+
+#ifdef __AVX512F__
+#define LANES 16
+#elif defined __AVX__
+#define LANES 8
+#else
+#define LANES 4
+#endif
+#define ROUND_UP(count, step) (((count) + (step) - 1) / (step) * (step))
+enum { ROWS = 4, CHANNELS = WIDTH / HEADS, PADDED = ROUND_UP(CHANNELS, LANES) };
+typedef float vector __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+
+// out[m][n] = a[m][k] b[k][n], with a's two strides given. It runs on to whole ROWS of m; n is whole LANES.
+static inline void product(float *out, const float *a, long down, long across, const float *b, long m, long k, long n) {
+    for (long row = 0; row < m; row += ROWS)
+        for (long column = 0; column < n; column += LANES) {
+            vector sums[ROWS] = {0};
+            for (long i = 0; i < k; i++)
+                for (int r = 0; r < ROWS; r++) sums[r] += a[(row + r) * down + i * across] * *(vector *)(b + i * n + column);
+            for (int r = 0; r < ROWS; r++) *(vector *)(out + (row + r) * n + column) = sums[r];
+        }
+}
+
+static inline void read_head(float *restrict head, const real *restrict tokens, long stride, long count) {
+    for (long token = 0; token < count; token++)
+#pragma omp simd
+        for (int c = 0; c < CHANNELS; c++) head[token * PADDED + c] = load(tokens[token * stride + c]);
+}
+
+static inline void write_head(real *restrict tokens, const float *restrict head, long stride, long count) {
+    for (long token = 0; token < count; token++)
+#pragma omp simd
+        for (int c = 0; c < CHANNELS; c++) tokens[token * stride + c] = store(head[token * PADDED + c]);
+}
+
+static inline void transpose(float *restrict out, const float *restrict head, long count, long columns) {
+    for (long token = 0; token < count; token++)
+        for (int c = 0; c < CHANNELS; c++) out[c * columns + token] = head[token * PADDED + c];
+}
+
+// From scores to weights, in place. `mask` may be null. A query sees the first `seen` keys.
+static inline void softmax(float *row, const float *mask, int seen, int columns, float scale) {
+    float top;
+#pragma omp simd
+    for (int key = 0; key < columns; key++) row[key] = key < seen ? row[key] * scale : -INFINITY;
+    if (mask)
+        for (int key = 0; key < seen; key++) row[key] += mask[key];
+    float share = 1 / exponentiate(row, columns, &top);
+    for (int key = 0; key < columns; key++) row[key] *= share;
+}
+
+// Sentence s has the rows starts[s] to starts[s + 1] of the queries, and likewise of keys, values and mask.
+// With `of_queries` null, this writes the context. Otherwise `context` holds that one's gradient.
+void attention(const real *queries, const real *keys, real *context, real *of_queries, real *of_keys,
+               const int64_t *query_starts, const int64_t *key_starts, const float *mask, long sentences,
+               long query_stride, long key_stride, long causal, long threads) {
+    const real *values = keys + WIDTH;
+    float scale = 1 / sqrtf(CHANNELS);
+#pragma omp parallel for num_threads(threads)
+    for (long s = 0; s < sentences; s++) {
+        long m = query_starts[s + 1] - query_starts[s], n = key_starts[s + 1] - key_starts[s];
+        long columns = ROUND_UP(n, LANES), head_size = ROUND_UP(m > n ? m : n, LANES) * PADDED;
+        long square_size = ROUND_UP(m, ROWS) * columns;
+        float *q = calloc(6 * head_size + 2 * square_size, sizeof(float)), *k = q + head_size, *v = k + head_size;
+        float *flipped = v + head_size, *result = flipped + head_size, *of_context = result + head_size;
+        float *weights = of_context + head_size, *of_scores = weights + square_size;
+
+        for (long head = 0; head < HEADS; head++) {
+            long at_query = query_starts[s] * query_stride + head * CHANNELS;
+            long at_key = key_starts[s] * key_stride + head * CHANNELS;
+            real *own_context = context + query_starts[s] * WIDTH + head * CHANNELS;
+            read_head(q, queries + at_query, query_stride, m);
+            read_head(k, keys + at_key, key_stride, n);
+            read_head(v, values + at_key, key_stride, n);
+            transpose(flipped, k, n, columns);
+            product(weights, q, PADDED, 1, flipped, m, CHANNELS, columns);
+            for (long i = 0; i < m; i++)
+                softmax(weights + i * columns, mask ? mask + key_starts[s] : 0, causal ? i + 1 : n, columns, scale);
+            if (!of_queries) {
+                product(result, weights, columns, 1, v, m, n, PADDED);
+                write_head(own_context, result, WIDTH, m);
+                continue;
+            }
+
+            read_head(of_context, own_context, WIDTH, m);
+            product(result, weights, 1, columns, of_context, n, m, PADDED);
+            write_head(of_keys + at_key + WIDTH, result, key_stride, n);
+            transpose(flipped, v, n, columns);
+            product(of_scores, of_context, PADDED, 1, flipped, m, CHANNELS, columns);
+            for (long i = 0; i < m; i++) {
+                float *row = of_scores + i * columns, *weight = weights + i * columns, mean = 0;
+#pragma omp simd reduction(+ : mean)
+                for (long key = 0; key < columns; key++) mean += row[key] * weight[key];
+#pragma omp simd
+                for (long key = 0; key < columns; key++) row[key] = (row[key] - mean) * weight[key] * scale;
+            }
+            product(result, of_scores, columns, 1, k, m, n, PADDED);
+            write_head(of_queries + at_query, result, query_stride, m);
+            product(result, of_scores, 1, columns, q, n, m, PADDED);
+            write_head(of_keys + at_key, result, key_stride, n);
+        }
+        free(q);
+    }
+}

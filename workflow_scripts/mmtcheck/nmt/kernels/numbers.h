@@ -1,0 +1,42 @@
+// Tensors hold `real`, which is float or bfloat16. All arithmetic is in float.
+
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef union { float value; uint32_t bits; } word;
+
+#ifdef BFLOAT16
+typedef uint16_t real;
+static inline float load(real x) { return (word){.bits = (uint32_t)x << 16}.value; }
+static inline real store(float x) {
+    uint32_t bits = (word){x}.bits;
+    return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;  // to the nearest, and ties to even
+}
+#else
+typedef float real;
+static inline float load(real x) { return x; }
+static inline real store(float x) { return x; }
+#endif
+
+// e^x for x <= 0, to float's precision. Unlike expf, it lets the compiler vectorise a loop.
+static inline float exp_negative(float x) {
+    const float rounder = 12582912.f;  // 1.5 * 2^23: adding it leaves a whole number in the low bits
+    float shifted = x * 1.44269504f + rounder, whole = shifted - rounder;
+    float r = x - whole * 0.693359375f + whole * 2.12194440e-4f;
+    float series = 1 + r * (1 + r * (1.f / 2 + r * (1.f / 6 + r * (1.f / 24 + r * (1.f / 120 + r * (1.f / 720))))));
+    float power = (word){.bits = ((word){shifted}.bits + 127) << 23}.value;
+    return x < -80 ? 0 : series * power;
+}
+
+// Turns scores into weights that are proportional to their softmax. Returns the weights' sum.
+static inline float exponentiate(float *restrict scores, long count, float *highest) {
+    float top = -INFINITY, sum = 0;
+#pragma omp simd reduction(max : top)
+    for (long i = 0; i < count; i++) top = scores[i] > top ? scores[i] : top;
+#pragma omp simd reduction(+ : sum)
+    for (long i = 0; i < count; i++) sum += scores[i] = exp_negative(scores[i] - top);
+    *highest = top;
+    return sum;
+}
