@@ -16,6 +16,6 @@ def folded_attention(queries: Tensor, memory: Tensor, mask: Tensor | None, key_v
     folded = torch.einsum("sphc,hcw->sphw", queries, key_weight * channels**-0.5).flatten(1, 2)
     scores = folded @ memory.transpose(1, 2)
     if mask is not None:
-        scores += mask.squeeze(1)
+        scores += mask.squeeze(1).to(scores.dtype)
     mixed = (scores.softmax(-1) @ memory).view(sentences, positions, heads, -1)
     return torch.einsum("sphw,hcw->sphc", mixed, value_weight).flatten(2) + key_value.bias.chunk(2)[1]

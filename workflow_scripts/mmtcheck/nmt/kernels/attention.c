@@ -12,6 +12,8 @@
 #define ROUND_UP(count, step) (((count) + (step) - 1) / (step) * (step))
 enum { ROWS = 4, CHANNELS = WIDTH / HEADS, PADDED = ROUND_UP(CHANNELS, LANES) };
 typedef float vector __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+#define AT(place) (*(vector *)(place))
+#define EACH_LANE _Pragma("omp simd") for (int lane = 0; lane < LANES; lane++)
 
 // out[m][n] = a[m][k] b[k][n], with a's two strides given. It runs on to whole ROWS of m; n is whole LANES.
 static inline void product(float *out, const float *a, long down, long across, const float *b, long m, long k, long n) {
@@ -19,8 +21,8 @@ static inline void product(float *out, const float *a, long down, long across, c
         for (long column = 0; column < n; column += LANES) {
             vector sums[ROWS] = {0};
             for (long i = 0; i < k; i++)
-                for (int r = 0; r < ROWS; r++) sums[r] += a[(row + r) * down + i * across] * *(vector *)(b + i * n + column);
-            for (int r = 0; r < ROWS; r++) *(vector *)(out + (row + r) * n + column) = sums[r];
+                for (int r = 0; r < ROWS; r++) sums[r] += a[(row + r) * down + i * across] * AT(b + i * n + column);
+            for (int r = 0; r < ROWS; r++) AT(out + (row + r) * n + column) = sums[r];
         }
 }
 
@@ -41,15 +43,35 @@ static inline void transpose(float *restrict out, const float *restrict head, lo
         for (int c = 0; c < CHANNELS; c++) out[c * columns + token] = head[token * PADDED + c];
 }
 
-// From scores to weights, in place. `mask` may be null. A query sees the first `seen` keys.
-static inline void softmax(float *row, const float *mask, int seen, int columns, float scale) {
-    float top;
-#pragma omp simd
-    for (int key = 0; key < columns; key++) row[key] = key < seen ? row[key] * scale : -INFINITY;
-    if (mask)
-        for (int key = 0; key < seen; key++) row[key] += mask[key];
-    float share = 1 / exponentiate(row, columns, &top);
-    for (int key = 0; key < columns; key++) row[key] *= share;
+// Scores and weights are [key][query], so that a softmax runs down the columns, with a query in each lane.
+static inline void softmax(float *scores, const float *mask, int keys, int columns, int causal, float scale) {
+    for (int first = 0; first < columns; first += LANES) {
+        float top[LANES], sum[LANES];
+        EACH_LANE top[lane] = -INFINITY, sum[lane] = 0;
+        for (int key = 0; key < keys; key++) {
+            float *row = scores + key * columns + first, added = mask ? mask[key] : 0;
+            int earliest = causal ? key - first : 0;
+            EACH_LANE {
+                float score = row[lane] * scale + added;
+                row[lane] = score = lane < earliest ? -INFINITY : score;
+                top[lane] = score > top[lane] ? score : top[lane];
+            }
+        }
+        for (float *row = scores + first; row < scores + keys * columns; row += columns)
+            EACH_LANE sum[lane] += row[lane] = exp_negative(row[lane] - top[lane]);
+        EACH_LANE sum[lane] = 1 / sum[lane];
+        for (float *row = scores + first; row < scores + keys * columns; row += columns) EACH_LANE row[lane] *= sum[lane];
+    }
+}
+
+// From the gradient of the weights to that of the scores, in place.
+static inline void softmax_backward(float *gradient, const float *weights, long keys, long columns, float scale) {
+    for (long first = 0; first < columns; first += LANES) {
+        vector mean = {0};
+        for (long at = first; at < keys * columns; at += columns) mean += AT(gradient + at) * AT(weights + at);
+        for (long at = first; at < keys * columns; at += columns)
+            AT(gradient + at) = (AT(gradient + at) - mean) * AT(weights + at) * scale;
+    }
 }
 
 // Sentence s has the rows starts[s] to starts[s + 1] of the queries, and likewise of keys, values and mask.
@@ -62,9 +84,10 @@ void attention(const real *queries, const real *keys, real *context, real *of_qu
 #pragma omp parallel for num_threads(threads)
     for (long s = 0; s < sentences; s++) {
         long m = query_starts[s + 1] - query_starts[s], n = key_starts[s + 1] - key_starts[s];
-        long columns = ROUND_UP(n, LANES), head_size = ROUND_UP(m > n ? m : n, LANES) * PADDED;
-        long square_size = ROUND_UP(m, ROWS) * columns;
-        float *q = calloc(6 * head_size + 2 * square_size, sizeof(float)), *k = q + head_size, *v = k + head_size;
+        long columns = ROUND_UP(m, LANES), head_size = ROUND_UP(m > n ? m : n, LANES) * PADDED;
+        long square_size = ROUND_UP(n, ROWS) * columns;
+        size_t bytes = (6 * head_size + 2 * square_size) * sizeof(float);
+        float *q = memset(aligned_alloc(sizeof(vector), bytes), 0, bytes), *k = q + head_size, *v = k + head_size;
         float *flipped = v + head_size, *result = flipped + head_size, *of_context = result + head_size;
         float *weights = of_context + head_size, *of_scores = weights + square_size;
 
@@ -75,31 +98,24 @@ void attention(const real *queries, const real *keys, real *context, real *of_qu
             read_head(q, queries + at_query, query_stride, m);
             read_head(k, keys + at_key, key_stride, n);
             read_head(v, values + at_key, key_stride, n);
-            transpose(flipped, k, n, columns);
-            product(weights, q, PADDED, 1, flipped, m, CHANNELS, columns);
-            for (long i = 0; i < m; i++)
-                softmax(weights + i * columns, mask ? mask + key_starts[s] : 0, causal ? i + 1 : n, columns, scale);
+            transpose(flipped, q, m, columns);
+            product(weights, k, PADDED, 1, flipped, n, CHANNELS, columns);
+            softmax(weights, mask ? mask + key_starts[s] : 0, n, columns, causal, scale);
             if (!of_queries) {
-                product(result, weights, columns, 1, v, m, n, PADDED);
+                product(result, weights, 1, columns, v, m, n, PADDED);
                 write_head(own_context, result, WIDTH, m);
                 continue;
             }
 
             read_head(of_context, own_context, WIDTH, m);
-            product(result, weights, 1, columns, of_context, n, m, PADDED);
+            product(result, weights, columns, 1, of_context, n, m, PADDED);
             write_head(of_keys + at_key + WIDTH, result, key_stride, n);
-            transpose(flipped, v, n, columns);
-            product(of_scores, of_context, PADDED, 1, flipped, m, CHANNELS, columns);
-            for (long i = 0; i < m; i++) {
-                float *row = of_scores + i * columns, *weight = weights + i * columns, mean = 0;
-#pragma omp simd reduction(+ : mean)
-                for (long key = 0; key < columns; key++) mean += row[key] * weight[key];
-#pragma omp simd
-                for (long key = 0; key < columns; key++) row[key] = (row[key] - mean) * weight[key] * scale;
-            }
-            product(result, of_scores, columns, 1, k, m, n, PADDED);
+            transpose(flipped, of_context, m, columns);
+            product(of_scores, v, PADDED, 1, flipped, n, CHANNELS, columns);
+            softmax_backward(of_scores, weights, n, columns, scale);
+            product(result, of_scores, 1, columns, k, m, n, PADDED);
             write_head(of_queries + at_query, result, query_stride, m);
-            product(result, of_scores, 1, columns, q, n, m, PADDED);
+            product(result, of_scores, columns, 1, q, n, m, PADDED);
             write_head(of_keys + at_key, result, key_stride, n);
         }
         free(q);

@@ -29,14 +29,3 @@ static inline float exp_negative(float x) {
     float power = (word){.bits = ((word){shifted}.bits + 127) << 23}.value;
     return x < -80 ? 0 : series * power;
 }
-
-// Turns scores into weights that are proportional to their softmax. Returns the weights' sum.
-static inline float exponentiate(float *restrict scores, long count, float *highest) {
-    float top = -INFINITY, sum = 0;
-#pragma omp simd reduction(max : top)
-    for (long i = 0; i < count; i++) top = scores[i] > top ? scores[i] : top;
-#pragma omp simd reduction(+ : sum)
-    for (long i = 0; i < count; i++) sum += scores[i] = exp_negative(scores[i] - top);
-    *highest = top;
-    return sum;
-}
