@@ -1,5 +1,7 @@
 import io
 import random
+import tarfile
+import zipfile
 from pathlib import Path
 
 from PIL import Image
@@ -25,3 +27,20 @@ def photo(seed=0, kind="JPEG", size=(48, 40)):
     buffer = io.BytesIO()
     Image.frombytes("RGB", size, random.Random(seed).randbytes(size[0] * size[1] * 3)).save(buffer, kind)
     return buffer.getvalue()
+
+
+def archive(name, members):
+    """A tar or zip file, by its name's ending."""
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path, "w") as file:
+            for member, content in members.items():
+                file.writestr(member, content)
+        return path
+    with tarfile.open(path, "w") as tar:
+        for member, content in members.items():
+            entry = tarfile.TarInfo(member)
+            entry.size = len(content)
+            tar.addfile(entry, io.BytesIO(content))
+    return path

@@ -1,8 +1,10 @@
 import random
 
+import numpy as np
 import torch
 
-from mmtcheck.config import System
+from mmtcheck.config import PUBLISHED_ENCODER, System
+from mmtcheck.features import FeatureIndex, Shard
 from mmtcheck.nmt.batching import Example
 from mmtcheck.nmt.prepared import CodecSpec
 from mmtcheck.nmt.saved import ModelCard
@@ -43,3 +45,12 @@ def copy_task(count, seed=0):
 def features_for(fusion, count):
     shape = {"gated": (count, IMAGE_WIDTH), "concat": (count, CELLS, IMAGE_WIDTH)}.get(fusion)
     return shape and torch.randn(shape, generator=torch.Generator().manual_seed(0)).half()
+
+
+def stored_features(folder, count):
+    """Random features of the photos "0", "1", ..., as `mmtcheck features` stores them."""
+    shard = Shard(folder / "pooled.npy", folder / "grid.npy")
+    np.save(shard.pooled, features_for("gated", count).numpy())
+    np.save(shard.grid, features_for("concat", count).numpy())
+    FeatureIndex(PUBLISHED_ENCODER, {str(row): (shard, row) for row in range(count)}).save(folder / "index.json")
+    return folder / "index.json"

@@ -7,6 +7,8 @@ from pathlib import Path
 from mmtcheck.errors import InputError
 
 PLUGIN = Path(__file__).parent / "mmtcheck_plugin"
+# With these, glibc keeps freed memory, and fairseq spends far less time on page faults.
+KEEP_HEAP = {"MALLOC_MMAP_THRESHOLD_": str(2**32), "MALLOC_TRIM_THRESHOLD_": str(2**34)}
 HOW_TO_MAKE = (
     "Add --sdm conda, or make it with `conda create -p ./fairseq-env -c conda-forge python=3.10 fairseq=0.12.3` "
     "and set `fairseq: {python: fairseq-env/bin/python}`."
@@ -26,4 +28,5 @@ def variables(threads: int | None) -> dict[str, str]:
     own = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
     limits = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS"], str(threads)) if threads else {}
     # fairseq's checkpoints are pickles. It reads only those that it wrote itself.
-    return own | limits | {"PYTHONNOUSERSITE": "1", "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1", "PYTHONUNBUFFERED": "1"}
+    fixed = {"PYTHONNOUSERSITE": "1", "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1", "PYTHONUNBUFFERED": "1"}
+    return KEEP_HEAP | own | limits | fixed

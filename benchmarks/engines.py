@@ -1,0 +1,174 @@
+"""Our engine beside fairseq: the paper's model, on the same Multi30k batches and threads.
+
+The image features are synthetic: random numbers in the shapes of ResNet-50's.
+
+    make bench DATA=data
+"""
+
+import json
+import re
+import sys
+import time
+from argparse import ArgumentParser
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import torch
+from tabulate import tabulate
+
+from measure import MMTCHECK, Measured, machine, measure
+from mmtcheck.conditions import RIGHT, WRONG, HeldOutSet
+from mmtcheck.errors import InputError
+from mmtcheck.fairseq_engine.engine import HYPOTHESIS, Fairseq
+from mmtcheck.fairseq_engine.environment import KEEP_HEAP, find_python
+from mmtcheck.files import write_json
+from mmtcheck.hardware import set_up
+from mmtcheck.nmt.batching import Example
+from mmtcheck.nmt.precision import has_bfloat16
+from mmtcheck.nmt.saved import load_model
+from mmtcheck.nmt.text import Codec
+from mmtcheck.nmt.translation import translate
+from workload import ARCHITECTURES, PHOTOS, Workload
+
+WARM_UP_UPDATES = 3
+UPDATE = re.compile(r'\{.*"wpb": "?([\d.]+)')
+CPU = torch.device("cpu")
+
+
+def product_rate() -> float:
+    """The best that a large matrix product reaches, in FLOP/s, in the precision that we train in."""
+    matrix, seconds = torch.randn(1024, 1024).to(torch.bfloat16 if has_bfloat16(CPU) else torch.float32), []
+    for _ in range(30):
+        start = time.perf_counter()
+        matrix @ matrix
+        seconds.append(time.perf_counter() - start)
+    return 2 * 1024**3 / min(seconds)
+
+
+def steady_state(run: Measured) -> dict[str, Any]:
+    updates = [(at, round(float(match[1]))) for at, line in run.lines if (match := UPDATE.search(line))]
+    tokens = [count for _, count in updates[WARM_UP_UPDATES:]]
+    rate = sum(tokens) / (updates[-1][0] - updates[WARM_UP_UPDATES - 1][0])
+    return {"tokens_per_second": rate, "first_update_seconds": updates[0][0], "peak_mb": run.peak_mb, "batches": tokens}
+
+
+def as_users_run(fairseq: Fairseq) -> dict[str, str]:
+    return {name: value for name, value in fairseq.variables.items() if name not in KEEP_HEAP}
+
+
+def training(work: Workload, system: str, python: str, threads: int) -> dict[str, Any]:
+    fairseq = Fairseq(python, work.card(system), work.folder / f"fairseq-{system}", "cpu", threads)
+    fairseq.write_split("train", [example for batch in work.timed_batches for example in batch])
+    # --curriculum keeps the batches in their order.
+    once = ["--max-epoch", 1, "--curriculum", 1, "--log-interval", 1, "--no-save", "--disable-validation"]
+    theirs = [python, "-m", "fairseq_cli.train", *fairseq.training_flags(work.index), *once]
+    ours = [sys.executable, Path(__file__).with_name("workload.py"), work.folder, system, threads]
+    found = {
+        "fairseq": steady_state(measure(theirs, as_users_run(fairseq))),
+        "mmtcheck": steady_state(measure(ours)),
+        "fairseq_keeping_heap": steady_state(measure(theirs, fairseq.variables)),
+    }
+    if len({tuple(engine.pop("batches")) for engine in found.values()}) > 1:
+        sys.exit("The engines formed different batches, so their speeds cannot be compared.")
+    rate = found["mmtcheck"]["tokens_per_second"]
+    return found | {
+        "speedup": rate / found["fairseq"]["tokens_per_second"],
+        "speedup_keeping_heap": rate / found["fairseq_keeping_heap"]["tokens_per_second"],
+        "memory_share": found["mmtcheck"]["peak_mb"] / found["fairseq"]["peak_mb"],
+        "product_rate_share": rate * work.operations_per_token(system) / product_rate(),
+    }
+
+
+def translation(work: Workload, python: str, threads: int) -> dict[str, Any]:
+    """A briefly trained gated model, on Test2016, with the right image and five wrong ones."""
+    network, card = load_model(work.brief_model())
+    search, test = work.settings.search, HeldOutSet("test2016", *work.test_text, {})
+    draws = np.random.default_rng(0).integers(PHOTOS, size=(6, len(test.sources))).astype(str).tolist()
+    test = replace(test, images=dict(zip([RIGHT, *(f"{WRONG}{draw}" for draw in range(1, 6))], draws, strict=True)))
+    test.save(work.folder / test.name)
+    sources = list(map(Codec(card.codec).encode_source, test.sources))
+
+    fairseq = Fairseq(python, card, work.folder / "fairseq-search", "cpu", threads)
+    fairseq.write_checkpoint(network.state_dict(), work.index)
+    runs = []
+    for name, photos in test.images.items():
+        fairseq.write_split(name, list(map(Example, sources, sources, photos)))
+        command = [python, "-m", "fairseq_cli.generate", *fairseq.generation_flags(name, work.index, search)]
+        runs.append(measure(command, as_users_run(fairseq)))
+    timers = [re.search(r"Translated .* in ([\d.]+)s", line) for run in runs for _, line in run.lines]
+    their_search = float(np.median([float(timer[1]) for timer in timers if timer]))
+    theirs = {int(found[1]): found[2].split() for _, line in runs[0].lines if (found := HYPOTHESIS.match(line))}
+
+    images, seconds = work.images("gated"), []
+    right = {RIGHT: lambda numbers: images and images.read([draws[0][number] for number in numbers])}
+    for _ in range(3):
+        start = time.perf_counter()
+        ours = translate(network, sources, right, search)[RIGHT]
+        seconds.append(time.perf_counter() - start)
+    files = ["--model", work.brief_model(), "--test", work.folder / test.name, "--features", work.index]
+    whole = measure([*MMTCHECK, "decode", *files, "-o", work.folder / "out", "--device", "cpu", "--threads", threads])
+    same = [[card.codec.vocabulary[word] for word in words] == theirs[number] for number, words in enumerate(ours)]
+    return {
+        "search_seconds": {"fairseq": their_search, "mmtcheck": float(np.median(seconds))},
+        "six_conditions_seconds": {"fairseq": sum(run.seconds for run in runs), "mmtcheck": whole.seconds},
+        "same_output_share": float(np.mean(same)),
+        "mean_length": float(np.mean(list(map(len, ours)))),
+    }
+
+
+def print_results(results: dict[str, Any]) -> None:
+    rows = []
+    for system, found in results["training"].items():
+        for label, key in [("tokens/s", "tokens_per_second"), ("s to the first update", "first_update_seconds"), ("peak MB", "peak_mb")]:  # fmt: skip
+            ours, theirs = found["mmtcheck"][key], found["fairseq"][key]
+            rows.append([f"{system}: {label}", ours, theirs, ours / theirs, found["fairseq_keeping_heap"][key]])
+        rows.append([f"{system}: % of the matrix product rate", 100 * found["product_rate_share"]])
+    for label, key in [("1,000 sentences, beam 5: s", "search_seconds"), ("six images, end to end: s", "six_conditions_seconds")]:  # fmt: skip
+        seconds = results["translation"][key]
+        rows.append([label, seconds["mmtcheck"], seconds["fairseq"], seconds["mmtcheck"] / seconds["fairseq"]])
+    rows.append(["% of translations the same", 100 * results["translation"]["same_output_share"]])
+    print(f"{results['machine']}; {results['threads']} thread(s); synthetic image features")
+    print(tabulate(rows, ["", "mmtcheck", "fairseq", "ratio", "fairseq keeping its heap"], floatfmt=",.2f"))
+    print(json.dumps({key: round(value, 2) for key, value in results.items() if key.endswith("speedup")}))
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("data_dir", help="holds multi30k/")
+    parser.add_argument("--fairseq-python", required=True)
+    parser.add_argument("--threads", type=int, default=1, help="default: 1, as for a job of the workflow")
+    parser.add_argument("-o", "--output", type=Path, default=Path("results/benchmark.json"))
+    args = parser.parse_args()
+    python = find_python(args.fairseq_python)
+    set_up("cpu", args.threads)
+    with TemporaryDirectory() as scratch:
+        work, trained = Workload.prepare(Path(scratch), args.data_dir), {}
+        for system in ARCHITECTURES:
+            print(f"Training {system} in both engines", flush=True)
+            trained[system] = training(work, system, python, args.threads)
+        print("Translating in both engines", flush=True)
+        translated = translation(work, python, args.threads)
+    search, whole = translated["search_seconds"], translated["six_conditions_seconds"]
+    results = {
+        "train_speedup": min(found["speedup"] for found in trained.values()),
+        "translate_speedup": search["fairseq"] / search["mmtcheck"],
+        "six_conditions_speedup": whole["fairseq"] / whole["mmtcheck"],
+        "machine": machine(),
+        "threads": args.threads,
+        "bfloat16": has_bfloat16(CPU),
+        "image_features": "synthetic",
+        "training": trained,
+        "translation": translated,
+    }
+    write_json(args.output, results)
+    print_results(results)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except InputError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,100 @@
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from mmtcheck.config import Split
+from mmtcheck.corpora.splits import assign_splits
+from mmtcheck.errors import InputError
+from mmtcheck.photos import read_photos
+from mmtcheck.rows import Row, read_rows
+from support.files import archive, photo, table, write
+
+
+def kept(mmtcheck, captions, *flags):
+    write("captions.tsv", "caption", *captions)
+    mmtcheck("filter", "captions.tsv", "-o", "kept.tsv", "--counts", "counts.json", *flags)
+    return [row["caption"] for row in table("kept.tsv")]
+
+
+def test_each_rule_removes_its_own(mmtcheck):
+    ambiguous = ["He's on stage", "a nurse and her dog", "a nurse and his dog", "she is a human hero"]
+    others = ["the hero is there", "the girl's hat is hers", "she meets the KINGS", *["the boxer lifts his belt"] * 20]
+    assert kept(mmtcheck, ambiguous + others + ["boxers cheer him"], "--professions-found", "jobs.tsv") == ambiguous
+    removed = {"no gender pronoun": 1, "gendered noun": 2, "single-gender profession": 21}
+    assert json.loads(Path("counts.json").read_text()) == {"read": 28, "removed": removed, "kept": 4}
+    assert [list(row.values()) for row in table("jobs.tsv")] == [
+        ["boxer", "21", "0", "True"],
+        ["nurse", "1", "1", "False"],
+    ]
+
+
+def test_a_users_word_list_replaces_ours(mmtcheck):
+    nouns = write("nouns.csv", "Word;Gender", "Wizard;M")
+    assert kept(mmtcheck, ["the wizards greet him", "the king greets him"], "--nouns", nouns) == ["the king greets him"]
+
+
+def test_one_gender(mmtcheck):
+    assert kept(mmtcheck, ["a man", "a man and her", "a dog", "she"], "--keep", "one_gender") == ["a man", "she"]
+
+
+def test_translations_stay_with_their_captions(mmtcheck):
+    kept(mmtcheck, ["a dog", "he runs"], "--translations", write("tr.txt", "köpek", "o koşar"))
+    assert read_rows(Path("kept.tsv")) == [Row("he runs", source="o koşar")]
+    short = ["--translations", write("tr.txt", "köpek")]
+    assert "2 rows but tr.txt has 1" in mmtcheck("filter", "captions.tsv", "-o", "new.tsv", *short, status=2).err
+    assert not list(Path().glob("*new.tsv*"))
+
+
+def test_the_real_conceptual_captions_are_read_whole(mmtcheck, data_dir):
+    mmtcheck("filter", data_dir / "cc3m/validation.tsv.gz", "-o", "all.tsv", "--keep", "all")
+    with gzip.open(data_dir / "cc3m/validation.tsv.gz", "rt", encoding="utf-8") as file:
+        expected = [[" ".join(cell.split()) for cell in line.split("\t")] for line in file]
+    assert [[row.caption, row.image] for row in read_rows(Path("all.tsv"))] == expected
+
+
+@given(st.lists(st.tuples(st.integers(1, 200), st.integers(0, 60)), min_size=20, max_size=50), st.integers(0, 9))
+def test_no_photo_and_no_caption_is_in_two_splits(pairs, seed):
+    rows = [Row("a" * caption, f"{image}.jpg") for caption, image in pairs]
+    try:
+        split = assign_splits(rows, Split(valid=2, test=2, seed=seed))
+    except InputError:
+        assume(False)
+    assert [row._replace(split="") for row in split] == rows
+    for field in ("caption", "image"):
+        assert len({(getattr(row, field), row.split) for row in split}) == len({getattr(row, field) for row in split})
+
+
+def test_the_seed_draws_the_split():
+    rows = [Row("a" * length, f"{length}.jpg") for length in range(1, 101)]
+    first, again, other = ([r.split for r in assign_splits(rows, Split(valid=10, test=20, seed=s))] for s in (1, 1, 2))
+    assert first == again != other
+    assert [first.count(name) for name in ("train", "valid", "test")] == [70, 10, 20]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (["Train", "dev"], "the test split is empty"),
+        (["train", "val", "test", "spare"], "'spare'"),
+        ([""], "cannot fill"),
+    ],
+)
+def test_a_split_that_is_empty_or_unknown_is_named(labels, message):
+    with pytest.raises(InputError, match=message):
+        assign_splits([Row(label, split=label) for label in labels], Split(valid=1, test=1, seed=1))
+
+
+def test_the_authors_release_and_no_member_lands_outside(mmtcheck, tmp_path):
+    text, pictures = {}, {"../../escaped.txt": b"x"}
+    for split in ("train", "val", "test"):
+        text |= {f"raw/{split}.{side}.gz": gzip.compress(f"{side} {split}\n".encode()) for side in ("en", "tr")}
+        pictures |= {f"{split}/index.txt": b"1.gif\n", f"{split}/1.gif": photo(split, "GIF")}
+    inner = {name: archive(name, members).read_bytes() for name, members in [("t.zip", text), ("p.zip", pictures)]}
+    mmtcheck("unpack", archive("release.zip", inner), "-o", "a/pairs.tsv", "--photos", "a/photos.tar")
+    assert read_rows(Path("a/pairs.tsv"))[1] == Row("en val", "valid/1.gif", "tr val", "valid")
+    assert dict(read_photos([Path("a/photos.tar")], ["valid/1.gif"])) == {"valid/1.gif": photo("val", "GIF")}
+    assert not list(tmp_path.parent.rglob("escaped.txt"))

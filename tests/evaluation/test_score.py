@@ -1,0 +1,101 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import sacrebleu
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mmtcheck.evaluation.metrics import Scorer, bleu
+from mmtcheck.files import read_lines
+from mmtcheck.moses import Moses
+from mmtcheck.significance import holm
+from support.files import write
+
+REFERENCES = [f"{'She' if number % 2 else 'He'} walks down street {number}." for number in range(120)]
+SWAPPED = [f"{'He' if number % 2 else 'She'} walks down street {number}." for number in range(120)]
+
+
+def score(mmtcheck, references, translations, *wrong, flags=()):
+    files = ["--ref", write("ref", *references), "--hyp", write("hyp", *translations)]
+    files += [word for n, lines in enumerate(wrong) for word in ("--incongruent", write(f"wrong{n}", *lines))]
+    return json.loads(mmtcheck("score", *files, *flags, "--json").out)
+
+
+def test_gender_accuracy_as_the_paper_defines_it(mmtcheck):
+    pairs = {"He's here": "it is HIS", "her hat": "his hat", "she is": "the hero", "him": "he and she"}
+    pairs |= {"hers": "herself", "he and she": "he", "a man": "a man"}
+    found = score(mmtcheck, pairs, pairs.values())
+    assert (found["gendered"], found["gender_accuracy"], found["undetermined"]) == (5, 40, 40)
+    assert (found["male_accuracy"], found["female_accuracy"]) == pytest.approx((50, 100 / 3))
+    assert found["majority_accuracy"] == 60
+    assert (
+        score(mmtcheck, pairs, pairs.values(), flags=["--gender-words", "pronouns_and_nouns"])["gender_accuracy"] == 50
+    )
+
+
+def test_without_a_gendered_reference_the_accuracy_is_missing_and_bleu_decides(mmtcheck):
+    german = [f"Sie kommt zum Haus {number} her." for number in range(120)]
+    found = score(mmtcheck, german, german, german, flags=["--lang", "de"])
+    assert (found["gender_accuracy"], found["verdict_metric"]) == (None, "bleu")
+
+
+def test_identical_outputs_give_p_1_and_a_verdict_only_on_enough_photos(mmtcheck):
+    found = score(mmtcheck, REFERENCES, SWAPPED, SWAPPED, SWAPPED, SWAPPED)
+    assert (found["bleu_drop"], found["p_value"], found["verdict"]) == (0, 1, "ignores image")
+    shared = ["--images", write("images", *(number // 2 for number in range(120)))]
+    assert score(mmtcheck, REFERENCES, SWAPPED, SWAPPED, flags=shared)["verdict"] == "inconclusive"
+
+
+def test_a_drop_is_the_mean_over_the_wrong_draws(mmtcheck):
+    found = score(mmtcheck, REFERENCES, REFERENCES, SWAPPED[:60] + REFERENCES[60:], REFERENCES)
+    assert (found["gender_accuracy_drop"], found["verdict"], found["wrong"]["changed"]) == (25, "uses image", 25)
+    assert found["p_value"] < 0.001
+    assert "Verdict: uses image" in mmtcheck("score", "--ref", "ref", "--hyp", "hyp", "--incongruent", "wrong0").out
+
+
+def test_the_papers_bleu_ignores_case_and_sacrebleu_does_not(mmtcheck):
+    found = score(mmtcheck, REFERENCES, [line.lower() for line in REFERENCES])
+    assert found["bleu"] == pytest.approx(100)
+    assert found["sacrebleu"] == pytest.approx(100 * (5 / 6 * 4 / 5 * 3 / 4 * 2 / 3) ** 0.25)
+
+
+def test_files_of_different_lengths_are_refused(mmtcheck):
+    said = mmtcheck("score", "--ref", write("ref", "a", "b"), "--hyp", write("hyp", "a"), status=2).err
+    assert "ref has 2 lines but hyp has 1" in said
+
+
+@given(st.lists(st.tuples(*[st.lists(st.sampled_from("abc"), max_size=8).map(" ".join)] * 2), min_size=1, max_size=4))
+def test_bleu_from_counts_is_sacrebleus(pairs):
+    references, translations = zip(*pairs, strict=True)
+    counts = Scorer(references, "en", {}).score(translations).counts["bleu"]
+    assert bleu(counts.sum(0)) == pytest.approx(sacrebleu.corpus_bleu(translations, [references]).score)
+
+
+@pytest.mark.parametrize("system", ["oracle", "predicted"])
+def test_sacrebleu_and_chrf_equal_the_commands_on_multisense(system, data_dir, mmtcheck):
+    reference, output = data_dir / "multisense/multisense.de.txt", data_dir / f"multisense/test-{system}_verb_rnn1.txt"
+    command = [sys.executable, "-m", "sacrebleu", reference, "-i", output, "-m", "bleu", "chrf", "-b", "-w", "6"]
+    expected = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    found = json.loads(mmtcheck("score", "--ref", reference, "--hyp", output, "--lang", "de", "--json").out)
+    assert [found["sacrebleu"], found["chrf"]] == pytest.approx(expected, abs=1e-6)
+
+
+def test_no_sentence_keeps_its_photo_and_the_other_gender_is_the_other(mmtcheck):
+    images = [f"{'she' if number % 2 else 'he'}{number // 10}.jpg" for number in range(120)]
+    mmtcheck("wrong-images", write("images", *images), "--ref", write("ref", *REFERENCES), "-o", "out")
+    draws = [read_lines(Path(f"out/images.wrong{draw}.txt")) for draw in range(1, 6)]
+    assert len(set(map(tuple, draws))) == 5
+    assert all(own != given and given in images for draw in draws for own, given in zip(images, draw, strict=True))
+    other = read_lines(Path("out/images.other_gender.txt"))
+    assert all(own[0] != given[0] for own, given in zip(images, other, strict=True))
+
+
+def test_holms_correction():
+    assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+
+
+def test_turkish_lower_case():
+    assert Moses("tr").tokenise("IŞIK İzmir") == ["ışık", "izmir"]

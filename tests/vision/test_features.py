@@ -1,0 +1,112 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pytest
+import timm
+import torch
+from PIL import Image
+from torchvision import transforms
+
+from mmtcheck.config import Features
+from mmtcheck.features import ImageFeatures
+from mmtcheck.images import decode_photo
+from mmtcheck.vision.backbone import Backbone
+from support.files import archive, photo, write
+
+TINY = ["--settings", "features: {backbone: test_resnet, pretrained: false, image_size: 64}"]
+PHOTOS = {f"{number}.jpg": photo(number) for number in range(3)}
+
+
+def encode(mmtcheck, photos, names=PHOTOS, status=0):
+    write("rows.tsv", "caption\timage", *(f"x\t{name}" for name in names))
+    return mmtcheck("features", "rows.tsv", "--photos", photos, "-o", "cache/index.json", *TINY, status=status).err
+
+
+def pooled(names):
+    return ImageFeatures(Path("cache/index.json"), "pooled").read(list(names))
+
+
+def test_features_are_those_of_a_plain_timm_loop():
+    picture = Image.open(io.BytesIO(photo(size=(8, 8)))).resize((512, 512), Image.Resampling.BICUBIC)
+    network = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
+    steps = [transforms.Resize(256), transforms.CenterCrop(224), transforms.ToTensor()]
+    pixels = transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])(transforms.Compose(steps)(picture))
+    with torch.no_grad():
+        last, (third,) = network.forward_intermediates(pixels[None], indices=[3])
+    settings = Features(backbone="resnet18.a1_in1k", pretrained=True, image_size=224, grid_size=None)
+    backbone = Backbone(settings, torch.device("cpu"))
+    vector, grid = backbone.encode([backbone.crop(picture)])
+    assert (vector.dtype, grid.shape) == (np.float16, (1, 196, 256))
+    np.testing.assert_allclose(vector, last.mean((2, 3)), atol=0.01)
+    np.testing.assert_allclose(grid, third.flatten(2).transpose(1, 2), atol=0.02, rtol=0.01)
+
+
+def test_a_photo_is_encoded_once_wherever_it_lies(mmtcheck):
+    assert "Encoded 4 of 4" in encode(mmtcheck, archive("a.tar", PHOTOS))
+    first = pooled(PHOTOS)
+    assert len(np.unique(first, axis=0)) == 3
+    assert "Encoded 0 of 4" in encode(mmtcheck, archive("b.zip", {f"Images/{n}": p for n, p in PHOTOS.items()}))
+    Path("folder").mkdir()
+    for name, content in {"new.jpg": photo("new"), "renamed.JPG": PHOTOS["2.jpg"]}.items():
+        Path("folder", name).write_bytes(content)
+    assert "Encoded 1 of 3" in encode(mmtcheck, "folder", ["new", "renamed.jpg#4"])
+    assert (pooled(["renamed.jpg#4"]) == first[2]).all()
+
+
+def test_a_cut_off_shard_is_encoded_again(mmtcheck):
+    encode(mmtcheck, archive("a.tar", PHOTOS))
+    whole = pooled(PHOTOS)
+    (shard,) = Path("cache").glob("*/*pooled.npy")
+    shard.write_bytes(shard.read_bytes()[:-10])
+    assert "cut off" in encode(mmtcheck, "a.tar")
+    assert (pooled(PHOTOS) == whole).all()
+
+
+@pytest.mark.parametrize(
+    ("members", "message"),
+    [
+        ({}, "lacks 1 of 1 photos: x.jpg"),
+        ({"x.jpg": photo()[:300]}, "x.jpg (broken image)"),
+        ({"a/x.jpg": b"", "b/x.jpg": b""}, "could be any of"),
+    ],
+)
+def test_a_missing_or_broken_photo_is_named(members, message, mmtcheck):
+    assert message in encode(mmtcheck, archive("a.tar", PHOTOS | members), ["x.jpg"], status=2)
+    assert not Path("cache/index.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("mode", "colour", "kind", "expected"),
+    [
+        ("CMYK", (0, 255, 255, 0), "JPEG", (255, 0, 0)),
+        ("I;16", 32896, "PNG", (128, 128, 128)),
+        ("P", (255, 0, 0), "PNG", (255, 0, 0)),
+        ("RGBA", (0, 0, 0, 0), "PNG", (255, 255, 255)),
+        ("RGB", (255, 0, 0), "GIF", (255, 0, 0)),
+        ("RGB", (255, 0, 0), "WEBP", (255, 0, 0)),
+    ],
+)
+def test_every_valid_photo_keeps_its_colour(mode, colour, kind, expected):
+    buffer = io.BytesIO()
+    frames = {"save_all": True, "append_images": [Image.new("RGB", (8, 8), "blue")]} if mode == "RGB" else {}
+    Image.new(mode, (8, 8), colour).save(buffer, kind, **frames)
+    assert decode_photo(buffer.getvalue()).getpixel((4, 4)) == pytest.approx(expected, abs=4)
+
+
+def test_a_photo_is_turned_upright():
+    buffer, exif = io.BytesIO(), Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (30, 10)).save(buffer, "JPEG", exif=exif)
+    assert decode_photo(buffer.getvalue()).size == (10, 30)
+
+
+def test_published_features_are_read_in_place_a_row_for_each_sentence(mmtcheck):
+    grid = np.random.default_rng(0).random((2, 1024, 14, 14)).astype(np.float16)
+    np.save("val-res4frelu.npy", grid)
+    command = ["features", "rows.tsv", "--published", "valid", "val", "-o", "index.json"]
+    write("rows.tsv", "caption\timage\tsplit", "x\ta.jpg\tvalid", "y\tb.jpg\tvalid")
+    mmtcheck(*command)
+    assert (ImageFeatures(Path("index.json"), "grid").read(["b.jpg"])[0, 15] == grid[1, :, 1, 1]).all()
+    write("rows.tsv", "caption\timage\tsplit", "x\ta.jpg\tvalid")
+    assert "2 rows, but its split has 1" in mmtcheck(*command, status=2).err
