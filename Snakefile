@@ -1,4 +1,4 @@
-"""Does this translation model use the image? From raw captions to Table 2 of Li et al. (2021)."""
+# Does this translation model use the image? From raw captions to Table 2 of Li et al. (2021).
 
 import sys
 from pathlib import Path
@@ -7,13 +7,16 @@ sys.path.insert(0, str(Path(workflow.basedir, "workflow_scripts")))
 
 from mmtcheck.workflow import data_jobs, launch, model_jobs, report_jobs
 from mmtcheck.workflow.job import JobRule
-from mmtcheck.workflow.resources import on_cluster, pace
-from mmtcheck.workflow.sources import CACHE
+from mmtcheck.workflow.resources import device_flag, on_cluster, pace
+from mmtcheck.workflow.sources import CACHE, feature_index
 
 plan = launch.plan_study(config, workflow)
-MMTCHECK = launch.step_command(workflow)
+shell.prefix(launch.shell_prefix(workflow))
+DEVICE = device_flag(plan.settings)
 ENV = "../envs/mmtcheck.yaml"
-CORPUS = plan.folder + "/{corpus}"
+in_cache = launch.under(CACHE)
+in_study = launch.under(plan.folder)
+in_corpus = launch.under(in_study("{corpus}"))
 
 
 wildcard_constraints:

@@ -36,6 +36,8 @@ from workload import ARCHITECTURES, PHOTOS, Workload
 WARM_UP_UPDATES = 3
 UPDATE = re.compile(r'\{.*"wpb": "?([\d.]+)')
 CPU = torch.device("cpu")
+TRAINING_ROWS = {"tokens_per_second": "tokens/s", "first_update_seconds": "s to the first update", "peak_mb": "peak MB"}
+TRANSLATION_ROWS = {"search_seconds": "1,000 sentences, beam 5: s", "six_conditions_seconds": "six images, whole: s"}
 
 
 def product_rate() -> float:
@@ -122,11 +124,11 @@ def translation(work: Workload, python: str, threads: int) -> dict[str, Any]:
 def print_results(results: dict[str, Any]) -> None:
     rows = []
     for system, found in results["training"].items():
-        for label, key in [("tokens/s", "tokens_per_second"), ("s to the first update", "first_update_seconds"), ("peak MB", "peak_mb")]:  # fmt: skip
+        for key, label in TRAINING_ROWS.items():
             ours, theirs = found["mmtcheck"][key], found["fairseq"][key]
             rows.append([f"{system}: {label}", ours, theirs, ours / theirs, found["fairseq_keeping_heap"][key]])
         rows.append([f"{system}: % of the matrix product rate", 100 * found["product_rate_share"]])
-    for label, key in [("1,000 sentences, beam 5: s", "search_seconds"), ("six images, end to end: s", "six_conditions_seconds")]:  # fmt: skip
+    for key, label in TRANSLATION_ROWS.items():
         seconds = results["translation"][key]
         rows.append([label, seconds["mmtcheck"], seconds["fairseq"], seconds["mmtcheck"] / seconds["fairseq"]])
     rows.append(["% of translations the same", 100 * results["translation"]["same_output_share"]])

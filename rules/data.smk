@@ -1,4 +1,4 @@
-"""From captions to sentence pairs in subwords."""
+# From captions to sentence pairs in subwords.
 
 GENERATE = JobRule(plan, data_jobs.generate)
 UNPACK_RELEASE = JobRule(plan, data_jobs.unpack)
@@ -15,8 +15,8 @@ rule generate:
     input:
         GENERATE.inputs,
     output:
-        captions=CORPUS + "/data/generated.tsv",
-        photos=CORPUS + "/data/photos.tar",
+        captions=in_corpus("data/generated.tsv"),
+        photos=in_corpus("data/photos.tar"),
     log:
         plan.log("{corpus}.generate"),
     benchmark:
@@ -30,8 +30,7 @@ rule generate:
         arguments=GENERATE.arguments,
         stamp=GENERATE.stamp,
     shell:
-        "{MMTCHECK} generate {params.arguments:q} --log {log:q}"
-        " -o {output.captions:q} --photos {output.photos:q}"
+        "mmtcheck generate {params.arguments:q} --log {log:q} -o {output.captions:q} --photos {output.photos:q}"
 
 
 rule unpack_release:
@@ -39,8 +38,8 @@ rule unpack_release:
     input:
         UNPACK_RELEASE.inputs,
     output:
-        captions=CORPUS + "/data/main.captions.tsv",
-        photos=CORPUS + "/data/photos.tar",
+        captions=in_corpus("data/main.captions.tsv"),
+        photos=in_corpus("data/photos.tar"),
     log:
         plan.log("{corpus}.unpack"),
     benchmark:
@@ -55,8 +54,7 @@ rule unpack_release:
         arguments=UNPACK_RELEASE.arguments,
         stamp=UNPACK_RELEASE.stamp,
     shell:
-        "{MMTCHECK} unpack {params.arguments:q} --log {log:q}"
-        " -o {output.captions:q} --photos {output.photos:q}"
+        "mmtcheck unpack {params.arguments:q} --log {log:q} -o {output.captions:q} --photos {output.photos:q}"
 
 
 rule read_parallel:
@@ -64,7 +62,7 @@ rule read_parallel:
     input:
         READ_PARALLEL.inputs,
     output:
-        CORPUS + "/data/{part}.captions.tsv",
+        in_corpus("data/{part}.captions.tsv"),
     log:
         plan.log("{corpus}.{part}.parallel"),
     benchmark:
@@ -78,7 +76,7 @@ rule read_parallel:
         arguments=READ_PARALLEL.arguments,
         stamp=READ_PARALLEL.stamp,
     shell:
-        "{MMTCHECK} parallel {params.arguments:q} -o {output:q} --log {log:q}"
+        "mmtcheck parallel {params.arguments:q} -o {output:q} --log {log:q}"
 
 
 rule filter_captions:
@@ -86,9 +84,9 @@ rule filter_captions:
     input:
         FILTER_CAPTIONS.inputs,
     output:
-        kept=CORPUS + "/data/kept.tsv",
-        counts=CORPUS + "/data/filter.json",
-        professions=CORPUS + "/data/professions.tsv",
+        kept=in_corpus("data/kept.tsv"),
+        counts=in_corpus("data/filter.json"),
+        professions=in_corpus("data/professions.tsv"),
     log:
         plan.log("{corpus}.filter"),
     benchmark:
@@ -100,8 +98,8 @@ rule filter_captions:
         arguments=FILTER_CAPTIONS.arguments,
         stamp=FILTER_CAPTIONS.stamp,
     shell:
-        "{MMTCHECK} filter {params.arguments:q} --log {log:q}"
-        " -o {output.kept:q} --counts {output.counts:q} --professions-found {output.professions:q}"
+        "mmtcheck filter {params.arguments:q} --log {log:q} -o {output.kept:q}"
+        " --counts {output.counts:q} --professions-found {output.professions:q}"
 
 
 rule split:
@@ -109,7 +107,7 @@ rule split:
     input:
         SPLIT.inputs,
     output:
-        CORPUS + "/data/main.captions.tsv",
+        in_corpus("data/main.captions.tsv"),
     log:
         plan.log("{corpus}.split"),
     benchmark:
@@ -123,7 +121,7 @@ rule split:
         arguments=SPLIT.arguments,
         stamp=SPLIT.stamp,
     shell:
-        "{MMTCHECK} split {params.arguments:q} -o {output:q} --log {log:q}"
+        "mmtcheck split {params.arguments:q} -o {output:q} --log {log:q}"
 
 
 rule backtranslate_locally:
@@ -131,7 +129,7 @@ rule backtranslate_locally:
     input:
         BACKTRANSLATE_LOCALLY.inputs,
     output:
-        CORPUS + "/data/{part}.pairs.tsv",
+        in_corpus("data/{part}.pairs.tsv"),
     log:
         plan.log("{corpus}.{part}.backtranslate"),
     benchmark:
@@ -148,8 +146,7 @@ rule backtranslate_locally:
         arguments=BACKTRANSLATE_LOCALLY.arguments,
         stamp=BACKTRANSLATE_LOCALLY.stamp,
     shell:
-        "{MMTCHECK} backtranslate {params.arguments:q} --log {log:q}"
-        " -o {output:q} --device {plan.settings.compute.device}"
+        "mmtcheck backtranslate {params.arguments:q} --log {log:q} -o {output:q}" + DEVICE
 
 
 rule manifest:
@@ -157,7 +154,7 @@ rule manifest:
     input:
         MANIFEST.inputs,
     output:
-        CORPUS + "/manifest.tsv",
+        in_corpus("manifest.tsv"),
     log:
         plan.log("{corpus}.manifest"),
     benchmark:
@@ -169,7 +166,7 @@ rule manifest:
         arguments=MANIFEST.arguments,
         stamp=MANIFEST.stamp,
     shell:
-        "{MMTCHECK} manifest {params.arguments:q} -o {output:q} --log {log:q}"
+        "mmtcheck manifest {params.arguments:q} -o {output:q} --log {log:q}"
 
 
 rule prepare_text:
@@ -177,8 +174,8 @@ rule prepare_text:
     input:
         PREPARE_TEXT.inputs,
     output:
-        CORPUS + "/data/text/subwords.tsv",
-        CORPUS + "/data/text/codec.json",
+        in_corpus("data/text/subwords.tsv"),
+        in_corpus("data/text/codec.json"),
     log:
         plan.log("{corpus}.prepare"),
     benchmark:
@@ -192,4 +189,4 @@ rule prepare_text:
         stamp=PREPARE_TEXT.stamp,
         folder=subpath(output[0], parent=True),
     shell:
-        "{MMTCHECK} prepare {params.arguments:q} -o {params.folder:q} --log {log:q}"
+        "mmtcheck prepare {params.arguments:q} -o {params.folder:q} --log {log:q}"

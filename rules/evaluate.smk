@@ -1,4 +1,4 @@
-"""From translations to scores."""
+# From translations to scores.
 
 TEST_SET = JobRule(plan, model_jobs.test_set)
 EVALUATE = JobRule(plan, model_jobs.evaluate)
@@ -21,7 +21,7 @@ rule test_set:
         arguments=TEST_SET.arguments,
         stamp=TEST_SET.stamp,
     shell:
-        "{MMTCHECK} test-set {params.arguments:q} -o {output:q} --log {log:q}"
+        "mmtcheck test-set {params.arguments:q} -o {output:q} --log {log:q}"
 
 
 rule test_sets:
@@ -35,7 +35,7 @@ rule evaluate:
     input:
         EVALUATE.inputs,
     output:
-        CORPUS + "/evaluation.json",
+        in_corpus("evaluation.json"),
     log:
         plan.log("{corpus}.evaluate"),
     benchmark:
@@ -48,4 +48,4 @@ rule evaluate:
         arguments=EVALUATE.arguments,
         stamp=EVALUATE.stamp,
     shell:
-        "{MMTCHECK} evaluate {params.arguments:q} -o {output:q} --log {log:q}"
+        "mmtcheck evaluate {params.arguments:q} -o {output:q} --log {log:q}"

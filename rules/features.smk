@@ -1,4 +1,4 @@
-"""From photos to features."""
+# From photos to features.
 
 EXTRACT_FEATURES = JobRule(plan, data_jobs.features)
 
@@ -8,7 +8,7 @@ rule extract_features:
     input:
         EXTRACT_FEATURES.inputs,
     output:
-        f"{CACHE}/features/{plan.settings.study}" + ".{corpus}.{part}.json",
+        feature_index(plan.settings.study, "{corpus}", "{part}"),
     log:
         plan.log("{corpus}.{part}.features"),
     benchmark:
@@ -23,5 +23,4 @@ rule extract_features:
         arguments=EXTRACT_FEATURES.arguments,
         stamp=EXTRACT_FEATURES.stamp,
     shell:
-        "{MMTCHECK} features {params.arguments:q} --log {log:q}"
-        " -o {output:q} --device {plan.settings.compute.device} --threads {threads}"
+        "mmtcheck features {params.arguments:q} --log {log:q} -o {output:q} --threads {threads}" + DEVICE

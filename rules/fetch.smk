@@ -1,10 +1,8 @@
-"""All that needs a network. On a cluster, these rules run on the login node."""
+# All that needs a network. On a cluster, these rules run on the login node.
 
 FETCH_PUBLIC = JobRule(plan, data_jobs.fetch_public)
 DOWNLOAD = JobRule(plan, data_jobs.download)
 BACKTRANSLATE = JobRule(plan, data_jobs.backtranslate)
-DOWNLOAD_PACE = pace(plan, "download")
-TRANSLATION_PACE = pace(plan, "backtranslation")
 
 
 rule fetch_public:
@@ -12,7 +10,7 @@ rule fetch_public:
     input:
         FETCH_PUBLIC.inputs,
     output:
-        CACHE + "/public/{collection}/{file}",
+        in_cache("public/{collection}/{file}"),
     log:
         plan.log("fetch/{collection}/{file}"),
     benchmark:
@@ -26,13 +24,13 @@ rule fetch_public:
         arguments=FETCH_PUBLIC.arguments,
         stamp=FETCH_PUBLIC.stamp,
     shell:
-        "{MMTCHECK} fetch {params.arguments:q} -o {output:q} --log {log:q}"
+        "mmtcheck fetch {params.arguments:q} -o {output:q} --log {log:q}"
 
 
 rule fetch_backbone:
     """Fetch the image encoder's weights."""
     output:
-        CACHE + "/backbones/{backbone}.safetensors",
+        in_cache("backbones/{backbone}.safetensors"),
     log:
         plan.log("fetch/{backbone}"),
     benchmark:
@@ -41,13 +39,13 @@ rule fetch_backbone:
     conda:
         ENV
     shell:
-        "{MMTCHECK} fetch --backbone {wildcards.backbone:q} -o {output:q} --log {log:q}"
+        "mmtcheck fetch --backbone {wildcards.backbone:q} -o {output:q} --log {log:q}"
 
 
 rule fetch_translator:
     """Fetch a local translator's weights."""
     output:
-        directory(CACHE + "/translators/{model}/model"),
+        directory(in_cache("translators/{model}/model")),
     log:
         plan.log("fetch/{model}"),
     benchmark:
@@ -56,7 +54,7 @@ rule fetch_translator:
     conda:
         ENV
     shell:
-        "{MMTCHECK} fetch --translator {wildcards.model:q} -o {output:q} --log {log:q}"
+        "mmtcheck fetch --translator {wildcards.model:q} -o {output:q} --log {log:q}"
 
 
 rule download:
@@ -64,8 +62,8 @@ rule download:
     input:
         DOWNLOAD.inputs,
     output:
-        CORPUS + "/data/manifest.tsv",
-        CORPUS + "/data/link_loss.tsv",
+        in_corpus("data/manifest.tsv"),
+        in_corpus("data/link_loss.tsv"),
     log:
         plan.log("{corpus}.download"),
     benchmark:
@@ -80,8 +78,7 @@ rule download:
         stamp=DOWNLOAD.stamp,
         folder=subpath(output[0], parent=True),
     shell:
-        "{MMTCHECK} download {params.arguments:q} --log {log:q}"
-        " --reports {params.folder:q} {DOWNLOAD_PACE}"
+        "mmtcheck download {params.arguments:q} --log {log:q} --reports {params.folder:q}" + pace(plan, "download")
 
 
 rule backtranslate:
@@ -89,7 +86,7 @@ rule backtranslate:
     input:
         BACKTRANSLATE.inputs,
     output:
-        CORPUS + "/data/{part}.pairs.tsv",
+        in_corpus("data/{part}.pairs.tsv"),
     log:
         plan.log("{corpus}.{part}.backtranslate"),
     benchmark:
@@ -105,5 +102,6 @@ rule backtranslate:
         arguments=BACKTRANSLATE.arguments,
         stamp=BACKTRANSLATE.stamp,
     shell:
-        "{MMTCHECK} backtranslate {params.arguments:q} --log {log:q}"
-        " -o {output:q} {TRANSLATION_PACE} --device {plan.settings.compute.device}"
+        "mmtcheck backtranslate {params.arguments:q} --log {log:q} -o {output:q}"
+        + pace(plan, "backtranslation")
+        + DEVICE

@@ -1,4 +1,4 @@
-"""From scores to what people read."""
+# From scores to what people read.
 
 TABLES = JobRule(plan, report_jobs.tables)
 REPORT = JobRule(plan, report_jobs.report)
@@ -9,11 +9,11 @@ rule tables:
     input:
         TABLES.inputs,
     output:
-        report(plan.folder + "/table1.tsv", category="Tables"),
-        report(plan.folder + "/table2.tsv", category="Tables"),
-        report(plan.folder + "/table2.md", category="Tables"),
-        report(plan.folder + "/table2.tex", category="Tables"),
-        report(plan.folder + "/scores.tsv", category="Tables"),
+        report(in_study("table1.tsv"), category="Tables"),
+        report(in_study("table2.tsv"), category="Tables"),
+        report(in_study("table2.md"), category="Tables"),
+        report(in_study("table2.tex"), category="Tables"),
+        report(in_study("scores.tsv"), category="Tables"),
     log:
         plan.log("tables"),
     benchmark:
@@ -26,7 +26,7 @@ rule tables:
         stamp=TABLES.stamp,
         folder=subpath(output[0], parent=True),
     shell:
-        "{MMTCHECK} tables {params.arguments:q} -o {params.folder:q} --log {log:q}"
+        "mmtcheck tables {params.arguments:q} -o {params.folder:q} --log {log:q}"
 
 
 rule report:
@@ -34,11 +34,11 @@ rule report:
     input:
         REPORT.inputs,
     output:
-        report(plan.folder + "/report.html", category="Report"),
-        report(plan.folder + "/plots/awareness.svg", category="Plots"),
-        report(plan.folder + "/plots/learning_curves.svg", category="Plots"),
-        plan.folder + "/plots/awareness.pdf",
-        plan.folder + "/plots/learning_curves.pdf",
+        report(in_study("report.html"), category="Report"),
+        report(in_study("plots/awareness.svg"), category="Plots"),
+        report(in_study("plots/learning_curves.svg"), category="Plots"),
+        in_study("plots/awareness.pdf"),
+        in_study("plots/learning_curves.pdf"),
     log:
         plan.log("report"),
     benchmark:
@@ -51,14 +51,14 @@ rule report:
         stamp=REPORT.stamp,
         folder=subpath(output[0], parent=True),
     shell:
-        "{MMTCHECK} report {params.arguments:q} -o {params.folder:q} --log {log:q}"
+        "mmtcheck report {params.arguments:q} -o {params.folder:q} --log {log:q}"
 
 
 rule table2:
     """The selected study's Table 2, in one place for every study."""
     input:
-        table=plan.folder + "/table2.tsv",
-        report=plan.folder + "/report.html",
+        table=in_study("table2.tsv"),
+        report=in_study("report.html"),
     output:
         "results/table2.tsv",
     log:

@@ -1,9 +1,9 @@
-"""One model for each corpus, system and seed, and its translations."""
+# One model for each corpus, system and seed, and its translations.
 
 TRAIN = JobRule(plan, model_jobs.train)
 DECODE = JobRule(plan, model_jobs.decode)
-RUN = plan.run_folder("{corpus}", "{system}", "{seed}")
-ENGINE_ENV, ENGINE, ENGINE_FLAGS = launch.engine_command(plan, workflow)
+in_run = launch.under(plan.run_folder("{corpus}", "{system}", "{seed}"))
+ENGINE_ENV, ENGINE, ENGINE_FLAGS = launch.engine_command(plan)
 
 
 rule train:
@@ -11,8 +11,8 @@ rule train:
     input:
         TRAIN.inputs,
     output:
-        RUN + "/model/model.safetensors",
-        RUN + "/model/history.tsv",
+        in_run("model/model.safetensors"),
+        in_run("model/history.tsv"),
     log:
         plan.log("{corpus}.{system}.seed{seed}.train"),
     benchmark:
@@ -27,8 +27,7 @@ rule train:
         stamp=TRAIN.stamp,
         folder=subpath(output[0], parent=True),
     shell:
-        "{ENGINE} train {params.arguments:q} --log {log:q}"
-        " -o {params.folder:q} {ENGINE_FLAGS} --threads {threads}"
+        ENGINE + " train {params.arguments:q} --log {log:q} -o {params.folder:q} --threads {threads}" + ENGINE_FLAGS
 
 
 rule decode:
@@ -36,7 +35,7 @@ rule decode:
     input:
         DECODE.inputs,
     output:
-        directory(RUN + "/translations"),
+        directory(in_run("translations")),
     log:
         plan.log("{corpus}.{system}.seed{seed}.decode"),
     benchmark:
@@ -50,5 +49,4 @@ rule decode:
         arguments=DECODE.arguments,
         stamp=DECODE.stamp,
     shell:
-        "{ENGINE} decode {params.arguments:q} --log {log:q}"
-        " -o {output:q} {ENGINE_FLAGS} --threads {threads}"
+        ENGINE + " decode {params.arguments:q} --log {log:q} -o {output:q} --threads {threads}" + ENGINE_FLAGS

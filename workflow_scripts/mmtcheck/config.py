@@ -337,8 +337,8 @@ class Settings(Section):
     @model_validator(mode="after")
     def _selects_what_is_defined(self) -> Self:
         for kind, chosen, defined in [
-            ("corpus", self.corpora or [], self.corpus_definitions),
-            ("system", self.systems, self.system_definitions),
+            ("corpus", self.corpora or [], list(self.corpus_definitions)),
+            ("system", self.systems, list(self.system_definitions)),
         ]:
             for name in chosen:
                 if name not in defined:

@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import os
 import platform
 from functools import cache
 
@@ -11,6 +12,8 @@ from mmtcheck.errors import InputError
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 HUGE_PAGE_HEAP_BYTES = 2**31
+# oneDNN compiles a kernel for each shape, and every batch has its own. Kept for long, they fragment the heap.
+KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128", "LRU_CACHE_CAPACITY": "128"}
 
 
 @cache
@@ -30,6 +33,7 @@ def set_up(device: str = "auto", threads: int | None = None) -> torch.device:
     if threads:
         torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
+    os.environ.update({name: size for name, size in KERNEL_CACHES.items() if name not in os.environ})
     if platform.libc_ver()[0] == "glibc":
         _keep_heap()
     if device == "auto":

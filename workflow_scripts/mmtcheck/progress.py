@@ -53,4 +53,4 @@ def progress(items: Iterable[Item], what: str, total: int | None = None) -> Iter
         if (now := time.monotonic()) - reported >= LOG_EVERY_SECONDS:
             reported = now
             layout = "{desc}: {n_fmt}" + (" of {total_fmt}, {remaining} left" if total else "")
-            log.info(tqdm.format_meter(done, total, now - start, prefix=what, bar_format=layout))
+            log.info(tqdm.format_meter(done, total or 0, now - start, prefix=what, bar_format=layout))

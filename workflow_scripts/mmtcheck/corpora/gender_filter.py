@@ -40,8 +40,8 @@ class GenderFilter:
         self._counts: defaultdict[str, Counter[Gender]] = defaultdict(Counter)
 
     def apply(self, rows: Iterable[Row], keep: Keep) -> Iterator[Row]:
-        rules = {"ambiguous": self._ambiguous, "one_gender": self._one_gender, "all": iter}
-        return rules[keep](self._with_text(rows))
+        rows = self._with_text(rows)
+        return rows if keep == "all" else self._ambiguous(rows) if keep == "ambiguous" else self._one_gender(rows)
 
     @property
     def professions(self) -> list[Profession]:

@@ -36,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="Multi30k's PREFIX-avgpool.npy",
     )
     add_output(parser, "INDEX.json", "says where each photo's features lie")
-    parser.add_argument("--weights", type=Path, metavar="FILE", help="the output of `mmtcheck backbone`")
+    parser.add_argument("--weights", type=Path, metavar="FILE", help="the output of `mmtcheck fetch`")
     add_settings(parser)
     add_hardware(parser)
 

@@ -15,7 +15,7 @@ VALUES_PER_PHOTO = {"pooled": 2048, "grid": 1024 * 14 * 14}
 
 def index_published(rows: Sequence[Row], prefixes: Mapping[str, str]) -> FeatureIndex:
     """`prefixes` has, for each split, the start of its files' names. One kind of file may be absent."""
-    photos = {}
+    photos: dict[str, tuple[Shard, int]] = {}
     for split, prefix in prefixes.items():
         names = [row.image for row in rows if row.split == split]
         paths = {kind: Path(prefix + ending) for kind, ending in PUBLISHED_FILES.items()}

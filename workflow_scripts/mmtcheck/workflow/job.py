@@ -61,4 +61,4 @@ def given(*paths: str | None) -> list[str]:
 
 def files(patterns: Iterable[str]) -> list[str]:
     """A pattern that matches nothing yet is a file that another rule makes."""
-    return [str(path) for pattern in patterns for path in matches(pattern) or [pattern]]
+    return [str(path) for pattern in patterns for path in matches(pattern) or [Path(pattern)]]

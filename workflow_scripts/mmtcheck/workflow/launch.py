@@ -11,7 +11,7 @@ from mmtcheck.fairseq_engine.environment import find_python
 from mmtcheck.files import read_lines
 from mmtcheck.studies import PACKAGE, WORKFLOW, load_study
 from mmtcheck.workflow.plan import Plan
-from mmtcheck.workflow.resources import totals
+from mmtcheck.workflow.resources import device_flag, literal, totals
 from mmtcheck.workflow.sources import Sources
 from mmtcheck.workflow.supplies import check_supplies
 
@@ -43,20 +43,27 @@ def _command(python: str) -> str:
     return f"PYTHONPATH={search_path} {shlex.quote(python)} -P -m mmtcheck"
 
 
-def step_command(workflow: Any) -> str:
-    """Runs this very copy of the package. An installed copy has brought its own dependencies."""
+def shell_prefix(workflow: Any) -> str:
+    """Makes `mmtcheck` in a rule this very copy of the package. An installed copy has brought its dependencies."""
     from_clone = not WORKFLOW.is_relative_to(PACKAGE)
-    return _command("python" if from_clone and _uses_conda(workflow) else sys.executable)
+    command = _command("python" if from_clone and _uses_conda(workflow) else sys.executable)
+    return literal(f'set -euo pipefail; mmtcheck() {{ {command} "$@"; }}; ')
 
 
-def engine_command(plan: Plan, workflow: Any) -> tuple[str, str, str]:
+def engine_command(plan: Plan) -> tuple[str, str, str]:
     """For training and decoding: the conda file, the command, and the flags that say where to compute."""
-    settings, flags = plan.settings, f"--device {plan.settings.compute.device}"
+    settings = plan.settings
     if settings.engine != "fairseq":
-        return "../envs/mmtcheck.yaml", step_command(workflow), flags
+        return "../envs/mmtcheck.yaml", "mmtcheck", device_flag(settings)
     # fairseq's environment cannot hold mmtcheck, which therefore calls into it from outside.
-    python = settings.fairseq.python or "python"
-    return "../envs/fairseq.yaml", _command(sys.executable), f"{flags} --fairseq-python {shlex.quote(python)}"
+    python = shlex.quote(settings.fairseq.python or "python")
+    flags = literal(f"{device_flag(settings)} --fairseq-python {python}")
+    return "../envs/fairseq.yaml", literal(_command(sys.executable)), flags
+
+
+def under(folder: str) -> Callable[[str], str]:
+    """From a name to its path in this folder."""
+    return lambda name: f"{folder}/{name}"
 
 
 def one_of(names: Iterable[str]) -> str:

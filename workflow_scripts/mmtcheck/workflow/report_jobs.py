@@ -48,7 +48,7 @@ def tables(plan: Plan) -> Job:
 def report(plan: Plan) -> Job:
     inputs, outline = _outline(plan)
     histories: dict[str, dict[str, list[Path]]] = {name: {} for name in plan.corpora}
-    photos, data_files = {}, []
+    photos, data_files = {}, list[str]()
     for name, corpus in plan.corpora.items():
         data_files += map(corpus.pairs_table, corpus.parts)
         ours = [run for run in plan.runs(name) if not run.external]

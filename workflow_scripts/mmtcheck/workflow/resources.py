@@ -37,7 +37,16 @@ def totals(settings: Settings, local: bool) -> dict[str, int]:
     return {"encoders": 1, "downloaders": 1, "translators": 1} | shared_gpu
 
 
+def literal(text: str) -> str:
+    """For a rule's shell line, where Snakemake would fill in what stands in braces."""
+    return text.replace("{", "{{").replace("}", "}}")
+
+
+def device_flag(settings: Settings) -> str:
+    return f" --device {settings.compute.device}"
+
+
 def pace(plan: Plan, section: str) -> str:
     """A section's timeouts, threads and retries, as flags."""
     values = getattr(plan.settings, section).model_dump(include=UNREPORTED[section])
-    return shlex.join(settings_flag(plan, **{section: values}))
+    return " " + literal(shlex.join(settings_flag(plan, **{section: values})))

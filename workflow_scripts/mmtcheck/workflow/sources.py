@@ -132,8 +132,7 @@ class Sources:
         return self.data(f"{part}.pairs.tsv") if self.translator else self.captions_table(part)
 
     def feature_index(self, part: str) -> str:
-        # In the cache, so that it goes when the features that it points to are deleted.
-        return f"{CACHE}/features/{self._settings.study}.{self.name}.{part}.json"
+        return feature_index(self._settings.study, self.name, part)
 
     @property
     def description(self) -> str:
@@ -151,6 +150,11 @@ class Sources:
         elif self.definition.release:
             remarks.append("A rebuilt corpus: its test set is not the paper's")
         return ". ".join(remarks)
+
+
+def feature_index(study: str, corpus: str, part: str) -> str:
+    """In the cache, so that it goes when the features that it points to are deleted."""
+    return f"{CACHE}/features/{study}.{corpus}.{part}.json"
 
 
 def published_files(prefix: str) -> list[str]:

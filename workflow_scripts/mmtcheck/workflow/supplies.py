@@ -20,10 +20,8 @@ def check_supplies(plan: Plan) -> list[str]:
     for name, corpus in plan.corpora.items():
         if lacking := list(dict.fromkeys(_lacking(plan, corpus))):
             lines += [f"  {name}:", *(f"    - {item}" for item in lacking)]
-            indent = {"initial_indent": "    ", "subsequent_indent": "    "}
-            lines += textwrap.wrap(
-                corpus.definition.how_to_get, 110, break_long_words=False, break_on_hyphens=False, **indent
-            )
+            advice = textwrap.wrap(corpus.definition.how_to_get, 106, break_long_words=False, break_on_hyphens=False)
+            lines += [f"    {line}" for line in advice]
         else:
             ready.append(name)
     if lines:

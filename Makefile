@@ -1,0 +1,29 @@
+PYTHON ?= python3
+DATA ?= data
+FAIRSEQ ?= $(or $(MMTCHECK_FAIRSEQ),fairseq-env/bin/python)
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: run test lint bench
+
+run: $(INSTALLED)
+	$(BIN)/snakemake --cores all results/table2.tsv
+
+test: $(INSTALLED)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/snakemake --lint
+
+bench: $(INSTALLED)
+	$(BIN)/python benchmarks/engines.py "$(DATA)" --fairseq-python "$(FAIRSEQ)"
+
+$(INSTALLED): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
