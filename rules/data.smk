@@ -146,7 +146,7 @@ rule backtranslate_locally:
         arguments=BACKTRANSLATE_LOCALLY.arguments,
         stamp=BACKTRANSLATE_LOCALLY.stamp,
     shell:
-        "mmtcheck backtranslate {params.arguments:q} --log {log:q} -o {output:q}" + DEVICE
+        "mmtcheck backtranslate {params.arguments:q} --log {log:q} -o {output:q}" f" {DEVICE}"
 
 
 rule manifest:

@@ -23,4 +23,4 @@ rule extract_features:
         arguments=EXTRACT_FEATURES.arguments,
         stamp=EXTRACT_FEATURES.stamp,
     shell:
-        "mmtcheck features {params.arguments:q} --log {log:q} -o {output:q} --threads {threads}" + DEVICE
+        "mmtcheck features {params.arguments:q} --log {log:q} -o {output:q} --threads {threads}" f" {DEVICE}"

@@ -78,7 +78,7 @@ rule download:
         stamp=DOWNLOAD.stamp,
         folder=subpath(output[0], parent=True),
     shell:
-        "mmtcheck download {params.arguments:q} --log {log:q} --reports {params.folder:q}" + pace(plan, "download")
+        "mmtcheck download {params.arguments:q} --log {log:q} --reports {params.folder:q}" f" {pace(plan, 'download')}"
 
 
 rule backtranslate:
@@ -103,5 +103,4 @@ rule backtranslate:
         stamp=BACKTRANSLATE.stamp,
     shell:
         "mmtcheck backtranslate {params.arguments:q} --log {log:q} -o {output:q}"
-        + pace(plan, "backtranslation")
-        + DEVICE
+        f" {pace(plan, 'backtranslation')} {DEVICE}"

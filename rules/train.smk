@@ -27,7 +27,9 @@ rule train:
         stamp=TRAIN.stamp,
         folder=subpath(output[0], parent=True),
     shell:
-        ENGINE + " train {params.arguments:q} --log {log:q} -o {params.folder:q} --threads {threads}" + ENGINE_FLAGS
+        f"{ENGINE} "
+        "train {params.arguments:q} --log {log:q} -o {params.folder:q} --threads {threads}"
+        f" {ENGINE_FLAGS}"
 
 
 rule decode:
@@ -49,4 +51,4 @@ rule decode:
         arguments=DECODE.arguments,
         stamp=DECODE.stamp,
     shell:
-        ENGINE + " decode {params.arguments:q} --log {log:q} -o {output:q} --threads {threads}" + ENGINE_FLAGS
+        f"{ENGINE} " "decode {params.arguments:q} --log {log:q} -o {output:q} --threads {threads}" f" {ENGINE_FLAGS}"

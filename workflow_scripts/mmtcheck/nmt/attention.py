@@ -31,12 +31,12 @@ def additive_mask(real: Tensor) -> Tensor:
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, causal: bool = False) -> Tensor:
     """Takes [sentence, position, head, channel] and returns [sentence, position, width]."""
-    by_head = (part.transpose(1, 2) for part in (queries, keys, values))
     if queries.is_cpu and queries.dtype == torch.bfloat16:  # PyTorch's backward pass is slow in it.
         with torch.autocast("cpu", enabled=False):
             return attend(queries.float(), keys.float(), values.float(), mask, causal)
     mask = None if mask is None else mask.to(queries.dtype)
-    return F.scaled_dot_product_attention(*by_head, mask, is_causal=causal).transpose(1, 2).flatten(2)
+    queries, keys, values = (part.transpose(1, 2) for part in (queries, keys, values))
+    return F.scaled_dot_product_attention(queries, keys, values, mask, is_causal=causal).transpose(1, 2).flatten(2)
 
 
 def _input_projections(width: int, count: int) -> nn.Linear:
@@ -65,10 +65,10 @@ class SelfAttention(nn.Module):
         projected = self.query_key_value(states)
         if fast := kernel("attention", projected, WIDTH=states.size(1), HEADS=self.heads):
             return self.output(PackedAttention.apply(fast, projected, None, (packing.starts,) * 2, None, causal))
-        parts = packing.pad(projected).unflatten(-1, (3, self.heads, -1)).unbind(2)
+        queries, keys, values = packing.pad(projected).unflatten(-1, (3, self.heads, -1)).unbind(2)
         # Padding is on the right, where a causal mask hides it anyway.
         mask = additive_mask(packing.real) if packing.has_padding and not causal else None
-        return self.output(packing.pack(attend(*parts, mask, causal)))
+        return self.output(packing.pack(attend(queries, keys, values, mask, causal)))
 
 
 class CrossAttention(nn.Module):

@@ -9,6 +9,7 @@ example:
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
 from tabulate import tabulate
 
@@ -34,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--threads", type=int, metavar="N", help="downloads at once")
     parser.add_argument("--per-host", type=int, metavar="N", help="downloads at once from one host")
     parser.add_argument("--retries", type=int, metavar="N", help="further tries after a passing failure")
-    switch = {"action": "store_true", "default": None}
+    switch: dict[str, Any] = {"action": "store_true", "default": None}
     parser.add_argument("--retry-failed", help="try again what failed for a passing cause", **switch)
     parser.add_argument("--allow-private-hosts", help="also fetch from private and loopback addresses", **switch)
     add_settings(parser)

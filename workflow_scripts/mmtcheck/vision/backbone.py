@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import timm
@@ -26,7 +27,7 @@ def _check_name(backbone: str, pretrained: bool) -> None:
 def fetch_weights(backbone: str) -> Path:
     """The backbone's safetensors file, from Hugging Face's cache or its hub."""
     _check_name(backbone, pretrained=True)
-    repository = timm.models.get_pretrained_cfg(backbone).hf_hub_id
+    repository = timm.models.get_pretrained_cfg_value(backbone, "hf_hub_id")
     if repository in (None, "", "timm/"):
         repository = f"timm/{backbone}"
     cached = try_to_load_from_cache(repository, "model.safetensors")
@@ -47,7 +48,7 @@ class Backbone:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
             try:
-                network = timm.create_model(
+                network: Any = timm.create_model(
                     settings.backbone, settings.pretrained, pretrained_cfg_overlay=local, features_only=True
                 )
             except RuntimeError as error:

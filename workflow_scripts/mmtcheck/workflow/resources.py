@@ -43,10 +43,10 @@ def literal(text: str) -> str:
 
 
 def device_flag(settings: Settings) -> str:
-    return f" --device {settings.compute.device}"
+    return f"--device {settings.compute.device}"
 
 
 def pace(plan: Plan, section: str) -> str:
     """A section's timeouts, threads and retries, as flags."""
     values = getattr(plan.settings, section).model_dump(include=UNREPORTED[section])
-    return " " + literal(shlex.join(settings_flag(plan, **{section: values})))
+    return literal(shlex.join(settings_flag(plan, **{section: values})))

@@ -5,6 +5,7 @@ convert.py checkpoint IN.npz OUT.pt FAIRSEQ_TRAIN_ARGUMENT...
 """
 
 import sys
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +15,8 @@ from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 
 def average(output: str, *checkpoints: str) -> None:
     states = [torch.load(path, map_location="cpu")["model"] for path in checkpoints]
-    np.savez(output, **{name: torch.stack([state[name] for state in states]).mean(0).numpy() for name in states[0]})
+    means: dict[str, Any] = {name: torch.stack([state[name] for state in states]).mean(0).numpy() for name in states[0]}
+    np.savez(output, **means)
 
 
 def checkpoint(weights: str, output: str, *arguments: str) -> None:
