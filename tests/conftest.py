@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from mmtcheck.cli import main
+from support.workflow import SMOKE, snakemake
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -36,6 +37,22 @@ def mmtcheck(capsys):
         return finished
 
     return call
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a finished study go to one worker."""
+    for item in items:
+        for name in {"smoke", "own_study"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(name))
+
+
+@pytest.fixture(scope="session")
+def smoke(tmp_path_factory):
+    """A folder in which the smoke study has run. Its output is in output.txt."""
+    folder = tmp_path_factory.mktemp("smoke")
+    (folder / "output.txt").write_text(snakemake(folder, *SMOKE))
+    return folder
 
 
 @pytest.fixture(scope="session")

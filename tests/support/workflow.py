@@ -1,0 +1,48 @@
+"""The real Snakemake, in a folder of the test's own."""
+
+import re
+import subprocess
+from collections import Counter
+
+from support.files import ROOT, photo, write
+from support.processes import MMTCHECK
+
+RUN = [*MMTCHECK, "run", "--cores", "1"]
+SMOKE = ["--config", "study=smoke"]
+AFTER_DECODING = {"evaluate": 1, "tables": 1, "report": 1, "table2": 1, "all": 1}
+
+
+def snakemake(folder, *arguments, status=0, before=()):
+    run = subprocess.run(
+        [*before, *RUN, *map(str, arguments)], cwd=folder, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    assert run.returncode == status, run.stdout[-4000:]
+    return run.stdout
+
+
+def jobs_in(output):
+    return Counter(re.findall(r"^(?:local)?rule (\w+):$", output, re.MULTILINE))
+
+
+def planned(folder, *arguments):
+    """How many jobs of each rule would run."""
+    return jobs_in(snakemake(folder, "--dry-run", *arguments))
+
+
+def example_in(page, language):
+    """The first block of that language on a page of the manual."""
+    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
+
+
+def caption(number):
+    subject, owner = [("He", "his"), ("She", "her")][number % 2]
+    things = ["ball", "kite", "bag", "book", "box", "hat", "cup", "dog", "map", "pen", "key"]
+    return f"{subject} holds {owner} {things[number % 11]} near a {things[number // 11 % 11]}."
+
+
+def own_corpus(folder, count=60):
+    """Captions and photos, as docs/own-data.md has them."""
+    write(folder / "captions.csv", "image,caption", *(f"{number}.jpg,{caption(number)}" for number in range(count)))
+    (folder / "photos").mkdir()
+    for number in range(count):
+        (folder / "photos" / f"{number}.jpg").write_bytes(photo(number))

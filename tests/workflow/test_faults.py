@@ -1,0 +1,76 @@
+"""scripts/faults.py does more of this, at random moments."""
+
+import os
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from support.files import ROOT, table
+from support.processes import MMTCHECK
+from support.workflow import RUN, SMOKE, snakemake
+
+# Long enough to be caught in the middle.
+ONE_SYSTEM = [*SMOKE, "systems=[gated_wd]", "training={max_epochs: 40, patience: 40}"]
+RUN_FOLDER = Path("results/smoke/synthetic/gated_wd/seed1")
+TRAINING_LOG = Path("results/smoke/logs/synthetic.gated_wd.seed1.train.log")
+
+
+def wait_for_checkpoint(process, folder):
+    while not list((folder / RUN_FOLDER).glob("model/checkpoints-*/epoch*.safetensors")):
+        assert process.poll() is None, "it ended before it trained"
+        time.sleep(0.005)
+
+
+def outcome(folder):
+    return table(folder / "results/table2.tsv"), (folder / RUN_FOLDER / "model/model.safetensors").read_bytes()
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("undisturbed")
+    snakemake(folder, *ONE_SYSTEM)
+    return outcome(folder)
+
+
+@pytest.mark.xdist_group("faults")
+def test_a_second_run_is_turned_away_and_a_killed_one_resumes(tmp_path, undisturbed):
+    with subprocess.Popen([*RUN, *ONE_SYSTEM], start_new_session=True) as first:
+        wait_for_checkpoint(first, tmp_path)
+        os.killpg(first.pid, signal.SIGSTOP)
+        refusal = snakemake(".", *ONE_SYSTEM, status=1)
+        os.killpg(first.pid, signal.SIGKILL)
+    assert "no other Snakemake process" in refusal
+    assert "--unlock" in refusal
+    snakemake(".", "--unlock")
+    snakemake(".", *ONE_SYSTEM)
+    assert "Resuming after epoch" in TRAINING_LOG.read_text()
+    assert outcome(tmp_path) == undisturbed
+
+
+@pytest.mark.xdist_group("faults")
+@pytest.mark.skipif(not os.environ.get("MMTCHECK_SLURM"), reason="starts a SLURM cluster: set MMTCHECK_SLURM=1")
+def test_a_training_that_slurm_cancels_resumes_and_gives_the_local_table(tmp_path, undisturbed):
+    quickly = ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
+    command = [ROOT / "scripts/with-slurm", *MMTCHECK, "run", "--profile", "slurm", *quickly, *ONE_SYSTEM]
+    with subprocess.Popen([*command, "cluster={partition: main}"]) as run:
+        wait_for_checkpoint(run, tmp_path)
+        subprocess.run(["scancel", "--partition=main"], check=True)
+    assert run.returncode == 0
+    assert "Resuming after epoch" in TRAINING_LOG.read_text()
+    assert outcome(tmp_path) == undisturbed
+
+
+def test_a_file_that_cannot_be_written_whole_leaves_the_old_one():
+    Path("photos.tar").write_text("the old one")
+    run = subprocess.run(
+        [*MMTCHECK, "generate", "--cue", "text", "--pictures", "20", "-o", "captions.tsv", "--photos", "photos.tar"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)),
+        capture_output=True,
+        text=True,
+    )
+    assert (run.returncode, run.stderr.split(":")[:2]) == (1, ["error", " Cannot write photos.tar"])
+    assert {path.name: path.read_text() for path in Path().iterdir()} == {"photos.tar": "the old one"}

@@ -1,0 +1,105 @@
+"""What a finished study holds, and what a change to it reruns."""
+
+import shutil
+import subprocess
+import sys
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from support.files import table
+from support.workflow import AFTER_DECODING, SMOKE, planned, snakemake
+
+SYSTEMS = ["transformer", "gated", "gated_wd", "concat", "concat_wd"]
+
+
+def test_table_2_has_a_row_for_each_system_and_is_printed(smoke):
+    rows = table(smoke / "results/table2.tsv")
+    assert [(row["study"], row["system"], row["seeds"]) for row in rows] == [("smoke", name, "1") for name in SYSTEMS]
+    metrics = ["bleu", "bleu_drop", "gender_accuracy", "gender_accuracy_drop"]
+    assert list(rows[0])[3:7] == [f"synthetic_{metric}" for metric in metrics]
+    assert [row["synthetic_bleu_drop"] == "NA" for row in rows] == [True, False, False, False, False]
+    output = (smoke / "output.txt").read_text()
+    assert "| Concatenation + Word Dropout" in output
+    assert "results/smoke/report.html" in output
+
+
+def test_a_drop_is_the_right_image_s_score_less_the_mean_of_the_wrong_ones(smoke):
+    scores = table(smoke / "results/smoke/scores.tsv")
+    for row in table(smoke / "results/table2.tsv")[1:]:
+        bleu = {s["condition"]: float(s["value"]) for s in scores if (s["system"], s["metric"]) == (row["system"], "bleu")}
+        drop = bleu["right"] - (bleu["wrong1"] + bleu["wrong2"]) / 2
+        assert float(row["synthetic_bleu_drop"]) == pytest.approx(drop, abs=1e-3)
+
+
+def test_each_job_leaves_its_time_and_memory(smoke):
+    logs = list((smoke / "results/smoke/logs").glob("*.log"))
+    assert len(logs) > 15
+    assert all({"s", "max_rss"} <= set(table(log.with_suffix(".usage.tsv"))[0]) for log in logs)
+
+
+def test_a_second_run_does_nothing_whatever_was_touched_and_however_it_computes(smoke):
+    copy = shutil.copytree(smoke, "copy")
+    for name in ("photos.tar", "kept.tsv", "text/subwords.tsv"):
+        Path(copy, "results/smoke/synthetic/data", name).touch()
+    assert "Nothing to be done" in snakemake(copy, "--cores", 7, *SMOKE, "compute={train_threads: 2, device: cpu}")
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ("seeds=[1,2]", {"train": 5, "decode": 5}),
+        ("search={beam: 3}", {"decode": 5}),
+        ("model={gate: authors_code}", {"train": 2, "decode": 2}),
+        ("evaluation={resamples: 200}", {}),
+    ],
+)
+def test_a_change_reruns_only_what_it_bears_on(smoke, change, expected):
+    assert planned(smoke, *SMOKE, change) == expected | AFTER_DECODING
+
+
+def test_a_saved_model_is_all_that_translate_needs(smoke, mmtcheck):
+    corpus = smoke / "results/smoke/synthetic"
+    shutil.copy(corpus / "concat/seed1/model/model.safetensors", ".")
+    source, photo, expected = (
+        (corpus / name).read_text().splitlines()[0]
+        for name in (
+            "test/synthetic/source.txt",
+            "test/synthetic/images.right.txt",
+            "concat/seed1/translations/synthetic/right.txt",
+        )
+    )
+    with tarfile.open(corpus / "data/photos.tar") as tar:
+        Path(photo).write_bytes(tar.extractfile(photo).read())
+    options = ["--model", ".", "--settings", "search: {beam: 2, max_length: 16}"]
+    assert mmtcheck("translate", *options, "--image", photo, source).out == expected + "\n"
+    assert "--image" in mmtcheck("translate", *options, source, status=2).err
+
+
+def test_snakemake_s_own_report_holds_the_tables(smoke, tmp_path):
+    snakemake(smoke, "--report", tmp_path / "report.zip", *SMOKE)
+    names = {Path(name).name for name in zipfile.ZipFile(tmp_path / "report.zip").namelist()}
+    assert {"table2.tsv", "awareness.svg"} <= names
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (["study=smoke", "training={warmup_update: 5}"], "Did you mean 'warmup_updates'?"),
+        (["study=smok"], "Did you mean 'smoke'?"),
+        (["study=flickr8k"], "data/flickr8k/captions.tsv"),
+        (["study=smoke", "engine=fairseq"], "conda create"),
+    ],
+)
+def test_wrong_settings_are_refused_before_any_job(settings, message):
+    output = snakemake(".", "--config", *settings, status=2)
+    assert message in output
+    assert "Traceback" not in output
+    assert not Path("results").exists()
+
+
+def test_planning_a_study_never_imports_torch():
+    check = "import sys; from mmtcheck.workflow import data_jobs, launch, model_jobs; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
