@@ -1,0 +1,1 @@
+"""Symmetric Probabilistic Alignment (Kim, Carbonell, Brown and Jansen), and what it is compared with."""

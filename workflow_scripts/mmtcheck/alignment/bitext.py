@@ -1,0 +1,88 @@
+"""Sentence pairs as word numbers. Words are what stands between spaces, and their case is ignored."""
+
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mmtcheck.errors import InputError
+from mmtcheck.files import stream_lines
+
+MAX_WORDS = 1000
+
+
+def split_words(line: str, origin: object, number: int, limit: int = MAX_WORDS) -> list[str]:
+    words = line.split()
+    if len(words) > limit:
+        raise InputError(f"{origin}, line {number}: {len(words):,} words, and the limit is {limit:,}. Split it.")
+    return words
+
+
+@dataclass(frozen=True)
+class Text:
+    """Sentence n is `ids[starts[n] : starts[n + 1]]`, and an id is a place in `words`."""
+
+    words: list[str]
+    ids: np.ndarray
+    starts: np.ndarray
+
+    @classmethod
+    def of(cls, lines: Iterable[str], origin: object = "The text") -> "Text":
+        numbers: dict[str, int] = {}
+        ids, starts = array("i"), array("q", [0])
+        for number, line in enumerate(lines, 1):
+            ids.extend([numbers.setdefault(word, len(numbers)) for word in split_words(line.lower(), origin, number)])
+            starts.append(len(ids))
+        return cls(list(numbers), np.array(ids), np.array(starts))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, number: int) -> list[str]:
+        return [self.words[word] for word in self.ids[self.starts[number] : self.starts[number + 1]].tolist()]
+
+    def __add__(self, other: "Text") -> "Text":
+        numbers = {word: number for number, word in enumerate(self.words)}
+        renumbered = np.array([numbers.setdefault(word, len(numbers)) for word in other.words], np.int32)
+        starts = np.concatenate([self.starts, other.starts[1:] + len(self.ids)])
+        return Text(list(numbers), np.concatenate([self.ids, renumbered[other.ids]]), starts)
+
+
+@dataclass(frozen=True)
+class Bitext:
+    source: Text
+    target: Text
+
+    @classmethod
+    def of(cls, source: Iterable[str], target: Iterable[str], names: Sequence[object] = ("source", "target")) -> "Bitext":
+        """Blank lines past the end of the shorter side are ignored."""
+        texts = Text.of(source, names[0]), Text.of(target, names[1])
+        length = min(map(len, texts))
+        if any(text.starts[length] < len(text.ids) for text in texts):
+            raise InputError(
+                f"{names[0]} has {len(texts[0]):,} lines but {names[1]} has {len(texts[1]):,}: "
+                f"line {length + 1:,} has no translation."
+            )
+        for text, name in zip(texts, names, strict=True):
+            if not len(text.ids):
+                raise InputError(f"{name} holds no text.")
+        return cls(*(Text(text.words, text.ids, text.starts[: length + 1]) for text in texts))
+
+    @classmethod
+    def read(cls, source: Path, target: Path) -> "Bitext":
+        return cls.of(stream_lines(source), stream_lines(target), (source, target))
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __iter__(self) -> Iterator[tuple[list[str], list[str]]]:
+        return ((self.source[number], self.target[number]) for number in range(len(self)))
+
+    def __add__(self, other: "Bitext") -> "Bitext":
+        return Bitext(self.source + other.source, self.target + other.target)
+
+    def shapes(self) -> np.ndarray:
+        """Each pair's source and target length."""
+        return np.stack([np.diff(self.source.starts), np.diff(self.target.starts)], axis=1)

@@ -1,0 +1,85 @@
+"""Symmetric Probabilistic Alignment: the contiguous target fragment that best translates a source fragment.
+
+The score is log S_st + log S_ts (slides 10 and 11) plus four weighted restrictions (slides 12 and 13).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+EPSILON = 1e-4
+UNTRANSLATED = 0.01  # A word whose best probability is no higher has no translation in the fragment.
+
+
+class Weights(NamedTuple):
+    untranslated: float = 0.0
+    anchor: float = 0.0
+    length: float = 0.0
+    distance: float = 0.0
+    backward: float = 1.0  # of log S_ts
+
+
+class Evidence(NamedTuple):
+    log_forward: np.ndarray
+    log_backward: np.ndarray
+    anchors: np.ndarray  # z, with a border for what lies past the sentences' edges
+
+    @classmethod
+    def of(cls, forward: np.ndarray, backward: np.ndarray) -> "Evidence":
+        anchors = np.zeros((forward.shape[0] + 2, forward.shape[1] + 2))
+        anchors[1:-1, 1:-1] = np.sqrt(forward * backward)
+        anchors[0, 0] = anchors[-1, -1] = 1
+        return cls(*(np.log(np.maximum(matrix, EPSILON, dtype=float)) for matrix in (forward, backward)), anchors)
+
+
+@njit(cache=True)
+def score_spans(evidence: Evidence, a: int, b: int, weights: Weights, scores: np.ndarray) -> None:
+    """Sets `scores[c, d]` to the score of target[c..d] for source[a..b], wherever c <= d."""
+    log_forward, log_backward, anchors = evidence
+    source_words, target_words = log_forward.shape
+    size, low = b - a + 1, np.log(UNTRANSLATED)
+    expected, centre = size * target_words / source_words, (a + b + 1) / 2 / source_words
+    best_for_source, best_for_target = np.empty(size), np.full(target_words, -np.inf)
+    for i in range(a, b + 1):
+        for j in range(target_words):
+            best_for_target[j] = max(best_for_target[j], log_backward[i, j])
+    for c in range(target_words):
+        best_for_source[:] = -np.inf
+        backward, untranslated_targets = 0.0, 0
+        for d in range(c, target_words):
+            backward += best_for_target[d]
+            untranslated_targets += best_for_target[d] <= low
+            forward, untranslated, length = 0.0, untranslated_targets, d - c + 1
+            for i in range(size):
+                best_for_source[i] = max(best_for_source[i], log_forward[a + i, d])
+                forward += best_for_source[i]
+                untranslated += best_for_source[i] <= low
+            scores[c, d] = (
+                forward / size
+                + weights.backward * backward / length
+                - weights.untranslated * untranslated
+                + weights.anchor * (anchors[a, c] + anchors[b + 2, d + 2])
+                - weights.length * (length - expected) ** 2 / (2 * expected)
+                - weights.distance * abs(centre - (c + d + 1) / 2 / target_words)
+            )
+
+
+@njit(cache=True)
+def best_spans(evidence: Evidence, fragments: np.ndarray, weights: Weights, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each fragment its best spans [fragment, rank, first and last word], and their scores."""
+    words = evidence.log_forward.shape[1]
+    spans, best = np.zeros((len(fragments), count, 2), np.int64), np.full((len(fragments), count), -np.inf)
+    scores = np.empty((words, words))
+    for n in range(len(fragments)):
+        score_spans(evidence, fragments[n, 0], fragments[n, 1], weights, scores)
+        for c in range(words):
+            for d in range(c, words):
+                rank = count - 1
+                if scores[c, d] > best[n, rank]:
+                    while rank > 0 and scores[c, d] > best[n, rank - 1]:
+                        best[n, rank] = best[n, rank - 1]
+                        spans[n, rank, 0], spans[n, rank, 1] = spans[n, rank - 1, 0], spans[n, rank - 1, 1]
+                        rank -= 1
+                    best[n, rank], spans[n, rank, 0], spans[n, rank, 1] = scores[c, d], c, d
+    return spans, best

@@ -1,0 +1,122 @@
+"""Learning a dictionary by EM: Model 1, then the HMM.
+
+Both directions learn together, and count a link only as far as both believe it (Liang, Taskar and Klein 2006).
+That keeps a rare word from claiming all the words around it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from mmtcheck.alignment.bitext import Bitext, Text
+from mmtcheck.alignment.dictionary import Dictionary, Direction
+from mmtcheck.alignment.hmm import first_jumps, hmm, model1
+from mmtcheck.alignment.table import PairTable, slots_of
+from mmtcheck.errors import InputError
+from mmtcheck.progress import log
+
+MODEL1_ROUNDS, HMM_ROUNDS = 4, 4
+MAX_TRAINING_WORDS = 100  # The HMM's cost is cubic, and longer pairs are seldom true translations.
+SMOOTHING = 1e-7
+PRIOR = 1.0
+
+
+class Sentences(NamedTuple):
+    ids: np.ndarray
+    starts: np.ndarray
+
+
+class Counts(NamedTuple):
+    unlinked: np.ndarray
+    jumps: np.ndarray
+
+
+def train_dictionary(bitext: Bitext) -> Dictionary:
+    shapes = bitext.shapes()
+    usable = np.flatnonzero(((shapes > 0) & (shapes <= MAX_TRAINING_WORDS)).all(axis=1))
+    if not len(usable):
+        raise InputError(f"No sentence pair has 1 to {MAX_TRAINING_WORDS} words on both sides to learn from.")
+    log.info(f"Learning a dictionary from {len(usable):,} of {len(bitext):,} pairs.")
+    source, target = (Sentences(text.ids, text.starts) for text in (bitext.source, bitext.target))
+    table = PairTable.with_room(_count_partners(bitext, usable))
+    forward, backward = (_uniform(table, text) for text in (bitext.target, bitext.source))
+    for done in range(MODEL1_ROUNDS + HMM_ROUNDS):
+        links = np.zeros(len(table.targets))
+        counts = [Counts(np.zeros(len(way.unlinked)), np.zeros(len(way.jumps))) for way in (forward, backward)]
+        _expect(source, target, usable, table, forward, backward, done >= MODEL1_ROUNDS, links, *counts)
+        forward = _maximise(forward, links, table.sources(), counts[0])
+        backward = _maximise(backward, links, table.targets, counts[1])
+        log.info(f"Dictionary: round {done + 1} of {MODEL1_ROUNDS + HMM_ROUNDS}.")
+    return Dictionary(bitext.source.words, bitext.target.words, table, forward, backward).pruned()
+
+
+def _uniform(table: PairTable, text: Text) -> Direction:
+    chance = 1 / len(text.words)
+    return Direction(
+        np.full(len(table.targets), chance, np.float32), np.full(len(text.words) + 1, chance, np.float32), first_jumps()
+    )
+
+
+def _count_partners(bitext: Bitext, usable: np.ndarray) -> np.ndarray:
+    """How many different target words each source word meets."""
+    source, target = bitext.source, bitext.target
+    pair_of = np.repeat(np.arange(len(bitext), dtype=np.int32), np.diff(source.starts))
+    used = np.isin(pair_of, usable)
+    order = np.argsort(source.ids[used], kind="stable")
+    partners, last_met = np.zeros(len(source.words), np.int64), np.full(len(target.words), -1)
+    _meet(source.ids[used][order], pair_of[used][order], Sentences(target.ids, target.starts), partners, last_met)
+    return partners
+
+
+@njit(cache=True)
+def _meet(words: np.ndarray, pairs: np.ndarray, target: Sentences, partners: np.ndarray, last_met: np.ndarray) -> None:
+    for n in range(len(words)):
+        for partner in target.ids[target.starts[pairs[n]] : target.starts[pairs[n] + 1]]:
+            partners[words[n]] += last_met[partner] != words[n]
+            last_met[partner] = words[n]
+
+
+@njit(cache=True)
+def link_chances(slots: np.ndarray, words: np.ndarray, way: Direction, by_hmm: bool, jumps: np.ndarray) -> np.ndarray:
+    """[word, origin], in one direction."""
+    emissions, unlinked = np.empty(slots.shape, np.float32), np.empty(len(words), np.float32)
+    for j in range(slots.shape[0]):
+        unlinked[j] = way.unlinked[words[j]] + SMOOTHING
+        for i in range(slots.shape[1]):
+            emissions[j, i] = way.translation[slots[j, i]] + SMOOTHING
+    return hmm(emissions, unlinked, way.jumps, jumps) if by_hmm else model1(emissions, unlinked)
+
+
+@njit(cache=True)
+def _expect(
+    sources: Sentences,
+    targets: Sentences,
+    pairs: np.ndarray,
+    table: PairTable,
+    forward: Direction,
+    backward: Direction,
+    by_hmm: bool,
+    links: np.ndarray,
+    forward_counts: Counts,
+    backward_counts: Counts,
+) -> None:
+    for pair in pairs:
+        source = sources.ids[sources.starts[pair] : sources.starts[pair + 1]]
+        target = targets.ids[targets.starts[pair] : targets.starts[pair + 1]]
+        slots = slots_of(table, source, target, True)
+        there = link_chances(slots.T.copy(), target, forward, by_hmm, forward_counts.jumps)
+        back = link_chances(slots, source, backward, by_hmm, backward_counts.jumps)
+        for i in range(len(source)):
+            backward_counts.unlinked[source[i]] += max(1 - back[i].sum(), 0)
+            for j in range(len(target)):
+                links[slots[i, j]] += there[j, i] * back[i, j]
+        for j in range(len(target)):
+            forward_counts.unlinked[target[j]] += max(1 - there[j].sum(), 0)
+
+
+def _maximise(way: Direction, links: np.ndarray, origins: np.ndarray, counts: Counts) -> Direction:
+    totals = np.bincount(origins + 1, links) + PRIOR
+    np.divide(links, totals[origins + 1], out=way.translation, casting="same_kind")
+    unlinked = (counts.unlinked / (counts.unlinked.sum() + PRIOR)).astype(np.float32)
+    return Direction(way.translation, unlinked, counts.jumps + 1 if counts.jumps.any() else way.jumps)
