@@ -64,6 +64,7 @@ def as_users_run(fairseq: Fairseq) -> dict[str, str]:
 def training(work: Workload, system: str, python: str, threads: int) -> dict[str, Any]:
     fairseq = Fairseq(python, work.card(system), work.folder / f"fairseq-{system}", "cpu", threads)
     fairseq.write_split("train", [example for batch in work.timed_batches for example in batch])
+    fairseq.write_split("valid", work.timed_batches[0])
     # --curriculum keeps the batches in their order.
     once = ["--max-epoch", 1, "--curriculum", 1, "--log-interval", 1, "--no-save", "--disable-validation"]
     theirs = [python, "-m", "fairseq_cli.train", *fairseq.training_flags(work.index), *once]
