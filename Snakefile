@@ -5,8 +5,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(workflow.basedir, "workflow_scripts")))
 
-from mmtcheck.workflow import data_jobs, launch, model_jobs, report_jobs
+from mmtcheck.workflow import alignment_jobs, data_jobs, launch, model_jobs, report_jobs
 from mmtcheck.workflow.job import JobRule
+from mmtcheck.workflow.plan import ALIGNMENT
 from mmtcheck.workflow.resources import device_flag, on_cluster, pace
 from mmtcheck.workflow.sources import CACHE, feature_index
 
@@ -22,6 +23,7 @@ in_corpus = launch.under(in_study("{corpus}"))
 wildcard_constraints:
     corpus=launch.one_of(plan.corpora),
     system=launch.one_of(plan.settings.system_definitions),
+    bitext=r"[\w-]+",
     seed=r"\d+",
     part=r"[\w-]+",
     test_set=r"[\w-]+",
@@ -34,10 +36,12 @@ rule all:
 
 include: "rules/fetch.smk"
 include: "rules/data.smk"
+include: "rules/audit.smk"
 include: "rules/features.smk"
 include: "rules/train.smk"
 include: "rules/evaluate.smk"
 include: "rules/report.smk"
+include: "rules/alignment.smk"
 
 
 onsuccess:

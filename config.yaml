@@ -100,6 +100,29 @@ evaluation:
   bleu_margin: 0.5            # or within this much BLEU,
   min_photos: 100             # and at least this many photos
 
+audit:                        # a source word leaks the gender if it is aligned with a gendered English word
+  min_count: 5                # at least this often,
+  purity: 0.95                # and this share of those has the same gender
+  drop_leaking: false         # true: leave out every sentence that has such a word, before training
+
+# For results/alignment.tsv and results/ebmt.tsv; see docs/alignment.md.
+bitexts: null                 # null: those whose folder exists, or else `synthetic`, which is generated
+eflomal: false                # true: compare with eflomal too, once it is installed
+bitext_definitions:           # source, target, then gold links or further references
+  fr-en:
+    folder: "{data_dir}/alignment/fr-en"
+    train: [train20k.fr.xz, train20k.en.xz]
+    dev: [dev.fr, dev.en, dev.gold]
+    test: [test.fr, test.en, test.gold]
+    links: null               # your word aligner's links for the test pairs, to compare with
+    translate_dev: [translate_dev.fr, translate_dev.en]
+    translate_test: [translate_test.fr, translate_test.en]
+  zh-en:
+    folder: "{data_dir}/alignment/zh-en"
+    train: [train.zh.xz, train.en.xz]
+    dev: [dev.zh, dev.en, dev.gold]
+    test: [test.zh, test.en, test.gold]
+
 engine: mmtcheck              # or fairseq, which the paper used; see docs/fairseq.md
 
 # Changing anything below reruns nothing.

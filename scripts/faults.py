@@ -1,7 +1,7 @@
 """Disturb the smoke study, do what its message says, and compare the table with an undisturbed run's.
 
-    python scripts/faults.py --kills 20
-    python scripts/faults.py --kills 0 --full-disks 5 --folder /a/small/file/system
+python scripts/faults.py --kills 20
+python scripts/faults.py --kills 0 --full-disks 5 --folder /a/small/file/system
 """
 
 import os

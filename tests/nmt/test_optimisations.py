@@ -1,5 +1,7 @@
 """Each fast path against the plain formula, in its value and its gradients."""
 
+import shutil
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -9,7 +11,9 @@ from mmtcheck.nmt import training
 from mmtcheck.nmt.attention import CrossAttention, Memory, SelfAttention, additive_mask
 from mmtcheck.nmt.batching import Batch
 from mmtcheck.nmt.dropout import dropout
+from mmtcheck.nmt.kernels.compiler import kernel
 from mmtcheck.nmt.loss import smoothed_loss
+from mmtcheck.nmt.model import AddAndNorm
 from mmtcheck.nmt.optimiser import Adam
 from mmtcheck.nmt.packing import Packing
 from mmtcheck.nmt.projection import project
@@ -20,6 +24,13 @@ from support.models import CPU, card_for, features_for, network_for, random_exam
 @pytest.fixture(autouse=True)
 def _seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture(params=["cc", "no-such-compiler"])
+def either_form(request, monkeypatch):
+    """The C kernels, and then the PyTorch that stands in for them."""
+    monkeypatch.setenv("CC", request.param)
+    assert (kernel("loss", torch.zeros(1)) is not None) == bool(shutil.which(request.param))
 
 
 def assert_same(fast, plain, inputs):
@@ -45,7 +56,7 @@ def plain_attention(queries, keys, values, allowed, heads):
 
 @pytest.mark.parametrize("lengths", [[3, 7, 1], [5, 5], [21, 16, 2], [1]])
 @pytest.mark.parametrize("causal", [False, True])
-def test_self_attention(lengths, causal):
+def test_self_attention(lengths, causal, either_form):
     layer, real = SelfAttention(24, 3), real_of(lengths)
     states = torch.randn(sum(lengths), 24, requires_grad=True)
     allowed = torch.ones(max(lengths), max(lengths)).tril().bool() if causal else real[:, None, None, :]
@@ -54,7 +65,7 @@ def test_self_attention(lengths, causal):
 
 
 @pytest.mark.parametrize("memory_lengths", [[4, 6, 2], [18, 18, 18], [60, 49, 55]], ids=["short", "whole", "folded"])
-def test_cross_attention(memory_lengths):
+def test_cross_attention(memory_lengths, either_form):
     layer, real, seen = CrossAttention(24, 3), real_of([3, 7, 1]), real_of(memory_lengths)
     states, memory = torch.randn(11, 24, requires_grad=True), torch.randn(*seen.shape, 24, requires_grad=True)
     keys, values = layer.key_value(memory).chunk(2, -1)
@@ -64,12 +75,25 @@ def test_cross_attention(memory_lengths):
 
 
 @pytest.mark.parametrize("smoothing", [0, 0.1])
-def test_chunked_loss(smoothing):
+def test_chunked_loss(smoothing, either_form):
     states, embedding = torch.randn(600, 16, requires_grad=True), torch.randn(50, 16, requires_grad=True)
     targets = torch.randint(50, (600,))
     wanted = torch.full((600, 50), smoothing / 49).scatter(1, targets[:, None], 1 - smoothing)
     plain = -(wanted * F.linear(states, embedding).log_softmax(-1)).sum()
     assert_same(smoothed_loss(states, embedding, targets, smoothing), plain, [states, embedding])
+
+
+@pytest.mark.parametrize("rate", [0, 0.25])
+def test_drop_add_and_norm(rate, either_form):
+    layer = AddAndNorm(card_for().shape.model_copy(update={"width": 32, "dropout": rate}))
+    nn.init.normal_(layer.weight)
+    states, update = (torch.randn(400, 32, requires_grad=True) for _ in range(2))
+    fast = layer(states, update)
+    # What was dropped has no gradient, which gives the mask away.
+    kept = torch.autograd.grad(fast, update, torch.randn_like(fast), retain_graph=True)[0] != 0
+    assert kept.float().mean().item() == pytest.approx(1 - rate, abs=0.015)
+    plain = F.layer_norm(states + update * kept / (1 - rate), [32], layer.weight, layer.bias)
+    assert_same(fast, plain, [states, update, *layer.parameters()])
 
 
 def test_chunked_projection():

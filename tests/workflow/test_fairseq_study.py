@@ -8,7 +8,9 @@ def test_fairseq_fills_the_same_table(fairseq_python):
     rows = table("results/table2.tsv")
     assert [row["synthetic_bleu_drop"] == "NA" for row in rows] == [True, False, False]
     for row in rows:
-        losses = [float(e["valid_loss"]) for e in table(f"results/smoke/synthetic/{row['system']}/seed1/model/history.tsv")]
+        losses = [
+            float(e["valid_loss"]) for e in table(f"results/smoke/synthetic/{row['system']}/seed1/model/history.tsv")
+        ]
         assert len(losses) == 6
         assert losses[-1] < 0.7 * losses[0]
         assert float(row["synthetic_bleu"]) > 1

@@ -2,11 +2,15 @@
 
 import gzip
 import json
-import re
 from pathlib import Path
 
-import pytest
-
+from mmtcheck.files import read_lines
+from mmtcheck.gender import load_pronouns
+from mmtcheck.moses import Moses
+from mmtcheck.report.outline import CorpusOutline, Outline
+from mmtcheck.report.table1 import table1_rows
+from mmtcheck.rows import read_rows
+from mmtcheck.studies import load_settings
 from support.files import photo, table, write
 from support.servers import Server, photos, pivot, translation
 from support.workflow import caption, planned, snakemake
@@ -80,11 +84,20 @@ def test_every_cell_of_table_2_comes_out():
 
 
 def test_multi30k_is_prepared_as_its_authors_did_and_counted_for_table_1(data_dir):
-    """Up to the text alone: the table's own rule would train first."""
-    from mmtcheck.gender import load_pronouns, words_of
-    from mmtcheck.rows import read_rows
-
     data = Path("results/multi30k/multi30k/data")
     targets = [data / "text/codec.json", data / "test2016.captions.tsv"]
     snakemake(".", *targets, "--config", "study=multi30k", f"data_dir={data_dir}")
     assert len(json.loads((data / "text/codec.json").read_text())["vocabulary"]) == 9712
+
+    tables = [data / "main.captions.tsv", data / "test2016.captions.tsv"]
+    rows = [row for path in tables for row in read_rows(path)]
+    for language, side in [("en", "source"), ("de", "caption")]:
+        names = (f"{split}.lc.norm.tok.{language}.gz" for split in ("train", "val", "test_2016_flickr"))
+        theirs = [line.split() for name in names for line in read_lines(data_dir / "multi30k/data/task1/tok" / name)]
+        assert list(map(Moses(language).tokenise, (getattr(row, side) for row in rows))) == theirs
+
+    files = dict.fromkeys(["filter_counts", "link_loss", "audit"])
+    corpus = CorpusOutline(description="", evaluation="unused", tables=tables, languages=("en", "de"), **files)
+    outline = Outline(study="paper", labels={}, rules=load_settings().evaluation, corpora={"multi30k": corpus})
+    [row] = table1_rows(outline, load_pronouns())
+    assert list(row[1:4]) == [31_014, 369_064, 4_200]

@@ -29,7 +29,9 @@ def test_table_2_has_a_row_for_each_system_and_is_printed(smoke):
 def test_a_drop_is_the_right_image_s_score_less_the_mean_of_the_wrong_ones(smoke):
     scores = table(smoke / "results/smoke/scores.tsv")
     for row in table(smoke / "results/table2.tsv")[1:]:
-        bleu = {s["condition"]: float(s["value"]) for s in scores if (s["system"], s["metric"]) == (row["system"], "bleu")}
+        bleu = {
+            s["condition"]: float(s["value"]) for s in scores if (s["system"], s["metric"]) == (row["system"], "bleu")
+        }
         drop = bleu["right"] - (bleu["wrong1"] + bleu["wrong2"]) / 2
         assert float(row["synthetic_bleu_drop"]) == pytest.approx(drop, abs=1e-3)
 
@@ -58,6 +60,11 @@ def test_a_second_run_does_nothing_whatever_was_touched_and_however_it_computes(
 )
 def test_a_change_reruns_only_what_it_bears_on(smoke, change, expected):
     assert planned(smoke, *SMOKE, change) == expected | AFTER_DECODING
+
+
+def test_dropping_leaks_trains_again_but_encodes_no_photo(smoke):
+    jobs = planned(smoke, *SMOKE, "audit={drop_leaking: true}")
+    assert (jobs["drop_leaks"], jobs["train"], jobs["audit"], jobs["extract_features"]) == (1, 5, 0, 0)
 
 
 def test_a_saved_model_is_all_that_translate_needs(smoke, mmtcheck):
@@ -101,5 +108,6 @@ def test_wrong_settings_are_refused_before_any_job(settings, message):
 
 
 def test_planning_a_study_never_imports_torch():
-    check = "import sys; from mmtcheck.workflow import data_jobs, launch, model_jobs; sys.exit('torch' in sys.modules)"
+    check = "import sys; from mmtcheck.workflow import data_jobs, launch, model_jobs; "
+    check += "sys.exit('torch' in sys.modules or 'numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

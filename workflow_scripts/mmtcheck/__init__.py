@@ -1,3 +1,19 @@
 """Does this translation model use the image?"""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from mmtcheck.errors import InputError
+
+if TYPE_CHECKING:
+    from mmtcheck.api import Aligner, score
+
+__all__ = ["Aligner", "InputError", "score"]
 __version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> object:
+    """On first use, so that parsing the Snakefile imports nothing heavy."""
+    if name in __all__:
+        return getattr(import_module("mmtcheck.api"), name)
+    raise AttributeError(f"module 'mmtcheck' has no attribute '{name}'")

@@ -15,6 +15,9 @@ COMMANDS = {
     "score": "score any system's output, with the right and with wrong images",
     "wrong-images": "write the lists of wrong images to feed your own system",
     "translate": "translate new sentences with a trained model",
+    "align": "find the translation of each source fragment",
+    "audit": "find the words by which a translation tells the gender",
+    "ebmt": "translate by example",
     "generate": "draw a synthetic corpus",
     "parallel": "join line-aligned files into a table",
     "filter": "keep the gender-ambiguous captions",
@@ -22,6 +25,7 @@ COMMANDS = {
     "download": "download the captions' photos",
     "split": "assign training, validation and test splits",
     "backtranslate": "translate captions into a language without gender",
+    "drop-leaks": "leave out the pairs whose source tells the gender",
     "manifest": "write the manifest that lets others rebuild a corpus",
     "prepare": "tokenise, and learn joint BPE",
     "fetch": "fetch weights, or a file by its checksum",
@@ -32,6 +36,12 @@ COMMANDS = {
     "evaluate": "score all runs of a corpus",
     "tables": "write a study's tables",
     "report": "write a study's plots and its HTML page",
+    "generate-bitext": "write a synthetic pair of languages",
+    "dictionary": "learn a dictionary in both directions",
+    "tune-aligner": "tune the aligners on development gold",
+    "compare-aligners": "measure every aligner on test gold",
+    "alignment-report": "write the aligners' table and page",
+    "compare-ebmt": "measure translation by example with each aligner",
 }
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -284,6 +285,37 @@ class Evaluation(Section):
     min_photos: PositiveInt
 
 
+class AuditRules(Section):
+    min_count: PositiveInt
+    purity: Annotated[float, Field(gt=0.5, le=1)]
+    drop_leaking: bool
+
+
+class BitextFiles(Section):
+    """Each list has a source file, then a target file, then gold links or further references."""
+
+    folder: str
+    train: Annotated[list[str], Field(min_length=2, max_length=2)]
+    dev: Annotated[list[str], Field(min_length=3)]
+    test: Annotated[list[str], Field(min_length=3)]
+    links: str | None = None
+    translate_dev: Annotated[list[str], Field(min_length=2)] | None = None
+    translate_test: Annotated[list[str], Field(min_length=2)] | None = None
+
+    @model_validator(mode="after")
+    def _tunes_what_it_translates(self) -> Self:
+        if (self.translate_dev is None) != (self.translate_test is None):
+            raise ValueError("give both translate_dev and translate_test, or neither")
+        return self
+
+    def paths(self, key: str) -> list[str]:
+        names = getattr(self, key) or []
+        return [str(Path(self.folder, name)) for name in ([names] if isinstance(names, str) else names)]
+
+    def all_paths(self) -> list[str]:
+        return [path for key in type(self).model_fields if key != "folder" for path in self.paths(key)]
+
+
 class Compute(Section):
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
     train_threads: PositiveInt
@@ -322,6 +354,10 @@ class Settings(Section):
     search: Search
     wrong_images: WrongImages
     evaluation: Evaluation
+    audit: AuditRules
+    bitexts: Names | None
+    bitext_definitions: dict[Name, BitextFiles]
+    eflomal: bool
     engine: Literal["mmtcheck", "fairseq"]
     fairseq: Fairseq
     compute: Compute
@@ -339,6 +375,7 @@ class Settings(Section):
         for kind, chosen, defined in [
             ("corpus", self.corpora or [], list(self.corpus_definitions)),
             ("system", self.systems, list(self.system_definitions)),
+            ("bitext", self.bitexts or [], [*self.bitext_definitions, "synthetic"]),
         ]:
             for name in chosen:
                 if name not in defined:
@@ -346,7 +383,7 @@ class Settings(Section):
         for name in self.systems if self.engine == "fairseq" else []:
             if ":" in (self.system_definitions[name].fusion or ""):
                 raise ValueError(f"the system '{name}' has a fusion of your own, which fairseq cannot run")
-        for key in ("corpora", "systems", "seeds"):
+        for key in ("corpora", "systems", "seeds", "bitexts"):
             listed = getattr(self, key) or []
             if len(set(listed)) < len(listed):
                 raise ValueError(f"{key} lists the same one twice: {listed}")

@@ -74,6 +74,7 @@ class SetResult(Record):
     sentences: int
     photos: int
     gendered: int
+    gendered_without_leaks: int | None = None
     majority_accuracy: float | None
     verdict_metric: str
     signatures: dict[str, str]

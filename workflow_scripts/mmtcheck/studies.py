@@ -53,7 +53,7 @@ def load_study(overrides: Mapping[str, Any]) -> Settings:
     defaults = read_yaml(WORKFLOW / "config.yaml")
     file = _study_file(str(overrides.get("study") or defaults["study"]))
     values = merge(merge(defaults, _read_study(file)), overrides) | {"study": file.stem}
-    for key in ("corpus_definitions", "public_files", "system_definitions", "words"):
+    for key in ("corpus_definitions", "public_files", "system_definitions", "bitext_definitions", "words"):
         values[key] = _fill_paths(values[key], str(values["data_dir"]))
     return _validate(values, f"the settings of study '{file.stem}'")
 

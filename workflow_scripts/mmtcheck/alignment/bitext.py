@@ -11,6 +11,7 @@ from mmtcheck.errors import InputError
 from mmtcheck.files import stream_lines
 
 MAX_WORDS = 1000
+MAX_ALIGNED_WORDS = 200  # The cost of aligning all fragments of a sentence is cubic.
 
 
 def split_words(line: str, origin: object, number: int, limit: int = MAX_WORDS) -> list[str]:
@@ -29,11 +30,12 @@ class Text:
     starts: np.ndarray
 
     @classmethod
-    def of(cls, lines: Iterable[str], origin: object = "The text") -> "Text":
+    def of(cls, lines: Iterable[str], origin: object = "The text", limit: int = MAX_WORDS) -> "Text":
         numbers: dict[str, int] = {}
         ids, starts = array("i"), array("q", [0])
         for number, line in enumerate(lines, 1):
-            ids.extend([numbers.setdefault(word, len(numbers)) for word in split_words(line.lower(), origin, number)])
+            words = split_words(line.lower(), origin, number, limit)
+            ids.extend([numbers.setdefault(word, len(numbers)) for word in words])
             starts.append(len(ids))
         return cls(list(numbers), np.array(ids), np.array(starts))
 
@@ -56,9 +58,15 @@ class Bitext:
     target: Text
 
     @classmethod
-    def of(cls, source: Iterable[str], target: Iterable[str], names: Sequence[object] = ("source", "target")) -> "Bitext":
+    def of(
+        cls,
+        source: Iterable[str],
+        target: Iterable[str],
+        names: Sequence[object] = ("source", "target"),
+        limit: int = MAX_WORDS,
+    ) -> "Bitext":
         """Blank lines past the end of the shorter side are ignored."""
-        texts = Text.of(source, names[0]), Text.of(target, names[1])
+        texts = Text.of(source, names[0], limit), Text.of(target, names[1], limit)
         length = min(map(len, texts))
         if any(text.starts[length] < len(text.ids) for text in texts):
             raise InputError(
@@ -71,8 +79,8 @@ class Bitext:
         return cls(*(Text(text.words, text.ids, text.starts[: length + 1]) for text in texts))
 
     @classmethod
-    def read(cls, source: Path, target: Path) -> "Bitext":
-        return cls.of(stream_lines(source), stream_lines(target), (source, target))
+    def read(cls, source: Path, target: Path, limit: int = MAX_WORDS) -> "Bitext":
+        return cls.of(stream_lines(source), stream_lines(target), (source, target), limit)
 
     def __len__(self) -> int:
         return len(self.source)

@@ -88,5 +88,7 @@ class Dictionary:
                     for part in ("forward", "backward")
                 )
         except (OSError, SafetensorError) as error:
-            raise InputError(f"Cannot read the dictionary {path}: it is absent, cut off or damaged ({error}).") from error
+            raise InputError(
+                f"Cannot read the dictionary {path}: it is absent, cut off or damaged ({error})."
+            ) from error
         return cls(about["source_words"], about["target_words"], table, forward, backward)

@@ -70,7 +70,7 @@ def hmm(emissions: np.ndarray, unlinked: np.ndarray, jumps: np.ndarray, jump_cou
             standing[j + 1, i] = arriving[j, i] + standing[j, i] * FROM_NO_WORD * unlinked[j]
         totals[j] = standing[j + 1].sum()
         for i in range(origins + 1):
-            standing[j + 1, i] = standing[j + 1, i] / totals[j] + 1e-20  # Denormal numbers are slow.
+            standing[j + 1, i] = standing[j + 1, i] / totals[j] + 1e-12  # Denormal numbers are slow.
 
     links, taken = np.empty((words, origins), np.float32), np.zeros_like(moves)
     rest, ahead = moves[:, -1].copy(), np.zeros(origins + 2, np.float32)

@@ -5,36 +5,35 @@ from functools import cached_property
 
 import numpy as np
 
+from mmtcheck.alignment.bitext import Bitext
 from mmtcheck.alignment.dictionary import Dictionary
+from mmtcheck.alignment.spa import Evidence
 from mmtcheck.alignment.training import link_chances
 
 SHORTEST_FRAGMENT, LONGEST_FRAGMENT = 3, 8
-LINK_THRESHOLD = 0.4
 
 
 class Pair:
     def __init__(
         self, dictionary: Dictionary, source: Sequence[str], target: Sequence[str], links: np.ndarray | None = None
     ) -> None:
-        self.source, self.target, self._dictionary, self._given_links = source, target, dictionary, links
+        """`links` are another word aligner's, to stand in for the HMM's."""
+        self.source, self.target, self.links, self._dictionary = source, target, links, dictionary
         self._source_ids, self._target_ids, self._slots = dictionary.look_up(source, target)
         self.forward = dictionary.forward.translation[self._slots]
         self.backward = dictionary.backward.translation[self._slots]
 
     @cached_property
-    def link_chances(self) -> tuple[np.ndarray, np.ndarray]:
-        """By the HMM of each direction, which sees this very sentence."""
-        forward, backward = self._dictionary.forward, self._dictionary.backward
-        unused = np.zeros_like(forward.jumps)
-        return (
-            link_chances(self._slots.T.copy(), self._target_ids, forward, True, unused).T,
-            link_chances(self._slots, self._source_ids, backward, True, unused),
-        )
+    def evidence(self) -> Evidence:
+        return Evidence.of(self.forward, self.backward)
 
     @cached_property
-    def links(self) -> np.ndarray:
-        """A word aligner's: those that were given, or else the HMM's."""
-        return np.mean(self.link_chances, axis=0) > LINK_THRESHOLD if self._given_links is None else self._given_links
+    def link_chances(self) -> np.ndarray:
+        """The mean over the HMMs of both directions, which see this very sentence."""
+        forward, backward = self._dictionary.forward, self._dictionary.backward
+        unused = np.zeros_like(forward.jumps)
+        there = link_chances(self._slots.T.copy(), self._target_ids, forward, True, unused)
+        return (there.T + link_chances(self._slots, self._source_ids, backward, True, unused)) / 2
 
     def fragments(self) -> np.ndarray:
         """The first and last word of each source fragment that accuracy is measured on."""
@@ -42,6 +41,10 @@ class Pair:
         words = len(self.source)
         found = [(first, first + length - 1) for first in range(words) for length in lengths if first + length <= words]
         return np.array(found, np.int64).reshape(-1, 2)
+
+
+def pairs_of(bitext: Bitext, dictionary: Dictionary, links: Sequence[np.ndarray] | None = None) -> list[Pair]:
+    return [Pair(dictionary, *words, links[n] if links else None) for n, words in enumerate(bitext)]
 
 
 def within(fragments: np.ndarray, matrix: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-EPSILON = 1e-4
+EPSILON = 1e-6
 UNTRANSLATED = 0.01  # A word whose best probability is no higher has no translation in the fragment.
 
 
@@ -66,7 +66,9 @@ def score_spans(evidence: Evidence, a: int, b: int, weights: Weights, scores: np
 
 
 @njit(cache=True)
-def best_spans(evidence: Evidence, fragments: np.ndarray, weights: Weights, count: int) -> tuple[np.ndarray, np.ndarray]:
+def best_spans(
+    evidence: Evidence, fragments: np.ndarray, weights: Weights, count: int
+) -> tuple[np.ndarray, np.ndarray]:
     """For each fragment its best spans [fragment, rank, first and last word], and their scores."""
     words = evidence.log_forward.shape[1]
     spans, best = np.zeros((len(fragments), count, 2), np.int64), np.full((len(fragments), count), -np.inf)

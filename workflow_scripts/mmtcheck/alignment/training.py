@@ -1,7 +1,8 @@
 """Learning a dictionary by EM: Model 1, then the HMM.
 
 Both directions learn together, and count a link only as far as both believe it (Liang, Taskar and Klein 2006).
-That keeps a rare word from claiming all the words around it.
+That keeps a rare word from claiming all the words around it. The strict rounds multiply the two beliefs. Model 1,
+which knows too little for that, and the last round, whose weak entries SPA needs, take their geometric mean.
 """
 
 from typing import NamedTuple
@@ -16,7 +17,8 @@ from mmtcheck.alignment.table import PairTable, slots_of
 from mmtcheck.errors import InputError
 from mmtcheck.progress import log
 
-MODEL1_ROUNDS, HMM_ROUNDS = 4, 4
+MODEL1_ROUNDS, HMM_ROUNDS = 2, 3
+EARLY_PAIRS = 100_000  # All rounds but the last two see only so many. That is enough to settle the common words.
 MAX_TRAINING_WORDS = 100  # The HMM's cost is cubic, and longer pairs are seldom true translations.
 SMOOTHING = 1e-7
 PRIOR = 1.0
@@ -44,7 +46,9 @@ def train_dictionary(bitext: Bitext) -> Dictionary:
     for done in range(MODEL1_ROUNDS + HMM_ROUNDS):
         links = np.zeros(len(table.targets))
         counts = [Counts(np.zeros(len(way.unlinked)), np.zeros(len(way.jumps))) for way in (forward, backward)]
-        _expect(source, target, usable, table, forward, backward, done >= MODEL1_ROUNDS, links, *counts)
+        by_hmm, left = done >= MODEL1_ROUNDS, MODEL1_ROUNDS + HMM_ROUNDS - done
+        pairs = usable if left <= 2 else usable[:: -(-len(usable) // EARLY_PAIRS)]
+        _expect(source, target, pairs, table, forward, backward, by_hmm, by_hmm and left > 1, links, *counts)
         forward = _maximise(forward, links, table.sources(), counts[0])
         backward = _maximise(backward, links, table.targets, counts[1])
         log.info(f"Dictionary: round {done + 1} of {MODEL1_ROUNDS + HMM_ROUNDS}.")
@@ -97,6 +101,7 @@ def _expect(
     forward: Direction,
     backward: Direction,
     by_hmm: bool,
+    strict: bool,
     links: np.ndarray,
     forward_counts: Counts,
     backward_counts: Counts,
@@ -110,7 +115,8 @@ def _expect(
         for i in range(len(source)):
             backward_counts.unlinked[source[i]] += max(1 - back[i].sum(), 0)
             for j in range(len(target)):
-                links[slots[i, j]] += there[j, i] * back[i, j]
+                both = np.float64(there[j, i]) * back[i, j]
+                links[slots[i, j]] += both if strict else np.sqrt(both)
         for j in range(len(target)):
             forward_counts.unlinked[target[j]] += max(1 - there[j].sum(), 0)
 

@@ -55,6 +55,7 @@ class Comparison:
             sentences=len(self._scorer.genders),
             photos=self._photos["bleu"],
             gendered=self._gendered,
+            gendered_without_leaks=self._scorer.gendered_without_leaks,
             majority_accuracy=_existing(self._scorer.majority_accuracy),
             verdict_metric=self._deciding,
             signatures=self._scorer.signatures,

@@ -6,6 +6,7 @@ Resampling a test set is then a matrix product.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import compress
 
 import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
@@ -70,8 +71,16 @@ class _SentenceCounts:
 
 
 class Scorer:
-    def __init__(self, references: Sequence[str], language: str, lexicon: Mapping[str, Entry]) -> None:
+    def __init__(
+        self,
+        references: Sequence[str],
+        language: str,
+        lexicon: Mapping[str, Entry],
+        leaks: Sequence[bool] | None = None,
+    ) -> None:
+        """`leaks` says of each sentence whether its source tells the gender."""
         self._moses, self._lexicon = Moses(language), lexicon
+        self._without_leak = None if leaks is None else ~np.array(leaks)
         self.genders = [self.gender(reference) for reference in references]
         self._metrics = {
             "bleu": _SentenceCounts(BLEU(tokenize="none", force=True), references, cache(self._moses_tokens)),
@@ -89,6 +98,10 @@ class Scorer:
         """The gender accuracy of always answering the commoner gender."""
         counts = np.array([self.genders.count(gender) for gender in Gender])
         return float(percent(counts.max(), counts.sum()))
+
+    @property
+    def gendered_without_leaks(self) -> int | None:
+        return None if self._without_leak is None else sum(map(bool, compress(self.genders, self._without_leak)))
 
     def gender(self, sentence: str) -> Gender | None:
         return gender_of(words_of(sentence), self._lexicon)
@@ -108,6 +121,8 @@ class Scorer:
             "balanced_accuracy": (male + female) / 2,
             "undetermined": percent(sums[UNDETERMINED], sums[MALE] + sums[FEMALE]),
         }
+        if self._without_leak is not None:
+            scores["gender_accuracy_without_leaks"] = gender_accuracy(self._without_leak @ counts["gender_accuracy"])
         return Scored({name: float(value) for name, value in scores.items()}, counts)
 
     def _gender_counts(self, translations: Sequence[str]) -> np.ndarray:

@@ -15,6 +15,7 @@ class CorpusOutline(Record):
     languages: tuple[str, str]
     filter_counts: Path | None
     link_loss: Path | None
+    audit: Path | None
 
 
 class Outline(Record):
@@ -38,18 +39,18 @@ class Study:
     outline: Outline
 
     @cached_property
-    def _by_corpus(self) -> dict[str, dict[str, SetResult]]:
+    def by_corpus(self) -> dict[str, dict[str, SetResult]]:
         return {name: CorpusResult.load(corpus.evaluation).sets for name, corpus in self.outline.corpora.items()}
 
     @cached_property
     def sets(self) -> dict[str, SetResult]:
-        return {name: result for sets in self._by_corpus.values() for name, result in sets.items()}
+        return {name: result for sets in self.by_corpus.values() for name, result in sets.items()}
 
     @cached_property
     def descriptions(self) -> dict[str, str]:
         """What each test set's data is."""
         corpora = self.outline.corpora
-        return {name: corpora[corpus].description for corpus, sets in self._by_corpus.items() for name in sets}
+        return {name: corpora[corpus].description for corpus, sets in self.by_corpus.items() for name in sets}
 
     @cached_property
     def labels(self) -> dict[str, str]:

@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Mapping
 from importlib.metadata import version
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from mmtcheck import __version__
 from mmtcheck.files import file_sha256, read_json
+from mmtcheck.leaks import Audit
 from mmtcheck.report import wording
 from mmtcheck.report.gallery import cards, data_uri
 from mmtcheck.report.outline import CorpusOutline, Provenance, Study
 from mmtcheck.report.paper import TABLE2
 from mmtcheck.report.table2 import corrected_p_values
+from mmtcheck.report.templating import render
 from mmtcheck.results import SetResult
 from mmtcheck.rows import read_rows
 from mmtcheck.tsv import read_tsv
@@ -46,7 +46,7 @@ def funnel(corpus: CorpusOutline) -> list[tuple[str, int]]:
         for rule, removed in counts["removed"].items():
             stages.append((f"less: {rule}", left := left - removed))
         if left != splits.total():
-            stages.append(("less: no photo, or an ignored split", splits.total()))
+            stages.append(("less: no photo, an ignored split, or dropped for a leak", splits.total()))
     return stages + [(f"{name} split", count) for name, count in splits.most_common()]
 
 
@@ -56,15 +56,9 @@ def _details_of(result: SetResult) -> list[tuple[str, str, str, int]]:
 
 
 def render_page(study: Study, provenance: Provenance, plots: Mapping[str, bytes]) -> str:
-    environment = Environment(
-        loader=PackageLoader("mmtcheck.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     versions = {"mmtcheck": __version__, "Python": platform.python_version()}
-    return environment.get_template("report.html").render(
+    return render(
+        "report.html",
         study=study,
         wording=wording,
         paper=TABLE2,
@@ -73,6 +67,7 @@ def render_page(study: Study, provenance: Provenance, plots: Mapping[str, bytes]
         plots={name: data_uri(svg, "image/svg+xml") for name, svg in plots.items()},
         funnels={name: funnel(corpus) for name, corpus in study.outline.corpora.items()},
         link_loss={n: list(read_tsv(c.link_loss)) for n, c in study.outline.corpora.items() if c.link_loss},
+        audits={name: Audit.load(c.audit) for name, c in study.outline.corpora.items() if c.audit},
         cards=cards(study, provenance.photos),
         settings=provenance.settings,
         versions=versions | {name: version(name) for name in LIBRARIES},

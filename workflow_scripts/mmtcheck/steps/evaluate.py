@@ -16,6 +16,7 @@ from mmtcheck.evaluation.examples import changed_examples
 from mmtcheck.evaluation.metrics import Scorer
 from mmtcheck.files import read_json, read_parallel
 from mmtcheck.gender import gender_lexicon
+from mmtcheck.leaks import Audit
 from mmtcheck.results import CorpusResult, Score
 from mmtcheck.steps.options import add_output, add_settings, settings_of
 
@@ -28,12 +29,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     )  # fmt: skip
     parser.add_argument("--baseline", metavar="SYSTEM", help="the text-only system, which the others are compared with")
     parser.add_argument("--lang", default="en", help="the references' language (default: en)")
+    parser.add_argument("--audit", type=Path, metavar="AUDIT.json", help="to score the sentences that do not leak")
     add_output(parser, "EVALUATION.json", "what `mmtcheck tables` reads")
     add_settings(parser)
 
 
 def run(args: Namespace) -> None:
     settings, results = settings_of(args), {}
+    audit = Audit.load(args.audit) if args.audit else None
     for folder in args.test:
         test, systems = HeldOutSet.load(folder), defaultdict(list)
         for system, seed, translations in args.runs:
@@ -41,7 +44,8 @@ def run(args: Namespace) -> None:
                 raise InputError(f"--run {system}: the seed is '{seed}', not a number.")
             if (own := Path(translations, test.name)).is_dir():
                 systems[system].append(_read_output(own, int(seed), folder, test))
-        scorer = Scorer(test.references, args.lang, gender_lexicon(settings, args.lang))
+        leaks = list(map(audit.leaks, test.sources)) if audit else None
+        scorer = Scorer(test.references, args.lang, gender_lexicon(settings, args.lang), leaks)
         result = Comparison(scorer, test.images.get(RIGHT), settings.evaluation).of(systems, args.baseline)
         for system, found in result.systems.items():
             found.examples.extend(changed_examples(test, systems[system][0].translations, scorer))

@@ -1,4 +1,4 @@
-"""The jobs of rules/data.smk and rules/features.smk."""
+"""The jobs of rules/data.smk, rules/audit.smk and rules/features.smk."""
 
 from pathlib import Path
 
@@ -82,13 +82,25 @@ def backtranslate(plan: Plan, corpus: str, part: str) -> Job:
     return Job(inputs, arguments)
 
 
+def audit(plan: Plan, corpus: str) -> Job:
+    pairs, words = plan.corpora[corpus].translated_table(MAIN), plan.settings.words
+    lists = {"pronouns": words.pronouns, "nouns": words.nouns}
+    rules = plan.settings.audit.model_dump(exclude={"drop_leaking"})
+    return Job([pairs, *given(*lists.values())], [pairs, *settings_flag(plan, words=lists, audit=rules)])
+
+
+def drop_leaks(plan: Plan, corpus: str, part: str) -> Job:
+    pairs, found = given(plan.corpora[corpus].translated_table(part), plan.corpora[corpus].audit)
+    return Job([pairs, found], [pairs, "--audit", found])
+
+
 def prepare(plan: Plan, corpus: str) -> Job:
     pairs = plan.corpora[corpus].pairs_table(MAIN)
     return Job([pairs], [pairs, "--languages", *plan.corpora[corpus].languages, *settings_flag(plan, "text")])
 
 
 def manifest(plan: Plan, corpus: str) -> Job:
-    inputs = [plan.corpora[corpus].data("manifest.tsv"), plan.corpora[corpus].pairs_table(MAIN)]
+    inputs = [plan.corpora[corpus].data("manifest.tsv"), plan.corpora[corpus].translated_table(MAIN)]
     return Job(inputs, inputs)
 
 

@@ -10,6 +10,7 @@ from mmtcheck.errors import InputError
 from mmtcheck.fairseq_engine.environment import find_python
 from mmtcheck.files import read_lines
 from mmtcheck.studies import PACKAGE, WORKFLOW, load_study
+from mmtcheck.workflow.alignment_jobs import check_bitexts
 from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.resources import device_flag, literal, totals
 from mmtcheck.workflow.sources import Sources
@@ -25,6 +26,7 @@ def plan_study(config: Mapping[str, Any], workflow: Any) -> Plan:
     try:
         plan = Plan(load_study(config))
         notes = check_supplies(plan) if workflow.is_main_process else []
+        check_bitexts(plan.settings)
         if plan.settings.engine == "fairseq" and not _uses_conda(workflow):
             find_python(plan.settings.fairseq.python)
     except InputError as error:

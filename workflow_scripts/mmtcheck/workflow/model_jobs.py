@@ -58,6 +58,9 @@ def evaluate(plan: Plan, corpus: str) -> Job:
         sources.languages[1],
         *settings_flag(plan, "evaluation", words=words),
     ]
+    if sources.audit:
+        inputs.append(sources.audit)
+        arguments += ["--audit", sources.audit]
     runs = list(plan.runs(corpus))
     for run in runs:
         folder = run.folder if run.external else f"{run.folder}/translations"

@@ -8,6 +8,8 @@ from mmtcheck.config import Settings
 from mmtcheck.errors import InputError
 from mmtcheck.workflow.sources import CACHE, MAIN, Sources
 
+ALIGNMENT = "results/alignment"
+
 
 @dataclass(frozen=True)
 class Run:
@@ -26,7 +28,7 @@ class Plan:
         self.corpora = {name: Sources(name, settings) for name in settings.corpora or settings.corpus_definitions}
         if not self.corpora:
             raise InputError(f"The study '{settings.study}' has no `corpus_definitions`. See docs/own-data.md.")
-        if self.folder == CACHE or set(settings.study) & set("{}"):
+        if self.folder in (CACHE, ALIGNMENT) or set(settings.study) & set("{}"):
             raise InputError(f"A study cannot be called '{settings.study}'. Rename its file.")
         test_sets = [name for corpus in self.corpora.values() for name in corpus.test_sets]
         if twice := [name for name in test_sets if test_sets.count(name) > 1]:

@@ -11,7 +11,9 @@ from mmtcheck.workflow.sources import MAIN
 
 # How the work is done, which is no part of what comes out.
 UNREPORTED = {
-    **dict.fromkeys(["compute", "cluster", "fairseq", "public_files"], True),
+    **dict.fromkeys(
+        ["compute", "cluster", "fairseq", "public_files", "bitexts", "bitext_definitions", "eflomal"], True
+    ),
     "download": {"timeout", "threads", "per_host", "retries", "retry_failed"},
     "backtranslation": {"threads", "requests_per_second", "timeout", "retries"},
 }
@@ -25,13 +27,14 @@ def _outline(plan: Plan) -> tuple[list[str], Outline]:
         evaluation = f"{corpus.folder}/evaluation.json"
         counts = corpus.data("filter.json") if corpus.is_filtered else None
         loss = corpus.data("link_loss.tsv") if corpus.downloads else None
-        inputs += given(*counted, evaluation, counts, loss, loss and f"{corpus.folder}/manifest.tsv")
+        inputs += given(*counted, evaluation, corpus.audit, counts, loss, loss and f"{corpus.folder}/manifest.tsv")
         corpora[name] = CorpusOutline(
             description=corpus.description,
             evaluation=Path(evaluation),
             tables=list(map(Path, counted)),
             languages=corpus.languages,
             filter_counts=Path(counts) if counts else None,
+            audit=Path(corpus.audit) if corpus.audit else None,
             link_loss=Path(loss) if loss else None,
         )
     labels = {name: plan.settings.system_definitions[name].label or name for name in plan.settings.systems}

@@ -128,8 +128,18 @@ class Sources:
     def captions_table(self, part: str) -> str:
         return self.data(f"{part}.captions.tsv")
 
-    def pairs_table(self, part: str) -> str:
+    def translated_table(self, part: str) -> str:
         return self.data(f"{part}.pairs.tsv") if self.translator else self.captions_table(part)
+
+    @property
+    def audit(self) -> str | None:
+        """The gendered words that the audit follows are English."""
+        return f"{self.folder}/audit.json" if self.definition.target_language == "en" else None
+
+    def pairs_table(self, part: str) -> str:
+        """What the models are trained and tested on."""
+        drops = self.audit and self._settings.audit.drop_leaking
+        return self.data(f"{part}.without_leaks.tsv") if drops else self.translated_table(part)
 
     def feature_index(self, part: str) -> str:
         return feature_index(self._settings.study, self.name, part)

@@ -1,0 +1,122 @@
+"""Three steps beside the tool that people would otherwise use, in one run.
+
+python benchmarks/peers.py download --img2dataset PATH   # its command, in an environment of its own
+python benchmarks/peers.py bootstrap --data data
+python benchmarks/peers.py features --data data
+"""
+
+import io
+import random
+import sys
+import tarfile
+import time
+from argparse import ArgumentParser, Namespace
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from measure import MMTCHECK, machine, measure
+from mmtcheck.config import PUBLISHED_ENCODER
+from mmtcheck.evaluation.comparison import Comparison, Output
+from mmtcheck.evaluation.metrics import Scorer
+from mmtcheck.files import read_lines, write_lines
+from mmtcheck.gender import load_pronouns
+from mmtcheck.studies import load_settings
+from mmtcheck.tsv import read_tsv
+from photo_server import photo_server
+
+ENCODER = PUBLISHED_ENCODER.model_copy(update={"backbone": "resnet50.a1_in1k"})
+
+
+def report(what: str, ours: float, peer: str, theirs: float) -> None:
+    print(f"{what}: mmtcheck {ours:.1f} s, {peer} {theirs:.1f} s, ratio {theirs / ours:.2f}", flush=True)
+
+
+def download(args: Namespace, folder: Path) -> None:
+    """Both with 64 threads and no resizing. img2dataset has no limit for a host, so ours is lifted."""
+    with photo_server(latency=0.1) as address:
+        write_lines(folder / "urls.tsv", ["caption\turl", *(f"a photo\t{address}/{n}.jpg" for n in range(4000))])
+        options = ["-o", folder / "ours", "--allow-private-hosts", "--threads", 64, "--per-host", 64]
+        ours = measure([*MMTCHECK, "download", folder / "urls.tsv", *options])
+        flags = {"input_format": "tsv", "output_folder": folder / "theirs", "thread_count": 64, "resize_mode": "no"}
+        command = [args.img2dataset, folder / "urls.tsv", "--skip_reencode=True"]
+        theirs = measure(["env", "NO_ALBUMENTATIONS_UPDATE=1", *command, *(f"--{k}={v}" for k, v in flags.items())])
+    found = sum(row["status"] == "ok" for row in read_tsv(folder / "ours/manifest.tsv"))
+    if not found == len(list(folder.glob("theirs/*/*.jpg"))) == 4000:
+        sys.exit("One of the tools lost photos.")
+    report("4,000 synthetic photos at 100 ms", ours.seconds, "img2dataset", theirs.seconds)
+
+
+def bootstrap(args: Namespace, folder: Path) -> None:
+    """Synthetic outputs: Test2016's references, with words replaced at random."""
+    references, rng = read_lines(args.data / "multi30k/data/task1/raw/test_2016_flickr.en.gz"), random.Random(0)
+
+    def garbled(lines: list[str], share: float) -> list[str]:
+        def garble(line: str) -> str:
+            return " ".join(rng.choice(["his", "her", "a"]) if rng.random() < 0.2 else word for word in line.split())
+
+        return [garble(line) if rng.random() < share else line for line in lines]
+
+    right = garbled(references, 1)
+    for name, lines in {
+        "ref": references,
+        "right": right,
+        **{f"wrong{n}": garbled(right, 0.25) for n in range(5)},
+    }.items():
+        write_lines(folder / name, lines)
+    files = [folder / "right", *sorted(folder.glob("wrong*"))]
+    ours = measure([*MMTCHECK, "score", "--ref", folder / "ref", "--hyp", files[0], "--incongruent", *files[1:]])
+    sacrebleu = [sys.executable, "-m", "sacrebleu", folder / "ref", "-m", "bleu", "chrf", "--paired-bs"]
+    report("Six outputs, 1,000 resamples", ours.seconds, "sacrebleu", measure([*sacrebleu, "-i", *files]).seconds)
+
+    scorer = Scorer(references, "en", load_pronouns())
+    scored = {path.name: scorer.score(read_lines(path)) for path in files}
+    start = time.perf_counter()
+    for _test_set in range(4):
+        comparison = Comparison(scorer, None, load_settings().evaluation)
+        for _system in range(5):
+            for metric in ("bleu", "gender_accuracy"):
+                comparison.cell(metric, [scored] * 5, [scored] * 5)
+    print(f"Resampling a whole Table 2: {time.perf_counter() - start:.1f} s")
+    run, start = {path.name: read_lines(path) for path in files}, time.perf_counter()
+    outputs = [{name: garbled(lines, 0.3) for name, lines in run.items()} for _ in range(25)]
+    systems = {str(n): [Output(seed, outputs[5 * n + seed]) for seed in range(5)] for n in range(5)}
+    comparison.of(systems, "0")
+    print(f"Scoring one test set's 150 outputs as well: {time.perf_counter() - start:.1f} s")
+
+
+def features(args: Namespace, folder: Path) -> None:
+    """From JPEG bytes to features, on one thread. The plain loop goes first, since ours retunes the heap."""
+    import timm
+    import torch
+    from PIL import Image
+
+    from mmtcheck.hardware import set_up
+    from mmtcheck.vision.backbone import Backbone
+    from mmtcheck.vision.store import FeatureStore
+
+    with tarfile.open(args.data / "flickr8k/images.tar") as tar:
+        photos = [(member.name, tar.extractfile(member).read()) for member in islice(tar, 128)]
+    torch.set_num_threads(1)
+    network = timm.create_model(ENCODER.backbone, pretrained=True, features_only=True).eval()
+    transform = timm.data.create_transform(224, crop_pct=224 / 256)
+    start = time.perf_counter()
+    with torch.no_grad():
+        for at in range(0, len(photos), 32):
+            network(torch.stack([transform(Image.open(io.BytesIO(content))) for _, content in photos[at : at + 32]]))
+    theirs, backbone = time.perf_counter() - start, Backbone(ENCODER, set_up("cpu", 1))
+    start = time.perf_counter()
+    FeatureStore(folder).encode(photos, lambda: backbone)
+    report("128 photos through ResNet-50", time.perf_counter() - start, "a plain timm loop", theirs)
+
+
+if __name__ == "__main__":
+    steps = {step.__name__: step for step in (download, bootstrap, features)}
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("step", choices=steps)
+    parser.add_argument("--data", type=Path, default=Path("data"))
+    parser.add_argument("--img2dataset", default="img2dataset")
+    arguments = parser.parse_args()
+    print(machine())
+    with TemporaryDirectory() as scratch:
+        steps[arguments.step](arguments, Path(scratch))

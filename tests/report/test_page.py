@@ -1,0 +1,42 @@
+"""The smoke study's page, in a real browser."""
+
+import html
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+# Runs after the page's own script, and leaves what it saw in the title.
+LOOK = """<script>addEventListener("load", () => {
+  const shown = () => [...document.querySelectorAll(".card")].filter(c => c.offsetParent).map(c => c.dataset.system);
+  const all = shown(), filter = document.getElementById("system");
+  filter.value = all[0];
+  filter.dispatchEvent(new Event("change"));
+  document.body.style.width = "360px";
+  document.title = JSON.stringify({
+    all, filtered: shown(), width: document.body.scrollWidth,
+    pictures: [...document.images].map(image => image.naturalWidth),
+    fetched: performance.getEntriesByType("resource").length,
+    headings: [...document.querySelectorAll("h2")].map(heading => heading.textContent),
+  });
+});</script>"""
+
+
+def test_the_page_works_offline_filters_its_gallery_and_fits_a_phone(smoke):
+    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs Chromium")
+    page = Path("report.html").resolve()
+    page.write_text((smoke / "results/smoke/report.html").read_text().replace("</body>", f"{LOOK}</body>"))
+    flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    command = [browser, *flags, "--window-size=500,900", f"--user-data-dir={page.parent}", "--dump-dom", page.as_uri()]
+    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    seen = json.loads(html.unescape(re.search("<title>(.*?)</title>", dom)[1]))
+    assert (seen["headings"][0], seen["headings"][-1]) == ("Verdicts", "What made this")
+    assert "Does the source give the gender away?" in seen["headings"]
+    assert len(set(seen["all"])) > 1
+    assert seen["filtered"] == [system for system in seen["all"] if system == seen["all"][0]]
+    assert all(seen["pictures"])
+    assert (seen["fetched"], seen["width"]) == (0, 360)

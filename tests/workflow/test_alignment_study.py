@@ -1,0 +1,35 @@
+"""results/alignment.tsv and results/ebmt.tsv, on the generated languages."""
+
+from pathlib import Path
+
+from support.files import table
+from support.workflow import planned, snakemake
+
+TARGETS = ["results/alignment.tsv", "results/ebmt.tsv"]
+
+
+def test_both_tables_come_out_labelled_synthetic_and_only_once():
+    snakemake(".", *TARGETS)
+    rows = table("results/alignment.tsv")
+    assert {row["bitext"] for row in rows} == {"synthetic"}
+    f1 = {row["method"]: float(row["f1"]) for row in rows if row["weights"] in ("NA", "tuned")}
+    assert f1["random"] < f1["positional"] < f1["spa"] <= f1["spa-top10"] <= f1["oracle"]
+    assert sum(row["weights"].startswith(("only", "without")) for row in rows) == 8
+    assert {row["links"] for row in rows if row["method"] in ("word", "comb")} == {"hmm"}
+    strict, generous = (row for row in rows if row["method"] == "gold")
+    assert (strict["precision"], generous["recall"]) == ("1.0", "1.0")
+    assert "The data is synthetic" in Path("results/alignment.html").read_text()
+
+    translated = {row["aligner"]: row for row in table("results/ebmt.tsv")}
+    assert float(translated["spa"]["bleu"]) > float(translated["word-for-word"]["bleu"])
+    assert float(translated["spa"]["p_against_word_for_word"]) < 0.05
+    assert not planned(".", *TARGETS)
+
+
+def test_real_sets_are_taken_from_data_dir(data_dir):
+    jobs = planned(".", *TARGETS, "--config", f"data_dir={data_dir}")
+    assert (jobs["compare_aligners"], jobs["compare_ebmt"], jobs["generate_bitext"]) == (2, 1, 0)
+
+
+def test_a_missing_set_is_named():
+    assert "fr-en/train20k.fr.xz" in snakemake(".", *TARGETS, "--config", "bitexts=[fr-en]", status=2)

@@ -1,0 +1,55 @@
+"""Does the back-translation really lose the gender? Follow each gendered English word into it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from mmtcheck.alignment.bitext import MAX_ALIGNED_WORDS, Bitext
+from mmtcheck.alignment.methods import spa
+from mmtcheck.alignment.pair import Pair
+from mmtcheck.alignment.parameters import Parameters
+from mmtcheck.alignment.training import train_dictionary
+from mmtcheck.config import AuditRules
+from mmtcheck.gender import Entry, Gender, words_of
+from mmtcheck.leaks import Audit, Leak, source_words
+
+
+def _aligned_words(pair: Pair, gendered: list[int]) -> Iterator[tuple[str, str]]:
+    """Each gendered word with the source words that translate it.
+
+    The fragment is the word and its two neighbours. A word of its span counts only if no other English word
+    explains it better: `sakallı` translates `bearded` in `the bearded man`, however male beards are.
+    """
+    fragments = np.clip(np.array(gendered)[:, None] + np.array([-1, 1]), 0, len(pair.source) - 1)
+    strengths = pair.forward * pair.backward
+    for i, span in zip(gendered, spa(pair, fragments, Parameters()), strict=True):
+        tied = span & (strengths[i] == strengths.max(axis=0)) & (strengths[i] > 0)
+        yield from ((pair.source[i], word) for word in {pair.target[j] for j in np.flatnonzero(tied)})
+
+
+def audit(english: Sequence[str], sources: Sequence[str], lexicon: Mapping[str, Entry], rules: AuditRules) -> Audit:
+    bitext = Bitext.of(
+        (" ".join(words_of(line)[:MAX_ALIGNED_WORDS]) for line in english),
+        (" ".join(source_words(line)[:MAX_ALIGNED_WORDS]) for line in sources),
+        ("The English side", "The source side"),
+    )
+    genders = {word: entry.gender for word, entry in lexicon.items() if entry.gender}
+    dictionary, gendered_sources = train_dictionary(bitext), []
+    met: dict[str, Counter[str]] = defaultdict(Counter)
+    for words, translation in bitext:
+        if gendered := [i for i, word in enumerate(words) if word in genders]:
+            gendered_sources.append(translation)
+            for word, source_word in (
+                _aligned_words(Pair(dictionary, words, translation), gendered) if translation else []
+            ):
+                met[source_word][word] += 1
+    leaks = {}
+    for source_word, counts in sorted(met.items(), key=lambda item: (-item[1].total(), item[0])):
+        for gender in Gender:
+            purity = sum(count for word, count in counts.items() if genders[word] is gender) / counts.total()
+            if counts.total() >= rules.min_count and purity >= rules.purity:
+                commonest = counts.most_common(1)[0][0]
+                leaks[source_word] = Leak(gender=gender, count=counts.total(), purity=purity, english=commonest)
+    leaking = sum(not leaks.keys().isdisjoint(words) for words in gendered_sources)
+    return Audit(sentences=len(bitext), gendered=len(gendered_sources), leaking=leaking, words=leaks)

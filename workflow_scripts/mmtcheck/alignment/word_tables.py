@@ -1,0 +1,69 @@
+"""A dictionary that the user brings: lines of word, word, probability."""
+
+import csv
+import math
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from mmtcheck.alignment.dictionary import Dictionary, Direction
+from mmtcheck.alignment.hmm import first_jumps
+from mmtcheck.alignment.table import PairTable, add_pairs
+from mmtcheck.errors import InputError
+from mmtcheck.files import stream_lines
+
+Chances = dict[tuple[str, str], float]
+
+
+def _cells(line: str) -> list[str]:
+    """A comma or semicolon may itself be a word, so it separates only where no space does."""
+    if len(cells := line.split()) == 3 and not (len(cells[0]) > 1 and cells[0][-1] == cells[1][-1] in ",;"):
+        return cells
+    splits = ([cell.strip() for cell in next(csv.reader([line], delimiter=mark))] for mark in ";,")
+    return next((split for split in splits if len(split) == 3), cells)
+
+
+def _read(path: Path) -> Chances:
+    chances: Chances = {}
+    for number, line in enumerate(stream_lines(path), 1):
+        if not line.strip(" \t,;"):
+            continue
+        try:
+            word, translation, text = _cells(line.lower())
+            chance = float(text.replace(",", "."))
+        except ValueError:
+            if not chances and number <= 5 and not any(map(str.isdigit, line[-1:])):
+                continue  # a title or a header
+            chance = math.nan
+        if not 0 <= chance <= 1:
+            raise InputError(f"{path}, line {number}: not a word, its translation and a probability from 0 to 1.")
+        chances[word, translation] = max(chance, chances.get((word, translation), 0))
+    if not chances:
+        raise InputError(f"{path} has no line with a word, its translation and a probability.")
+    return chances
+
+
+def _inverted(forward: Chances) -> Chances:
+    """Bayes' rule, with all source words equally likely."""
+    totals: dict[str, float] = defaultdict(float)
+    for (_, target), chance in forward.items():
+        totals[target] += chance
+    return {pair: chance / totals[pair[1]] for pair, chance in forward.items() if chance}
+
+
+def read_word_tables(forward_path: Path, backward_path: Path | None = None) -> Dictionary:
+    """The first table has source word, target word, p(target | source). The second is its mirror."""
+    forward = _read(forward_path)
+    backward = {(s, t): p for (t, s), p in _read(backward_path).items()} if backward_path else _inverted(forward)
+    pairs = list(forward | backward)
+    (source_words, sources), (target_words, targets) = (
+        np.unique(np.array(side, object), return_inverse=True) for side in zip(*pairs, strict=True)
+    )
+    table = PairTable.with_room(np.bincount(sources))
+    slots, directions = add_pairs(table, sources, targets), []
+    for chances, words in [(forward, target_words), (backward, source_words)]:
+        translation = np.zeros(len(table.targets), np.float32)
+        translation[slots] = [chances.get(pair, 0) for pair in pairs]
+        directions.append(Direction(translation, np.full(len(words) + 1, 1e-4, np.float32), first_jumps()))
+    return Dictionary(source_words.tolist(), target_words.tolist(), table, *directions)

@@ -1,0 +1,25 @@
+"""Join the language pairs' results into alignment.tsv, and show them in alignment.html.
+
+example:
+  mmtcheck alignment-report fr-en/ zh-en/ -o results/
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from mmtcheck.files import read_json, write_bytes
+from mmtcheck.report.alignment import render_alignment
+from mmtcheck.steps.options import add_output
+from mmtcheck.tsv import read_tsv, write_tsv
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folders", type=Path, nargs="+", metavar="DIR", help="from `mmtcheck compare-aligners`")
+    add_output(parser, "DIR", "gets alignment.tsv and alignment.html")
+
+
+def run(args: Namespace) -> None:
+    results = [(list(read_tsv(f / "alignment.tsv", ["bitext"])), read_json(f / "example.json")) for f in args.folders]
+    write_bytes(args.output / "alignment.html", render_alignment(results).encode())
+    rows = [row for table, _ in results for row in table]
+    write_tsv(args.output / "alignment.tsv", list(rows[0]), (list(row.values()) for row in rows))
