@@ -112,7 +112,10 @@ def translation(work: Workload, python: str, threads: int) -> dict[str, Any]:
         ours = translate(network, sources, right, search)[RIGHT]
         seconds.append(time.perf_counter() - start)
     files = ["--model", work.brief_model(), "--test", work.folder / test.name, "--features", work.index]
-    whole = measure([*MMTCHECK, "decode", *files, "-o", work.folder / "out", "--device", "cpu", "--threads", threads])
+    limit = ["--settings", f"search: {search.model_dump_json()}"]
+    whole = measure(
+        [*MMTCHECK, "decode", *files, "-o", work.folder / "out", "--device", "cpu", "--threads", threads, *limit]
+    )
     same = [[card.codec.vocabulary[word] for word in words] == theirs[number] for number, words in enumerate(ours)]
     return {
         "search_seconds": {"fairseq": their_search, "mmtcheck": float(np.median(seconds))},

@@ -52,7 +52,8 @@ class Workload:
 
     @cached_property
     def settings(self) -> Settings:
-        return load_settings()
+        """A briefly trained model repeats itself now and then, which should not be most of the work."""
+        return load_settings({"search": {"max_length": 50}})
 
     @cached_property
     def examples(self) -> list[Example]:
@@ -101,10 +102,10 @@ class Workload:
         torch.manual_seed(card.seed)
         network = card.build()
         optimiser = Adam(network, card.training)
-        for batch in feed(batches, self.images(system), network.device):
-            learn_from([batch], network, optimiser, card)
+        for batch, parts in zip(batches, feed(batches, self.images(system), network.device), strict=True):
+            learn_from([parts], network, optimiser, card)
             if report:
-                print(json.dumps({"wpb": len(batch.target)}), flush=True)
+                print(json.dumps({"wpb": sum(len(example.target) for example in batch)}), flush=True)
         return network
 
     def brief_model(self) -> Path:

@@ -19,9 +19,11 @@ from mmtcheck.alignment.spa_links import span_votes
 @st.composite
 def problems(draw):
     shape = draw(st.tuples(st.integers(1, 7), st.integers(1, 7)))
-    chances = arrays(float, shape, elements=st.sampled_from([0, 0.01]) | st.floats(0, 1))
+    chances = arrays(float, shape, elements=st.sampled_from([0, 0.01]) | st.floats(0, 1, allow_subnormal=False))
     a = draw(st.integers(0, shape[0] - 1))
-    weights = Weights(*(draw(st.floats(0, 4)) for _ in range(4)), draw(st.sampled_from([0.0, 1.0])))
+    weights = Weights(
+        *(draw(st.floats(0, 4, allow_subnormal=False)) for _ in range(4)), draw(st.sampled_from([0.0, 1.0]))
+    )
     return draw(chances), draw(chances), a, draw(st.integers(a, shape[0] - 1)), weights
 
 

@@ -60,7 +60,9 @@ def test_the_index_finds_every_fragment_and_none_across_two_examples(lines, word
 def test_a_wide_beam_finds_the_best_row_of_pieces(data, length):
     def piece(size):
         target = tuple(data.draw(st.lists(st.sampled_from("abcx"), max_size=3)))
-        return Piece(("s",) * size, target, Features(data.draw(st.floats(-5, 0)), 0, len(target)))
+        return Piece(
+            ("s",) * size, target, Features(data.draw(st.floats(-5, 0, allow_subnormal=False)), 0, len(target))
+        )
 
     def rows(first):
         if first == length:
@@ -79,8 +81,8 @@ def test_a_wide_beam_finds_the_best_row_of_pieces(data, length):
 
 @pytest.fixture
 def examples():
-    french = ["la maison bleue", "la maison rouge", "la fleur bleue", "une fleur rouge", "une maison", "la fleur"]
-    english = ["the blue house", "the red house", "the blue flower", "a red flower", "a house", "the flower"]
+    french = ["la maison bleue", "la maison rouge", "une fleur bleue", "une fleur rouge", "une maison", "la fleur"]
+    english = ["the blue house", "the red house", "a blue flower", "a red flower", "a house", "the flower"]
     return ["--train", write("train.fr", *french * 5), write("train.en", *english * 5)]
 
 

@@ -7,18 +7,21 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from mmtcheck.features import ImageFeatures
 from mmtcheck.nmt import training
 from mmtcheck.nmt.attention import CrossAttention, Memory, SelfAttention, additive_mask
 from mmtcheck.nmt.batching import Batch
+from mmtcheck.nmt.best_words import best_words
 from mmtcheck.nmt.dropout import dropout
+from mmtcheck.nmt.feeding import feed
+from mmtcheck.nmt.incremental import attend_to_rows
 from mmtcheck.nmt.kernels.compiler import kernel
 from mmtcheck.nmt.loss import smoothed_loss
 from mmtcheck.nmt.model import AddAndNorm
 from mmtcheck.nmt.optimiser import Adam
 from mmtcheck.nmt.packing import Packing
 from mmtcheck.nmt.projection import project
-from mmtcheck.nmt.topk import topk
-from support.models import CPU, card_for, features_for, network_for, random_examples
+from support.models import CPU, card_for, features_for, network_for, random_examples, stored_features
 
 
 @pytest.fixture(autouse=True)
@@ -102,11 +105,35 @@ def test_chunked_projection():
 
 
 @pytest.mark.parametrize("size", [30, 1024, 9712])
-def test_blocked_topk(size):
-    values = torch.randn(40, size)
-    values[0, -10:] += 10
-    values[1, ::256] += 10
-    torch.testing.assert_close(topk(values, 10), tuple(values.topk(10)))
+def test_best_words(size, either_form):
+    states, embedding, bans = torch.randn(200, 8), torch.randn(size, 8), torch.zeros(size)
+    bans[::3] = -torch.inf
+    plain = ((states @ embedding.T).log_softmax(-1) + bans).topk(10)
+    torch.testing.assert_close(best_words(states, embedding, bans, 10), tuple(plain))
+
+
+@pytest.mark.parametrize("queries_each", [1, 5])
+def test_attention_to_scattered_rows(queries_each, either_form):
+    queries, table, seen = torch.randn(3, queries_each, 24), torch.randn(40, 48), real_of([4, 9, 1])
+    rows = torch.randint(40, seen.shape)
+    plain = plain_attention(queries, *table[rows].chunk(2, -1), seen[:, None, None, :], 3)
+    torch.testing.assert_close(
+        attend_to_rows(queries.flatten(0, 1), table, rows, additive_mask(seen), 3), plain.flatten(0, 1)
+    )
+
+
+def test_a_batch_in_parts_teaches_what_it_does_whole(monkeypatch, tmp_path):
+    monkeypatch.setattr("mmtcheck.nmt.precision.has_bfloat16", lambda device: False)
+    images, moments, counts = ImageFeatures(stored_features(tmp_path, 16), "grid"), [], []
+    for values in (10**9, 3000):
+        monkeypatch.setattr("mmtcheck.nmt.feeding.PART_FEATURE_VALUES", values)
+        network, [parts] = network_for("concat"), map(list, feed([random_examples(16)], images, CPU))
+        optimiser = Adam(network, card_for().training)
+        training.learn_from([parts], network, optimiser, card_for("concat"))
+        moments.append(optimiser.moments)
+        counts.append(len(parts))
+    assert counts == [1, 4]
+    torch.testing.assert_close(*moments, atol=1e-7, rtol=1e-4)
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.3])

@@ -26,6 +26,11 @@ class Entry(NamedTuple):
     weights: str | None = None
 
 
+def _by_links(method: str, links: str) -> Entry:
+    """Another aligner's links are taken as they are."""
+    return Entry(method, links, "tuned" if links == HMM or method == "comb" else None)
+
+
 def _tallies(cases: Mapping[str, Sequence[Case]], tuned: Parameters) -> Iterator[tuple[Entry, np.ndarray]]:
     own = cases[HMM]
     for method in ("random", "positional", "spa-uni", "spa-basic"):
@@ -36,7 +41,7 @@ def _tallies(cases: Mapping[str, Sequence[Case]], tuned: Parameters) -> Iterator
             yield Entry(method, links, label), judge(own, method, parameters)
     for links, linked in cases.items():
         for method in USE_WORD_ALIGNER:
-            yield Entry(method, links, "tuned"), judge(linked, method, tuned)
+            yield _by_links(method, links), judge(linked, method, tuned)
     yield Entry("spa-top10", None, "tuned"), judge(own, "spa-top10", tuned)
     yield Entry("oracle"), judge(own, "oracle", tuned)
     for name in RESTRICTIONS:
@@ -55,7 +60,7 @@ def paired_p_value(differences: np.ndarray) -> float:
 def compare(cases: Mapping[str, Sequence[Case]], tuned: Parameters, gold_names: Sequence[str]) -> list[list[Cell]]:
     """`cases` holds the same sentences for each word aligner: our HMM, then any other."""
     tallies = dict(_tallies(cases, tuned))
-    references = Entry("spa", None, "tuned"), Entry("word", list(cases)[-1], "tuned")
+    references = Entry("spa", None, "tuned"), _by_links("word", list(cases)[-1])
     tests = [(entry, against) for entry in tallies for against in references if entry != against]
     f1 = MEASURES.index("f1")
     corrected = holm([paired_p_value(tallies[entry][:, f1] - tallies[against][:, f1]) for entry, against in tests])

@@ -75,9 +75,9 @@ def best_spans(
     scores = np.empty((words, words))
     for n in range(len(fragments)):
         score_spans(evidence, fragments[n, 0], fragments[n, 1], weights, scores)
-        for c in range(words):
-            for d in range(c, words):
-                rank = count - 1
+        for reach in range(words):  # Of equals, the shortest wins.
+            for c in range(words - reach):
+                d, rank = c + reach, count - 1
                 if scores[c, d] > best[n, rank]:
                     while rank > 0 and scores[c, d] > best[n, rank - 1]:
                         best[n, rank] = best[n, rank - 1]

@@ -11,15 +11,16 @@ from mmtcheck.ebmt.language_model import LanguageModel, advance
 from mmtcheck.ebmt.pieces import Features, Piece
 
 BEAM = 8
+# About the middle of what all aligners came to on the French development pairs.
 WEIGHTS = {
     "language_model": 1.0,
-    "forward": 0.5,
+    "forward": 0.75,
     "backward": 0.5,
-    "words": 2.0,
+    "words": 4.0,
     "pieces": 0.0,
-    "agreement": 1.0,
-    "from_examples": 0.5,
-    "dropped": 0.0,
+    "agreement": 1.5,
+    "from_examples": 2.0,
+    "dropped": -1.0,
 }
 
 

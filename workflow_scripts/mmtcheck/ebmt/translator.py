@@ -22,8 +22,8 @@ from mmtcheck.files import read_parallel
 
 WORD_FOR_WORD = "word-for-word"
 CHOICES = {
-    "words": (0, 1, 1.5, 2, 2.5, 3, 4, 5),
-    "from_examples": (-0.5, 0, 0.25, 0.5, 1, 2),
+    "words": (2, 2.5, 3, 3.5, 4, 5, 6),
+    "from_examples": (0, 0.5, 1, 2, 3, 5),
     "agreement": (0, 0.5, 1, 1.5, 2, 3),
     "backward": (0, 0.25, 0.5, 0.75, 1, 1.5),
     "forward": (0, 0.25, 0.5, 0.75, 1, 1.5),

@@ -88,9 +88,6 @@ class CrossAttention(nn.Module):
         if is_long:
             context = folded_attention(queries, memory.states, memory.mask, self.key_value)
         else:
-            context = attend(queries, *self.keys_and_values(memory), memory.mask)
+            keys, values = self.key_value(memory.states).unflatten(-1, (2, self.heads, -1)).unbind(2)
+            context = attend(queries, keys, values, memory.mask)
         return self.output(packing.pack(context))
-
-    def keys_and_values(self, memory: Memory) -> tuple[Tensor, Tensor]:
-        keys, values = self.key_value(memory.states).unflatten(-1, (2, self.heads, -1)).unbind(2)
-        return keys, values

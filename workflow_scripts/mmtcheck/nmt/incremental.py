@@ -1,47 +1,63 @@
-"""The decoder a token at a time, with a key-value cache. A sentence's beams share one copy of its memory."""
+"""The decoder a token at a time, with a key-value cache.
+
+Keys and values never move. Each hypothesis lists the rows that are its past, and each sentence those of its memory.
+"""
 
 from typing import cast
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from mmtcheck.nmt.attention import Memory, attend
+from mmtcheck.nmt.best_words import best_words
+from mmtcheck.nmt.kernels.compiler import kernel
 from mmtcheck.nmt.model import DecoderLayer, Transformer
+
+
+def attend_to_rows(queries: Tensor, table: Tensor, rows: Tensor, mask: Tensor | None, heads: int) -> Tensor:
+    """Queries [token, width] come in equal groups, one for each list of rows in the table [row, key and value]."""
+    if fast := kernel("step_attention", queries, WIDTH=queries.size(1), HEADS=heads):
+        context, shape = queries.new_empty(queries.shape), (len(rows), len(queries) // len(rows), rows.size(1))
+        fast("step_attention", queries.contiguous(), table, rows, mask, context, *shape)
+        return context
+    keys, values = table[rows].unflatten(-1, (2, heads, -1)).unbind(2)
+    return attend(queries.unflatten(0, (len(rows), -1)).unflatten(-1, (heads, -1)), keys, values, mask).flatten(0, 1)
 
 
 class IncrementalDecoder:
     def __init__(self, network: Transformer, memory: Memory) -> None:
-        self._network = network
+        self._network, self.words = network, len(network.embedding.weight)
         self._layers = cast(list[DecoderLayer], list(network.decoder))
-        self._memory = [layer.cross_attention.keys_and_values(memory) for layer in self._layers]
+        self._memories = [layer.cross_attention.key_value(memory.states.flatten(0, 1)) for layer in self._layers]
+        self._memory_rows = torch.arange(len(self._memories[0]), device=network.device).view(len(memory.states), -1)
         self._mask = memory.mask
-        self._length = 0
-        # [position, hypothesis, keys and values] for each layer, with room for the next position.
-        width = network.shape.width
-        self._past = [memory.states.new_empty(1, len(memory.states), 2 * width) for _ in self._layers]
+        self._pasts = memory.states.new_empty(len(self._layers), 0, 2 * network.shape.width)
+        self._past_rows, self._used = self._memory_rows[:, :0], 0
 
-    def logits(self, tokens: Tensor) -> Tensor:
-        """From each hypothesis's last token [sentence, beam] to [sentence, beam, word]."""
-        heads, width = self._network.shape.heads, self._network.shape.width
-        states = self._network.embed(tokens.flatten(), self._length, self._length + 1)
-        for layer, past, memory in zip(self._layers, self._past, self._memory, strict=True):
-            query, past[-1] = layer.self_attention.query_key_value(states).split([width, 2 * width], dim=1)
-            keys, values = past.transpose(0, 1).unflatten(-1, (2, heads, -1)).unbind(2)
-            context = attend(query.unflatten(-1, (1, heads, -1)), keys, values, None)
-            states = layer.self_norm(states, layer.self_attention.output(context.flatten(0, 1)))
-            queries = layer.cross_attention.query(states).view(*tokens.shape, heads, -1)
-            context = attend(queries, *memory, self._mask)
-            states = layer.cross_norm(states, layer.cross_attention.output(context.flatten(0, 1)))
+    def next_words(self, tokens: Tensor, bans: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """From each hypothesis's last token to `best_words`."""
+        heads, width, position = self._network.shape.heads, self._network.shape.width, self._past_rows.size(1)
+        states, new_rows = self._network.embed(tokens, position, position + 1), self._add_rows(len(tokens))
+        for layer, past, memory in zip(self._layers, self._pasts, self._memories, strict=True):
+            queries, past[new_rows] = layer.self_attention.query_key_value(states).split([width, 2 * width], dim=1)
+            context = attend_to_rows(queries, past, self._past_rows, None, heads)
+            states = layer.self_norm(states, layer.self_attention.output(context))
+            context = attend_to_rows(layer.cross_attention.query(states), memory, self._memory_rows, self._mask, heads)
+            states = layer.cross_norm(states, layer.cross_attention.output(context))
             states = layer.final_norm(states, layer.feed_forward(states))
-        self._length += 1
-        return F.linear(states, self._network.embedding.weight).unflatten(0, tokens.shape)
+        return best_words(states, self._network.embedding.weight, bans, count)
 
-    def select(self, hypotheses: Tensor, sentences: Tensor | None) -> None:
-        """Go on with these hypotheses (flat numbers), and only these sentences if some have finished."""
-        for number, past in enumerate(self._past):
-            self._past[number] = past.new_empty(len(past) + 1, len(hypotheses), past.size(2))
-            torch.index_select(past, 1, hypotheses, out=self._past[number][:-1])
-        if sentences is not None:
-            self._memory = [(keys[sentences], values[sentences]) for keys, values in self._memory]
-            self._mask = None if self._mask is None else self._mask[sentences]
+    def _add_rows(self, count: int) -> slice:
+        start, self._used = self._used, self._used + count
+        layers, room, width = self._pasts.shape
+        if self._used > room:
+            smaller, self._pasts = self._pasts, self._pasts.new_empty(layers, max(2 * room, 16 * count), width)
+            self._pasts[:, :start] = smaller[:, :start]
+        new = torch.arange(start, self._used, device=self._pasts.device)
+        self._past_rows = torch.cat([self._past_rows, new[:, None]], dim=1)
+        return slice(start, self._used)
+
+    def select(self, hypotheses: Tensor, sentences: Tensor) -> None:
+        """Go on with these hypotheses (flat numbers), which belong to these sentences."""
+        self._past_rows, self._memory_rows = self._past_rows[hypotheses], self._memory_rows[sentences]
+        self._mask = None if self._mask is None else self._mask[sentences]

@@ -37,16 +37,18 @@ class Adam:
             moment.copy_(moments[name])
 
     @torch.no_grad()
-    def step(self) -> None:
-        """Apply the gradients, and clear them."""
+    def step(self, tokens: int = 1) -> None:
+        """Apply the gradients, which are sums over so many tokens, and clear them."""
         rate = learning_rate(self.updates, self._recipe)
         self.updates += 1
         beta1, beta2 = self._recipe.adam_betas
         used = {name: weight for name, weight in self._parameters.items() if weight.grad is not None}
         weights = list(used.values())
+        gradients = [weight.grad for weight in weights if weight.grad is not None]
+        torch._foreach_div_(gradients, tokens)
         torch._fused_adam_(
             tuple(weights),
-            [weight.grad for weight in weights if weight.grad is not None],
+            gradients,
             [self.moments[f"first.{name}"] for name in used],
             [self.moments[f"second.{name}"] for name in used],
             [],

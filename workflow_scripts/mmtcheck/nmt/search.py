@@ -1,22 +1,15 @@
 """Batched beam search, by fairseq's rules: a sentence ends once `beam` hypotheses have, and the one with
 the best mean log-probability wins."""
 
-from typing import Protocol
-
 import torch
 from torch import Tensor
 
 from mmtcheck.config import Search
-from mmtcheck.nmt.topk import topk
+from mmtcheck.nmt.incremental import IncrementalDecoder
 from mmtcheck.nmt.vocabulary import EOS, PAD
 
 
-class Decoder(Protocol):
-    def logits(self, tokens: Tensor) -> Tensor: ...
-    def select(self, hypotheses: Tensor, sentences: Tensor | None) -> None: ...
-
-
-def beam_search(decoder: Decoder, count: int, settings: Search, device: torch.device) -> list[list[int]]:
+def beam_search(decoder: IncrementalDecoder, count: int, settings: Search, device: torch.device) -> list[list[int]]:
     """The best translation of each of `count` sentences, without its EOS."""
     beam = settings.beam
     finished: list[list[tuple[float, list[int]]]] = [[] for _ in range(count)]
@@ -25,8 +18,8 @@ def beam_search(decoder: Decoder, count: int, settings: Search, device: torch.de
     tokens = torch.full((count, 1, 1), EOS, device=device)
     scores = torch.zeros(count, 1, device=device)
     for step in range(settings.max_length + 1):
-        logits = decoder.logits(tokens[:, :, -1])
-        scores, parents, words = _best_extensions(logits, scores, step, settings)
+        alive = tokens.size(1)
+        scores, parents, words = _best_extensions(decoder, tokens[:, :, -1], scores, step, settings)
         tokens = torch.cat([tokens.take_along_dim(parents[:, :, None], 1), words[:, :, None]], dim=2)
         ends = words == EOS
 
@@ -44,21 +37,23 @@ def beam_search(decoder: Decoder, count: int, settings: Search, device: torch.de
         kept = torch.tensor(going, device=device)[:, None]
         best = ends.byte().argsort(dim=1, stable=True)[kept.squeeze(1), :beam]
         tokens, scores = tokens[kept, best], scores.masked_fill(ends, -torch.inf)[kept, best]
-        hypotheses = kept * logits.size(1) + parents[kept, best]
-        decoder.select(hypotheses.flatten(), kept.squeeze(1) if len(going) < len(active) else None)
+        hypotheses = kept * alive + parents[kept, best]
+        decoder.select(hypotheses.flatten(), kept.squeeze(1))
         active = [active[row] for row in going]
     return [max(hypotheses, key=lambda found: found[0], default=(0.0, []))[1] for hypotheses in finished]
 
 
-def _best_extensions(logits: Tensor, scores: Tensor, step: int, settings: Search) -> tuple[Tensor, Tensor, Tensor]:
+def _best_extensions(
+    decoder: IncrementalDecoder, last: Tensor, scores: Tensor, step: int, settings: Search
+) -> tuple[Tensor, Tensor, Tensor]:
     """Twice the beam, since half may end here: their scores, the hypotheses they extend, and their words."""
-    log_probabilities = torch.log_softmax(logits, dim=-1, out=logits)
-    log_probabilities[..., PAD] = -torch.inf
+    bans = scores.new_zeros(decoder.words)
+    bans[PAD] = -torch.inf
     if step == 0:
-        log_probabilities[..., EOS] = -torch.inf
+        bans[EOS] = -torch.inf
     elif step == settings.max_length:
-        log_probabilities[..., :EOS] = log_probabilities[..., EOS + 1 :] = -torch.inf
-    wanted = min(2 * settings.beam, logits.size(-1) - 1)
-    gains, words = (part.view(len(scores), -1) for part in topk(log_probabilities.flatten(0, 1), wanted))
+        bans[:EOS] = bans[EOS + 1 :] = -torch.inf
+    wanted = min(2 * settings.beam, decoder.words - 1)
+    gains, words = (part.view(len(scores), -1) for part in decoder.next_words(last.flatten(), bans, wanted))
     totals, chosen = (scores.repeat_interleave(wanted, dim=1) + gains).topk(wanted)
     return totals, chosen // wanted, words.gather(1, chosen)

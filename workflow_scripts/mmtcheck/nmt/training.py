@@ -31,16 +31,18 @@ def batch_loss(network: Transformer, batch: Batch, smoothing: float, word_dropou
         return smoothed_loss(states, network.embedding.weight, batch.target, smoothing)
 
 
-def learn_from(batches: Iterable[Batch], network: Transformer, optimiser: Adam, card: ModelCard) -> float:
-    """One update for each batch. Returns the mean loss."""
+def learn_from(batches: Iterable[Iterable[Batch]], network: Transformer, optimiser: Adam, card: ModelCard) -> float:
+    """One update for each batch, from the gradients of its parts. Returns the mean loss."""
     network.train()
     total, tokens = torch.zeros((), device=network.device), 0
-    for batch in batches:
-        loss = batch_loss(network, batch, card.training.label_smoothing, card.system.word_dropout)
-        (loss / len(batch.target)).backward()
-        optimiser.step()
-        total += loss.detach()
-        tokens += len(batch.target)
+    for parts in batches:
+        before = tokens
+        for part in parts:
+            loss = batch_loss(network, part, card.training.label_smoothing, card.system.word_dropout)
+            loss.backward()
+            total += loss.detach()
+            tokens += len(part.target)
+        optimiser.step(tokens - before)
         # A look at the loss would stall a GPU, which gets to the epoch's end soon enough.
         if not total.is_cuda and not total.isfinite():
             break
@@ -48,9 +50,9 @@ def learn_from(batches: Iterable[Batch], network: Transformer, optimiser: Adam, 
 
 
 @torch.no_grad()
-def mean_loss(batches: Iterable[Batch], network: Transformer, smoothing: float) -> float:
+def mean_loss(batches: Iterable[Iterable[Batch]], network: Transformer, smoothing: float) -> float:
     network.eval()
-    losses = [(batch_loss(network, batch, smoothing).item(), len(batch.target)) for batch in batches]
+    losses = [(batch_loss(network, part, smoothing).item(), len(part.target)) for parts in batches for part in parts]
     return sum(loss for loss, _ in losses) / sum(tokens for _, tokens in losses)
 
 
