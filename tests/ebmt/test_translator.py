@@ -87,8 +87,8 @@ def examples():
 
 
 def test_it_reorders_by_example_copies_a_name_and_keeps_an_empty_line(mmtcheck, examples):
-    mmtcheck("ebmt", write("new.fr", "Une maison bleue Zoé", "", "fleur"), *examples, "-o", "new.en", "--examples", "e")
-    assert Path("new.en").read_text() == "a blue house Zoé\n\nflower\n"
+    mmtcheck("ebmt", write("new.fr", "Zoé Une maison bleue", "", "fleur"), *examples, "-o", "new.en", "--examples", "e")
+    assert Path("new.en").read_text() == "Zoé a blue house\n\nflower\n"
     pieces = {row["source"]: row for row in table("e")}
     assert pieces["maison bleue"]["example_target"] == "the blue house"
     assert pieces["maison bleue"]["example_lines"] == "1 7 13 19 25"

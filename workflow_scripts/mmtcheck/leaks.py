@@ -1,14 +1,9 @@
 """What the audit found: the source words that give a gender away."""
 
 import unicodedata
-from pathlib import Path
-from typing import Self
 
-from mmtcheck.files import check_format, read_json, write_json
 from mmtcheck.gender import WORD, Gender
-from mmtcheck.results import Record
-
-FORMAT = 1
+from mmtcheck.records import Record, Stored
 
 
 def source_words(sentence: str) -> list[str]:
@@ -25,10 +20,10 @@ class Leak(Record):
     english: str
 
 
-class Audit(Record):
+class Audit(Stored):
     """`gendered` counts the sentences whose English has a gendered word, and `leaking` those of them that leak."""
 
-    format: int = FORMAT
+    format: int = 1
     sentences: int
     gendered: int
     leaking: int
@@ -36,12 +31,3 @@ class Audit(Record):
 
     def leaks(self, source: str) -> bool:
         return any(word in self.words for word in source_words(source))
-
-    def save(self, path: Path) -> None:
-        write_json(path, self.model_dump())
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        stored = read_json(path)
-        check_format(path, stored, FORMAT)
-        return cls(**stored)

@@ -1,18 +1,10 @@
 """What evaluation finds, as the tables and the report read it. A value that does not exist is None."""
 
-from pathlib import Path
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from mmtcheck.records import Record, Stored
 
-from mmtcheck.files import check_format, read_json, write_json
-
-FORMAT = 1
 Verdict = Literal["uses image", "ignores image", "inconclusive"]
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
 
 
 class Estimate(Record):
@@ -81,15 +73,6 @@ class SetResult(Record):
     systems: dict[str, SystemResult]
 
 
-class CorpusResult(Record):
-    format: int = FORMAT
+class CorpusResult(Stored):
+    format: int = 1
     sets: dict[str, SetResult]
-
-    def save(self, path: Path) -> None:
-        write_json(path, self.model_dump())
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        stored = read_json(path)
-        check_format(path, stored, FORMAT)
-        return cls(**stored)

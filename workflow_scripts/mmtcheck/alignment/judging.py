@@ -75,6 +75,6 @@ def tune(cases: Sequence[Case]) -> Parameters:
 
 def _tune_method(cases: Sequence[Case], method: str, start: Parameters) -> Parameters:
     def f1(values: dict[str, float]) -> float:
-        return means(judge(cases, method, Parameters(**values)))["f1"]
+        return means(judge(cases, method, start.but(**values)))["f1"]
 
-    return Parameters(**climb(f1, start.model_dump(), CHOICES[method]))
+    return start.but(**climb(f1, start.model_dump(include=set(CHOICES[method])), CHOICES[method]))

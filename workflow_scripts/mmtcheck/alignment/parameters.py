@@ -1,19 +1,14 @@
 """The numbers that the aligners leave open. The defaults come from the French and Chinese development pairs."""
 
-from pathlib import Path
 from typing import Self
 
-from pydantic import ValidationError
+from mmtcheck.records import Stored
 
-from mmtcheck.config import Section
-from mmtcheck.errors import InputError
-from mmtcheck.files import check_format, read_json, write_json
-
-FORMAT = 1
 RESTRICTIONS = ("untranslated", "anchor", "length", "distance")
 
 
-class Parameters(Section):
+class Parameters(Stored):
+    format: int = 1
     # spa: the weight of each restriction
     untranslated: float = 0.0
     anchor: float = 2.0
@@ -32,16 +27,3 @@ class Parameters(Section):
 
     def but(self, **changes: float) -> Self:
         return self.model_copy(update=changes)
-
-    def save(self, path: Path) -> None:
-        write_json(path, {"format": FORMAT} | self.model_dump())
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        stored = read_json(path)
-        check_format(path, stored, FORMAT)
-        try:
-            return cls(**{name: value for name, value in stored.items() if name != "format"})
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(": ".join(map(str, [path, *problem["loc"], problem["msg"]]))) from error

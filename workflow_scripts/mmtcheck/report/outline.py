@@ -5,7 +5,8 @@ from functools import cached_property
 from pathlib import Path
 
 from mmtcheck.config import Evaluation
-from mmtcheck.results import CorpusResult, Record, SetResult, SystemResult
+from mmtcheck.records import Record
+from mmtcheck.results import CorpusResult, SetResult, SystemResult
 
 
 class CorpusOutline(Record):
