@@ -41,7 +41,8 @@ def mmtcheck(capsys):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a finished study go to one worker."""
+    """Whole studies go first, as they take longest. Tests that share one go to one worker."""
+    items.sort(key=lambda item: item.path.parent.name != "workflow")
     for item in items:
         for name in {"smoke", "own_study"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(name))

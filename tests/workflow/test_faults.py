@@ -14,7 +14,7 @@ from support.processes import MMTCHECK
 from support.workflow import RUN, SMOKE, snakemake
 
 # Long enough to be caught in the middle.
-ONE_SYSTEM = [*SMOKE, "systems=[gated_wd]", "training={max_epochs: 40, patience: 40}"]
+ONE_SYSTEM = [*SMOKE, "systems=[gated_wd]", "training={max_epochs: 20, patience: 20}"]
 RUN_FOLDER = Path("results/smoke/synthetic/gated_wd/seed1")
 TRAINING_LOG = Path("results/smoke/logs/synthetic.gated_wd.seed1.train.log")
 

@@ -16,13 +16,14 @@ def lower(text: str, language: str) -> str:
 class Moses:
     def __init__(self, language: str) -> None:
         self.language = language
-        self._normaliser = MosesPunctNormalizer(language)
+        self._normaliser = MosesPunctNormalizer(language, perl_parity=True)
         self._tokeniser = MosesTokenizer(language)
         self._detokeniser = MosesDetokenizer(language)
 
     def tokenise(self, sentence: str) -> list[str]:
         lowered = lower(unicodedata.normalize("NFC", sentence), self.language)
-        return list(self._tokeniser.tokenize(self._normaliser.normalize(lowered)))
+        # Moses's rule for a German full stop inside quotation marks looks at the line's end.
+        return list(self._tokeniser.tokenize(self._normaliser.normalize(lowered + "\n")))
 
     def detokenise(self, tokens: list[str]) -> str:
         return str(self._detokeniser.detokenize(tokens))

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from mmtcheck.records import Record, Stored
 
 Verdict = Literal["uses image", "ignores image", "inconclusive"]
@@ -50,7 +52,7 @@ class SystemResult(Record):
     cells: dict[str, Cell]
     verdict: Verdict | None
     scores: list[Score]
-    examples: list[Example] = []
+    examples: list[Example] = Field(default_factory=list)
 
     def mean(self, metric: str, condition: str = "right") -> float | None:
         """Over seeds, and for the condition `wrong` over its draws."""

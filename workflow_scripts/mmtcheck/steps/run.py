@@ -23,9 +23,10 @@ def run(args: Namespace) -> None:
         for given in args.arguments
         for word in (given.split("=", 1) if given.startswith("--profile=") else [given])
     ]
-    for position, pair in enumerate(pairwise(arguments), 1):
-        if pair == ("--profile", "slurm") and not Path("slurm").exists():
-            arguments[position] = str(WORKFLOW / "slurm")
+    if ("--profile", "slurm") in pairwise(arguments) and not Path("slurm").exists():
+        after = list(pairwise(arguments)).index(("--profile", "slurm")) + 1
+        # Snakemake would take the profile's `executor: slurm` for the path of the file beside it.
+        arguments[after : after + 1] = [str(WORKFLOW / "slurm"), "--executor", "slurm"]
     os.execv(
         sys.executable,
         [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile"), *arguments],
