@@ -54,7 +54,8 @@ def test_one_message_lists_all_that_is_missing():
     assert all(part in message for part in ("flickr30k/images", "multisense/images", "release.zip", "cc3m", "GB"))
 
 
-def test_every_cell_of_table_2_comes_out():
+def test_every_cell_of_table_2_comes_out(monkeypatch):
+    monkeypatch.setenv("CC", "no-such-compiler")  # Models this small train faster than their kernels compile.
     with Server(photos) as web, Server(unreliable_google) as google:
         lay_out_data(web.url)
         shrunk = {

@@ -1,6 +1,7 @@
 """The `mmtcheck` command. Each subcommand is a module of `steps`, imported only when it is called."""
 
 import argparse
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -62,7 +63,10 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv)
+    gc.disable()  # Collecting among PyTorch's many objects would take a third of a small job's time.
     parser = build_parser(argv[0] if argv else None)
+    gc.freeze()
+    gc.enable()
     if argv[:1] == ["run"] and argv[1:] not in (["-h"], ["--help"]):
         argv.insert(1, "--")  # The rest is Snakemake's.
     start_logging(None)
