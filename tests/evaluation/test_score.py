@@ -99,3 +99,10 @@ def test_holms_correction():
 
 def test_turkish_lower_case():
     assert Moses("tr").tokenise("IŞIK İzmir") == ["ışık", "izmir"]
+
+
+def test_an_image_that_is_ignored_for_gender_but_used_for_other_words_is_said_to_be(mmtcheck):
+    right, wrong = (write(colour, *[f"She holds her {colour} kite."] * 100) for colour in ("red", "blue"))
+    printed = mmtcheck("score", "--ref", right, "--hyp", right, "--incongruent", wrong).out
+    assert "Verdict: ignores image" in printed
+    assert "the image is used for something else" in printed

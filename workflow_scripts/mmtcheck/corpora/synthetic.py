@@ -36,7 +36,8 @@ def generate(corpus: Synthetic, archive: Path) -> list[Row]:
     """Write the pictures to a tar file and return their captions.
 
     With the cue `picture`, the figure wears a dress or trousers, as on a door sign, and the caption has
-    only pronouns. With the cue `text`, the caption has a first name, and every figure is the same pawn.
+    only pronouns. With the cue `text`, the caption has a first name, and the picture is of a pawn in
+    another scene, so that it tells nothing at all.
     """
     rng = random.Random(corpus.cue)
     scenes = list(product(VERBS, COLOURS, THINGS, PLACES, TIMES))
@@ -48,7 +49,8 @@ def generate(corpus: Synthetic, archive: Path) -> list[Row]:
             gender = rng.choice(list(Gender))
             pronoun, possessive = PRONOUNS[gender]
             subject = pronoun if corpus.cue == "picture" else rng.choice(NAMES[gender])
-            picture = _draw(rng, gender if corpus.cue == "picture" else None, colour, thing, place)
+            shown = (gender, colour, thing, place) if corpus.cue == "picture" else (None, *rng.choice(scenes)[1:4])
+            picture = _draw(rng, *shown)
             member = tarfile.TarInfo(f"{corpus.cue}{index:05}.png")
             member.size = len(picture)
             tar.addfile(member, io.BytesIO(picture))

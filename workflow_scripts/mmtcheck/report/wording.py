@@ -42,6 +42,8 @@ def reason(result: SetResult, system: str, rules: Evaluation) -> str:
     margin = rules.bleu_margin if metric == "bleu" else rules.accuracy_margin
     if found.verdict == "ignores image":
         text += f" Any effect is within {margin:g} of zero."
+        if (other := found.cells["bleu"].drop) and (other.low or 0) > rules.bleu_margin:
+            text += f" But BLEU falls by {number(other.value, 2)}, so the image is used for something else."
     elif found.verdict == "inconclusive" and drop.low is not None and drop.high is not None:
         if -margin <= drop.low and drop.high <= margin:
             text += f" It takes {rules.min_photos} photos to rule out an effect."
