@@ -106,3 +106,10 @@ def test_an_image_that_is_ignored_for_gender_but_used_for_other_words_is_said_to
     printed = mmtcheck("score", "--ref", right, "--hyp", right, "--incongruent", wrong).out
     assert "Verdict: ignores image" in printed
     assert "the image is used for something else" in printed
+
+
+def test_a_score_s_interval_ends_at_100(mmtcheck):
+    right, wrong = "She holds her red kite.", "He holds his red kite."
+    files = ["--ref", write("ref", *[right] * 20), "--hyp", write("hyp", *[right] * 19, wrong)]
+    low, high = json.loads(mmtcheck("score", *files, "--json").out)["gender_accuracy_interval"]
+    assert low < 95 < high == 100

@@ -11,7 +11,7 @@ from mmtcheck.config import Evaluation
 from mmtcheck.evaluation.metrics import FORMULAS, Scored, Scorer
 from mmtcheck.evaluation.uncertainty import Bootstrap, estimate
 from mmtcheck.evaluation.verdict import deciding_metric, verdict
-from mmtcheck.results import Cell, Score, SetResult, SystemResult
+from mmtcheck.results import Cell, Estimate, Score, SetResult, SystemResult
 
 
 @dataclass(frozen=True)
@@ -75,10 +75,16 @@ class Comparison:
         right, photos = resampled(runs, RIGHT), self._photos[metric]
         has_wrong = all(any(key.startswith(WRONG) for key in run) for run in runs)
         return Cell(
-            score=estimate(right, photos),
+            score=_within_scale(estimate(right, photos)),
             drop=estimate(right - resampled(runs, WRONG), photos) if has_wrong else None,
             gain=estimate(right, photos, resampled(baseline, RIGHT)) if baseline else None,
         )
+
+
+def _within_scale(score: Estimate) -> Estimate:
+    if score.low is None or score.high is None:
+        return score
+    return score.model_copy(update={"low": max(score.low, 0.0), "high": min(score.high, 100.0)})
 
 
 def _existing(value: float) -> float | None:
