@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -33,7 +34,7 @@ def outcome(folder):
 def undisturbed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("undisturbed")
     snakemake(folder, *ONE_SYSTEM)
-    return outcome(folder)
+    return folder
 
 
 @pytest.mark.xdist_group("faults")
@@ -48,20 +49,33 @@ def test_a_second_run_is_turned_away_and_a_killed_one_resumes(tmp_path, undistur
     snakemake(".", "--unlock")
     snakemake(".", *ONE_SYSTEM)
     assert "Resuming after epoch" in TRAINING_LOG.read_text()
-    assert outcome(tmp_path) == undisturbed
+    assert outcome(tmp_path) == outcome(undisturbed)
 
 
 @pytest.mark.xdist_group("faults")
 @pytest.mark.skipif(not os.environ.get("MMTCHECK_SLURM"), reason="starts a SLURM cluster: set MMTCHECK_SLURM=1")
 def test_a_training_that_slurm_cancels_resumes_and_gives_the_local_table(tmp_path, undisturbed):
+    shutil.copytree(undisturbed, tmp_path, dirs_exist_ok=True)
+    shutil.rmtree(RUN_FOLDER)
+    Path("results/table2.tsv").unlink()
     quickly = ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
-    command = [ROOT / "scripts/with-slurm", *MMTCHECK, "run", "--profile", "slurm", *quickly, *ONE_SYSTEM]
+    command = [
+        ROOT / "scripts/with-slurm",
+        *MMTCHECK,
+        "run",
+        "--profile",
+        "slurm",
+        *quickly,
+        "--forcerun",
+        "train",
+        *ONE_SYSTEM,
+    ]
     with subprocess.Popen([*command, "cluster={partition: main}"]) as run:
         wait_for_checkpoint(run, tmp_path)
         subprocess.run(["scancel", "--partition=main"], check=True)
     assert run.returncode == 0
     assert "Resuming after epoch" in TRAINING_LOG.read_text()
-    assert outcome(tmp_path) == undisturbed
+    assert outcome(tmp_path) == outcome(undisturbed)
 
 
 def test_a_file_that_cannot_be_written_whole_leaves_the_old_one():
