@@ -25,7 +25,7 @@ def _aligned_words(pair: Pair, gendered: list[int]) -> Iterator[tuple[str, str]]
     strengths = pair.forward * pair.backward
     for i, span in zip(gendered, spa(pair, fragments, Parameters()), strict=True):
         tied = span & (strengths[i] == strengths.max(axis=0)) & (strengths[i] > 0)
-        yield from ((pair.source[i], word) for word in {pair.target[j] for j in np.flatnonzero(tied)})
+        yield from ((pair.source[i], word) for word in {pair.target[j] for j in np.flatnonzero(tied).tolist()})
 
 
 def audit(english: Sequence[str], sources: Sequence[str], lexicon: Mapping[str, Entry], rules: AuditRules) -> Audit:

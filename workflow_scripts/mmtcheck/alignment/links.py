@@ -21,7 +21,7 @@ def read_links(path: Path, bitext: Bitext, reverse: bool = False, sure_only: boo
             f"{path} has {len(lines):,} lines for {len(bitext):,} sentence pairs, so from line "
             f"{min(len(lines), len(bitext)) + 1:,} they do not match. A pair without links needs an empty line."
         )
-    matrices = [np.zeros(shape, bool) for shape in shapes]
+    matrices: list[np.ndarray] = [np.zeros(shape, bool) for shape in shapes]
     for number, (line, matrix) in enumerate(zip(lines, matrices, strict=False), 1):
         for link in re.findall(r"[^\s,;]+", line.lower()):
             if not (match := LINK.fullmatch(link)):

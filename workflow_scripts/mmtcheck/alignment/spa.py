@@ -30,7 +30,8 @@ class Evidence(NamedTuple):
         anchors = np.zeros((forward.shape[0] + 2, forward.shape[1] + 2))
         anchors[1:-1, 1:-1] = np.sqrt(forward * backward)
         anchors[0, 0] = anchors[-1, -1] = 1
-        return cls(*(np.log(np.maximum(matrix, EPSILON, dtype=float)) for matrix in (forward, backward)), anchors)
+        there, back = (np.log(np.maximum(matrix, EPSILON, dtype=float)) for matrix in (forward, backward))
+        return cls(there, back, anchors)
 
 
 @njit(cache=True)

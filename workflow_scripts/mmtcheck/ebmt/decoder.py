@@ -77,7 +77,7 @@ def _search(model: LanguageModel, lattice: Lattice, scores: np.ndarray, fluency:
     totals[0, 0], states[0, 0, 1] = 0, edge
     for piece in range(len(scores)):
         first, end = lattice.firsts[piece], lattice.ends[piece]
-        worst = np.argmin(totals[end])
+        worst = int(np.argmin(totals[end]))
         for before in range(beam):
             total, pair, last = (
                 totals[first, before] + scores[piece],
@@ -99,7 +99,7 @@ def _search(model: LanguageModel, lattice: Lattice, scores: np.ndarray, fluency:
                 totals[end, slot] = total
                 for field, value in enumerate((pair, last, piece, before)):
                     states[end, slot, field] = value
-                worst = np.argmin(totals[end])
+                worst = int(np.argmin(totals[end]))
     chosen, slot = [], np.argmax(totals[length])
     while length > 0:
         chosen.append(states[length, slot, 2])

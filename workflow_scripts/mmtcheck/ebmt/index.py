@@ -26,7 +26,7 @@ class Index:
         self._example_of, self._starts = np.repeat(np.arange(len(text)), shapes[:, 0]), text.starts
         # The word that follows each position, but none after a sentence's last.
         self._following = np.append(np.where(np.diff(self._example_of) == 0, text.ids[1:], -1), -1)
-        usable = np.flatnonzero(((shapes > 0) & (shapes <= MAX_ALIGNED_WORDS)).all(axis=1)[self._example_of])
+        usable = np.flatnonzero(np.repeat(((shapes > 0) & (shapes <= MAX_ALIGNED_WORDS)).all(axis=1), shapes[:, 0]))
         self._by_word = usable[np.argsort(text.ids[usable], kind="stable")]
         self._word_starts = np.searchsorted(text.ids[self._by_word], np.arange(len(text.words) + 1))
 
