@@ -4,7 +4,8 @@ DICTIONARY = JobRule(plan, alignment_jobs.dictionary)
 TUNE_ALIGNERS = JobRule(plan, alignment_jobs.tune)
 COMPARE_ALIGNERS = JobRule(plan, alignment_jobs.compare)
 COMPARE_EBMT = JobRule(plan, alignment_jobs.compare_ebmt)
-in_bitext = launch.under(ALIGNMENT + "/{bitext}")
+in_alignment = launch.under(ALIGNMENT)
+in_bitext = launch.under(in_alignment("{bitext}"))
 
 
 rule generate_bitext:
@@ -12,7 +13,7 @@ rule generate_bitext:
     output:
         alignment_jobs.SYNTHETIC.all_paths(),
     log:
-        f"{ALIGNMENT}/synthetic/logs/generate.log",
+        in_alignment("synthetic/logs/generate.log"),
     localrule: True
     conda:
         ENV
@@ -96,7 +97,7 @@ rule alignment:
         report("results/alignment.tsv", category="Alignment"),
         report("results/alignment.html", category="Alignment"),
     log:
-        f"{ALIGNMENT}/report.log",
+        in_alignment("report.log"),
     localrule: True
     conda:
         ENV
@@ -135,7 +136,7 @@ rule ebmt:
     output:
         report("results/ebmt.tsv", category="Alignment"),
     log:
-        f"{ALIGNMENT}/ebmt.log",
+        in_alignment("ebmt.log"),
     localrule: True
     conda:
         ENV

@@ -100,7 +100,7 @@ def _search(model: LanguageModel, lattice: Lattice, scores: np.ndarray, fluency:
                 for field, value in enumerate((pair, last, piece, before)):
                     states[end, slot, field] = value
                 worst = int(np.argmin(totals[end]))
-    chosen, slot = [], np.argmax(totals[length])
+    chosen, slot = [], int(np.argmax(totals[length]))
     while length > 0:
         chosen.append(states[length, slot, 2])
         length, slot = lattice.firsts[chosen[-1]], states[length, slot, 3]
