@@ -66,7 +66,7 @@ def bootstrap(args: Namespace, folder: Path) -> None:
         write_lines(folder / name, lines)
     files = [folder / "right", *sorted(folder.glob("wrong*"))]
     ours = measure([*MMTCHECK, "score", "--ref", folder / "ref", "--hyp", files[0], "--incongruent", *files[1:]])
-    sacrebleu = [sys.executable, "-m", "sacrebleu", folder / "ref", "-m", "bleu", "chrf", "--paired-bs"]
+    sacrebleu = [sys.executable, "-m", "sacrebleu", folder / "ref", "-m", "bleu", "chrf", "--paired-bs", "-f", "text"]
     report("Six outputs, 1,000 resamples", ours.seconds, "sacrebleu", measure([*sacrebleu, "-i", *files]).seconds)
 
     scorer = Scorer(references, "en", load_pronouns())

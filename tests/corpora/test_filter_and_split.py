@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from mmtcheck.config import Split
 from mmtcheck.corpora.splits import assign_splits
 from mmtcheck.errors import InputError
+from mmtcheck.gender import words_of
 from mmtcheck.photos import read_photos
 from mmtcheck.rows import Row, read_rows
 from support.files import archive, photo, table, write
@@ -98,3 +99,8 @@ def test_the_authors_release_and_no_member_lands_outside(mmtcheck, tmp_path):
     assert read_rows(Path("a/pairs.tsv"))[1] == Row("en val", "valid/1.gif", "tr val", "valid")
     assert dict(read_photos([Path("a/photos.tar")], ["valid/1.gif"])) == {"valid/1.gif": photo("val", "GIF")}
     assert not list(tmp_path.parent.rglob("escaped.txt"))
+
+
+def test_a_word_is_a_run_of_letters_in_any_script():
+    assert words_of("He's HER_2nd hero") == ["he", "s", "her", "nd", "hero"]
+    assert words_of("He's HER_2nd héro") == ["he", "s", "her", "nd", "héro"]

@@ -11,6 +11,7 @@ from mmtcheck.errors import InputError
 from mmtcheck.files import stream_lines
 
 WORD = re.compile(r"[^\W\d_]+")
+ASCII_LETTERS_ONLY = bytes(code if bytes([code]).isalpha() else ord(" ") for code in range(256)).lower()
 BUILT_IN = Path(__file__).parent / "wordlists"
 IRREGULAR_PLURALS = {"child": "children", "person": "people", "wife": "wives", "man": "men"}
 
@@ -28,6 +29,8 @@ class Entry:
 
 def words_of(text: str) -> list[str]:
     """Runs of letters, so that `he's` holds `he`, and `hero` does not."""
+    if text.isascii():  # Several times faster, which counts on millions of captions.
+        return text.encode().translate(ASCII_LETTERS_ONLY).decode().split()
     return WORD.findall(text.lower())
 
 
