@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from mmtcheck.cli import main
+from mmtcheck.progress import log
 from support.workflow import SMOKE, snakemake
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -36,7 +37,8 @@ def mmtcheck(capsys):
         assert "Traceback" not in finished.err
         return finished
 
-    return call
+    yield call
+    log.handlers.clear()  # They write to this test's captured output.
 
 
 @pytest.hookimpl(tryfirst=True)
