@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 
 from measure import MMTCHECK, machine, measure
 from mmtcheck.config import PUBLISHED_ENCODER
-from mmtcheck.evaluation.comparison import Comparison, Output
+from mmtcheck.evaluation.comparison import Comparison
 from mmtcheck.evaluation.metrics import Scorer
 from mmtcheck.files import read_lines, write_lines
 from mmtcheck.gender import load_pronouns
@@ -58,16 +58,15 @@ def bootstrap(args: Namespace, folder: Path) -> None:
         return [garble(line) if rng.random() < share else line for line in lines]
 
     right = garbled(references, 1)
-    for name, lines in {
-        "ref": references,
-        "right": right,
-        **{f"wrong{n}": garbled(right, 0.25) for n in range(5)},
-    }.items():
-        write_lines(folder / name, lines)
-    files = [folder / "right", *sorted(folder.glob("wrong*"))]
-    ours = measure([*MMTCHECK, "score", "--ref", folder / "ref", "--hyp", files[0], "--incongruent", *files[1:]])
+    outputs = [folder / name for name in ("right", *(f"wrong{draw}" for draw in range(25)))]
+    write_lines(folder / "ref", references)
+    for path in outputs:
+        write_lines(path, right if path.name == "right" else garbled(right, 0.25))
     sacrebleu = [sys.executable, "-m", "sacrebleu", folder / "ref", "-m", "bleu", "chrf", "--paired-bs", "-f", "text"]
-    report("Six outputs, 1,000 resamples", ours.seconds, "sacrebleu", measure([*sacrebleu, "-i", *files]).seconds)
+    for files in (outputs, outputs[:6]):
+        ours = measure([*MMTCHECK, "score", "--ref", folder / "ref", "--hyp", files[0], "--incongruent", *files[1:]])
+        theirs = measure([*sacrebleu, "-i", *files])
+        report(f"{len(files)} outputs, 1,000 resamples", ours.seconds, "sacrebleu", theirs.seconds)
 
     scorer = Scorer(references, "en", load_pronouns())
     scored = {path.name: scorer.score(read_lines(path)) for path in files}
@@ -78,11 +77,6 @@ def bootstrap(args: Namespace, folder: Path) -> None:
             for metric in ("bleu", "gender_accuracy"):
                 comparison.cell(metric, [scored] * 5, [scored] * 5)
     print(f"Resampling a whole Table 2: {time.perf_counter() - start:.1f} s")
-    run, start = {path.name: read_lines(path) for path in files}, time.perf_counter()
-    outputs = [{name: garbled(lines, 0.3) for name, lines in run.items()} for _ in range(25)]
-    systems = {str(n): [Output(seed, outputs[5 * n + seed]) for seed in range(5)] for n in range(5)}
-    comparison.of(systems, "0")
-    print(f"Scoring one test set's 150 outputs as well: {time.perf_counter() - start:.1f} s")
 
 
 def features(args: Namespace, folder: Path) -> None:
