@@ -23,9 +23,14 @@ TINY = (
 )
 
 
+def spelt(number: int) -> str:
+    """Captions that differ only in digits would count as one."""
+    return str(number).translate(str.maketrans("0123456789", "abcdefghij"))
+
+
 def photos(size: int, data: Path) -> Iterator[list[object]]:
     with photo_server(latency=0, side=64) as address:
-        write_lines(Path("urls.tsv"), (f"She holds her ball number {n}.\t{address}/{n}.jpg" for n in range(size)))
+        write_lines(Path("urls.tsv"), (f"She holds her ball {spelt(n)}.\t{address}/{n}.jpg" for n in range(size)))
         yield ["download", "urls.tsv", "-o", "web", "--allow-private-hosts"]
     yield ["split", "web/manifest.tsv", "-o", "split.tsv", "--settings", TINY]
     yield ["features", "split.tsv", "--photos", "web", "-o", "index.json", "--settings", TINY, "--threads", 1]
@@ -35,9 +40,11 @@ def photos(size: int, data: Path) -> Iterator[list[object]]:
 
 
 def text(size: int, data: Path) -> Iterator[list[object]]:
-    """Multi30k's pairs over and over, each with its own number."""
+    """Multi30k's pairs over and over, each with a word of its own."""
     pairs = zip(*read_parallel([data / f"multi30k/data/task1/raw/train.{s}.gz" for s in ("en", "de")]), strict=True)
-    rows = [Row(f"{en} {n}", f"{n}.jpg", f"{de} {n}") for n, (en, de) in enumerate(islice(cycle(pairs), size))]
+    rows = [
+        Row(f"{en} {spelt(n)}", f"{n}.jpg", f"{de} {spelt(n)}") for n, (en, de) in enumerate(islice(cycle(pairs), size))
+    ]
     write_rows(Path("kept.tsv"), rows)
     write_lines(Path("captions.en"), (row.caption for row in rows))
     yield ["split", "kept.tsv", "-o", "pairs.tsv"]

@@ -60,19 +60,22 @@ def read_parallel(paths: Sequence[Path]) -> list[list[str]]:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is complete and on disk."""
+def atomic(path: Path, sync: bool = True) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is complete and, with `sync`, on disk."""
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.parent.is_dir():
+            path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
                 yield file
-                file.flush()
-                os.fsync(file.fileno())
+                if sync:
+                    file.flush()
+                    os.fsync(file.fileno())
             partial.replace(path)
-        finally:
+        except BaseException:
             partial.unlink(missing_ok=True)
+            raise
     except OSError as error:
         raise StepError(
             f"Cannot write {path}: {error.strerror or error}. Put that right and run the same command again."

@@ -2,7 +2,9 @@
 
 import socket
 import threading
+import time
 from contextlib import suppress
+from functools import cache
 from typing import Any, Self
 
 from requests.adapters import HTTPAdapter
@@ -13,6 +15,7 @@ from urllib3.util.connection import create_connection
 from mmtcheck.corpora.web.addresses import is_public
 
 _this_thread = threading.local()
+_watches: set["Watch"] = set()
 
 
 class PrivateAddressError(Exception):
@@ -25,16 +28,16 @@ class Watch:
     def __init__(self, seconds: float, allow_private: bool) -> None:
         self.expired, self.allow_private = False, allow_private
         self._socket: socket.socket | None = None
-        self._timer = threading.Timer(seconds, self._expire)
-        self._timer.daemon = True
+        self._deadline = time.monotonic() + seconds
 
     def __enter__(self) -> Self:
         _this_thread.watch = self
-        self._timer.start()
+        _start_watchdog()
+        _watches.add(self)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._timer.cancel()
+        _watches.discard(self)
 
     def follow(self, connected: socket.socket) -> None:
         self._socket = connected
@@ -47,11 +50,26 @@ class Watch:
             raise PrivateAddressError
         return addresses
 
-    def _expire(self) -> None:
+    def cut_if_due(self) -> None:
+        if time.monotonic() < self._deadline:
+            return
         self.expired = True
         if self._socket:
             with suppress(OSError):
                 socket.socket.shutdown(self._socket, socket.SHUT_RDWR)  # beneath TLS, if there is any
+
+
+@cache
+def _start_watchdog() -> None:
+    """One thread for all deadlines: a timer for each request would cost a good part of its time."""
+
+    def patrol() -> None:
+        while True:
+            time.sleep(0.05)
+            for watch in _watches.copy():
+                watch.cut_if_due()
+
+    threading.Thread(target=patrol, daemon=True).start()
 
 
 class _Watched(HTTPConnection):

@@ -10,7 +10,7 @@ from PIL import Image
 
 from mmtcheck.config import Download
 from mmtcheck.corpora.web.client import AGENT, Client, FetchError, may_pass
-from mmtcheck.files import write_bytes
+from mmtcheck.files import atomic
 from mmtcheck.images import FORMATS, BadPhotoError, decode_photo
 from mmtcheck.journal import Journal
 
@@ -89,7 +89,8 @@ class PhotoStore:
         suffix = "jpg" if kind in ("jpeg", "mpo") else kind
         outcome = Outcome(OK, f"photos/{digest[:2]}/{digest}.{suffix}", len(content))
         if not self._holds(outcome):
-            write_bytes(self._folder / outcome.path, content)
+            with atomic(self._folder / outcome.path, sync=False) as file:  # `settled` checks its size.
+                file.write(content)
         self.record(url, outcome)
         return outcome
 
