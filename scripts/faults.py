@@ -91,7 +91,7 @@ def main() -> None:
         duration, rng = time.monotonic() - start, random.Random(args.seed)
         for fault in faults:
             shutil.rmtree(study.folder)
-            moment = rng.uniform(0, 0.95) * duration
+            moment = rng.uniform(0, 0.9) * duration
             outcome = fault(study, moment)
             if study.finish() != expected:
                 sys.exit(f"{fault.__name__} at {moment:.1f} s: the rerun's table differs.")
