@@ -1,5 +1,5 @@
 # The environment of every step but fairseq's, for --sdm conda. The libraries are those of pyproject.toml.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip
