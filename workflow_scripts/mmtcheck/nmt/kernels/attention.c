@@ -10,37 +10,64 @@
 #define LANES 4
 #endif
 #define ROUND_UP(count, step) (((count) + (step) - 1) / (step) * (step))
-enum { ROWS = 4, CHANNELS = WIDTH / HEADS, PADDED = ROUND_UP(CHANNELS, LANES) };
+enum { ROWS = LANES == 16 ? 8 : 4, CHANNELS = WIDTH / HEADS, PADDED = ROUND_UP(CHANNELS, LANES) };
 typedef float vector __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 #define AT(place) (*(vector *)(place))
 #define EACH_LANE _Pragma("omp simd") for (int lane = 0; lane < LANES; lane++)
 
+// ROWS rows and `wide` vectors of a product, summed in registers.
+static inline __attribute__((always_inline)) void tile(float *out, const float *a, long down, long across,
+                                                       const float *b, long k, long n, int wide) {
+    vector sums[ROWS][2] = {0};
+    for (long i = 0; i < k; i++)
+        for (int r = 0; r < ROWS; r++)
+            for (int w = 0; w < wide; w++) sums[r][w] += a[r * down + i * across] * AT(b + i * n + w * LANES);
+    for (int r = 0; r < ROWS; r++)
+        for (int w = 0; w < wide; w++) AT(out + r * n + w * LANES) = sums[r][w];
+}
+
 // out[m][n] = a[m][k] b[k][n], with a's two strides given. It runs on to whole ROWS of m; n is whole LANES.
 static inline void product(float *out, const float *a, long down, long across, const float *b, long m, long k, long n) {
     for (long row = 0; row < m; row += ROWS)
-        for (long column = 0; column < n; column += LANES) {
-            vector sums[ROWS] = {0};
-            for (long i = 0; i < k; i++)
-                for (int r = 0; r < ROWS; r++) sums[r] += a[(row + r) * down + i * across] * AT(b + i * n + column);
-            for (int r = 0; r < ROWS; r++) AT(out + (row + r) * n + column) = sums[r];
-        }
+        for (long column = 0; column < n; column += 2 * LANES)
+            if (column + LANES < n) tile(out + row * n + column, a + row * down, down, across, b + column, k, n, 2);
+            else tile(out + row * n + column, a + row * down, down, across, b + column, k, n, 1);
+}
+
+// One head's channels are too scattered for the CPU to foresee, so it is told of the next sentence's.
+static inline void fetch_ahead(const real *channels) {
+    for (int c = 0; c < CHANNELS; c += 64 / sizeof(real)) __builtin_prefetch(channels + c, 0, 2);
 }
 
 static inline void read_head(float *restrict head, const real *restrict tokens, long stride, long count) {
-    for (long token = 0; token < count; token++)
+    for (long token = 0; token < count; token++) {
+        fetch_ahead(tokens + (token + count) * stride);
 #pragma omp simd
         for (int c = 0; c < CHANNELS; c++) head[token * PADDED + c] = load(tokens[token * stride + c]);
+    }
 }
 
 static inline void write_head(real *restrict tokens, const float *restrict head, long stride, long count) {
-    for (long token = 0; token < count; token++)
+    for (long token = 0; token < count; token++) {
+        fetch_ahead(tokens + (token + count) * stride);
 #pragma omp simd
         for (int c = 0; c < CHANNELS; c++) tokens[token * stride + c] = store(head[token * PADDED + c]);
+    }
 }
 
-static inline void transpose(float *restrict out, const float *restrict head, long count, long columns) {
-    for (long token = 0; token < count; token++)
-        for (int c = 0; c < CHANNELS; c++) out[c * columns + token] = head[token * PADDED + c];
+static inline void riffle(float *restrict out, const float *restrict in) {
+    enum { HALF = LANES * PADDED / 2 };
+    for (int i = 0; i < HALF; i++) out[2 * i] = in[i], out[2 * i + 1] = in[HALF + i];
+}
+
+// LANES tokens at a time: log2(LANES) riffle shuffles transpose them, and each shuffle moves whole vectors.
+static inline void transpose(float *restrict out, const float *restrict head, long columns) {
+    float piles[2][LANES * PADDED] __attribute__((aligned(sizeof(vector))));
+    for (long first = 0; first < columns; first += LANES) {
+        const float *pile = head + first * PADDED;
+        for (int done = 1, turn = 0; done < LANES; done *= 2, pile = piles[turn], turn ^= 1) riffle(piles[turn], pile);
+        for (int c = 0; c < CHANNELS; c++) AT(out + c * columns + first) = AT(pile + c * LANES);
+    }
 }
 
 // Scores and weights are [key][query], so that a softmax runs down the columns, with a query in each lane.
@@ -98,7 +125,7 @@ void attention(const real *queries, const real *keys, real *context, real *of_qu
             read_head(q, queries + at_query, query_stride, m);
             read_head(k, keys + at_key, key_stride, n);
             read_head(v, values + at_key, key_stride, n);
-            transpose(flipped, q, m, columns);
+            transpose(flipped, q, columns);
             product(weights, k, PADDED, 1, flipped, n, CHANNELS, columns);
             softmax(weights, mask ? mask + key_starts[s] : 0, n, columns, causal, scale);
             if (!of_queries) {
@@ -110,7 +137,7 @@ void attention(const real *queries, const real *keys, real *context, real *of_qu
             read_head(of_context, own_context, WIDTH, m);
             product(result, weights, columns, 1, of_context, n, m, PADDED);
             write_head(of_keys + at_key + WIDTH, result, key_stride, n);
-            transpose(flipped, of_context, m, columns);
+            transpose(flipped, of_context, columns);
             product(of_scores, v, PADDED, 1, flipped, n, CHANNELS, columns);
             softmax_backward(of_scores, weights, n, columns, scale);
             product(result, of_scores, 1, columns, k, m, n, PADDED);
