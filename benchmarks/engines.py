@@ -33,7 +33,7 @@ from mmtcheck.nmt.text import Codec
 from mmtcheck.nmt.translation import translate
 from workload import ARCHITECTURES, PHOTOS, Workload
 
-WARM_UP_UPDATES = 3
+WARM_UP_UPDATES = 2
 UPDATE = re.compile(r'\{.*"wpb": "?([\d.]+)')
 CPU = torch.device("cpu")
 TRAINING_ROWS = {"tokens_per_second": "tokens/s", "first_update_seconds": "s to the first update", "peak_mb": "peak MB"}

@@ -28,7 +28,7 @@ from mmtcheck.rows import TEST, TRAIN, read_rows, write_rows
 from mmtcheck.studies import load_settings, load_study
 
 ARCHITECTURES = ("transformer", "gated", "concat")
-PHOTOS, TIMED_BATCHES = 256, 11
+PHOTOS, TIMED_BATCHES = 256, 8
 
 
 @dataclass(frozen=True)

@@ -9,17 +9,17 @@ from torch import nn
 
 from mmtcheck.features import ImageFeatures
 from mmtcheck.nmt import training
-from mmtcheck.nmt.attention import CrossAttention, Memory, SelfAttention, additive_mask
+from mmtcheck.nmt.attention import CrossAttention, SelfAttention, additive_mask
 from mmtcheck.nmt.batching import Batch
 from mmtcheck.nmt.best_words import best_words
 from mmtcheck.nmt.dropout import dropout
 from mmtcheck.nmt.feeding import feed
 from mmtcheck.nmt.incremental import attend_to_rows
 from mmtcheck.nmt.kernels.compiler import kernel
-from mmtcheck.nmt.loss import smoothed_loss
+from mmtcheck.nmt.loss import smoothed_loss, token_losses
 from mmtcheck.nmt.model import AddAndNorm
 from mmtcheck.nmt.optimiser import Adam
-from mmtcheck.nmt.packing import Packing
+from mmtcheck.nmt.packing import Memory, Packing
 from mmtcheck.nmt.projection import project
 from support.models import CPU, card_for, features_for, network_for, random_examples, stored_features
 
@@ -86,6 +86,12 @@ def test_chunked_loss(smoothing, either_form):
     assert_same(smoothed_loss(states, embedding, targets, smoothing), plain, [states, embedding])
 
 
+def test_token_losses(either_form):
+    states, embedding, targets = torch.randn(600, 16), torch.randn(50, 16), torch.randint(50, (600,))
+    plain = F.cross_entropy(F.linear(states, embedding), targets, reduction="none")
+    torch.testing.assert_close(token_losses(states, embedding, targets), plain)
+
+
 @pytest.mark.parametrize("rate", [0, 0.25])
 def test_drop_add_and_norm(rate, either_form):
     layer = AddAndNorm(card_for().shape.model_copy(update={"width": 32, "dropout": rate}))
@@ -112,9 +118,9 @@ def test_best_words(size, either_form):
     torch.testing.assert_close(best_words(states, embedding, bans, 10), tuple(plain))
 
 
-@pytest.mark.parametrize("queries_each", [1, 5])
-def test_attention_to_scattered_rows(queries_each, either_form):
-    queries, table, seen = torch.randn(3, queries_each, 24), torch.randn(40, 48), real_of([4, 9, 1])
+@pytest.mark.parametrize(("queries_each", "width"), [(1, 24), (5, 24), (5, 108)])
+def test_attention_to_scattered_rows(queries_each, width, either_form):
+    queries, table, seen = torch.randn(3, queries_each, width), torch.randn(40, 2 * width), real_of([4, 9, 1])
     rows = torch.randint(40, seen.shape)
     plain = plain_attention(queries, *table[rows].chunk(2, -1), seen[:, None, None, :], 3)
     torch.testing.assert_close(
@@ -150,7 +156,7 @@ def test_fused_adam_equals_the_textbook_formula():
         layer.weight.grad = gradient = torch.randn(1, 3) * torch.tensor([1, 1e-4, 1e-8])
         first, second = 0.9 * first + 0.1 * gradient, 0.98 * second + 0.02 * gradient**2
         expected -= rate * (1 - 0.98**step) ** 0.5 / (1 - 0.9**step) * first / (second.sqrt() + 1e-8)
-        optimiser.step()
+        optimiser.step(tokens=1)
         torch.testing.assert_close(layer.weight, expected, atol=1e-6, rtol=0)
 
 

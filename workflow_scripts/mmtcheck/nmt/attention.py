@@ -1,7 +1,5 @@
 """Multi-head attention, initialised as fairseq's."""
 
-from dataclasses import dataclass
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -9,19 +7,7 @@ from torch import Tensor, nn
 from mmtcheck.nmt.folded import folded_attention
 from mmtcheck.nmt.kernels.attention import PackedAttention
 from mmtcheck.nmt.kernels.compiler import kernel
-from mmtcheck.nmt.packing import Packing
-
-
-@dataclass(frozen=True)
-class Memory:
-    """What the decoder attends to: states [sentence, position, width], and a mask to add to the scores."""
-
-    states: Tensor
-    mask: Tensor | None
-
-    @property
-    def starts(self) -> Tensor:
-        return torch.arange(len(self.states) + 1) * self.states.size(1)
+from mmtcheck.nmt.packing import Memory, Packing
 
 
 def additive_mask(real: Tensor) -> Tensor:
@@ -80,14 +66,13 @@ class CrossAttention(nn.Module):
         self.output = _output_projection(width)
 
     def forward(self, states: Tensor, packing: Packing, memory: Memory) -> Tensor:
-        queries, is_long = self.query(states), memory.states.size(1) > 3 * packing.shape[1]
-        if not is_long and (fast := kernel("attention", queries, WIDTH=states.size(1), HEADS=self.heads)):
+        queries = self.query(states)
+        if memory.states.size(1) > 3 * packing.shape[1]:
+            by_head = queries.unflatten(-1, (self.heads, -1))
+            return self.output(folded_attention(by_head, packing, memory, self.key_value))
+        if fast := kernel("attention", queries, WIDTH=states.size(1), HEADS=self.heads):
             keys, starts = self.key_value(memory.states.flatten(0, 1)), (packing.starts, memory.starts)
             return self.output(PackedAttention.apply(fast, queries, keys, starts, memory.mask, False))
-        queries = packing.pad(queries).unflatten(-1, (self.heads, -1))
-        if is_long:
-            context = folded_attention(queries, memory.states, memory.mask, self.key_value)
-        else:
-            keys, values = self.key_value(memory.states).unflatten(-1, (2, self.heads, -1)).unbind(2)
-            context = attend(queries, keys, values, memory.mask)
+        keys, values = self.key_value(memory.states).unflatten(-1, (2, self.heads, -1)).unbind(2)
+        context = attend(packing.pad(queries).unflatten(-1, (self.heads, -1)), keys, values, memory.mask)
         return self.output(packing.pack(context))

@@ -8,10 +8,11 @@ from typing import cast
 import torch
 from torch import Tensor
 
-from mmtcheck.nmt.attention import Memory, attend
+from mmtcheck.nmt.attention import attend
 from mmtcheck.nmt.best_words import best_words
 from mmtcheck.nmt.kernels.compiler import kernel
 from mmtcheck.nmt.model import DecoderLayer, Transformer
+from mmtcheck.nmt.packing import Memory
 
 
 def attend_to_rows(queries: Tensor, table: Tensor, rows: Tensor, mask: Tensor | None, heads: int) -> Tensor:

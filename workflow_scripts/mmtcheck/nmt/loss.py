@@ -26,6 +26,12 @@ def smoothed_loss(states: Tensor, embedding: Tensor, targets: Tensor, smoothing:
     return _ChunkedLoss.apply(states.float(), embedding, targets, floor, learn, product_dtype())
 
 
+def token_losses(states: Tensor, embedding: Tensor, targets: Tensor) -> Tensor:
+    """Minus the log-probability of each target. It has no gradient."""
+    chunks = zip(states.split(CHUNK_TOKENS), targets.split(CHUNK_TOKENS), strict=True)
+    return torch.cat([_softmax_error(F.linear(rows, embedding), wanted, 1)[0].flatten() for rows, wanted in chunks])
+
+
 def _softmax_error(logits: Tensor, targets: Tensor, peak: float) -> tuple[Tensor, Tensor]:
     """logsumexp(z) - peak·z[target] for each row, and its gradient."""
     if fast := kernel("loss", logits):

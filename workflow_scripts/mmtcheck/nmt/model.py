@@ -8,12 +8,12 @@ from torch import Tensor, nn
 
 from mmtcheck.config import Model
 from mmtcheck.errors import InputError
-from mmtcheck.nmt.attention import CrossAttention, Memory, SelfAttention, additive_mask
+from mmtcheck.nmt.attention import CrossAttention, SelfAttention, additive_mask
 from mmtcheck.nmt.dropout import dropout
 from mmtcheck.nmt.fusion import Concatenation, GatedFusion, fusion_class
 from mmtcheck.nmt.kernels.compiler import kernel
 from mmtcheck.nmt.kernels.norm import DropAddNorm
-from mmtcheck.nmt.packing import Packing
+from mmtcheck.nmt.packing import Memory, Packing
 from mmtcheck.nmt.vocabulary import PAD
 
 

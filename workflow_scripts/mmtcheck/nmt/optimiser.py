@@ -37,7 +37,7 @@ class Adam:
             moment.copy_(moments[name])
 
     @torch.no_grad()
-    def step(self, tokens: int = 1) -> None:
+    def step(self, tokens: int) -> None:
         """Apply the gradients, which are sums over so many tokens, and clear them."""
         rate = learning_rate(self.updates, self._recipe)
         self.updates += 1

@@ -1,5 +1,6 @@
 """Tokens without their padding. Only attention needs sentences side by side; all else runs on real tokens."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -35,6 +36,18 @@ class Packing:
 
     def _spread(self, rows: Tensor) -> Tensor:
         return rows.index_select(0, self._token_at).index_fill_(0, self._gaps, 0)
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What the decoder attends to: states [sentence, position, width], and a mask to add to the scores."""
+
+    states: Tensor
+    mask: Tensor | None
+
+    @property
+    def starts(self) -> Tensor:
+        return torch.arange(len(self.states) + 1) * self.states.size(1)
 
 
 class _Move(torch.autograd.Function):

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 import torch
-import torch.nn.functional as F
 
 from mmtcheck.conditions import RIGHT
 from mmtcheck.nmt.batching import Batch, Example
 from mmtcheck.nmt.fusion import GatedFusion
+from mmtcheck.nmt.loss import token_losses
 from mmtcheck.nmt.model import Transformer
 from mmtcheck.nmt.translation import Condition, by_length
 
@@ -28,7 +28,7 @@ def probe(
             image = torch.as_tensor(features_of(numbers), device=network.device)
             memory = network.fuse(text, batch.source_packing, image)
             states = network.decode(batch.previous, batch.target_packing, memory)
-            losses = F.cross_entropy(F.linear(states, network.embedding.weight), batch.target, reduction="none")
+            losses = token_losses(states, network.embedding.weight, batch.target)
             likelihood[name] = -batch.target_packing.pad(losses).sum(dim=1)
             if name == RIGHT and isinstance(network.fusion, GatedFusion):
                 gate = batch.source_packing.pack(network.fusion.image_and_gate(text, image)[1])

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from mmtcheck.nmt.precision import add_product, product_dtype
 
-CHUNK_ROWS = 1024
+CHUNK_ROWS = 256
 
 
 def project(layer: nn.Linear, features: Tensor) -> Tensor:

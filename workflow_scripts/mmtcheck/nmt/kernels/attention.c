@@ -2,18 +2,11 @@
 
 #include "numbers.h"
 
-#ifdef __AVX512F__
-#define LANES 16
-#elif defined __AVX__
-#define LANES 8
-#else
-#define LANES 4
+#ifndef KEYS_ARE_VALUES
+#define KEYS_ARE_VALUES 0
 #endif
 #define ROUND_UP(count, step) (((count) + (step) - 1) / (step) * (step))
 enum { ROWS = LANES == 16 ? 8 : 4, CHANNELS = WIDTH / HEADS, PADDED = ROUND_UP(CHANNELS, LANES) };
-typedef float vector __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
-#define AT(place) (*(vector *)(place))
-#define EACH_LANE _Pragma("omp simd") for (int lane = 0; lane < LANES; lane++)
 
 // ROWS rows and `wide` vectors of a product, summed in registers.
 static inline __attribute__((always_inline)) void tile(float *out, const float *a, long down, long across,
@@ -102,21 +95,22 @@ static inline void softmax_backward(float *gradient, const float *weights, long 
 }
 
 // Sentence s has the rows starts[s] to starts[s + 1] of the queries, and likewise of keys, values and mask.
+// A row of `keys` holds a key and then a value or, with KEYS_ARE_VALUES, one vector that is both.
 // With `of_queries` null, this writes the context. Otherwise `context` holds that one's gradient.
 void attention(const real *queries, const real *keys, real *context, real *of_queries, real *of_keys,
                const int64_t *query_starts, const int64_t *key_starts, const float *mask, long sentences,
                long query_stride, long key_stride, long causal, long threads) {
-    const real *values = keys + WIDTH;
     float scale = 1 / sqrtf(CHANNELS);
 #pragma omp parallel for num_threads(threads)
     for (long s = 0; s < sentences; s++) {
         long m = query_starts[s + 1] - query_starts[s], n = key_starts[s + 1] - key_starts[s];
-        long columns = ROUND_UP(m, LANES), head_size = ROUND_UP(m > n ? m : n, LANES) * PADDED;
-        long square_size = ROUND_UP(n, ROWS) * columns;
-        size_t bytes = (6 * head_size + 2 * square_size) * sizeof(float);
-        float *q = memset(aligned_alloc(sizeof(vector), bytes), 0, bytes), *k = q + head_size, *v = k + head_size;
-        float *flipped = v + head_size, *result = flipped + head_size, *of_context = result + head_size;
-        float *weights = of_context + head_size, *of_scores = weights + square_size;
+        long columns = ROUND_UP(m, LANES), query_size = columns * PADDED;
+        long key_size = ROUND_UP(n, ROWS) * PADDED, square_size = ROUND_UP(n, ROWS) * columns;
+        size_t bytes = (4 * query_size + 2 * key_size + 2 * square_size) * sizeof(float);
+        float *q = memset(aligned_alloc(sizeof(vector), bytes), 0, bytes), *flipped = q + query_size;
+        float *result = flipped + query_size, *of_context = result + query_size, *k = of_context + query_size;
+        float *spare = k + key_size, *weights = spare + key_size, *of_scores = weights + square_size;
+        float *v = KEYS_ARE_VALUES ? k : spare;
 
         for (long head = 0; head < HEADS; head++) {
             long at_query = query_starts[s] * query_stride + head * CHANNELS;
@@ -124,7 +118,7 @@ void attention(const real *queries, const real *keys, real *context, real *of_qu
             real *own_context = context + query_starts[s] * WIDTH + head * CHANNELS;
             read_head(q, queries + at_query, query_stride, m);
             read_head(k, keys + at_key, key_stride, n);
-            read_head(v, values + at_key, key_stride, n);
+            if (!KEYS_ARE_VALUES) read_head(v, keys + at_key + WIDTH, key_stride, n);
             transpose(flipped, q, columns);
             product(weights, k, PADDED, 1, flipped, n, CHANNELS, columns);
             softmax(weights, mask ? mask + key_starts[s] : 0, n, columns, causal, scale);
@@ -135,15 +129,18 @@ void attention(const real *queries, const real *keys, real *context, real *of_qu
             }
 
             read_head(of_context, own_context, WIDTH, m);
-            product(result, weights, columns, 1, of_context, n, m, PADDED);
-            write_head(of_keys + at_key + WIDTH, result, key_stride, n);
             transpose(flipped, of_context, columns);
             product(of_scores, v, PADDED, 1, flipped, n, CHANNELS, columns);
             softmax_backward(of_scores, weights, n, columns, scale);
             product(result, of_scores, 1, columns, k, m, n, PADDED);
             write_head(of_queries + at_query, result, query_stride, m);
-            product(result, of_scores, columns, 1, q, n, m, PADDED);
-            write_head(of_keys + at_key, result, key_stride, n);
+            // Keys and values have served, and their gradients take their room.
+            product(spare, weights, columns, 1, of_context, n, m, PADDED);
+            product(k, of_scores, columns, 1, q, n, m, PADDED);
+            if (KEYS_ARE_VALUES)
+                for (long i = 0; i < n * PADDED; i++) k[i] += spare[i];
+            else write_head(of_keys + at_key + WIDTH, spare, key_stride, n);
+            write_head(of_keys + at_key, k, key_stride, n);
         }
         free(q);
     }

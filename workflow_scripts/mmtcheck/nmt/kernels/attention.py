@@ -11,7 +11,7 @@ from mmtcheck.nmt.kernels.compiler import Kernel
 class PackedAttention(torch.autograd.Function):
     """From queries [token, width] and keys with values [token, 2 * width] to the context [token, width].
 
-    For self-attention, `queries` holds all three, and `keys` is None.
+    For self-attention, `queries` holds all three, and `keys` is None. Keys that are also the values are [token, width].
     """
 
     @staticmethod

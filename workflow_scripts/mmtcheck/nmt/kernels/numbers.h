@@ -5,6 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __AVX512F__
+#define LANES 16
+#elif defined __AVX__
+#define LANES 8
+#else
+#define LANES 4
+#endif
+typedef float vector __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+#define AT(place) (*(vector *)(place))
+#define EACH_LANE _Pragma("omp simd") for (int lane = 0; lane < LANES; lane++)
+
 typedef union { float value; uint32_t bits; } word;
 
 #ifdef BFLOAT16
