@@ -103,4 +103,4 @@ rule backtranslate:
         stamp=BACKTRANSLATE.stamp,
     shell:
         "mmtcheck backtranslate {params.arguments:q} --log {log:q} -o {output:q}"
-        f" {pace(plan, 'backtranslation')} {DEVICE}"
+        f" {pace(plan, 'backtranslation')}"

@@ -26,6 +26,10 @@ FORMS = {
     "plain.csv": CSV.encode(),
     "captions.txt": f"image,caption\n{CSV}".encode(),
     "semicolons.csv": f"photo;text\n{CSV.replace('jpg,', 'jpg;')}".encode(),
+    "numbered.tsv": TSV.replace("a.jpg", "a.jpg#0").replace("b.jpg", "b.jpg#12").encode(),
+    "unknown_header.csv": f"Image File Name,English Caption\n{CSV}".encode(),
+    "labelled.csv": f"target,image,text\n1,{CSV.replace('b.jpg', '0,b.jpg')}".encode(),
+    "trailing.csv": ("image,caption\n" + CSV.replace("\n", ",\n")).encode(),
     "packed.tsv.gz": gzip.compress(TSV.encode()),
     "packed.csv.xz": lzma.compress(CSV.encode()),
     "lines.jsonl": "\n".join(json.dumps({"file_name": row.image, "text": row.caption}) for row in ROWS).encode(),
@@ -36,6 +40,30 @@ FORMS = {
 def test_every_form_gives_the_same_rows(name):
     Path(name).write_bytes(FORMS[name])
     assert list(read_captions([Path(name)])) == ROWS
+
+
+def test_a_csv_file_of_one_column_loses_its_quotes():
+    assert list(read_captions([write("a.csv", "caption", '"she runs, fast"', "he naps")])) == [
+        Row("she runs, fast"),
+        Row("he naps"),
+    ]
+
+
+def test_a_split_may_be_called_a_set():
+    assert list(read_captions([write("a.csv", "text,Set", "he naps,test")])) == [Row("he naps", split="test")]
+
+
+def test_a_photo_keeps_the_spaces_in_its_name_and_a_caption_is_tidied():
+    write_rows(Path("rows.tsv"), [Row("he  naps\n", "Shot  1\u202fPM.png")])
+    assert read_rows(Path("rows.tsv")) == [Row("he naps", "Shot  1\u202fPM.png")]
+
+
+def test_rows_past_the_limit_are_refused(mmtcheck, monkeypatch):
+    monkeypatch.setattr("mmtcheck.files.MAX_ROWS", 2)
+    mmtcheck("filter", write("two.txt", "he naps", "a cat", "she naps"), "-o", "kept.tsv")
+    assert "over 2 rows" in mmtcheck("filter", "two.txt", "--keep", "all", "-o", "kept.tsv", status=2).err
+    assert len(read_rows(Path("kept.tsv"))) == 2
+    assert "over 2 rows" in mmtcheck("score", "--ref", "two.txt", "--hyp", "two.txt", status=2).err
 
 
 def test_parquet():
@@ -55,6 +83,9 @@ def test_webdataset_shards_bring_their_photos():
     ("name", "content", "message"),
     [
         ("a.csv", b"image,caption\na.jpg,he waves, smiling\n", r"a.csv, line 2: 3 fields.*quotes"),
+        ("a.csv", b"image,caption,notes\na.jpg,he naps,\nb.jpg,he runs, fast,\n", "line 3: 4 fields"),
+        ("a.csv", b"caption,source\n" + b"".join(b"cat %d,flickr\n" % n for n in range(20)), "'flickr'. Rename"),
+        ("a.jsonl", b'{"caption": "he smiles \\ud83d"}', "line 1: a character.*cut in half"),
         ("a.csv", b'image,caption\na.jpg,"he waves\nb.jpg,x\n', r"line 2: a quotation mark"),
         ("a.tsv", b"he waves\to el sallar\n", "cannot tell which column"),
         ("a.tsv", "a.jpg\tcafé\n".encode("cp1252"), "not UTF-8"),

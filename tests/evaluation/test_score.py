@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from mmtcheck.evaluation.metrics import Scorer, bleu
 from mmtcheck.files import read_lines
-from mmtcheck.moses import Moses
 from mmtcheck.significance import holm
 from support.files import write
 
@@ -97,8 +96,34 @@ def test_holms_correction():
     assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
 
 
-def test_turkish_lower_case():
-    assert Moses("tr").tokenise("IŞIK İzmir") == ["ışık", "izmir"]
+@pytest.mark.parametrize("language", ["EN", "en-US", "English"])
+def test_english_by_any_name_has_gender_accuracy(language, mmtcheck):
+    assert score(mmtcheck, ["He naps."], ["He runs."], flags=["--lang", language])["gender_accuracy"] == 100
+
+
+@pytest.mark.parametrize(
+    "tokens", ["the man 's cat &amp; dog do n't nap .", "the man &apos;s cat & dog don &apos;t nap ."]
+)
+def test_output_in_tokens_scores_as_plain_text(tokens, mmtcheck):
+    assert score(mmtcheck, ["The man's cat & dog don't nap."], [tokens])["bleu"] == pytest.approx(100)
+
+
+def test_output_in_subwords_gets_a_warning(mmtcheck):
+    assert "subwords" in mmtcheck("score", "--ref", write("ref", "a cat"), "--hyp", write("hyp", "a c@@ at")).err
+
+
+def test_a_noun_without_a_gender_leaves_the_pronoun_to_decide(mmtcheck):
+    flags = ["--gender-words", "pronouns_and_nouns", "--settings", f"words: {{nouns: {write('nouns', 'wizard')}}}"]
+    assert score(mmtcheck, ["The wizard lifts his hat."], ["The wizard lifts his cap."], flags=flags)["gendered"] == 1
+
+
+def test_numbered_captions_of_one_photo_are_one_photo(mmtcheck):
+    images = write("images", *(f"{number // 5}.jpg#{number % 5}" for number in range(120)))
+    assert score(mmtcheck, REFERENCES, REFERENCES, flags=["--images", images])["photos"] == 24
+    mmtcheck("wrong-images", images, "-o", "out")
+    assert all(
+        name != f"{n // 5}.jpg" and "#" not in name for n, name in enumerate(read_lines(Path("out/images.wrong1.txt")))
+    )
 
 
 def test_an_image_that_is_ignored_for_gender_but_used_for_other_words_is_said_to_be(mmtcheck):

@@ -51,7 +51,7 @@ def test_it_is_75_trainings():
 
 def test_one_message_lists_all_that_is_missing():
     message = snakemake(".", *PAPER, status=2)
-    assert all(part in message for part in ("flickr30k/images", "multisense/images", "release.zip", "cc3m", "GB"))
+    assert all(part in message for part in ("flickr30k/images", "multisense/images", "release.zip", "cc3m", "37 GB"))
 
 
 def test_every_cell_of_table_2_comes_out(monkeypatch):

@@ -15,9 +15,7 @@ from mmtcheck.alignment.parameters import Parameters
 from mmtcheck.alignment.training import train_dictionary
 from mmtcheck.conditions import RIGHT, WRONG
 from mmtcheck.errors import InputError, suggest
-from mmtcheck.evaluation.comparison import Comparison, Output
-from mmtcheck.evaluation.metrics import Scorer
-from mmtcheck.gender import gender_lexicon
+from mmtcheck.evaluation.comparison import of_one_system
 from mmtcheck.report.single import as_record
 from mmtcheck.studies import load_settings
 
@@ -32,15 +30,22 @@ def score(
     settings: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
     """What `mmtcheck score --json` prints. `incongruent` holds the translations under each draw of wrong images."""
-    texts = {RIGHT: translations} | {f"{WRONG}{draw}": lines for draw, lines in enumerate(incongruent, 1)}
-    given = [references, *texts.values(), references if images is None else images]
-    if any(isinstance(lines, str) for lines in given) or len({len(lines) for lines in given}) > 1 or not references:
+    wanted = _as_lines(references, len(references))
+    given = {RIGHT: translations} | {f"{WRONG}{draw}": lines for draw, lines in enumerate(incongruent, 1)}
+    texts = {condition: _as_lines(lines, len(wanted)) for condition, lines in given.items()}
+    photos = None if images is None else _as_lines(images, len(wanted))
+    return as_record(of_one_system(wanted, texts, photos, lang, load_settings(settings)))
+
+
+def _as_lines(given: Sequence[str], count: int) -> list[str]:
+    """Arrays and columns of data frames are welcome too."""
+    if isinstance(given, str) or len(given) != count or not count:
         raise InputError(
             "Give lists of equal length, with an item for each sentence; `incongruent` is a list of those."
         )
-    chosen = load_settings(settings)
-    comparison = Comparison(Scorer(references, lang, gender_lexicon(chosen, lang)), images, chosen.evaluation)
-    return as_record(comparison.of({"system": [Output(0, texts)]}))
+    if absent := [item for item in given if item is None or isinstance(item, float | list | tuple)]:
+        raise InputError(f"The lists hold text, and {absent[0]!r} is none.")
+    return list(map(str, given))
 
 
 class Fragment(NamedTuple):
@@ -76,6 +81,7 @@ class Aligner:
             raise InputError(f"Words {first} to {last} are no fragment of a sentence of {len(sides[0])} words.")
         if not sides[1]:
             return Fragment([], "")
-        pair = Pair(self._dictionary, source.lower().split(), target.lower().split())
+        source_words, target_words = ([word.lower() for word in side] for side in sides)
+        pair = Pair(self._dictionary, source_words, target_words)
         positions = np.flatnonzero(METHODS[method](pair, np.array([[first, last]]), self._parameters)[0]).tolist()
         return Fragment(positions, " ".join(sides[1][position] for position in positions))

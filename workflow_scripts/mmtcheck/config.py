@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from mmtcheck.errors import InputError, suggest
+from mmtcheck.languages import language_code
 
 
 def _as_list(value: Any) -> Any:
@@ -111,7 +112,7 @@ class Corpus(Section):
     translator: TranslatorName | None = None
     translations: str | None = None
     source_language: str | None = None
-    target_language: str = "en"
+    target_language: Annotated[str, AfterValidator(language_code)] = "en"
     how_to_get: str = ""
 
     @model_validator(mode="after")
@@ -194,7 +195,7 @@ class Backtranslation(Section):
 
     @model_validator(mode="after")
     def _leaves_english(self) -> Self:
-        if self.language.lower() in ("en", "english") and self.translator not in ("neutralise", "file"):
+        if language_code(self.language) == "en" and self.translator not in ("neutralise", "file"):
             raise ValueError("the language is English, which the captions already are")
         return self
 
@@ -283,6 +284,9 @@ class Evaluation(Section):
     accuracy_margin: Annotated[float, Field(ge=0)]
     bleu_margin: Annotated[float, Field(ge=0)]
     min_photos: PositiveInt
+
+    def margin(self, metric: str) -> float:
+        return self.bleu_margin if metric == "bleu" else self.accuracy_margin
 
 
 class AuditRules(Section):

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+ITEMS_SHOWN = 5
+
 
 class InputError(ValueError):
     """The input or the settings are refused (exit status 2)."""
@@ -19,7 +21,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(choices)}."
 
 
-def some_of(items: Sequence[str], shown: int = 5) -> str:
+def some_of(items: Sequence[str]) -> str:
     """The first few items, and how many more there are."""
-    more = f" and {len(items) - shown:,} more" if len(items) > shown else ""
-    return ", ".join(items[:shown]) + more
+    more = f" and {len(items) - ITEMS_SHOWN:,} more" if len(items) > ITEMS_SHOWN else ""
+    return ", ".join(items[:ITEMS_SHOWN]) + more

@@ -2,6 +2,9 @@
 
 import importlib
 import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.machinery import PathFinder
 from pathlib import Path
 
@@ -24,12 +27,26 @@ def module_file(name: str | None) -> str | None:
     )
 
 
+@contextmanager
+def users_code(name: str) -> Iterator[None]:
+    """A failure in there is shown with its line, and not as a fault in mmtcheck."""
+    try:
+        yield
+    except Exception as error:
+        if (file := module_file(name)) is None:
+            raise
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(file)]
+        line = f", line {frames[-1].lineno}" if frames else ""
+        raise InputError(f"{file}{line}: {type(error).__name__}: {error}") from error
+
+
 def load_class(name: str) -> type:
     module_file(name)
     module, _, attribute = name.partition(":")
     if "" not in sys.path:
         sys.path.append("")
-    found = getattr(importlib.import_module(module), attribute, None)
+    with users_code(name):
+        found = getattr(importlib.import_module(module), attribute, None)
     if not isinstance(found, type):
         raise InputError(f"{module_file(name)} has no class {attribute}.")
     return found

@@ -11,12 +11,14 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from mmtcheck.errors import InputError, StepError
 
 MAX_LINE_CHARACTERS = 100_000
+MAX_ROWS = 10_000_000
 OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+Item = TypeVar("Item")
 
 
 def plain_suffix(path: Path) -> str:
@@ -41,8 +43,16 @@ def stream_lines(path: Path) -> Iterator[str]:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
 
 
+def within_row_limit(rows: Iterable[Item], path: Path) -> Iterator[Item]:
+    """For what some step will hold in memory."""
+    for number, row in enumerate(rows, 1):
+        if number > MAX_ROWS:
+            raise InputError(f"{path}: over {MAX_ROWS:,} rows, which is the limit. Use a part of the data.")
+        yield row
+
+
 def read_lines(path: Path) -> list[str]:
-    return list(stream_lines(path))
+    return list(within_row_limit(stream_lines(path), path))
 
 
 def read_parallel(paths: Sequence[Path]) -> list[list[str]]:
@@ -59,11 +69,24 @@ def read_parallel(paths: Sequence[Path]) -> list[list[str]]:
     return [lines[:length] for lines in texts]
 
 
+def users_files(folder: Path) -> Iterator[Path]:
+    """All files under it, but for hidden ones and our own results, since `photos: .` holds those too."""
+    results = Path("results").resolve()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if name[0] != "." and Path(parent, name).resolve() != results]
+        yield from (Path(parent, name) for name in names if name[0] != ".")
+
+
 @contextmanager
 def atomic(path: Path, sync: bool = True) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is complete and, with `sync`, on disk."""
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    target = path.resolve() if path.is_symlink() else path
+    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
+        if path.is_char_device() or path.is_fifo():  # such as /dev/null, which a rename would replace
+            with path.open("wb") as file:
+                yield file
+            return
         if not path.parent.is_dir():
             path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -72,7 +95,7 @@ def atomic(path: Path, sync: bool = True) -> Iterator[IO[bytes]]:
                 if sync:
                     file.flush()
                     os.fsync(file.fileno())
-            partial.replace(path)
+            partial.replace(target)
         except BaseException:
             partial.unlink(missing_ok=True)
             raise

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from mmtcheck.config import Settings
+from mmtcheck.config import Settings, Words
 from mmtcheck.errors import InputError
 from mmtcheck.files import stream_lines
+from mmtcheck.languages import language_code
 
 WORD = re.compile(r"[^\W\d_]+")
 ASCII_LETTERS_ONLY = bytes(code if bytes([code]).isalpha() else ord(" ") for code in range(256)).lower()
@@ -45,7 +46,7 @@ def plural(noun: str) -> str:
 
 def gender_of(words: list[str], lexicon: Mapping[str, Entry]) -> Gender | None:
     """The one gender that the words state. None for both or neither."""
-    stated = {lexicon[word].gender for word in words if word in lexicon}
+    stated = {lexicon[word].gender for word in words if word in lexicon} - {None}
     return stated.pop() if len(stated) == 1 else None
 
 
@@ -85,10 +86,14 @@ def load_professions(path: str | None = None) -> list[str]:
     return [word for _, word, _ in _read_word_list(Path(path or BUILT_IN / "professions.tsv"), phrases=True)]
 
 
+def load_gendered_words(words: Words) -> dict[str, Entry]:
+    return load_nouns(words.nouns) | load_pronouns(words.pronouns)
+
+
 def gender_lexicon(settings: Settings, language: str) -> dict[str, Entry]:
     """The words that tell a sentence's gender. The built-in ones would misread German's `her`."""
     words = settings.words
-    if language != "en" and not words.pronouns:
+    if language_code(language) != "en" and not words.pronouns:
         return {}
-    nouns = load_nouns(words.nouns) if settings.evaluation.gender_words == "pronouns_and_nouns" else {}
-    return nouns | load_pronouns(words.pronouns)
+    with_nouns = settings.evaluation.gender_words == "pronouns_and_nouns"
+    return load_gendered_words(words) if with_nouns else load_pronouns(words.pronouns)

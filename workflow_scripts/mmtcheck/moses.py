@@ -1,27 +1,29 @@
 """The paper's text form: lower case, Moses punctuation, Moses tokens."""
 
+import re
 import unicodedata
 
 from sacremoses import MosesDetokenizer, MosesPunctNormalizer, MosesTokenizer
 
-DOTLESS_I_LANGUAGES = {"tr", "az"}
+from mmtcheck.languages import language_code, lower
 
-
-def lower(text: str, language: str) -> str:
-    if language in DOTLESS_I_LANGUAGES:
-        text = text.replace("I", "ı").replace("İ", "i")
-    return text.lower()
+# Most captions are plain words with commas and a full stop, which need none of Moses's many substitutions.
+PLAIN_WORD = "[a-zß-öø-ÿğış]+"
+PLAIN_SENTENCE = re.compile(rf"(?:{PLAIN_WORD},? )*({PLAIN_WORD})\.?")
 
 
 class Moses:
     def __init__(self, language: str) -> None:
-        self.language = language
+        self.language = language = language_code(language)
         self._normaliser = MosesPunctNormalizer(language, perl_parity=True)
         self._tokeniser = MosesTokenizer(language)
+        self._abbreviations = set(self._tokeniser.NONBREAKING_PREFIXES)
         self._detokeniser = MosesDetokenizer(language)
 
     def tokenise(self, sentence: str) -> list[str]:
         lowered = lower(unicodedata.normalize("NFC", sentence), self.language)
+        if (plain := PLAIN_SENTENCE.fullmatch(lowered)) and plain[1] not in self._abbreviations:
+            return lowered.replace(",", " ,").replace(".", " .").split()
         # Moses's rule for a German full stop inside quotation marks looks at the line's end.
         return list(self._tokeniser.tokenize(self._normaliser.normalize(lowered + "\n")))
 

@@ -1,7 +1,6 @@
 """Photos by name, from folders, tar files and zip files. Archives are read in place, never unpacked."""
 
-import os
-import re
+import lzma
 import tarfile
 import zipfile
 import zlib
@@ -10,11 +9,13 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from mmtcheck.errors import InputError, some_of
+from mmtcheck.files import users_files
+from mmtcheck.rows import photo_name
 
 MAX_PHOTO_BYTES = 100 * 2**20
 PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".avif"}
-CAPTION_NUMBER = re.compile(r"#\d+$")  # as in Flickr8k's and MSCOCO's `1000.jpg#3`
-ARCHIVE_ERRORS = (OSError, EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
+# zipfile raises RuntimeError for a password, and for a compression that it lacks.
+ARCHIVE_ERRORS = (OSError, EOFError, RuntimeError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
 def read_photos(sources: Sequence[Path], names: Collection[str]) -> Iterator[tuple[str, bytes]]:
@@ -27,7 +28,7 @@ def read_photos(sources: Sequence[Path], names: Collection[str]) -> Iterator[tup
 
 def _locate(sources: Sequence[Path], names: Collection[str]) -> dict[Path, dict[str, list[str]]]:
     """Find a name as a path, or else as the end of exactly one path, with or without its extension."""
-    paths = {name: PurePosixPath(CAPTION_NUMBER.sub("", name).replace("\\", "/")) for name in names}
+    paths = {name: PurePosixPath(photo_name(name).replace("\\", "/")) for name in names}
     wanted = {path.name.lower() for path in paths.values()}
     candidates = defaultdict(list)
     for source in sources:
@@ -69,11 +70,7 @@ def _same_folder(found: Path, named: PurePosixPath) -> bool:
 def list_members(source: Path) -> list[str]:
     try:
         if source.is_dir():
-            return sorted(
-                Path(folder, name).relative_to(source).as_posix()
-                for folder, _, files in os.walk(source, followlinks=True)
-                for name in files
-            )
+            return sorted(path.relative_to(source).as_posix() for path in users_files(source))
         if source.suffix.lower() == ".zip":
             with zipfile.ZipFile(source) as archive:
                 return [member.filename for member in archive.infolist() if not member.is_dir()]

@@ -19,7 +19,7 @@ class Estimate(Record):
     p: float | None
 
 
-class Cell(Record):
+class Estimates(Record):
     """`drop` is the right image's score minus a wrong one's, and `gain` is over the text-only system."""
 
     score: Estimate
@@ -49,7 +49,7 @@ class Example(Record):
 
 class SystemResult(Record):
     seeds: list[int]
-    cells: dict[str, Cell]
+    cells: dict[str, Estimates]
     verdict: Verdict | None
     scores: list[Score]
     examples: list[Example] = Field(default_factory=list)

@@ -5,33 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from mmtcheck.config import Settings
 from mmtcheck.errors import InputError, suggest
-from mmtcheck.files import read_lines
+from mmtcheck.yaml_text import read_yaml
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the workflow inside the package; a clone has it at the top.
 WORKFLOW = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
-
-
-def parse_yaml(text: str, origin: object) -> dict[str, Any]:
-    try:
-        content = yaml.safe_load(text)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{origin}{line}: not valid YAML ({error.problem}).") from error
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{origin}: not valid YAML ({error}).") from error
-    if not isinstance(content, dict):
-        raise InputError(f"{origin} should hold settings, written as 'key: value'.")
-    return content
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    return parse_yaml("\n".join(read_lines(path)), path)
 
 
 def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ Cell = str | int | float | None
 
 # A spreadsheet would run such text as a formula. A leading apostrophe keeps it text, and reading removes it.
 FORMULA = re.compile(r"""'*"?[=+@-]""")
+BREAKS = re.compile(r"[\t\r\n]+")
 
 
 def escape(cell: Cell) -> str:
@@ -19,7 +20,7 @@ def escape(cell: Cell) -> str:
         return "NA"
     if not isinstance(cell, str):
         return str(cell)
-    text = " ".join(cell.split())
+    text = BREAKS.sub(" ", cell).strip()
     return f"'{text}" if FORMULA.match(text) else text
 
 

@@ -1,4 +1,4 @@
-"""Precision, recall and F1 over target positions (slide 31). Answers and gold are masks over the last axis."""
+"""Precision, recall and F1 over target positions. Answers and gold are masks over the last axis."""
 
 from collections.abc import Sequence
 

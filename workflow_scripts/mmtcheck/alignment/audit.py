@@ -37,9 +37,9 @@ def audit(english: Sequence[str], sources: Sequence[str], lexicon: Mapping[str, 
     genders = {word: entry.gender for word, entry in lexicon.items() if entry.gender}
     dictionary, gendered_sources = train_dictionary(bitext), []
     met: dict[str, Counter[str]] = defaultdict(Counter)
-    for words, translation in bitext:
+    for (words, translation), source in zip(bitext, sources, strict=False):
         if gendered := [i for i, word in enumerate(words) if word in genders]:
-            gendered_sources.append(translation)
+            gendered_sources.append(source)
             for word, source_word in (
                 _aligned_words(Pair(dictionary, words, translation), gendered) if translation else []
             ):
@@ -51,5 +51,5 @@ def audit(english: Sequence[str], sources: Sequence[str], lexicon: Mapping[str, 
             if counts.total() >= rules.min_count and purity >= rules.purity:
                 commonest = counts.most_common(1)[0][0]
                 leaks[source_word] = Leak(gender=gender, count=counts.total(), purity=purity, english=commonest)
-    leaking = sum(not leaks.keys().isdisjoint(words) for words in gendered_sources)
-    return Audit(sentences=len(bitext), gendered=len(gendered_sources), leaking=leaking, words=leaks)
+    found = Audit(sentences=len(bitext), gendered=len(gendered_sources), leaking=0, words=leaks)
+    return found.model_copy(update={"leaking": sum(map(found.leaks, gendered_sources))})

@@ -94,3 +94,8 @@ class Bitext:
     def shapes(self) -> np.ndarray:
         """Each pair's source and target length."""
         return np.stack([np.diff(self.source.starts), np.diff(self.target.starts)], axis=1)
+
+    def within(self, limit: int) -> np.ndarray:
+        """For each pair: do both sides have 1 to `limit` words?"""
+        shapes = self.shapes()
+        return (shapes.min(axis=1) > 0) & (shapes.max(axis=1) <= limit)

@@ -1,4 +1,4 @@
-"""The older aligner of slide 6, which knows only whether two words correspond, and not how likely that is."""
+"""The aligner that came before SPA, which knows only whether two words correspond, and not how likely that is."""
 
 import numpy as np
 from numba import njit

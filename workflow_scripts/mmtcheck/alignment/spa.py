@@ -1,6 +1,6 @@
 """Symmetric Probabilistic Alignment: the contiguous target fragment that best translates a source fragment.
 
-The score is log S_st + log S_ts (slides 10 and 11) plus four weighted restrictions (slides 12 and 13).
+The score is log S_st + log S_ts plus four weighted restrictions.
 """
 
 from typing import NamedTuple

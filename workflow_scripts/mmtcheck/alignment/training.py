@@ -35,8 +35,7 @@ class Counts(NamedTuple):
 
 
 def train_dictionary(bitext: Bitext) -> Dictionary:
-    shapes = bitext.shapes()
-    usable = np.flatnonzero(((shapes > 0) & (shapes <= MAX_TRAINING_WORDS)).all(axis=1))
+    usable = np.flatnonzero(bitext.within(MAX_TRAINING_WORDS))
     if not len(usable):
         raise InputError(f"No sentence pair has 1 to {MAX_TRAINING_WORDS} words on both sides to learn from.")
     log.info(f"Learning a dictionary from {len(usable):,} of {len(bitext):,} pairs.")

@@ -12,13 +12,15 @@ from mmtcheck.corpora.columns import IMAGE, Columns, by_look, by_name, mostly, w
 from mmtcheck.corpora.containers import read_parquet, read_shard
 from mmtcheck.errors import InputError
 from mmtcheck.files import plain_suffix, stream_lines
-from mmtcheck.rows import Row
+from mmtcheck.progress import log
+from mmtcheck.rows import Row, photo_name
 from mmtcheck.tsv import unescape
 
 SEPARATORS = "\t,;|"
 SAMPLE_LINES = 200
 MAX_TITLE_LINES = 20
 QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 Numbered = Iterator[tuple[int, list[str]]]
 
@@ -34,10 +36,22 @@ def read_captions(paths: Sequence[Path], chosen: Mapping[Role, str] | None = Non
             rows = read_shard(path)
         else:
             rows = _read_delimited(path, chosen or {})
-        if (first := next(rows, None)) is None:
+        if not (sample := list(islice(rows, SAMPLE_LINES))):
             raise InputError(f"{path} holds no captions.")
-        yield first
-        yield from rows
+        if "source" not in (chosen or {}):
+            _check_sources(path, sample)
+        for row in chain(sample, rows):
+            yield row._replace(image=photo_name(row.image)) if "#" in row.image else row
+
+
+def _check_sources(path: Path, sample: Sequence[Row]) -> None:
+    """Many a file's `source` says where each photo was found."""
+    sources, captions = {row.source for row in sample} - {""}, {row.caption for row in sample if row.source}
+    if sources and (10 * len(sources) <= len(captions) or mostly(["://" in source for source in sources])):
+        raise InputError(
+            f"{path}: a column called 'source' is read as each caption's translation, but it holds such values as "
+            f"'{min(sources)[:60]}'. Rename the column."
+        )
 
 
 def with_translations(rows: Iterable[Row], captions: Path, translations: Path) -> Iterator[Row]:
@@ -64,6 +78,8 @@ def _read_json_lines(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
             record = json.loads(line)
         except (ValueError, RecursionError):
             record = None
+        if "\\u" in line and HALF_CHARACTER.search(json.dumps(record, ensure_ascii=False)):
+            raise InputError(f"{path}, line {number}: a character, such as an emoji, is cut in half.")
         if not isinstance(record, dict):
             raise InputError(f"{path}, line {number}: not JSON Lines, which has one whole object on each line.")
         if (keys := tuple(record)) not in layouts:
@@ -83,14 +99,23 @@ def _read_delimited(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
     if not any(line.strip() for line in sample):
         return
     start, separator, columns, width = _find_header(sample, chosen) or _infer_layout(path, sample, chosen)
-    all_quoted = all(line.startswith('"') and line.endswith('"') for line in sample[start:] if line.strip())
+    # A CSV file of one column has no separator to show for it, but it has CSV's quotes.
+    all_quoted = plain_suffix(path) == ".csv" or all(
+        line.startswith('"') and line.endswith('"') for line in sample[start:] if line.strip()
+    )
     records = _split(path, chain(sample[start:], lines), separator, start, all_quoted)
     # A role without a column reads the empty cell that is appended to each record.
     caption, image, source, split = (columns.get(role, -1) for role in ("caption", "image", "source", "split"))
+    last_read = max(columns.values())
+    log.info(f"{path}: from line {start + 1}, " + ", ".join(f"column {n + 1} is the {r}" for r, n in columns.items()))
+    first_width = 0
     for number, cells in records:
         if not any(cells):
             continue
-        if len(cells) != width and (len(cells) <= max(columns.values()) or any(cells[width:])):
+        first_width = first_width or len(cells)
+        # Empty cells past the end are harmless, unless a comma in the caption may have pushed them there.
+        shifted = separator != "\t" and len(cells) > max(width, first_width) and any(cells[caption + 1 :])
+        if shifted or len(cells) <= last_read or any(cells[width:]):
             advice = " Put quotes around a caption that holds the separator." if separator != "\t" else ""
             raise InputError(f"{path}, line {number}: {len(cells)} fields, where others have {width}.{advice}")
         cells.append("")
@@ -134,7 +159,7 @@ def _infer_layout(path: Path, sample: list[str], chosen: Mapping[Role, str]) -> 
     width = max(widths, key=widths.count)
     columns = by_look(path, [cells for cells in records if len(cells) == width])
     first = records[0]
-    if "image" in columns and len(first) == width and not any(" " in cell or IMAGE.fullmatch(cell) for cell in first):
+    if "image" in columns and len(first) == width and all(first) and not any(map(IMAGE.fullmatch, first)):
         return sample.index(filled[0]) + 1, separator, columns, width  # a header whose names we do not know
     return 0, separator, columns, width
 

@@ -9,13 +9,13 @@ from mmtcheck.errors import InputError
 from mmtcheck.rows import TEST, TRAIN, VALID
 
 NAMES: dict[Role, tuple[str, ...]] = {
-    "caption": ("caption", "captions", "target", "text", "sentence", "description", "comment", "txt", "en"),
+    "caption": ("caption", "captions", "text", "sentence", "description", "comment", "txt", "target", "en"),
     "image": (
         *("image", "image_url", "url", "photo", "image_name", "image_path", "image_file", "file_name"),
         *("filename", "file", "path", "picture", "img", "image_id"),
     ),
     "source": ("source",),
-    "split": ("split",),
+    "split": ("split", "set", "subset", "partition"),
 }
 SPLIT_SPELLINGS = {
     **dict.fromkeys(["train", "training"], TRAIN),

@@ -6,7 +6,7 @@ from pathlib import Path
 from mmtcheck.config import ParallelSplit
 from mmtcheck.errors import InputError
 from mmtcheck.files import read_parallel
-from mmtcheck.rows import Row
+from mmtcheck.rows import Row, photo_name
 
 
 def read_splits(splits: Mapping[str, ParallelSplit]) -> Iterator[Row]:
@@ -21,6 +21,6 @@ def read_splits(splits: Mapping[str, ParallelSplit]) -> Iterator[Row]:
             if blank := [role for role, cell in cells.items() if not cell]:
                 raise InputError(f"{paths[blank[0]]}, line {number}: empty, but not in the other files.")
             count += 1
-            yield Row(**cells, split=name)
+            yield Row(cells["caption"], photo_name(cells.get("image", "")), cells.get("source", ""), name)
         if not count:
             raise InputError(f"The {name} split is empty: {split.target} has no sentences.")

@@ -15,7 +15,7 @@ from mmtcheck.config import ParallelSplit
 from mmtcheck.corpora.parallel import read_splits
 from mmtcheck.errors import InputError
 from mmtcheck.files import atomic
-from mmtcheck.photos import MAX_PHOTO_BYTES, list_members
+from mmtcheck.photos import ARCHIVE_ERRORS, MAX_PHOTO_BYTES, list_members
 from mmtcheck.progress import progress
 from mmtcheck.rows import TEST, TRAIN, VALID, Row
 
@@ -76,5 +76,5 @@ def _contents(name: str, file: IO[bytes], scratch: Path, release: Path, depth: i
                     if not member.is_dir() and "__MACOSX" not in member.filename:
                         with archive.open(member) as inner:
                             yield from _contents(f"{name[:-4]}/{member.filename}", inner, scratch, release, depth + 1)
-        except zipfile.BadZipFile as error:
-            raise InputError(f"{release} is cut off or is no zip file ({error}). Download it again.") from error
+        except ARCHIVE_ERRORS as error:
+            raise InputError(f"Cannot unpack {release} ({error}). If it is cut off, download it again.") from error

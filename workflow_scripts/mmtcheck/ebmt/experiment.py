@@ -1,4 +1,4 @@
-"""Slides 23 and 24: the same translator with each aligner, on ten test sets."""
+"""Kim's experiment: the same translator with each aligner, on ten test sets."""
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations, pairwise

@@ -21,12 +21,12 @@ class Match(NamedTuple):
 
 class Index:
     def __init__(self, examples: Bitext) -> None:
-        text, shapes = examples.source, examples.shapes()
+        text, lengths = examples.source, examples.shapes()[:, 0]
         self._numbers = {word: number for number, word in enumerate(text.words)}
-        self._example_of, self._starts = np.repeat(np.arange(len(text)), shapes[:, 0]), text.starts
+        self._example_of, self._starts = np.repeat(np.arange(len(text)), lengths), text.starts
         # The word that follows each position, but none after a sentence's last.
         self._following = np.append(np.where(np.diff(self._example_of) == 0, text.ids[1:], -1), -1)
-        usable = np.flatnonzero(np.repeat(((shapes > 0) & (shapes <= MAX_ALIGNED_WORDS)).all(axis=1), shapes[:, 0]))
+        usable = np.flatnonzero(np.repeat(examples.within(MAX_ALIGNED_WORDS), lengths))
         self._by_word = usable[np.argsort(text.ids[usable], kind="stable")]
         self._word_starts = np.searchsorted(text.ids[self._by_word], np.arange(len(text.words) + 1))
 

@@ -3,7 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import compress
+from functools import cache, partial
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ Words = tuple[str, ...]
 Align = Callable[[Pair, np.ndarray], np.ndarray]
 
 
-class Features(NamedTuple):
+class Evidence(NamedTuple):
     """What the decoder weighs. It sees the same of every aligner."""
 
     forward: float  # log p(target word | its best source word), summed
@@ -37,25 +38,25 @@ class Piece(NamedTuple):
 
     source: Words
     target: Words
-    features: Features
+    features: Evidence
     examples: Sequence[int] = ()
 
 
-def _lexical(dictionary: Dictionary, source: Words, target: Words) -> Features:
+def _lexical(dictionary: Dictionary, source: Words, target: Words) -> Evidence:
     pair = Pair(dictionary, source, target)
     forward, backward = pair.forward.max(axis=0).tolist(), pair.backward.max(axis=1).tolist()
     sums = (sum(math.log(max(chance, EPSILON)) for chance in best) for best in (forward, backward))
-    return Features(next(sums), next(sums), len(target))
+    return Evidence(next(sums), next(sums), len(target))
 
 
 def word_pieces(dictionary: Dictionary, word: str) -> list[Piece]:
     """A known word's translations, and leaving it out. An unknown word is copied as it was written."""
     source = (word.lower(),)
     if not (translations := dictionary.translations(source[0], PIECES_PER_FRAGMENT)):
-        return [Piece(source, (word,), Features(0, 0, 1))]
+        return [Piece(source, (word,), Evidence(0, 0, 1))]
     pieces = [Piece(source, (target,), _lexical(dictionary, source, (target,))) for target in translations]
     unlinked = dictionary.backward.unlinked[dictionary.look_up(source, ())[0][0]]
-    return [*pieces, Piece(source, (), Features(0, math.log(max(unlinked, EPSILON)), 0, dropped=1))]
+    return [*pieces, Piece(source, (), Evidence(0, math.log(max(unlinked, EPSILON)), 0, dropped=1))]
 
 
 def fragment_pieces(
@@ -85,17 +86,20 @@ def _best_pieces(dictionary: Dictionary, source: Words, votes: dict[Words, list[
         yield Piece(source, target, features, votes[target])
 
 
-def pieces_of(
-    sentences: Sequence[Sequence[str]], examples: Bitext, dictionary: Dictionary, align: Align | None
-) -> list[list[list[Piece]]]:
-    """For each word of each sentence, the pieces that start there. Without an aligner, single words only."""
-    single = {word: word_pieces(dictionary, word) for word in {word for words in sentences for word in words}}
-    lattices = [[list(single[word]) for word in words] for words in sentences]
-    if align:
-        index = Index(examples)
-        matches = [list(index.matches([word.lower() for word in words])) for words in sentences]
-        pieces = fragment_pieces((match for found in matches for match in found), examples, dictionary, align)
-        for lattice, found in zip(lattices, matches, strict=True):
-            for match in found:
-                lattice[match.first] += pieces[match.words]
-    return lattices
+class Supply:
+    """The pieces that some examples and their dictionary offer."""
+
+    def __init__(self, examples: Bitext, dictionary: Dictionary) -> None:
+        self._examples, self._dictionary, self._index = examples, dictionary, Index(examples)
+        self._word_pieces = cache(partial(word_pieces, dictionary))
+
+    def lattices(self, sentences: Sequence[Sequence[str]], align: Align | None) -> list[list[list[Piece]]]:
+        """For each word of each sentence, the pieces that start there. Without an aligner, single words only."""
+        lattices = [[list(self._word_pieces(word)) for word in words] for words in sentences]
+        if align:
+            matches = [list(self._index.matches([word.lower() for word in words])) for words in sentences]
+            pieces = fragment_pieces(chain(*matches), self._examples, self._dictionary, align)
+            for lattice, found in zip(lattices, matches, strict=True):
+                for match in found:
+                    lattice[match.first] += pieces[match.words]
+        return lattices

@@ -16,7 +16,7 @@ from mmtcheck.alignment.methods import METHODS
 from mmtcheck.alignment.pair import Pair
 from mmtcheck.alignment.parameters import Parameters
 from mmtcheck.ebmt.decoder import WEIGHTS, Decoder, SearchSpace, joined
-from mmtcheck.ebmt.pieces import pieces_of
+from mmtcheck.ebmt.pieces import Supply
 from mmtcheck.errors import InputError
 from mmtcheck.files import read_parallel
 
@@ -68,12 +68,16 @@ class Translator:
     def _decoder(self) -> Decoder:
         return Decoder(self.examples.target)
 
+    @cached_property
+    def _supply(self) -> Supply:
+        return Supply(self.examples, self.dictionary)
+
     def search_spaces(self, sentences: Sequence[Sequence[str]], aligner: str) -> list[SearchSpace]:
         def align_fragments(pair: Pair, fragments: np.ndarray) -> np.ndarray:
             return METHODS[aligner](pair, fragments, self.parameters)
 
         align = None if aligner == WORD_FOR_WORD else align_fragments
-        return list(map(self._decoder.search_space, pieces_of(sentences, self.examples, self.dictionary, align)))
+        return list(map(self._decoder.search_space, self._supply.lattices(sentences, align)))
 
     def tune(self, development: Task, aligner: str) -> tuple[dict[str, float], float]:
         """The best weights and their BLEU. Every aligner starts from the same ones, and has the same choices."""

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mmtcheck.conditions import RIGHT, WRONG
-from mmtcheck.config import Evaluation
+from mmtcheck.config import Evaluation, Settings
 from mmtcheck.evaluation.metrics import FORMULAS, Scored, Scorer
 from mmtcheck.evaluation.uncertainty import Bootstrap, estimate
 from mmtcheck.evaluation.verdict import deciding_metric, verdict
-from mmtcheck.results import Cell, Estimate, Score, SetResult, SystemResult
+from mmtcheck.gender import gender_lexicon
+from mmtcheck.results import Estimate, Estimates, Score, SetResult, SystemResult
+from mmtcheck.rows import photo_name
 
 
 @dataclass(frozen=True)
@@ -67,18 +69,31 @@ class Comparison:
         metric: str,
         runs: Sequence[Mapping[str, Scored]],
         baseline: Sequence[Mapping[str, Scored]] | None,
-    ) -> Cell:
+    ) -> Estimates:
         def resampled(of: Sequence[Mapping[str, Scored]], prefix: str) -> np.ndarray:
             counts = [[scored.counts[metric] for key, scored in run.items() if key.startswith(prefix)] for run in of]
             return np.array([self._bootstrap.scores(draws, FORMULAS[metric]) for draws in counts])
 
         right, photos = resampled(runs, RIGHT), self._photos[metric]
         has_wrong = all(any(key.startswith(WRONG) for key in run) for run in runs)
-        return Cell(
+        return Estimates(
             score=_within_scale(estimate(right, photos)),
             drop=estimate(right - resampled(runs, WRONG), photos) if has_wrong else None,
             gain=estimate(right, photos, resampled(baseline, RIGHT)) if baseline else None,
         )
+
+
+def of_one_system(
+    references: Sequence[str],
+    translations: Mapping[str, Sequence[str]],
+    photos: Sequence[str] | None,
+    language: str,
+    settings: Settings,
+) -> SetResult:
+    """`translations` has a list for each image condition."""
+    scorer = Scorer(references, language, gender_lexicon(settings, language))
+    photos = photos and list(map(photo_name, photos))
+    return Comparison(scorer, photos, settings.evaluation).of({"system": [Output(0, translations)]})
 
 
 def _within_scale(score: Estimate) -> Estimate:

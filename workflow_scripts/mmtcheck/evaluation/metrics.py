@@ -3,6 +3,7 @@
 Resampling a test set is then a matrix product.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -14,8 +15,11 @@ from sacrebleu.metrics.base import Metric
 
 from mmtcheck.gender import Entry, Gender, gender_of, words_of
 from mmtcheck.moses import Moses
+from mmtcheck.progress import log
 
 MALE, MALE_RIGHT, FEMALE, FEMALE_RIGHT, UNDETERMINED = range(5)
+MOSES_ESCAPE = re.compile(r"&(apos|quot|amp|lt|gt|#\d+);")
+DETACHED_CLITIC = re.compile(r"(?<=\w) (?=(?:'(?:s|t|d|m|re|ve|ll)|n't)(?: |$))", re.IGNORECASE)
 Formula = Callable[[np.ndarray], np.ndarray]
 
 
@@ -107,6 +111,8 @@ class Scorer:
         return gender_of(words_of(sentence), self._lexicon)
 
     def score(self, translations: Sequence[str]) -> Scored:
+        if cut := next((line for line in translations if "@@ " in line or "▁" in line), None):
+            log.warning(f"Some translations are still in subwords, which lowers every score: '{cut[:60]}'")
         counts = {
             "bleu": self._metrics["bleu"](translations),
             "gender_accuracy": self._gender_counts(translations),
@@ -135,7 +141,9 @@ class Scorer:
         return counts
 
     def _moses_tokens(self, sentence: str) -> str:
-        if "&apos;" in sentence or "&quot;" in sentence:
-            # Already in Moses tokens, which a second pass would break up further.
+        # Text that is in tokens already, which a second pass would break up further, is joined first.
+        if MOSES_ESCAPE.search(sentence):
             sentence = self._moses.detokenise(sentence.split())
+        if self._moses.language == "en":
+            sentence = DETACHED_CLITIC.sub("", sentence)
         return " ".join(self._moses.tokenise(sentence))

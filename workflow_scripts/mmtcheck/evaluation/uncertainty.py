@@ -18,9 +18,9 @@ class Bootstrap:
     Every system gets the same resamples, so a difference between two is paired.
     """
 
-    def __init__(self, photos: Sequence[str], resamples: int, seed: int = 0) -> None:
+    def __init__(self, photos: Sequence[str], resamples: int) -> None:
         names, self._photo_of = np.unique(photos, return_inverse=True)
-        rng, self.photos = np.random.default_rng(seed), len(names)
+        rng, self.photos = np.random.default_rng(0), len(names)
         # Row 0 is the test set itself.
         self._weights = np.ones((1 + resamples, self.photos))
         for weights in self._weights[1:]:

@@ -12,7 +12,7 @@ def verdict(drop: Estimate, metric: str, photos: int, rules: Evaluation) -> Verd
     """A drop that is certain but too small to matter counts as ignoring the image."""
     if drop.low is None or drop.high is None:
         return "inconclusive"
-    margin = rules.bleu_margin if metric == "bleu" else rules.accuracy_margin
+    margin = rules.margin(metric)
     if photos >= rules.min_photos and -margin <= drop.low and drop.high <= margin:
         return "ignores image"
     return "uses image" if drop.low > 0 else "inconclusive"

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from mmtcheck.config import Model
 from mmtcheck.errors import InputError
+from mmtcheck.extensions import users_code
 from mmtcheck.nmt.attention import CrossAttention, SelfAttention, additive_mask
 from mmtcheck.nmt.dropout import dropout
 from mmtcheck.nmt.fusion import Concatenation, GatedFusion, fusion_class
@@ -81,7 +82,9 @@ class Transformer(nn.Module):
         self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
         options = {"convex": shape.gate == "authors_code"} if fusion == "gated" else {}
-        self.fusion = None if fusion == "none" else fusion_class(fusion)(shape.width, image_width, **options)
+        self.fusion_name, make = fusion, None if fusion == "none" else fusion_class(fusion)
+        with users_code(fusion):
+            self.fusion = make and make(shape.width, image_width, **options)
 
     @property
     def device(self) -> torch.device:
@@ -103,7 +106,8 @@ class Transformer(nn.Module):
         # The built-in fusions convert float16 features a little at a time. A user's own gets float32.
         if image is not None and not isinstance(self.fusion, GatedFusion | Concatenation):
             image = image.float()
-        states = text if self.fusion is None else self.fusion(text, image)
+        with users_code(self.fusion_name):
+            states = text if self.fusion is None else self.fusion(text, image)
         if states.dim() != 3 or states.size(1) < text.size(1) or states.shape[::2] != text.shape[::2]:
             raise InputError(
                 f"The fusion turned {list(text.shape)} into {list(states.shape)}. It may only add positions."

@@ -2,15 +2,17 @@
 
 import base64
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
 
 from PIL import ImageOps
 
-from mmtcheck.images import decode_photo
+from mmtcheck.errors import InputError
+from mmtcheck.images import BadPhotoError, decode_photo
 from mmtcheck.photos import read_photos
+from mmtcheck.progress import log
 from mmtcheck.report.outline import Study
 from mmtcheck.results import Example
 
@@ -49,13 +51,22 @@ def _thumbnail(content: bytes) -> str:
     return data_uri(buffer.getvalue(), "image/jpeg")
 
 
+def _thumbnails(sources: Sequence[Path], names: Collection[str]) -> dict[str, str]:
+    """If no system of ours reads the photos, nothing has checked them. The results do not wait for that."""
+    try:
+        return {name: _thumbnail(content) for name, content in read_photos(sources, names)}
+    except (InputError, BadPhotoError) as error:
+        log.warning(f"The gallery goes without its photos: {error}")
+        return {}
+
+
 def cards(study: Study, photos: Mapping[str, Sequence[Path]]) -> list[Card]:
     found = []
     for test_set, result in study.sets.items():
         examples = [(system, example) for system, own in result.systems.items() for example in own.examples]
         names = {name for _, example in examples for name in (example.photo, example.wrong_photo)}
         sources = photos.get(test_set)
-        shown = {name: _thumbnail(data) for name, data in read_photos(sources, names)} if sources and names else {}
+        shown = _thumbnails(sources, names) if sources and names else {}
         for system, example in examples:
             right, wrong = mark_changes(example.translation, example.wrong_translation)
             found.append(

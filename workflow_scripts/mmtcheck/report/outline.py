@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mmtcheck.config import Evaluation
 from mmtcheck.records import Record
+from mmtcheck.report.paper import LANGUAGES, TABLE2
 from mmtcheck.results import CorpusResult, SetResult, SystemResult
 
 
@@ -58,6 +59,13 @@ class Study:
         """The systems that have a result, in the order of the settings."""
         tested = {system for result in self.sets.values() for system in result.systems}
         return {system: label for system, label in self.outline.labels.items() if system in tested}
+
+    @cached_property
+    def paper(self) -> dict[tuple[str, str], dict[str, tuple[float, float | None]]]:
+        """The columns of the paper's Table 2 that this study has too."""
+        corpora = self.outline.corpora
+        languages = {name: corpora[corpus].languages for corpus, sets in self.by_corpus.items() for name in sets}
+        return {column: cells for column, cells in TABLE2.items() if languages.get(column[0]) == LANGUAGES[column[0]]}
 
     def result(self, test_set: str, system: str) -> SystemResult | None:
         return self.sets[test_set].systems.get(system)

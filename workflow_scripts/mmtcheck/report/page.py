@@ -11,7 +11,6 @@ from mmtcheck.leaks import Audit
 from mmtcheck.report import wording
 from mmtcheck.report.gallery import cards, data_uri
 from mmtcheck.report.outline import CorpusOutline, Provenance, Study
-from mmtcheck.report.paper import TABLE2
 from mmtcheck.report.table2 import corrected_p_values
 from mmtcheck.report.templating import render
 from mmtcheck.results import SetResult
@@ -61,7 +60,7 @@ def render_page(study: Study, provenance: Provenance, plots: Mapping[str, bytes]
         "report.html",
         study=study,
         wording=wording,
-        paper=TABLE2,
+        paper=study.paper,
         details={name: _details_of(result) for name, result in study.sets.items()},
         p_values=corrected_p_values(study),
         plots={name: data_uri(svg, "image/svg+xml") for name, svg in plots.items()},

@@ -1,5 +1,11 @@
 """The figures that Li, Ataman and Sennrich (2021) print. They are shown only as the paper's."""
 
+# Of each corpus and test set. One of the same name between other languages is not the paper's.
+LANGUAGES = {
+    **dict.fromkeys(["multi30k", "test2016", "multisense"], ("en", "de")),
+    **dict.fromkeys(["multi30k_tr", "ambigcaps"], ("tr", "en")),
+}
+
 # Sentences, English words, gender pronouns.
 TABLE1 = {
     "multi30k": (31_014, 369_048, 4_181),

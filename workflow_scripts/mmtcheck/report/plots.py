@@ -40,7 +40,7 @@ def awareness(study: Study) -> Figure:
     figure, panels = _panels(len(study.sets), 0.9 + 0.22 * len(study.labels))
     for axes, (name, result) in zip(panels, study.sets.items(), strict=True):
         metric, rules = result.verdict_metric, study.outline.rules
-        margin = rules.bleu_margin if metric == "bleu" else rules.accuracy_margin
+        margin = rules.margin(metric)
         drops = {system: drop for system, found in result.systems.items() if (drop := found.cells[metric].drop)}
         axes.set_title(name, loc="left", fontweight="bold")
         if not drops:

@@ -5,7 +5,6 @@ import re
 from tabulate import tabulate
 
 from mmtcheck.report.outline import Study
-from mmtcheck.report.paper import TABLE2
 from mmtcheck.report.wording import METRIC_NAMES, as_in_paper
 
 LEGEND = "Means over seeds. In brackets, the change with wrong images: ↓ means that the image helped."
@@ -30,7 +29,7 @@ def _grid(study: Study) -> tuple[list[str], list[list[str]]]:
         for test_set, metric in columns:
             cell = found.cells[metric] if (found := study.result(test_set, system)) else None
             ours.append(as_in_paper(metric, cell.score.value, cell.drop.value if cell.drop else None) if cell else "")
-            printed = TABLE2.get((test_set, metric), {}).get(system)
+            printed = study.paper.get((test_set, metric), {}).get(system)
             theirs.append(as_in_paper(metric, *printed) if printed else "")
         rows.append([label, *ours])
         if any(theirs):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from mmtcheck.gender import Entry, words_of
 from mmtcheck.report.outline import Outline
-from mmtcheck.report.paper import TABLE1
+from mmtcheck.report.paper import LANGUAGES, TABLE1
 from mmtcheck.rows import read_rows
 from mmtcheck.tsv import Cell
 
@@ -20,4 +20,5 @@ def table1_rows(outline: Outline, pronouns: Mapping[str, Entry]) -> Iterator[lis
         english = [row.source if source_is_english else row.caption for row in rows]
         words = sum(len(sentence.split()) for sentence in english)
         stated = sum(word in pronouns for sentence in english for word in words_of(sentence))
-        yield [name, len(rows), words, stated, *TABLE1.get(name, (None, None, None)), corpus.description]
+        printed = TABLE1.get(name) if LANGUAGES.get(name) == corpus.languages else None
+        yield [name, len(rows), words, stated, *(printed or (None, None, None)), corpus.description]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from mmtcheck.report.outline import Study
-from mmtcheck.report.paper import TABLE2
 from mmtcheck.report.wording import METRIC_NAMES
 from mmtcheck.results import Estimate
 from mmtcheck.significance import holm
@@ -71,7 +70,7 @@ def table2_rows(study: Study) -> Iterator[dict[str, Cell]]:
                     further[f"{name}_{kind}_p"] = None if p is None else float(f"{p:.3g}")
                 if metric == study.sets[test_set].verdict_metric:
                     further[f"{name}_drop_verdict"] = found.verdict if found else None
-                if printed := TABLE2.get((test_set, metric)):
+                if printed := study.paper.get((test_set, metric)):
                     further[f"{name}_paper"], further[f"{name}_drop_paper"] = printed.get(system, (None, None))
             further[f"{test_set}_bleu_note"] = study.descriptions[test_set]
         yield main | further

@@ -39,7 +39,7 @@ def reason(result: SetResult, system: str, rules: Evaluation) -> str:
     size = number(abs(drop.value), DIGITS[metric]) + ("" if metric == "bleu" else " points")
     change = "does not change" if drop.value == 0 else f"{'falls' if drop.value > 0 else 'rises'} by {size}"
     text = f"With wrong photos, {METRIC_NAMES[metric]} {change} (95% interval of the drop: {interval(drop, metric)})."
-    margin = rules.bleu_margin if metric == "bleu" else rules.accuracy_margin
+    margin = rules.margin(metric)
     if found.verdict == "ignores image":
         text += f" Any effect is within {margin:g} of zero."
         if (other := found.cells["bleu"].drop) and (other.low or 0) > rules.bleu_margin:

@@ -23,6 +23,7 @@ from mmtcheck.alignment.methods import BOUNDS, METHODS, USE_WORD_ALIGNER
 from mmtcheck.alignment.pair import Pair, pairs_of
 from mmtcheck.alignment.parameters import Parameters
 from mmtcheck.errors import InputError
+from mmtcheck.progress import log
 from mmtcheck.steps import aligner_options as options
 from mmtcheck.tsv import Cell, escape
 
@@ -52,6 +53,8 @@ def run(args: Namespace) -> None:
     test, parameters = options.read_to_align(args.test), options.parameters_of(args)
     golds = [read_links(path, test, args.reverse_links, args.sure_only) for path in args.gold]
     links = read_links(args.links, test, args.reverse_links) if args.links else None
+    if args.train and args.dictionary and not args.eflomal:
+        log.warning("With --dictionary, nothing is learned from --train.")
     train = Bitext.read(*args.train) if args.train else None
     if args.eflomal:
         if not train:

@@ -11,7 +11,7 @@ from tabulate import tabulate
 
 from mmtcheck.alignment.audit import audit
 from mmtcheck.files import read_parallel
-from mmtcheck.gender import load_nouns, load_pronouns
+from mmtcheck.gender import load_gendered_words
 from mmtcheck.progress import log
 from mmtcheck.rows import read_rows
 from mmtcheck.steps.options import add_settings, settings_of
@@ -33,7 +33,7 @@ def run(args: Namespace) -> None:
     else:
         rows = read_rows(args.english)
         english, sources = [row.caption for row in rows], [row.source for row in rows]
-    lexicon = load_nouns(settings.words.nouns) | load_pronouns(settings.words.pronouns)
+    lexicon = load_gendered_words(settings.words)
     found = audit(english, sources, lexicon, settings.audit)
     summary = (
         f"{found.leaking:,} of {found.gendered:,} sentences with a gendered word leak, by {len(found.words):,} words."

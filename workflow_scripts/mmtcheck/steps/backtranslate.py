@@ -11,12 +11,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from mmtcheck.config import Settings, TranslatorName
+from mmtcheck.config import Backtranslation, Settings, TranslatorName
 from mmtcheck.corpora.translators.backtranslation import Translator, backtranslate
 from mmtcheck.corpora.translators.neutralise import Neutraliser
 from mmtcheck.errors import InputError
-from mmtcheck.files import read_lines, read_parallel, write_lines
-from mmtcheck.gender import load_nouns, load_pronouns
+from mmtcheck.files import file_sha256, fingerprint, read_lines, read_parallel, write_lines
+from mmtcheck.gender import load_gendered_words
 from mmtcheck.journal import Journal
 from mmtcheck.rows import read_rows, write_rows
 from mmtcheck.steps.options import add_output, add_settings, settings_of
@@ -60,7 +60,7 @@ def run(args: Namespace) -> None:
 def _translate(lines: Sequence[str], settings: Settings, args: Namespace) -> list[str]:
     chosen, words = settings.backtranslation, settings.words
     if chosen.translator == "neutralise":
-        return backtranslate(lines, lambda: Neutraliser(load_nouns(words.nouns) | load_pronouns(words.pronouns)), None)
+        return backtranslate(lines, lambda: Neutraliser(load_gendered_words(words)), None)
 
     def make_translator() -> Translator:
         if chosen.translator == "huggingface":
@@ -73,4 +73,10 @@ def _translate(lines: Sequence[str], settings: Settings, args: Namespace) -> lis
         return OnlineTranslator(chosen)
 
     cache = args.cache or args.output.parent / "translation-cache"
-    return backtranslate(lines, make_translator, Journal(cache / chosen.name))
+    return backtranslate(lines, make_translator, Journal(cache / _cache_name(chosen)))
+
+
+def _cache_name(chosen: Backtranslation) -> str:
+    """A model in a folder may be trained further under the same name."""
+    weights = sorted(Path(chosen.model).glob("*.safetensors")) if chosen.translator == "huggingface" else []
+    return f"{chosen.name}-{fingerprint(list(map(file_sha256, weights)))}" if weights else chosen.name

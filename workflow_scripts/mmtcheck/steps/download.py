@@ -19,7 +19,7 @@ from mmtcheck.corpora.web.client import may_pass
 from mmtcheck.corpora.web.download import download_all
 from mmtcheck.corpora.web.photo_store import OK, PhotoStore
 from mmtcheck.errors import InputError, some_of
-from mmtcheck.gender import load_nouns, load_pronouns
+from mmtcheck.gender import load_gendered_words
 from mmtcheck.progress import log
 from mmtcheck.steps.options import add_output, add_settings, settings_of
 from mmtcheck.tsv import write_tsv
@@ -55,11 +55,14 @@ def run(args: Namespace) -> None:
     else:
         rows = list(read_captions([args.captions]))
         if not any("://" in row.image for row in rows):
-            raise InputError(f"{args.captions} has no column of URLs. Call it `url` in the header.")
+            raise InputError(
+                f"{args.captions} has no URLs in its image column. Name the right column: "
+                "`columns: {image: url}` in a study, or `mmtcheck filter --image-column url`."
+            )
         outcomes = download_all([row.image for row in rows], store, settings.download)
         links = manifest.links_of(rows, outcomes, settings.download.placeholder_urls)
 
-    loss = list(manifest.link_loss(links, load_nouns(settings.words.nouns) | load_pronouns(settings.words.pronouns)))
+    loss = list(manifest.link_loss(links, load_gendered_words(settings.words)))
     write_tsv(reports / "link_loss.tsv", manifest.LOSS_HEADER, loss)
     manifest.write_manifest(reports / "manifest.tsv", links)
     log.info(tabulate(loss, manifest.LOSS_HEADER))

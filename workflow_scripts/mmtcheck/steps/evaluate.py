@@ -10,13 +10,14 @@ from collections import defaultdict
 from pathlib import Path
 
 from mmtcheck.conditions import DETAILS_FILE, RIGHT, HeldOutSet
-from mmtcheck.errors import InputError
+from mmtcheck.errors import InputError, suggest
 from mmtcheck.evaluation.comparison import Comparison, Output
 from mmtcheck.evaluation.examples import changed_examples
 from mmtcheck.evaluation.metrics import Scorer
 from mmtcheck.files import read_json, read_parallel
 from mmtcheck.gender import gender_lexicon
 from mmtcheck.leaks import Audit
+from mmtcheck.progress import log
 from mmtcheck.results import CorpusResult, Score
 from mmtcheck.steps.options import add_output, add_settings, settings_of
 
@@ -24,7 +25,7 @@ from mmtcheck.steps.options import add_output, add_settings, settings_of
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--test", type=Path, nargs="+", required=True, metavar="DIR", help="from `mmtcheck test-set`")
     parser.add_argument(
-        "--run", dest="runs", nargs=3, action="append", required=True, metavar=("SYSTEM", "SEED", "DIR"),
+        "--run", dest="runs", nargs=3, action="append", default=[], metavar=("SYSTEM", "SEED", "DIR"),
         help="DIR holds SET/CONDITION.txt",
     )  # fmt: skip
     parser.add_argument("--baseline", metavar="SYSTEM", help="the text-only system, which the others are compared with")
@@ -35,6 +36,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    if not args.runs:
+        raise InputError("There is no --run to score. In a study, the target `test_sets` writes what to translate.")
     settings, results = settings_of(args), {}
     audit = Audit.load(args.audit) if args.audit else None
     for folder in args.test:
@@ -44,6 +47,9 @@ def run(args: Namespace) -> None:
                 raise InputError(f"--run {system}: the seed is '{seed}', not a number.")
             if (own := Path(translations, test.name)).is_dir():
                 systems[system].append(_read_output(own, int(seed), folder, test))
+        for system, outputs in systems.items():
+            if len({tuple(output.translations) for output in outputs}) > 1:
+                raise InputError(f"The seeds of {system} do not all have the same files for {test.name}.")
         leaks = list(map(audit.leaks, test.sources)) if audit else None
         scorer = Scorer(test.references, args.lang, gender_lexicon(settings, args.lang), leaks)
         result = Comparison(scorer, test.images.get(RIGHT), settings.evaluation).of(systems, args.baseline)
@@ -58,6 +64,10 @@ def _read_output(folder: Path, seed: int, test_folder: Path, test: HeldOutSet) -
         RIGHT,
         *(name for name in test.images if name != RIGHT and (folder / f"{name}.txt").exists()),
     ]
+    for stray in sorted({path.stem for path in folder.glob("*.txt")} - set(conditions)):
+        log.warning(
+            f"{folder / stray}.txt is not scored: no image list has that name. {suggest(stray, test.images or [RIGHT])}"
+        )
     _, *texts = read_parallel([test_folder / "reference.txt", *(folder / f"{name}.txt" for name in conditions)])
     details = read_json(folder / DETAILS_FILE) if (folder / DETAILS_FILE).exists() else {}
     measured = [

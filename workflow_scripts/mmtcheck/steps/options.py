@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from mmtcheck.config import Settings
-from mmtcheck.studies import load_settings, merge, parse_yaml, read_yaml
+from mmtcheck.studies import load_settings, merge
+from mmtcheck.yaml_text import parse_yaml, read_yaml
 
 
 def add_output(parser: ArgumentParser, metavar: str, what: str) -> None:

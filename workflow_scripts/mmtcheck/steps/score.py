@@ -10,10 +10,8 @@ from pathlib import Path
 
 from mmtcheck.conditions import BLANK, OTHER_GENDER, RIGHT, WRONG
 from mmtcheck.errors import InputError
-from mmtcheck.evaluation.comparison import Comparison, Output
-from mmtcheck.evaluation.metrics import Scorer
+from mmtcheck.evaluation.comparison import of_one_system
 from mmtcheck.files import read_parallel
-from mmtcheck.gender import gender_lexicon
 from mmtcheck.report.single import as_record, as_text
 from mmtcheck.steps.options import add_settings, settings_of
 
@@ -45,8 +43,6 @@ def run(args: Namespace) -> None:
     if not lines:
         raise InputError(f"{args.ref} holds no sentences.")
     texts = {name: [row[column].strip() for row in lines] for column, name in enumerate(paths)}
-    language = args.lang.lower()
-    scorer = Scorer(texts.pop("ref"), language, gender_lexicon(settings, language))
-    comparison = Comparison(scorer, texts.pop("images", None), settings.evaluation)
-    result = comparison.of({"system": [Output(0, texts)]})
+    references, photos = texts.pop("ref"), texts.pop("images", None)
+    result = of_one_system(references, texts, photos, args.lang, settings)
     print(json.dumps(as_record(result), indent=1) if args.json else as_text(result, settings.evaluation))

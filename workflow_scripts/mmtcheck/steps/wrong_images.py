@@ -14,6 +14,7 @@ from mmtcheck.files import read_parallel, write_bytes
 from mmtcheck.gender import gender_lexicon, gender_of, words_of
 from mmtcheck.images import blank_photo
 from mmtcheck.progress import log
+from mmtcheck.rows import photo_name
 from mmtcheck.steps.options import add_output, add_settings, settings_of
 
 
@@ -29,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     settings = settings_of(args, wrong_images={"draws": args.draws, "seed": args.seed})
     lines, references = read_parallel([args.images, args.ref or args.images])
-    images = [line.strip() for line in lines]
+    images = [photo_name(line.strip()) for line in lines]
     while images and not images[-1]:
         images.pop()
     if "" in images:

@@ -7,6 +7,10 @@ from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.sources import CACHE, MAIN, published_files
 
 
+def _gendered_words(plan: Plan) -> dict[str, str | None]:
+    return plan.settings.words.model_dump(include={"pronouns", "nouns"})
+
+
 def fetch_public(plan: Plan, collection: str, file: str) -> Job:
     public = plan.settings.public_files[collection]
     return Job([], ["--file", f"{public.url.rstrip('/')}/{file}", public.sha256[file]])
@@ -43,19 +47,21 @@ def filter_captions(plan: Plan, corpus: str) -> Job:
     inputs = captions + given(definition.translations)
     if definition.keep == "all":
         return Job(inputs, arguments)
+    if definition.keep == "one_gender":
+        lists = _gendered_words(plan)
+        return Job(inputs + given(*lists.values()), arguments + settings_flag(plan, words=lists))
     inputs += given(words.pronouns, words.nouns, words.professions)
     return Job(inputs, arguments + settings_flag(plan, "words", "filter"))
 
 
 def download(plan: Plan, corpus: str) -> Job:
-    sources, words = plan.corpora[corpus], plan.settings.words
+    sources, lists = plan.corpora[corpus], _gendered_words(plan)
     captions = str(sources.definition.manifest) if sources.origin == "manifest" else sources.data("kept.tsv")
     limits = plan.settings.download.model_dump(
         include={"max_bytes", "max_pixels", "placeholder_urls", "allow_private_hosts"}
     )
-    lists = {"pronouns": words.pronouns, "nouns": words.nouns}
     return Job(
-        [captions],
+        [captions, *given(*lists.values())],
         [captions, "-o", *sources.photos(MAIN), *settings_flag(plan, download=limits, words=lists)],
     )
 
@@ -67,11 +73,11 @@ def split(plan: Plan, corpus: str) -> Job:
 
 
 def backtranslate(plan: Plan, corpus: str, part: str) -> Job:
-    sources, words, chosen = plan.corpora[corpus], plan.settings.words, plan.settings.backtranslation
+    sources, chosen = plan.corpora[corpus], plan.settings.backtranslation
     inputs = [sources.captions_table(part)]
     arguments = [*inputs, "--table", "--translator", str(sources.translator)]
     if sources.translator == "neutralise":
-        lists = {"pronouns": words.pronouns, "nouns": words.nouns}
+        lists = _gendered_words(plan)
         return Job(inputs + given(*lists.values()), arguments + settings_flag(plan, words=lists))
     arguments += ["--target", sources.languages[0], "--cache", f"{CACHE}/translations"]
     if sources.translator == "huggingface":
@@ -83,8 +89,7 @@ def backtranslate(plan: Plan, corpus: str, part: str) -> Job:
 
 
 def audit(plan: Plan, corpus: str) -> Job:
-    pairs, words = plan.corpora[corpus].translated_table(MAIN), plan.settings.words
-    lists = {"pronouns": words.pronouns, "nouns": words.nouns}
+    pairs, lists = plan.corpora[corpus].translated_table(MAIN), _gendered_words(plan)
     rules = plan.settings.audit.model_dump(exclude={"drop_leaking"})
     return Job([pairs, *given(*lists.values())], [pairs, *settings_flag(plan, words=lists, audit=rules)])
 

@@ -1,12 +1,11 @@
 """A folder's content as one value. Snakemake checksums files, but looks only at a folder's date."""
 
-import os
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from mmtcheck.errors import InputError, StepError
-from mmtcheck.files import file_sha256, fingerprint, read_json, write_json
+from mmtcheck.files import file_sha256, fingerprint, read_json, users_files, write_json
 from mmtcheck.workflow.sources import CACHE
 
 
@@ -18,12 +17,10 @@ def folder_digest(folder: Path) -> str:
     with suppress(InputError):
         memo = read_json(memo_path)
     current = {}
-    for parent, _, names in os.walk(folder, followlinks=True):
-        for path in (Path(parent, name) for name in names if not name.startswith(".")):
-            if path.is_file():
-                name, status = path.relative_to(folder).as_posix(), path.stat()
-                look = [status.st_size, status.st_mtime_ns]
-                current[name] = memo[name] if memo.get(name, [])[:2] == look else [*look, file_sha256(path)]
+    for path in filter(Path.is_file, users_files(folder)):
+        name, status = path.relative_to(folder).as_posix(), path.stat()
+        look = [status.st_size, status.st_mtime_ns]
+        current[name] = memo[name] if memo.get(name, [])[:2] == look else [*look, file_sha256(path)]
     if current != memo:
         with suppress(StepError):
             write_json(memo_path, current)

@@ -51,10 +51,14 @@ class Plan:
                 for seed in self.settings.seeds if self.test_sets(corpus, system) else []:
                     yield Run(system, seed, self.run_folder(corpus, system, seed), external=False)
                 continue
-            for seed in self.settings.seeds if "{seed}" in outputs else [1]:
-                folder = outputs.replace("{seed}", str(seed))
+            for seed, folder in self.output_folders(outputs).items():
                 if any(Path(folder, name).is_dir() for name in self.corpora[corpus].test_sets):
                     yield Run(system, seed, folder, external=True)
+
+    def output_folders(self, outputs: str) -> dict[int, str]:
+        """Where each seed of a system that runs elsewhere has its translations."""
+        seeds = self.settings.seeds if "{seed}" in outputs else [1]
+        return {seed: outputs.replace("{seed}", str(seed)) for seed in seeds}
 
     def test_folder(self, corpus: str, test_set: str) -> str:
         return f"{self.folder}/{corpus}/test/{test_set}"

@@ -36,7 +36,7 @@ def check_supplies(plan: Plan) -> list[str]:
         module_file(settings.system_definitions[system].fusion)
     for corpus in plan.corpora.values():
         _check_backbones(plan, corpus)
-    return [note for corpus in plan.corpora.values() for note in _left_out(plan, corpus)]
+    return [note for corpus in plan.corpora.values() for note in (*_left_out(plan, corpus), *_assumed(corpus))]
 
 
 def _lacking(plan: Plan, corpus: Sources) -> Iterator[str]:
@@ -93,10 +93,17 @@ def _left_out(plan: Plan, corpus: Sources) -> Iterator[str]:
         for part in [MAIN] if MAIN in without else without:
             where = " or ".join(corpus.photos(part)) or "the settings"
             yield f"{corpus.name if part == MAIN else part} is text-only, as there are no photos in {where}."
-    running = {run.system for run in plan.runs(corpus.name)}
+    running = {(run.system, run.seed) for run in plan.runs(corpus.name)}
     for system in plan.settings.systems:
-        if (outputs := plan.settings.system_definitions[system].outputs) and system not in running:
-            yield (
-                f"{system} is left out of {corpus.name}, as there is no {outputs}/{next(iter(corpus.test_sets))}/. "
-                "The target `test_sets` writes what it has to translate."
-            )
+        if outputs := plan.settings.system_definitions[system].outputs:
+            for seed, folder in plan.output_folders(outputs).items():
+                if (system, seed) not in running:
+                    yield (
+                        f"{system} has no output for {corpus.name} in {folder}/{next(iter(corpus.test_sets))}/, "
+                        "so that is left out. The target `test_sets` writes what it has to translate."
+                    )
+
+
+def _assumed(corpus: Sources) -> Iterator[str]:
+    if corpus.definition.brings_source and not corpus.definition.source_language:
+        yield f"{corpus.name} names no `source_language`, so its source is tokenised as '{corpus.languages[0]}'."
