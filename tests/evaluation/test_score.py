@@ -108,8 +108,9 @@ def test_output_in_tokens_scores_as_plain_text(tokens, mmtcheck):
     assert score(mmtcheck, ["The man's cat & dog don't nap."], [tokens])["bleu"] == pytest.approx(100)
 
 
-def test_output_in_subwords_gets_a_warning(mmtcheck):
-    assert "subwords" in mmtcheck("score", "--ref", write("ref", "a cat"), "--hyp", write("hyp", "a c@@ at")).err
+@pytest.mark.parametrize(("line", "cause"), [("a c@@ afé", "subwords"), ("a cafe\u0301", "NFC")])
+def test_output_in_a_form_that_lowers_scores_gets_a_warning(line, cause, mmtcheck):
+    assert cause in mmtcheck("score", "--ref", write("ref", "a café"), "--hyp", write("hyp", line)).err
 
 
 def test_a_noun_without_a_gender_leaves_the_pronoun_to_decide(mmtcheck):

@@ -1,6 +1,7 @@
 """English words that state a gender, shared by the filter, the neutraliser and the metric."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -8,8 +9,8 @@ from pathlib import Path
 
 from mmtcheck.config import Settings, Words
 from mmtcheck.errors import InputError
-from mmtcheck.files import stream_lines
 from mmtcheck.languages import language_code
+from mmtcheck.word_files import read_word_file
 
 WORD = re.compile(r"[^\W\d_]+")
 ASCII_LETTERS_ONLY = bytes(code if bytes([code]).isalpha() else ord(" ") for code in range(256)).lower()
@@ -32,7 +33,7 @@ def words_of(text: str) -> list[str]:
     """Runs of letters, so that `he's` holds `he`, and `hero` does not."""
     if text.isascii():  # Several times faster, which counts on millions of captions.
         return text.encode().translate(ASCII_LETTERS_ONLY).decode().split()
-    return WORD.findall(text.lower())
+    return WORD.findall(unicodedata.normalize("NFC", text).lower())
 
 
 def plural(noun: str) -> str:
@@ -51,12 +52,8 @@ def gender_of(words: list[str], lexicon: Mapping[str, Entry]) -> Gender | None:
 
 
 def _read_word_list(path: Path, phrases: bool = False) -> Iterator[tuple[int, str, Entry]]:
-    """Lines of `word`, then optionally its gender and its neutral form."""
     genders = {"": None, "m": Gender.MALE, "f": Gender.FEMALE} | {str(gender): gender for gender in Gender}
-    for number, line in enumerate(stream_lines(path), 1):
-        word, gender, neutral, *_ = [cell.strip('" ') for cell in re.split("[\t,;]", line.lower())] + ["", ""]
-        if not word or word.startswith("#") or word in ("word", "noun", "pronoun", "profession"):
-            continue
+    for number, word, gender, neutral in read_word_file(path):
         if not phrases and not WORD.fullmatch(word):
             raise InputError(f"{path}, line {number}: '{word}' is not one word. Start a comment with #.")
         if gender not in genders:

@@ -2,6 +2,7 @@
 
 import lzma
 import tarfile
+import unicodedata
 import zipfile
 import zlib
 from collections import defaultdict
@@ -28,12 +29,12 @@ def read_photos(sources: Sequence[Path], names: Collection[str]) -> Iterator[tup
 
 def _locate(sources: Sequence[Path], names: Collection[str]) -> dict[Path, dict[str, list[str]]]:
     """Find a name as a path, or else as the end of exactly one path, with or without its extension."""
-    paths = {name: PurePosixPath(photo_name(name).replace("\\", "/")) for name in names}
+    paths = {name: _path(photo_name(name).replace("\\", "/")) for name in names}
     wanted = {path.name.lower() for path in paths.values()}
     candidates = defaultdict(list)
     for source in sources:
         for member in list_members(source):
-            path = PurePosixPath(member)
+            path = _path(member)
             stem = path.stem.lower() if path.suffix.lower() in PHOTO_SUFFIXES else None
             for key in wanted & {path.name.lower(), stem}:
                 candidates[key].append((source, member))
@@ -42,8 +43,8 @@ def _locate(sources: Sequence[Path], names: Collection[str]) -> dict[Path, dict[
     for name, path in paths.items():
         found = candidates[path.name.lower()]
         found = (
-            [place for place in found if PurePosixPath(place[1]) == path]
-            or [place for place in found if f"/{place[1]}".endswith(f"/{path}")]
+            [place for place in found if _path(place[1]) == path]
+            or [place for place in found if f"/{_path(place[1])}".endswith(f"/{path}")]
             or [place for place in found if _same_folder(place[0] / place[1], path)]
         )
         if len(found) > 1:
@@ -59,6 +60,11 @@ def _locate(sources: Sequence[Path], names: Collection[str]) -> dict[Path, dict[
             f"{some_of(missing)}. Add them, or remove their captions."
         )
     return located
+
+
+def _path(name: str) -> PurePosixPath:
+    """macOS stores an accented letter of a file's name as two characters."""
+    return PurePosixPath(unicodedata.normalize("NFC", name))
 
 
 def _same_folder(found: Path, named: PurePosixPath) -> bool:

@@ -1,5 +1,6 @@
 """Sentence pairs as word numbers. Words are what stands between spaces, and their case is ignored."""
 
+import unicodedata
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ MAX_ALIGNED_WORDS = 200  # The cost of aligning all fragments of a sentence is c
 
 
 def split_words(line: str, origin: object, number: int, limit: int = MAX_WORDS) -> list[str]:
-    words = line.split()
+    words = unicodedata.normalize("NFC", line).split()
     if len(words) > limit:
         raise InputError(f"{origin}, line {number}: {len(words):,} words, and the limit is {limit:,}. Split it.")
     return words

@@ -99,11 +99,7 @@ def _read_delimited(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
     if not any(line.strip() for line in sample):
         return
     start, separator, columns, width = _find_header(sample, chosen) or _infer_layout(path, sample, chosen)
-    # A CSV file of one column has no separator to show for it, but it has CSV's quotes.
-    all_quoted = plain_suffix(path) == ".csv" or all(
-        line.startswith('"') and line.endswith('"') for line in sample[start:] if line.strip()
-    )
-    records = _split(path, chain(sample[start:], lines), separator, start, all_quoted)
+    records = _split(path, chain(sample[start:], lines), separator, start, _is_quoted(path, sample[start:]))
     # A role without a column reads the empty cell that is appended to each record.
     caption, image, source, split = (columns.get(role, -1) for role in ("caption", "image", "source", "split"))
     last_read = max(columns.values())
@@ -116,10 +112,16 @@ def _read_delimited(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
         # Empty cells past the end are harmless, unless a comma in the caption may have pushed them there.
         shifted = separator != "\t" and len(cells) > max(width, first_width) and any(cells[caption + 1 :])
         if shifted or len(cells) <= last_read or any(cells[width:]):
-            advice = " Put quotes around a caption that holds the separator." if separator != "\t" else ""
+            advice = _advice(separator, too_many=len(cells) > width, is_first=number == 1)
             raise InputError(f"{path}, line {number}: {len(cells)} fields, where others have {width}.{advice}")
         cells.append("")
         yield Row(unescape(cells[caption]), unescape(cells[image]), unescape(cells[source]), cells[split])
+
+
+def _advice(separator: str, too_many: bool, is_first: bool) -> str:
+    if is_first and not too_many:
+        return " If this is a title, remove it, or add a header below it."
+    return " Put quotes around a caption that holds the separator." if too_many and separator != "\t" else ""
 
 
 def _find_header(sample: list[str], chosen: Mapping[Role, str]) -> tuple[int, str, Columns, int] | None:
@@ -154,7 +156,9 @@ def _infer_layout(path: Path, sample: list[str], chosen: Mapping[Role, str]) -> 
     else:
         found = (mark for mark in SEPARATORS if mostly([_holds_image(line, mark) for line in filled]))
         separator = next(found, "\t")
-    records = [cells for _, cells in _split(path, sample, separator, 0, False, strict=False) if any(cells)]
+    records = [
+        cells for _, cells in _split(path, sample, separator, 0, _is_quoted(path, sample), strict=False) if any(cells)
+    ]
     widths = [len(cells) for cells in records]
     width = max(widths, key=widths.count)
     columns = by_look(path, [cells for cells in records if len(cells) == width])
@@ -181,6 +185,11 @@ def _split(
             number = skipped + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {number}: a quotation mark is out of place ({error}).") from error
+
+
+def _is_quoted(path: Path, sample: list[str]) -> bool:
+    """A CSV file of one column has no separator to show for it, but it has CSV's quotes."""
+    return plain_suffix(path) == ".csv" or all(line[0] == line[-1] == '"' for line in sample if line.strip())
 
 
 def _unquote(cell: str, all_quoted: bool) -> str:

@@ -4,6 +4,7 @@ Resampling a test set is then a matrix product.
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -74,6 +75,14 @@ class _SentenceCounts:
         return float(self.metric._compute_score_from_stats(self(translations).sum(axis=0).tolist()).score)
 
 
+def _warn_of_form(lines: Sequence[str]) -> None:
+    """Such text is scored as it is, since sacrebleu's command does so too."""
+    if cut := next((line for line in lines if "@@ " in line or "▁" in line), None):
+        log.warning(f"Some lines are still in subwords, which lowers every score: '{cut[:60]}'")
+    if apart := next((line for line in lines if not unicodedata.is_normalized("NFC", line)), None):
+        log.warning(f"Some lines are not in Unicode's form NFC, which lowers sacreBLEU and chrF: '{apart[:60]}'")
+
+
 class Scorer:
     def __init__(
         self,
@@ -84,6 +93,7 @@ class Scorer:
     ) -> None:
         """`leaks` says of each sentence whether its source tells the gender."""
         self._moses, self._lexicon = Moses(language), lexicon
+        _warn_of_form(references)
         self._without_leak = None if leaks is None else ~np.array(leaks)
         self.genders = [self.gender(reference) for reference in references]
         self._metrics = {
@@ -111,8 +121,7 @@ class Scorer:
         return gender_of(words_of(sentence), self._lexicon)
 
     def score(self, translations: Sequence[str]) -> Scored:
-        if cut := next((line for line in translations if "@@ " in line or "▁" in line), None):
-            log.warning(f"Some translations are still in subwords, which lowers every score: '{cut[:60]}'")
+        _warn_of_form(translations)
         counts = {
             "bleu": self._metrics["bleu"](translations),
             "gender_accuracy": self._gender_counts(translations),
