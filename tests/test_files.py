@@ -39,6 +39,7 @@ def test_results_and_hidden_files_are_not_among_the_photos():
         ("a: &a [*a, *a]", "^a.yaml holds over 10,000 values"),
         ("a: " + "[" * 25 + "]" * 25, "over 20 deep"),
         ("a:\n\tb: 1", "line 2: not valid YAML"),
+        ("a:\xa01\nb: 2", "no-break space"),
         ("- a", "should hold settings"),
     ],
 )

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from mmtcheck.files import read_lines
+from mmtcheck.files import stream_lines
 from mmtcheck.progress import log
 
 WORD_HEADERS = ("word", "noun", "pronoun", "profession")
@@ -15,7 +15,7 @@ def read_word_file(path: Path) -> Iterator[tuple[int, str, str, str]]:
     """Each entry's line number, word, gender and neutral form, in lower case."""
     rows = [
         (number, [cell.strip().strip('"') for cell in re.split("[\t,;]", unicodedata.normalize("NFC", line).lower())])
-        for number, line in enumerate(read_lines(path), 1)
+        for number, line in enumerate(stream_lines(path), 1)
         if not line.lstrip('" ').startswith("#")
     ]
     # A header may reorder the columns, and what stands above it is a title.

@@ -26,7 +26,8 @@ def parse_yaml(text: str, origin: object) -> dict[str, Any]:
         raise
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{origin}{line}: not valid YAML ({error.problem}).") from error
+        pasted = " The text has a no-break space, which YAML does not take for a space." if "\xa0" in text else ""
+        raise InputError(f"{origin}{line}: not valid YAML ({error.problem}).{pasted}") from error
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise InputError(f"{origin}: not valid YAML ({error}).") from error
 
