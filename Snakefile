@@ -1,6 +1,7 @@
 # Does this translation model use the image? From raw captions to Table 2 of Li et al. (2021).
 
 import sys
+import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(workflow.basedir, "workflow_scripts")))
@@ -14,6 +15,7 @@ from mmtcheck.workflow.sources import CACHE, feature_index
 plan = launch.plan_study(config, workflow)
 shell.prefix(launch.shell_prefix(workflow))
 DEVICE = device_flag(plan.settings)
+STARTED = time.time()
 ENV = "../envs/mmtcheck.yaml"
 in_cache = launch.under(CACHE)
 in_study = launch.under(plan.folder)
@@ -46,3 +48,7 @@ include: "rules/alignment.smk"
 
 onsuccess:
     print(launch.closing_words(plan, {str(f) for job in workflow.dag.jobs for f in job.output}))
+
+
+onerror:
+    print(launch.failures(plan, STARTED), file=sys.stderr)

@@ -11,6 +11,7 @@ from mmtcheck.extensions import load_class
 from mmtcheck.files import users_files, write_lines
 from mmtcheck.gender import Entry, Gender, load_nouns, words_of
 from mmtcheck.photos import read_photos
+from mmtcheck.studies import load_settings
 from mmtcheck.yaml_text import parse_yaml
 from support.files import write
 
@@ -68,6 +69,14 @@ def test_an_accent_may_be_stored_apart_from_its_letter():
     write("photos/cafe\u0301.jpg", "a photo")
     assert list(read_photos([Path("photos")], ["café.jpg"])) == [("café.jpg", b"a photo\n")]
     assert words_of("Fiance\u0301e") == split_words("fiance\u0301e", "text", 1) == ["fiancée"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("keep: all", "under `corpus_definitions`"), ("search: {beam:1}", "space after the colon")]
+)
+def test_a_misplaced_setting_gets_a_hint(text, message):
+    with pytest.raises(InputError, match=message):
+        load_settings(parse_yaml(text, "a.yaml"))
 
 
 def test_yaml_may_share_values_by_alias():

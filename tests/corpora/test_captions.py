@@ -31,6 +31,7 @@ FORMS = {
     "labelled.csv": f"target,image,text\n1,{CSV.replace('b.jpg', '0,b.jpg')}".encode(),
     "trailing.csv": ("image,caption\n" + CSV.replace("\n", ",\n")).encode(),
     "quoted.tsv": '"a.jpg"\t"""Look"", she says"\n"b.jpg"\t"he waves\u2028twice"\n'.encode(),
+    "odd_photo_column.csv": f"Photo name,Caption\n{CSV}".encode(),
     "packed.tsv.gz": gzip.compress(TSV.encode()),
     "packed.csv.xz": lzma.compress(CSV.encode()),
     "lines.jsonl": "\n".join(json.dumps({"file_name": row.image, "text": row.caption}) for row in ROWS).encode(),
@@ -48,6 +49,15 @@ def test_a_csv_file_of_one_column_loses_its_quotes():
         Row("she runs, fast"),
         Row("he naps"),
     ]
+
+
+def test_a_column_of_rare_notes_is_not_the_caption():
+    lines = [
+        "ID,Photo name,English caption,Notes",
+        *(f"{n},{n}.jpg,he naps," for n in range(5)),
+        "5,5.jpg,he naps,dark",
+    ]
+    assert list(read_captions([write("a.csv", *lines)])) == [Row("he naps", f"{n}.jpg") for n in range(6)]
 
 
 def test_a_split_may_be_called_a_set():

@@ -134,6 +134,18 @@ def test_an_image_that_is_ignored_for_gender_but_used_for_other_words_is_said_to
     assert "the image is used for something else" in printed
 
 
+@pytest.mark.parametrize(("line", "cause"), [("a a the", "BLEU is only"), ("They walk down street 1.", "100% of the")])
+def test_a_verdict_on_a_system_that_hardly_translates_comes_with_a_caution(line, cause, mmtcheck):
+    files = ["--ref", write("ref", *REFERENCES), "--incongruent", write("wrong", *[line] * 120)]
+    assert cause in mmtcheck("score", *files, "--hyp", write("hyp", *[line] * 120)).out
+    assert "Beware" not in mmtcheck("score", *files, "--hyp", "ref").out
+
+
+def test_a_list_of_photos_is_no_translation(mmtcheck):
+    files = ["--ref", write("ref", "He naps."), "--hyp", "ref", "--incongruent", write("images.wrong1.txt", "1.jpg")]
+    assert "lists photos" in mmtcheck("score", *files, status=2).err
+
+
 def test_a_score_s_interval_ends_at_100(mmtcheck):
     right, wrong = "She holds her red kite.", "He holds his red kite."
     files = ["--ref", write("ref", *[right] * 20), "--hyp", write("hyp", *[right] * 19, wrong)]

@@ -36,6 +36,7 @@ def own_study(tmp_path_factory):
     write(folder / "my_fusion.py", example_in("own-model.md", "python"))
     write(folder / "small.yaml", SHRUNK)
     snakemake(folder, "test_sets", *STUDY)
+    assert (folder / "results/small/pets/test/pets/mmtcheck-blank.bmp").exists()
     references = (folder / "results/small/pets/test/pets/reference.txt").read_text()
     write(folder / "outputs/pets/right.txt", references.strip())
     write(folder / "outputs/pets/wrong1.txt", references.strip().replace("She", "He").replace(" her ", " his "))
@@ -85,4 +86,4 @@ def test_touched_captions_and_photos_rerun_nothing_but_an_edited_fusion_retrains
 
 def test_a_broken_photo_is_named(copy):
     (copy / "photos/7.jpg").write_bytes(b"<html>")
-    assert "7.jpg" in snakemake(copy, *STUDY, status=1)
+    assert "7.jpg" in snakemake(copy, *STUDY, status=1).rpartition("Error in rule")[2]

@@ -71,6 +71,8 @@ class Section(BaseModel):
         for name, field in cls.model_fields.items():
             if (inner := key.removeprefix(f"{name}.")) in getattr(field.annotation, "model_fields", ()):
                 return f"Did you mean '{name}: {{{inner}: ...}}'?"
+        if ":" in key:
+            return "Put a space after the colon."
         return suggest(key, cls.model_fields)
 
 
@@ -366,6 +368,12 @@ class Settings(Section):
     fairseq: Fairseq
     compute: Compute
     cluster: Cluster
+
+    @classmethod
+    def _hint(cls, key: str) -> str:
+        if key in Corpus.model_fields:
+            return "It belongs to a corpus, under `corpus_definitions`."
+        return super()._hint(key)
 
     @model_validator(mode="after")
     def _labels_synthetic_data(self) -> Self:

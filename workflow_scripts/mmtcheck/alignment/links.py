@@ -30,7 +30,8 @@ def read_links(path: Path, bitext: Bitext, reverse: bool = False, sure_only: boo
             if i >= matrix.shape[0] or j >= matrix.shape[1]:
                 raise InputError(
                     f"{path}, line {number}: the link {link} lies outside a pair of {matrix.shape[0]} and "
-                    f"{matrix.shape[1]} words. Links count from 0, the {'target' if reverse else 'source'} word first."
+                    f"{matrix.shape[1]} words. Links count from 0, the {'target' if reverse else 'source'} word first "
+                    "(see --reverse-links)."
                 )
             matrix[i, j] |= match[2] == "-" or not sure_only
     return matrices

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from mmtcheck.config import Role
@@ -50,23 +51,32 @@ def wanted_names(chosen: Mapping[Role, str]) -> str:
 
 
 def by_look(path: Path, sample: Sequence[Sequence[str]]) -> Columns:
-    """File names or URLs are the image, train/val/test the split, and the one column of text the caption."""
+    """The one column that is mostly filled with text is the caption."""
+    columns = plain_to_see(sample)
+    texts = [
+        index
+        for index, cells in enumerate(zip(*sample, strict=True))
+        if index not in columns.values()
+        and mostly([any(map(str.isalpha, cell)) and not IMAGE.fullmatch(cell) for cell in cells])
+    ]
+    if len(texts) != 1:
+        raise InputError(
+            f"{path}: cannot tell which column is the caption, as {len(texts)} of them hold text. Its first row is "
+            f"'{' | '.join(sample[0])[:100]}'. Head that column 'caption', or give its name: `--caption-column NAME`, "
+            "or in a study, the corpus's `columns: {caption: NAME}`."
+        )
+    return {"caption": texts[0], **columns}
+
+
+def plain_to_see(sample: Sequence[Sequence[str]]) -> Columns:
+    """File names or URLs are the image, and train, val and test are the split."""
     columns: Columns = {}
-    texts = []
-    for index in range(len(sample[-1])):
-        cells = [cell for row in sample if index < len(row) and (cell := row[index].strip())]
+    for index, column in enumerate(zip_longest(*sample, fillvalue="")):
+        cells = list(filter(None, column))
         if mostly([bool(IMAGE.fullmatch(cell)) for cell in cells]):
             columns.setdefault("image", index)
         elif mostly([cell.lower() in SPLIT_SPELLINGS for cell in cells]):
-            columns["split"] = index
-        elif mostly([any(map(str.isalpha, cell)) for cell in cells]):
-            texts.append(index)
-    if len(texts) != 1:
-        raise InputError(
-            f"{path}: cannot tell which column is the caption, as {len(texts)} of them hold text. "
-            "Add a header such as 'image, caption', or name the columns with the setting `columns`."
-        )
-    columns["caption"] = texts[0]
+            columns.setdefault("split", index)
     return columns
 
 

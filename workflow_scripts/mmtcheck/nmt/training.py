@@ -21,6 +21,8 @@ from mmtcheck.nmt.precision import mixed_precision
 from mmtcheck.nmt.saved import ModelCard
 from mmtcheck.progress import log, progress
 
+LONG_WARMUP_EPOCHS = 50  # The paper's takes 16.
+
 
 def batch_loss(network: Transformer, batch: Batch, smoothing: float, word_dropout: float = 0) -> Tensor:
     """Summed over the batch's target tokens."""
@@ -80,6 +82,11 @@ def train(
     held_out = make_batches(validation, recipe.batch_tokens, card.seed)
     size = sum(weight.numel() for weight in network.parameters())
     log.info(f"{size:,} parameters, {len(batches):,} updates an epoch, on {device}")
+    if recipe.warmup_updates > len(batches) * (recipe.max_epochs or LONG_WARMUP_EPOCHS):
+        log.warning(
+            f"At {len(batches):,} updates an epoch, the warm-up takes {recipe.warmup_updates / len(batches):,.0f} "
+            "epochs, so the model may learn little. Lower `training: batch_tokens` and `warmup_updates`."
+        )
     history: list[Epoch] = []
     if latest := checkpoints.latest():
         weights, moments, history = latest

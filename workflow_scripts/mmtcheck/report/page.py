@@ -43,9 +43,10 @@ def funnel(corpus: CorpusOutline) -> list[tuple[str, int]]:
         counts = read_json(corpus.filter_counts)
         stages.append(("captions read", left := counts["read"]))
         for rule, removed in counts["removed"].items():
-            stages.append((f"less: {rule}", left := left - removed))
+            stages.append((f"left after removing {removed:,}: {rule}", left := left - removed))
         if left != splits.total():
-            stages.append(("less: no photo, an ignored split, or dropped for a leak", splits.total()))
+            causes = "no photo, an ignored split, or a leak"
+            stages.append((f"left after removing {left - splits.total():,}: {causes}", splits.total()))
     return stages + [(f"{name} split", count) for name, count in splits.most_common()]
 
 

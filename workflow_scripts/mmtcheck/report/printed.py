@@ -5,7 +5,7 @@ import re
 from tabulate import tabulate
 
 from mmtcheck.report.outline import Study
-from mmtcheck.report.wording import METRIC_NAMES, as_in_paper
+from mmtcheck.report.wording import METRIC_NAMES, as_in_paper, caution
 
 LEGEND = "Means over seeds. In brackets, the change with wrong images: ↓ means that the image helped."
 LATEX_ESCAPES = {
@@ -57,7 +57,13 @@ def markdown(study: Study) -> str:
     ]
     if verdicts := [row for row in verdicts if any(row[1:])]:
         parts.append(_markdown_table(["Verdict", *study.sets], verdicts))
-    return "\n\n".join([*parts, "\n".join(f"- {note}" for note in _notes(study))])
+    cautions = [
+        f"{system} on {name}. {words}"
+        for name, result in study.sets.items()
+        for system in result.systems
+        if (words := caution(result, system))
+    ]
+    return "\n\n".join([*parts, "\n".join(f"- {note}" for note in _notes(study) + cautions)])
 
 
 def _latex_text(text: str) -> str:

@@ -5,6 +5,7 @@ from mmtcheck.results import Estimate, SetResult
 
 METRIC_NAMES = {"bleu": "BLEU", "gender_accuracy": "gender accuracy"}
 DIGITS = {"bleu": 2, "gender_accuracy": 1}
+LOWEST_USEFUL_BLEU = 5
 
 
 def number(value: float | None, digits: int = 1) -> str:
@@ -46,9 +47,20 @@ def reason(result: SetResult, system: str, rules: Evaluation) -> str:
             text += f" But BLEU falls by {number(other.value, 2)}, so the image is used for something else."
     elif found.verdict == "inconclusive" and drop.low is not None and drop.high is not None:
         if -margin <= drop.low and drop.high <= margin:
-            text += f" It takes {rules.min_photos} photos to rule out an effect."
+            photos = "photos" if metric == "bleu" else "photos whose reference has a gender"
+            text += f" It takes {rules.min_photos} {photos} to rule out an effect."
         elif drop.high < 0:
             text += " Wrong photos do better: check that the files are not swapped."
         else:
             text += " That neither shows an effect nor rules one out."
-    return text
+    return f"{text} {caution(result, system)}".strip()
+
+
+def caution(result: SetResult, system: str) -> str:
+    """A verdict on a system that can hardly translate says little about its kind."""
+    found = result.systems[system]
+    if (bleu := found.cells["bleu"].score.value) < LOWEST_USEFUL_BLEU:
+        return f"Beware: BLEU is only {number(bleu, 2)}. The model may be undertrained, or its lines out of order."
+    if (undetermined := found.mean("undetermined") or 0) > 50:
+        return f"Beware: {number(undetermined, 0)}% of the translations that should state one gender do not."
+    return ""

@@ -16,6 +16,7 @@ from mmtcheck.ebmt.decoder import WEIGHTS, joined
 from mmtcheck.ebmt.pieces import Piece
 from mmtcheck.ebmt.translator import WORD_FOR_WORD, Task, Translator, sentences_of
 from mmtcheck.files import read_lines, write_lines
+from mmtcheck.progress import log
 from mmtcheck.steps import aligner_options as options
 from mmtcheck.tsv import Cell, write_tsv
 
@@ -39,7 +40,10 @@ def run(args: Namespace) -> None:
     development, parameters = args.dev and Task.read(args.dev), options.parameters_of(args)
     examples = Bitext.read(*args.train)
     translator = Translator(examples, options.dictionary_of(args, examples), parameters)
-    weights = translator.tune(development, args.method)[0] if development else WEIGHTS
+    weights = WEIGHTS
+    if development:
+        weights, bleu = translator.tune(development, args.method)
+        log.info(f"Tuned to a development BLEU of {bleu:.2f}.")
     chosen = [space.best(weights) for space in translator.search_spaces(sentences, args.method)]
     if args.examples:
         write_tsv(args.examples, COLUMNS, _origins(chosen, translator))

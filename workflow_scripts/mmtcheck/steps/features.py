@@ -47,7 +47,10 @@ def run(args: Namespace) -> None:
     if not rows:
         raise InputError(f"{args.captions} has no captions whose photos could be encoded.")
     if bare := next((row for row in rows if not row.image), None):
-        raise InputError(f"{args.captions}: the caption '{bare.caption}' names no photo.")
+        raise InputError(
+            f"{args.captions}: the caption '{bare.caption}' names no photo. If the file has a column of "
+            "photos, give its name in the corpus's `columns: {image: NAME}`."
+        )
     if args.published:
         index_published(rows, dict(args.published)).save(args.output)
         return

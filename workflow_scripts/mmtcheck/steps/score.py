@@ -6,12 +6,14 @@ example:
 
 import json
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from mmtcheck.conditions import BLANK, OTHER_GENDER, RIGHT, WRONG
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.comparison import of_one_system
 from mmtcheck.files import read_parallel
+from mmtcheck.photos import PHOTO_SUFFIXES
+from mmtcheck.progress import log
 from mmtcheck.report.single import as_record, as_text
 from mmtcheck.steps.options import add_settings, settings_of
 
@@ -44,5 +46,10 @@ def run(args: Namespace) -> None:
         raise InputError(f"{args.ref} holds no sentences.")
     texts = {name: [row[column].strip() for row in lines] for column, name in enumerate(paths)}
     references, photos = texts.pop("ref"), texts.pop("images", None)
+    for name, translations in texts.items():
+        if all(PurePath(line).suffix.lower() in PHOTO_SUFFIXES for line in translations):
+            raise InputError(f"{paths[name]} lists photos. Give your system's translations with those photos.")
+    if args.hyp in args.incongruent:
+        log.warning(f"{args.hyp} is given for both the right and the wrong images, which can show no difference.")
     result = of_one_system(references, texts, photos, args.lang, settings)
     print(json.dumps(as_record(result), indent=1) if args.json else as_text(result, settings.evaluation))

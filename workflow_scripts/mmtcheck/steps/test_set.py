@@ -7,10 +7,12 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mmtcheck.conditions import HeldOutSet
+from mmtcheck.conditions import BLANK_PHOTO, HeldOutSet
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.awareness import image_conditions
+from mmtcheck.files import write_bytes
 from mmtcheck.gender import gender_lexicon, gender_of, words_of
+from mmtcheck.images import blank_photo
 from mmtcheck.rows import TEST, read_rows
 from mmtcheck.steps.options import add_output, add_settings, settings_of
 
@@ -31,5 +33,6 @@ def run(args: Namespace) -> None:
         lexicon = gender_lexicon(settings, args.lang)
         genders = [gender_of(words_of(row.caption), lexicon) for row in rows]
         images = image_conditions([row.image for row in rows], genders, settings.wrong_images)
+        write_bytes(args.output / BLANK_PHOTO, blank_photo())
     sources, references = [row.source for row in rows], [row.caption for row in rows]
     HeldOutSet(args.output.name, sources, references, images).save(args.output)

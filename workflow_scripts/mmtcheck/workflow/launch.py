@@ -1,5 +1,6 @@
 """What the Snakefile does around its rules: check the settings, say how to call a step, show the table."""
 
+import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -15,6 +16,8 @@ from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.resources import device_flag, literal, totals
 from mmtcheck.workflow.sources import Sources
 from mmtcheck.workflow.supplies import check_supplies
+
+JOB_ERROR = re.compile(r"^\S+ \S+ (error: .*)", re.MULTILINE)
 
 
 def _uses_conda(workflow: Any) -> bool:
@@ -91,3 +94,10 @@ def closing_words(plan: Plan, targets: Iterable[str]) -> str:
     if all(corpus.origin == "synthetic" for corpus in plan.corpora.values()):
         lines.append("For a real study: snakemake --cores 8 results/table2.tsv --config study=flickr8k data_dir=data")
     return "\n".join(lines)
+
+
+def failures(plan: Plan, since: float) -> str:
+    """The failed jobs' own messages once more, as Snakemake's account of them pushes those off the screen."""
+    logs = [path for path in Path(plan.folder).glob("logs/*.log") if path.stat().st_mtime >= since]
+    found = {path: JOB_ERROR.search(path.read_text(encoding="utf-8", errors="replace")) for path in logs}
+    return "".join(f"\n{error[1]}\n(from {path})\n" for path, error in found.items() if error)

@@ -36,7 +36,7 @@ def check_supplies(plan: Plan) -> list[str]:
         module_file(settings.system_definitions[system].fusion)
     for corpus in plan.corpora.values():
         _check_backbones(plan, corpus)
-    return [note for corpus in plan.corpora.values() for note in (*_left_out(plan, corpus), *_assumed(corpus))]
+    return [note for corpus in plan.corpora.values() for note in (*_left_out(plan, corpus), *_assumed(plan, corpus))]
 
 
 def _lacking(plan: Plan, corpus: Sources) -> Iterator[str]:
@@ -104,6 +104,11 @@ def _left_out(plan: Plan, corpus: Sources) -> Iterator[str]:
                     )
 
 
-def _assumed(corpus: Sources) -> Iterator[str]:
+def _assumed(plan: Plan, corpus: Sources) -> Iterator[str]:
+    if corpus.definition.keep == "one_gender" and plan.settings.evaluation.gender_words == "pronouns":
+        yield (
+            f"{corpus.name} keeps captions with a gendered noun, but only pronouns are scored. "
+            "To score both, set `evaluation: {gender_words: pronouns_and_nouns}`."
+        )
     if corpus.definition.brings_source and not corpus.definition.source_language:
         yield f"{corpus.name} names no `source_language`, so its source is tokenised as '{corpus.languages[0]}'."
