@@ -102,5 +102,4 @@ rule backtranslate:
         arguments=BACKTRANSLATE.arguments,
         stamp=BACKTRANSLATE.stamp,
     shell:
-        "mmtcheck backtranslate {params.arguments:q} --log {log:q} -o {output:q}"
-        f" {pace(plan, 'backtranslation')}"
+        "mmtcheck backtranslate {params.arguments:q} --log {log:q} -o {output:q}" f" {pace(plan, 'backtranslation')}"

@@ -134,7 +134,7 @@ def test_an_image_that_is_ignored_for_gender_but_used_for_other_words_is_said_to
     assert "the image is used for something else" in printed
 
 
-@pytest.mark.parametrize(("line", "cause"), [("a a the", "BLEU is only"), ("They walk down street 1.", "100% of the")])
+@pytest.mark.parametrize(("line", "cause"), [("a a the", "BLEU is only"), ("They walks down street 1.", "100% of the")])
 def test_a_verdict_on_a_system_that_hardly_translates_comes_with_a_caution(line, cause, mmtcheck):
     files = ["--ref", write("ref", *REFERENCES), "--incongruent", write("wrong", *[line] * 120)]
     assert cause in mmtcheck("score", *files, "--hyp", write("hyp", *[line] * 120)).out
