@@ -60,7 +60,7 @@ def test_a_column_of_rare_notes_is_not_the_caption():
     assert list(read_captions([write("a.csv", *lines)])) == [Row("he naps", f"{n}.jpg") for n in range(6)]
 
 
-def test_a_split_may_be_called_a_set():
+def test_a_split_is_known_by_its_values():
     assert list(read_captions([write("a.csv", "text,Set", "he naps,test")])) == [Row("he naps", split="test")]
 
 

@@ -33,7 +33,7 @@ def users_code(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if (file := module_file(name)) is None:
+        if isinstance(error, InputError) or (file := module_file(name)) is None:
             raise
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(file)]
         line = f", line {frames[-1].lineno}" if frames else ""

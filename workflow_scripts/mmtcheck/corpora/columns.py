@@ -16,7 +16,7 @@ NAMES: dict[Role, tuple[str, ...]] = {
         *("filename", "file", "path", "picture", "img", "image_id"),
     ),
     "source": ("source",),
-    "split": ("split", "set", "subset", "partition"),
+    "split": ("split",),
 }
 SPLIT_SPELLINGS = {
     **dict.fromkeys(["train", "training"], TRAIN),

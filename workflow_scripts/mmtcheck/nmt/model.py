@@ -82,9 +82,9 @@ class Transformer(nn.Module):
         self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
         options = {"convex": shape.gate == "authors_code"} if fusion == "gated" else {}
-        self.fusion_name, make = fusion, None if fusion == "none" else fusion_class(fusion)
+        self.fusion_name = fusion
         with users_code(fusion):
-            self.fusion = make and make(shape.width, image_width, **options)
+            self.fusion = None if fusion == "none" else fusion_class(fusion)(shape.width, image_width, **options)
 
     @property
     def device(self) -> torch.device:
