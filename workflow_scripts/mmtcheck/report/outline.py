@@ -49,10 +49,14 @@ class Study:
         return {name: result for sets in self.by_corpus.values() for name, result in sets.items()}
 
     @cached_property
+    def _corpus_of(self) -> dict[str, CorpusOutline]:
+        """By test set."""
+        return {name: self.outline.corpora[corpus] for corpus, sets in self.by_corpus.items() for name in sets}
+
+    @cached_property
     def descriptions(self) -> dict[str, str]:
         """What each test set's data is."""
-        corpora = self.outline.corpora
-        return {name: corpora[corpus].description for corpus, sets in self.by_corpus.items() for name in sets}
+        return {name: corpus.description for name, corpus in self._corpus_of.items()}
 
     @cached_property
     def labels(self) -> dict[str, str]:
@@ -63,8 +67,7 @@ class Study:
     @cached_property
     def paper(self) -> dict[tuple[str, str], dict[str, tuple[float, float | None]]]:
         """The columns of the paper's Table 2 that this study has too."""
-        corpora = self.outline.corpora
-        languages = {name: corpora[corpus].languages for corpus, sets in self.by_corpus.items() for name in sets}
+        languages = {name: corpus.languages for name, corpus in self._corpus_of.items()}
         return {column: cells for column, cells in TABLE2.items() if languages.get(column[0]) == LANGUAGES[column[0]]}
 
     def result(self, test_set: str, system: str) -> SystemResult | None:
