@@ -54,11 +54,11 @@ def _study_file(study: str) -> Path:
     if study.lower().endswith((".yaml", ".yml")):
         return Path(study).expanduser()
     known = {path.stem: path for path in sorted((WORKFLOW / "studies").glob("*.yaml"))}
-    if study not in known and Path(f"{study}.yaml").exists():
+    if study in known:
+        return known[study]
+    if Path(f"{study}.yaml").exists():
         raise InputError(f"There is no study '{study}'. Did you mean '{study}.yaml'?")
-    if study not in known:
-        raise InputError(f"There is no study '{study}'. {suggest(study, known)} A path must end in .yaml.")
-    return known[study]
+    raise InputError(f"There is no study '{study}'. {suggest(study, known)} A path must end in .yaml.")
 
 
 def matches(pattern: str) -> list[Path]:

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import chain, compress
 from typing import NamedTuple
 
@@ -90,8 +90,12 @@ class Supply:
     """The pieces that some examples and their dictionary offer."""
 
     def __init__(self, examples: Bitext, dictionary: Dictionary) -> None:
-        self._examples, self._dictionary, self._index = examples, dictionary, Index(examples)
+        self._examples, self._dictionary = examples, dictionary
         self._word_pieces = cache(partial(word_pieces, dictionary))
+
+    @cached_property
+    def _index(self) -> Index:
+        return Index(self._examples)
 
     def lattices(self, sentences: Sequence[Sequence[str]], align: Align | None) -> list[list[list[Piece]]]:
         """For each word of each sentence, the pieces that start there. Without an aligner, single words only."""
