@@ -74,6 +74,13 @@ def test_training_stops_after_so_many_epochs_without_a_better_loss():
     assert [should_stop([5, 4, 4.5, 3, 3, 3.5][:epochs], recipe) for epochs in range(7)] == [False] * 6 + [True]
 
 
+@pytest.mark.parametrize(("warmup", "warned"), [(1, False), (2000, True)])
+def test_a_warm_up_that_outlasts_the_training_is_named(warmup, warned, monkeypatch):
+    monkeypatch.setattr("mmtcheck.nmt.training.log.warning", (warnings := []).append)
+    trained(card_for(warmup_updates=warmup, max_epochs=1), ".")
+    assert ["the warm-up takes 2,000 epochs" in warning for warning in warnings] == [True] * warned
+
+
 def test_a_loss_that_turns_nan_is_named_and_leaves_no_checkpoint():
     with pytest.raises(StepError, match=r"NaN.*epoch 1.*learning_rate"):
         trained(card_for(learning_rate=1e30, warmup_updates=1, batch_tokens=32), ".")

@@ -76,6 +76,19 @@ def test_a_missing_or_broken_photo_is_named(members, message, mmtcheck):
     assert not Path("cache/index.json").exists()
 
 
+def test_a_zip_with_a_password_is_refused(mmtcheck):
+    content = bytearray(archive("a.zip", PHOTOS).read_bytes())
+    content[content.index(b"PK\x01\x02") + 8] |= 1  # the first member's flag for encryption
+    Path("a.zip").write_bytes(content)
+    assert "encrypted" in encode(mmtcheck, "a.zip", status=2)
+
+
+def test_a_device_that_is_not_there_is_refused(mmtcheck):
+    write("rows.tsv", "caption\timage", "x\t0.jpg")
+    command = ["features", "rows.tsv", "--photos", archive("a.tar", PHOTOS), "-o", "index.json", *TINY]
+    assert "'cuda:99'" in mmtcheck(*command, "--device", "cuda:99", status=2).err
+
+
 @pytest.mark.parametrize(
     ("mode", "colour", "kind", "expected"),
     [
