@@ -62,6 +62,13 @@ def test_a_label_stays_text_in_the_page_and_in_latex(own_study):
     assert r"\textless{}b\textgreater{}R\&D\_1" in (own_study / "results/small/table2.tex").read_text()
 
 
+def test_an_output_under_a_mistyped_name_is_named(copy, mmtcheck):
+    (copy / "outputs/pets/wrong1.txt").rename(copy / "outputs/pets/wrong_1.txt")
+    run = ["--run", "theirs", 1, copy / "outputs"]
+    said = mmtcheck("evaluate", "--test", copy / "results/small/pets/test/pets", *run, "-o", "scores.json").err
+    assert "wrong_1.txt is not scored: no image list has that name. Did you mean 'wrong1'?" in said
+
+
 def test_an_edited_caption_reruns_its_own_corpus_and_encodes_no_photo(copy):
     def dates(pattern):
         return {path: path.stat().st_mtime_ns for path in copy.glob(pattern)}

@@ -1,0 +1,22 @@
+from pathlib import Path
+
+import pytest
+
+from mmtcheck.gender import load_pronouns
+from mmtcheck.report.outline import CorpusOutline, Outline, Study
+from mmtcheck.report.table1 import table1_rows
+from mmtcheck.results import CorpusResult, SetResult
+from mmtcheck.studies import load_settings
+
+
+@pytest.mark.parametrize(("target", "sentences", "bleu"), [("de", 31_014, [40.53]), ("fr", None, [])])
+def test_the_paper_s_figures_stand_only_beside_its_own_languages(target, sentences, bleu):
+    counts = dict.fromkeys(["sentences", "photos", "gendered"], 0)
+    scored = SetResult(**counts, majority_accuracy=None, verdict_metric="bleu", signatures={}, systems={})
+    CorpusResult(sets={"test2016": scored}).save(Path("scores.json"))
+    files = dict.fromkeys(["filter_counts", "link_loss", "audit"])
+    corpus = CorpusOutline(description="", evaluation="scores.json", tables=[], languages=("en", target), **files)
+    outline = Outline(study="mine", labels={}, rules=load_settings().evaluation, corpora={"multi30k": corpus})
+    [row] = table1_rows(outline, load_pronouns())
+    assert row[4] == sentences
+    assert [cells["transformer"][0] for cells in Study(outline).paper.values()] == bleu
