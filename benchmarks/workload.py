@@ -19,6 +19,7 @@ from mmtcheck.hardware import set_up
 from mmtcheck.nmt.batching import Example, make_batches
 from mmtcheck.nmt.feeding import feed
 from mmtcheck.nmt.fusion import features_read_by
+from mmtcheck.nmt.gradients import backward_passes
 from mmtcheck.nmt.optimiser import Adam
 from mmtcheck.nmt.prepared import CODEC_FILE, PAIRS_FILE, CodecSpec
 from mmtcheck.nmt.saved import ModelCard, save_model
@@ -103,7 +104,7 @@ class Workload:
         network = card.build()
         optimiser = Adam(network, card.training)
         for batch, parts in zip(batches, feed(batches, self.images(system), network.device), strict=True):
-            learn_from([parts], network, optimiser, card)
+            learn_from(backward_passes([parts], network, card), optimiser)
             if report:
                 print(json.dumps({"wpb": sum(len(example.target) for example in batch)}), flush=True)
         return network

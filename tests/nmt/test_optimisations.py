@@ -8,12 +8,12 @@ import torch.nn.functional as F
 from torch import nn
 
 from mmtcheck.features import ImageFeatures
-from mmtcheck.nmt import training
 from mmtcheck.nmt.attention import CrossAttention, SelfAttention, additive_mask
 from mmtcheck.nmt.batching import Batch
 from mmtcheck.nmt.best_words import best_words
 from mmtcheck.nmt.dropout import dropout
 from mmtcheck.nmt.feeding import feed
+from mmtcheck.nmt.gradients import backward_passes, batch_loss
 from mmtcheck.nmt.incremental import attend_to_rows
 from mmtcheck.nmt.kernels.compiler import kernel
 from mmtcheck.nmt.loss import smoothed_loss, token_losses
@@ -21,6 +21,7 @@ from mmtcheck.nmt.model import AddAndNorm
 from mmtcheck.nmt.optimiser import Adam
 from mmtcheck.nmt.packing import Memory, Packing
 from mmtcheck.nmt.projection import project
+from mmtcheck.nmt.training import learn_from
 from support.models import CPU, card_for, features_for, network_for, random_examples, stored_features
 
 
@@ -135,7 +136,7 @@ def test_a_batch_in_parts_teaches_what_it_does_whole(monkeypatch, tmp_path):
         monkeypatch.setattr("mmtcheck.nmt.feeding.PART_FEATURE_VALUES", values)
         network, [parts] = network_for("concat"), map(list, feed([random_examples(16)], images, CPU))
         optimiser = Adam(network, card_for().training)
-        training.learn_from([parts], network, optimiser, card_for("concat"))
+        learn_from(backward_passes([parts], network, card_for("concat")), optimiser)
         moments.append(optimiser.moments)
         counts.append(len(parts))
     assert counts == [1, 4]
@@ -166,7 +167,7 @@ def test_bfloat16_gives_nearly_the_loss_and_gradients_of_float32(fusion, monkeyp
     losses, gradients = [], []
     for enabled in (False, True):
         monkeypatch.setattr("mmtcheck.nmt.precision.has_bfloat16", lambda device, enabled=enabled: enabled)
-        losses.append(training.batch_loss(network, batch, 0.1))
+        losses.append(batch_loss(network, batch, 0.1))
         gradients.append(torch.cat([g.flatten() for g in torch.autograd.grad(losses[-1], list(network.parameters()))]))
     assert 0 < abs(losses[1] / losses[0] - 1) < 0.01
     assert F.cosine_similarity(*gradients, dim=0) > 0.995

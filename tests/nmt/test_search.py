@@ -4,6 +4,7 @@ import torch.nn.functional as F
 
 from mmtcheck.config import Search
 from mmtcheck.nmt.batching import Batch, pack
+from mmtcheck.nmt.gradients import backward_passes
 from mmtcheck.nmt.optimiser import Adam
 from mmtcheck.nmt.training import learn_from
 from mmtcheck.nmt.translation import translate
@@ -19,7 +20,7 @@ def half_trained(request):
     fusion = request.param
     network, card = network_for(fusion), card_for(fusion, warmup_updates=10)
     batches = ([Batch.of(copy_task(32, seed), features_for(fusion, 32), CPU)] for seed in range(25))
-    learn_from(batches, network, Adam(network, card.training), card)
+    learn_from(backward_passes(batches, network, card), Adam(network, card.training))
     return network.eval(), [example.source for example in copy_task(SENTENCES, 99)], features_for(fusion, SENTENCES)
 
 

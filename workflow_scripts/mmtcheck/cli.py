@@ -80,7 +80,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         log.error("Interrupted. The same command goes on from here.")
         return 130
-    except Exception:
-        log.exception("error: this is a fault in mmtcheck.")
+    except Exception as error:
+        if type(error).__name__ == "OutOfMemoryError":  # PyTorch's, which most commands do not import
+            log.error("error: The GPU is out of memory. Lower `compute: jobs_per_gpu`, or `training: batch_tokens`.")
+        else:
+            log.exception("error: this is a fault in mmtcheck.")
         return 1
     return 0

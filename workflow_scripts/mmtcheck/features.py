@@ -65,7 +65,7 @@ class ImageFeatures:
         self._index_path, self._kind = index_path, kind
         # Each mapping holds a file open, and a process may have about 1,000.
         self._mapped = lru_cache(maxsize=400)(self._map)
-        self.shape = self.read([next(iter(self.index.photos))]).shape[1:]
+        self.shape = self._view(next(iter(self.index.photos)))[1].shape
 
     def require(self, names: Sequence[str]) -> None:
         if missing := [name for name in dict.fromkeys(names) if name not in self.index.photos]:
@@ -73,13 +73,15 @@ class ImageFeatures:
 
     def read(self, names: Sequence[str]) -> np.ndarray:
         """Float16: [photo, channel] if pooled, and [photo, cell, channel] if a grid."""
-        first = self._view(names[0])[1]
-        batch = np.empty((len(names), *first.shape), np.float16)
+        batch = np.empty((len(names), *self.shape), np.float16)
+        self.read_into(batch, names)
+        return batch
+
+    def read_into(self, batch: np.ndarray, names: Sequence[str]) -> None:
         for position, name in enumerate(names):
             mapping, batch[position] = self._view(name)
             # The pages stay in the system's cache, but no longer count as this job's memory.
             mapping.madvise(mmap.MADV_DONTNEED)
-        return batch
 
     def _view(self, name: str) -> tuple[mmap.mmap, np.ndarray]:
         shard, row = self.index.photos[name]

@@ -8,7 +8,7 @@ from functools import cache
 
 import torch
 
-from mmtcheck.errors import InputError
+from mmtcheck.errors import InputError, suggest
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 HUGE_PAGE_HEAP_BYTES = 2**31
@@ -36,8 +36,19 @@ def set_up(device: str = "auto", threads: int | None = None) -> torch.device:
     os.environ.update({name: size for name, size in KERNEL_CACHES.items() if name not in os.environ})
     if platform.libc_ver()[0] == "glibc":
         _keep_heap()
-    if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-    if device != "cpu" and not torch.cuda.is_available():
-        raise InputError(f"The device is set to '{device}', but PyTorch finds no GPU. Use 'auto' or 'cpu'.")
-    return torch.device(device)
+    if device == "cpu" or (device == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    return _choose_gpu("cuda" if device == "auto" else device)
+
+
+def _choose_gpu(name: str) -> torch.device:
+    gpus = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+    if not torch.cuda.is_available():
+        raise InputError(f"The device is set to '{name}', but PyTorch finds no GPU. Use 'auto' or 'cpu'.")
+    if name not in ("cuda", *gpus):
+        raise InputError(f"There is no device '{name}'. {suggest(name, ['cpu', *gpus])}")
+    if name in gpus:
+        torch.cuda.set_device(name)  # Streams, graphs and pinned memory belong to the current one.
+    # cuDNN's attention builds a plan for each shape, and every batch has its own.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    return torch.device(name)

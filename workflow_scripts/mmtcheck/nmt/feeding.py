@@ -1,8 +1,9 @@
 """Batches on the device, with their image features."""
 
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import torch
 from torch import Tensor
@@ -11,6 +12,7 @@ from mmtcheck.features import ImageFeatures
 from mmtcheck.nmt.batching import Batch, Example
 
 PART_FEATURE_VALUES = 12_000_000  # 60 grids of ResNet-50
+READERS = 1
 
 
 def feed(
@@ -18,29 +20,39 @@ def feed(
 ) -> Iterator[Iterable[Batch]]:
     """Each batch in parts. A CPU takes large grids a few at a time, which keeps them in its cache and memory low.
 
-    A GPU takes a batch whole. While it works on one, the next one's features are read into pinned memory.
+    A GPU takes a batch whole.
     """
-
-    def read(examples: Sequence[Example]) -> Tensor | None:
-        if images is None:
-            return None
-        features = torch.from_numpy(images.read([example.image for example in examples]))
-        return features.pin_memory() if device.type == "cuda" else features
-
-    def on_device(examples: Sequence[Example], features: Tensor | None) -> Batch:
-        return Batch.of(examples, None if features is None else features.to(device, non_blocking=True), device)
-
-    if device.type == "cpu":
-        size = math.prod(images.shape) if images else 1
-        for examples in batches:
-            count = min(len(examples), math.ceil(len(examples) * size / PART_FEATURE_VALUES))
-            parts = [examples[first::count] for first in range(count)]
-            yield (on_device(part, read(part)) for part in parts)
+    if device.type == "cuda":
+        for examples, features in zip(batches, prefetch(batches, images), strict=True):
+            yield [Batch.of(examples, None if features is None else features.to(device), device)]
         return
-    with ThreadPoolExecutor(1) as reader:
-        ahead = reader.submit(read, batches[0])
-        for number, examples in enumerate(batches, 1):
-            features = ahead.result()
-            if number < len(batches):
-                ahead = reader.submit(read, batches[number])
-            yield [on_device(examples, features)]
+
+    def read(part: Sequence[Example]) -> Tensor | None:
+        return None if images is None else torch.from_numpy(images.read([example.image for example in part]))
+
+    size = math.prod(images.shape) if images else 1
+    for examples in batches:
+        count = min(len(examples), math.ceil(len(examples) * size / PART_FEATURE_VALUES))
+        parts = [examples[first::count] for first in range(count)]
+        yield (Batch.of(part, read(part), device) for part in parts)
+
+
+def prefetch(batches: Sequence[Sequence[Example]], images: ImageFeatures | None) -> Iterator[Tensor | None]:
+    """Each batch's features in pinned memory, read while the GPU works on the batches before."""
+    if images is None:
+        yield from (None for _ in batches)
+        return
+
+    def read(examples: Sequence[Example]) -> Tensor:
+        pinned = torch.empty(len(examples), *images.shape, dtype=torch.float16, pin_memory=True)
+        images.read_into(pinned.numpy(), [example.image for example in examples])
+        return pinned
+
+    with ThreadPoolExecutor(READERS) as readers:
+        ahead = deque[Future[Tensor]]()
+        for examples in batches:
+            ahead.append(readers.submit(read, examples))
+            if len(ahead) > READERS:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()

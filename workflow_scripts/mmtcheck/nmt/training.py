@@ -11,44 +11,29 @@ from torch import Tensor
 from mmtcheck.config import Training
 from mmtcheck.errors import StepError
 from mmtcheck.features import ImageFeatures
-from mmtcheck.nmt.batching import Batch, Example, drop_words, make_batches
+from mmtcheck.nmt.batching import Batch, Example, make_batches
 from mmtcheck.nmt.checkpoints import Checkpoints, Epoch
 from mmtcheck.nmt.feeding import feed
-from mmtcheck.nmt.loss import smoothed_loss
+from mmtcheck.nmt.gradients import BackwardPass, backward_passes, batch_loss
 from mmtcheck.nmt.model import Transformer
 from mmtcheck.nmt.optimiser import Adam
-from mmtcheck.nmt.precision import mixed_precision
+from mmtcheck.nmt.replay import Replay, can_replay
 from mmtcheck.nmt.saved import ModelCard
 from mmtcheck.progress import log, progress
 
 LONG_WARMUP_EPOCHS = 50  # The paper's takes 16.
 
 
-def batch_loss(network: Transformer, batch: Batch, smoothing: float, word_dropout: float = 0) -> Tensor:
-    """Summed over the batch's target tokens."""
-    with mixed_precision(network.device):
-        text = network.encode(drop_words(batch.source, word_dropout), batch.source_packing)
-        memory = network.fuse(text, batch.source_packing, batch.image)
-        states = network.decode(batch.previous, batch.target_packing, memory)
-        return smoothed_loss(states, network.embedding.weight, batch.target, smoothing)
-
-
-def learn_from(batches: Iterable[Iterable[Batch]], network: Transformer, optimiser: Adam, card: ModelCard) -> float:
-    """One update for each batch, from the gradients of its parts. Returns the mean loss."""
-    network.train()
-    total, tokens = torch.zeros((), device=network.device), 0
-    for parts in batches:
-        before = tokens
-        for part in parts:
-            loss = batch_loss(network, part, card.training.label_smoothing, card.system.word_dropout)
-            loss.backward()
-            total += loss.detach()
-            tokens += len(part.target)
-        optimiser.step(tokens - before)
+def learn_from(passes: Iterable[BackwardPass], optimiser: Adam) -> float:
+    """One update for each pass. Returns the mean loss."""
+    total, all_tokens = torch.zeros(()), 0
+    for loss, tokens in passes:
+        optimiser.step(tokens)
+        total, all_tokens = total + loss, all_tokens + tokens
         # A look at the loss would stall a GPU, which gets to the epoch's end soon enough.
         if not total.is_cuda and not total.isfinite():
             break
-    return total.item() / tokens
+    return total.item() / all_tokens
 
 
 @torch.no_grad()
@@ -93,14 +78,19 @@ def train(
         network.load_state_dict(weights)
         optimiser.restore(moments, history[-1].updates)
         log.info(f"Resuming after epoch {len(history)}")
+    replay = Replay(batches, images, network, card) if can_replay(network, batches) else None
 
     while not should_stop([epoch.valid_loss for epoch in history], recipe):
         number, start = len(history) + 1, time.monotonic()
         # Each epoch's chance comes from its number alone, so a resumed training repeats it exactly.
         chance = np.random.default_rng([card.seed, number])
         torch.manual_seed(int(chance.integers(2**32)))
-        shuffled = feed([batches[index] for index in chance.permutation(len(batches))], images, device)
-        train_loss = learn_from(progress(shuffled, f"epoch {number}", len(batches)), network, optimiser, card)
+        order = chance.permutation(len(batches)).tolist()
+        if replay:
+            passes = replay.backward_passes(order)
+        else:
+            passes = backward_passes(feed([batches[index] for index in order], images, device), network, card)
+        train_loss = learn_from(progress(passes, f"epoch {number}", len(batches)), optimiser)
         valid_loss = mean_loss(feed(held_out, images, device), network, recipe.label_smoothing)
         if not math.isfinite(train_loss + valid_loss):
             raise StepError(
