@@ -65,3 +65,14 @@ def test_the_page_works_offline_filters_its_gallery_and_fits_a_phone(smoke):
     assert all(seen["pictures"])
     assert len(seen["pictures"]) >= 2 * len(systems)
     assert (seen["fetched"], seen["width"]) == (0, 360)
+
+
+def test_a_text_only_study_s_page_has_no_empty_sections(smoke):
+    folder = Path(shutil.copytree(smoke, "study"))
+    snakemake(folder, *SMOKE, "systems=transformer")
+    page = (folder / "results/smoke/report.html").read_text()
+    assert re.findall("<h2>(Verdicts|Scores|Image awareness|Learning curves|Where the photo)", page) == [
+        "Scores",
+        "Learning curves",
+    ]
+    assert ("scores but no verdicts" in page, "0 comparisons" in page, "<script>" in page) == (True, False, False)

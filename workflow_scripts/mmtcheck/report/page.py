@@ -62,6 +62,7 @@ def render_page(study: Study, provenance: Provenance, plots: Mapping[str, bytes]
         study=study,
         wording=wording,
         paper=study.paper,
+        any_verdict=any(found.verdict for result in study.sets.values() for found in result.systems.values()),
         details={name: _details_of(result) for name, result in study.sets.items()},
         p_values=corrected_p_values(study),
         plots={name: data_uri(svg, "image/svg+xml") for name, svg in plots.items()},
