@@ -76,3 +76,4 @@ def test_a_text_only_study_s_page_has_no_empty_sections(smoke):
         "Learning curves",
     ]
     assert ("scores but no verdicts" in page, "0 comparisons" in page, "<script>" in page) == (True, False, False)
+    assert "The data is synthetic" in page.partition("<h2>Scores")[0]
