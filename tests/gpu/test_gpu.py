@@ -63,6 +63,13 @@ def images_for(card, count):
     return kind and ImageFeatures(stored_features(Path(), count), kind)
 
 
+def own_and_next_photo(images):
+    return {
+        name: lambda numbers, shift=shift: images and images.read([str(number + shift) for number in numbers])
+        for shift, name in enumerate([RIGHT, "wrong1"])
+    }
+
+
 def outcomes(passes, network):
     """The loss, tokens and gradient of each pass."""
     found = []
@@ -118,10 +125,7 @@ def test_it_learns_to_copy_and_translates_as_the_cpu_does(fusion, gpu):
     network, sources = card.build().eval(), [example.source for example in examples]
     network.load_state_dict(trained(card, ".", gpu, count=1500)[0])
     images, networks = images_for(card, 101), [network, copy.deepcopy(network).to(gpu)]
-    conditions = {
-        name: lambda numbers, shift=shift: images and images.read([str(number + shift) for number in numbers])
-        for shift, name in enumerate([RIGHT, "wrong1"])
-    }
+    conditions = own_and_next_photo(images)
     expected, found = (translate(net, sources, conditions, Search(beam=3, max_length=10)) for net in networks)
     assert found == expected
     assert sum(words == source[:-1] for words, source in zip(found[RIGHT], sources, strict=True)) >= 80
@@ -129,11 +133,7 @@ def test_it_learns_to_copy_and_translates_as_the_cpu_does(fusion, gpu):
 
 @pytest.mark.parametrize("fusion", ["gated", "concat"])
 def test_probes_are_the_cpu_s(fusion, gpu):
-    images = images_for(card_for(fusion), 41)
-    conditions = {
-        name: lambda numbers, shift=shift: images.read([str(number + shift) for number in numbers])
-        for shift, name in enumerate([RIGHT, "wrong1"])
-    }
+    conditions = own_and_next_photo(images_for(card_for(fusion), 41))
     found = [probe(network_for(fusion).to(device), random_examples(40), conditions) for device in (CPU, gpu)]
     torch.testing.assert_close(*found, atol=1e-5, rtol=0)
 

@@ -12,7 +12,7 @@ from mmtcheck.nmt.attention import CrossAttention, SelfAttention, additive_mask
 from mmtcheck.nmt.batching import Batch
 from mmtcheck.nmt.best_words import best_words
 from mmtcheck.nmt.dropout import dropout
-from mmtcheck.nmt.feeding import feed
+from mmtcheck.nmt.feeding import feed, prefetch
 from mmtcheck.nmt.gradients import backward_passes, batch_loss
 from mmtcheck.nmt.incremental import attend_to_rows
 from mmtcheck.nmt.kernels.compiler import kernel
@@ -171,3 +171,13 @@ def test_bfloat16_gives_nearly_the_loss_and_gradients_of_float32(fusion, monkeyp
         gradients.append(torch.cat([g.flatten() for g in torch.autograd.grad(losses[-1], list(network.parameters()))]))
     assert 0 < abs(losses[1] / losses[0] - 1) < 0.01
     assert F.cosine_similarity(*gradients, dim=0) > 0.995
+
+
+@pytest.mark.parametrize("count", [1, 2, 5])
+def test_prefetched_features_are_each_batch_s_own_in_order(count, monkeypatch, tmp_path):
+    empty = torch.empty
+    monkeypatch.setattr(torch, "empty", lambda *shape, pin_memory, dtype: empty(*shape, dtype=dtype))  # needs a GPU
+    images, examples = ImageFeatures(stored_features(tmp_path, 16), "grid"), random_examples(16)
+    batches = [examples[first::count] for first in range(count)]
+    expected = [torch.from_numpy(images.read([example.image for example in batch])) for batch in batches]
+    torch.testing.assert_close(list(prefetch(batches, images)), expected, atol=0, rtol=0)

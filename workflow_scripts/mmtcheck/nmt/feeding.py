@@ -1,9 +1,8 @@
 """Batches on the device, with their image features."""
 
 import math
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 from torch import Tensor
@@ -12,7 +11,6 @@ from mmtcheck.features import ImageFeatures
 from mmtcheck.nmt.batching import Batch, Example
 
 PART_FEATURE_VALUES = 12_000_000  # 60 grids of ResNet-50
-READERS = 1
 
 
 def feed(
@@ -38,7 +36,7 @@ def feed(
 
 
 def prefetch(batches: Sequence[Sequence[Example]], images: ImageFeatures | None) -> Iterator[Tensor | None]:
-    """Each batch's features in pinned memory, read while the GPU works on the batches before."""
+    """Each batch's features in pinned memory, read while the GPU works on the batch before."""
     if images is None:
         yield from (None for _ in batches)
         return
@@ -48,11 +46,9 @@ def prefetch(batches: Sequence[Sequence[Example]], images: ImageFeatures | None)
         images.read_into(pinned.numpy(), [example.image for example in examples])
         return pinned
 
-    with ThreadPoolExecutor(READERS) as readers:
-        ahead = deque[Future[Tensor]]()
-        for examples in batches:
-            ahead.append(readers.submit(read, examples))
-            if len(ahead) > READERS:
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()
+    with ThreadPoolExecutor(1) as reader:
+        ahead = reader.submit(read, batches[0])
+        for examples in batches[1:]:
+            current, ahead = ahead, reader.submit(read, examples)
+            yield current.result()
+        yield ahead.result()

@@ -49,12 +49,9 @@ class Concatenation(nn.Module):
         return torch.cat([text, project(self.project, grid)], dim=1)
 
 
-BUILT_IN = {"gated": GatedFusion, "concat": Concatenation}
-
-
 def fusion_class(name: str) -> Any:
     """`gated`, `concat`, or a user's `module:Class`."""
-    found = BUILT_IN.get(name) or load_class(name)
+    found = {"gated": GatedFusion, "concat": Concatenation}.get(name) or load_class(name)
     if not issubclass(found, nn.Module) or getattr(found, "reads", None) not in KINDS:
         raise InputError(f"{name} must be a torch.nn.Module, with `reads = 'pooled'` or `reads = 'grid'`.")
     return found

@@ -11,7 +11,7 @@ from mmtcheck.errors import InputError
 from mmtcheck.extensions import users_code
 from mmtcheck.nmt.attention import CrossAttention, SelfAttention, additive_mask
 from mmtcheck.nmt.dropout import dropout
-from mmtcheck.nmt.fusion import BUILT_IN, fusion_class
+from mmtcheck.nmt.fusion import Concatenation, GatedFusion, fusion_class
 from mmtcheck.nmt.kernels.compiler import kernel
 from mmtcheck.nmt.kernels.norm import DropAddNorm
 from mmtcheck.nmt.packing import Memory, Packing
@@ -104,7 +104,7 @@ class Transformer(nn.Module):
 
     def fuse(self, text: Tensor, packing: Packing, image: Tensor | None) -> Memory:
         # The built-in fusions convert float16 features a little at a time. A user's own gets float32.
-        if image is not None and self.fusion_name not in BUILT_IN:
+        if image is not None and not isinstance(self.fusion, GatedFusion | Concatenation):
             image = image.float()
         with users_code(self.fusion_name):
             states = text if self.fusion is None else self.fusion(text, image)

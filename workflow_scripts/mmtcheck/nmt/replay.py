@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 
 import torch
 
+from mmtcheck.config import BUILT_IN_FUSIONS
 from mmtcheck.features import ImageFeatures
 from mmtcheck.nmt.batching import Batch, Example
 from mmtcheck.nmt.feeding import prefetch
-from mmtcheck.nmt.fusion import BUILT_IN
 from mmtcheck.nmt.gradients import BackwardPass, batch_loss
 from mmtcheck.nmt.model import Transformer
 from mmtcheck.nmt.saved import ModelCard
@@ -21,7 +21,7 @@ MAX_BATCHES = 1000  # Each graph takes memory.
 
 def can_replay(network: Transformer, batches: Sequence[Sequence[Example]]) -> bool:
     """A user's own fusion may decide things in Python, which a replay would skip."""
-    return network.device.type == "cuda" and network.fusion_name in ("none", *BUILT_IN) and len(batches) <= MAX_BATCHES
+    return network.device.type == "cuda" and network.fusion_name in BUILT_IN_FUSIONS and len(batches) <= MAX_BATCHES
 
 
 class Replay:
