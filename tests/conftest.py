@@ -26,6 +26,14 @@ def _in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def _seeded():
+    """Else a test's random numbers depend on which tests its worker ran before it."""
+    import torch  # It reads OMP_NUM_THREADS on import.
+
+    torch.manual_seed(0)
+
+
 @pytest.fixture
 def mmtcheck(capsys):
     """Calls the command in this process, and checks its exit status."""

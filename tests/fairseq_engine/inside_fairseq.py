@@ -1,6 +1,6 @@
-"""Runs on fairseq's Python: its logits, loss and gradients on one batch, and its learning rates.
+"""Runs on fairseq's Python: its logits, loss and gradients on one batch, its learning rates and its initial spreads.
 
-inside_fairseq.py FOLDER FAIRSEQ_TRAIN_ARGUMENT...
+inside_fairseq.py FOLDER DRAWS FAIRSEQ_TRAIN_ARGUMENT...
 """
 
 import sys
@@ -11,11 +11,13 @@ from fairseq import optim, options, tasks
 from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 from fairseq.optim.lr_scheduler import build_lr_scheduler
 
-folder = sys.argv.pop(1)
+folder, draws = sys.argv.pop(1), int(sys.argv.pop(1))
 config = convert_namespace_to_omegaconf(options.parse_args_and_arch(options.get_training_parser()))
 task = tasks.setup_task(config.task)
+torch.manual_seed(config.common.seed)
+initial = [task.build_model(config.model).state_dict() for _ in range(draws)]
+spreads = {f"spread.{name}": np.std([weights[name].numpy() for weights in initial]) for name in initial[0]}
 model = task.build_model(config.model)
-spreads = {f"spread.{name}": weight.std().item() for name, weight in model.named_parameters()}
 model.load_state_dict(torch.load(f"{folder}/model.pt")["model"])
 task.load_dataset("train")
 data = task.dataset("train")

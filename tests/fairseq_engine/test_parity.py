@@ -19,6 +19,9 @@ from mmtcheck.nmt.training import batch_loss, train
 from mmtcheck.nmt.translation import translate
 from support.models import CPU, card_for, copy_task, random_examples, stored_features
 
+# Untrained models in each engine. Over so many, the spreads of even a 32-value bias differ by about 1% by chance.
+DRAWS = 100
+
 
 @pytest.mark.parametrize("fusion", ["none", "gated", "concat"])
 def test_both_engines_compute_the_same(fusion, fairseq_python, tmp_path, monkeypatch):
@@ -27,7 +30,6 @@ def test_both_engines_compute_the_same(fusion, fairseq_python, tmp_path, monkeyp
     index, kind = stored_features(tmp_path, 400), features_read_by(card.system)
     images = kind and ImageFeatures(index, kind)
     network = card.build()
-    initial = to_fairseq(card.build().state_dict())
     # Half trained, so that the search has both likely words and close calls.
     weights, _ = train(card, copy_task(400), copy_task(20), images, Checkpoints(tmp_path, "0" * 16, 1), CPU)
     network.load_state_dict(weights)
@@ -44,9 +46,8 @@ def test_both_engines_compute_the_same(fusion, fairseq_python, tmp_path, monkeyp
     assert sum(a == b for a, b in zip(ours, theirs, strict=True)) >= 198
 
     fairseq.write_split("train", examples[:24])
-    fairseq.call(
-        str(Path(__file__).with_name("inside_fairseq.py")), str(fairseq.folder), *fairseq.training_flags(index)
-    )
+    script = Path(__file__).with_name("inside_fairseq.py")
+    fairseq.call(str(script), str(fairseq.folder), str(DRAWS), *fairseq.training_flags(index))
     found = np.load(fairseq.folder / "found.npz")
     batch = Batch.of(examples[:24], images and torch.from_numpy(features_of(range(24))), CPU)
     memory = network.fuse(network.encode(batch.source, batch.source_packing), batch.source_packing, batch.image)
@@ -58,5 +59,6 @@ def test_both_engines_compute_the_same(fusion, fairseq_python, tmp_path, monkeyp
     gradients = {name: weight.grad for name, weight in network.named_parameters()}
     torch.testing.assert_close(gradients, from_fairseq(found, gradients), atol=2e-4, rtol=1e-4)
     np.testing.assert_allclose([learning_rate(n, card.training) for n in range(10_000)], found["rates"], rtol=1e-9)
-    for name, weight in initial.items():
-        assert weight.std() == pytest.approx(float(found[f"spread.{name}"]), rel=0.1 if weight.ndim == 2 else 0.4), name
+    initial = [to_fairseq(card.build().state_dict()) for _ in range(DRAWS)]
+    spreads = {name: np.std([weights[name] for weights in initial]) for name in initial[0]}
+    assert spreads == pytest.approx({name: float(found[f"spread.{name}"]) for name in spreads}, rel=0.05)

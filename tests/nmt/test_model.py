@@ -31,7 +31,6 @@ def test_the_schedule_is_the_papers():
 
 
 def test_word_dropout_hides_a_tenth_of_the_words_and_never_the_end():
-    torch.manual_seed(0)
     dropped = drop_words(torch.tensor([7, EOS] * 20_000), 0.1)
     assert (dropped[::2] == UNK).float().mean().item() == pytest.approx(0.1, abs=0.01)
     assert (dropped[1::2] == EOS).all()

@@ -25,11 +25,6 @@ from mmtcheck.nmt.training import learn_from
 from support.models import CPU, card_for, features_for, network_for, random_examples, stored_features
 
 
-@pytest.fixture(autouse=True)
-def _seeded():
-    torch.manual_seed(0)
-
-
 @pytest.fixture(params=["cc", "no-such-compiler"])
 def either_form(request, monkeypatch):
     """The C kernels, and then the PyTorch that stands in for them."""
