@@ -19,7 +19,7 @@ def half_trained(request):
     """Unsure enough that the beam matters, and that translations end at different lengths."""
     fusion = request.param
     network, card = network_for(fusion), card_for(fusion, warmup_updates=10)
-    batches = ([Batch.of(copy_task(32, seed), features_for(fusion, 32), CPU)] for seed in range(25))
+    batches = ([Batch.of(copy_task(32, seed), features_for(fusion, 32), CPU)] for seed in range(50))
     learn_from(backward_passes(batches, network, card), Adam(network, card.training))
     return network.eval(), [example.source for example in copy_task(SENTENCES, 99)], features_for(fusion, SENTENCES)
 
