@@ -1,0 +1,54 @@
+"""A model learns from the image: its target starts with a word that only the features tell."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mmtcheck.config import PUBLISHED_ENCODER, Search
+from mmtcheck.features import FeatureIndex, ImageFeatures, Shard
+from mmtcheck.nmt.batching import Example
+from mmtcheck.nmt.checkpoints import Checkpoints
+from mmtcheck.nmt.fusion import features_read_by
+from mmtcheck.nmt.training import train
+from mmtcheck.nmt.translation import translate
+from support.models import CELLS, CPU, IMAGE_WIDTH, card_for, copy_task
+
+PHOTOS, HELD_OUT = 1000, 200
+HE, SHE = 4, 5
+
+
+def accuracy(fusion, shuffled):
+    rng = np.random.default_rng(0)
+    female = rng.random(PHOTOS) < 0.5
+    grid = rng.normal(size=(PHOTOS, CELLS, IMAGE_WIDTH))
+    grid[:, :, 0] += np.where(female, 1, -1)[:, None]
+    grid = rng.permutation(grid) if shuffled else grid
+    shard = Shard(Path("pooled.npy"), Path("grid.npy"))
+    np.save(shard.pooled, grid.mean(axis=1).astype(np.float16))
+    np.save(shard.grid, grid.astype(np.float16))
+    FeatureIndex(PUBLISHED_ENCODER, {str(row): (shard, row) for row in range(PHOTOS)}).save(Path("index.json"))
+
+    examples = [
+        Example(copied.source, [SHE if is_female else HE, *copied.target], copied.image)
+        for copied, is_female in zip(copy_task(PHOTOS), female, strict=True)
+    ]
+    test, training = examples[:HELD_OUT], examples[HELD_OUT:]
+    recipe = {"batch_tokens": 256, "warmup_updates": 20, "learning_rate": 0.01, "max_epochs": 5, "average_last": 1}
+    card = card_for(fusion, model={"encoder_layers": 1, "decoder_layers": 1}, **recipe)
+    images, network = ImageFeatures(Path("index.json"), features_read_by(card.system)), card.build().eval()
+    network.load_state_dict(train(card, training, training[:20], images, Checkpoints(Path(), "0" * 16, 1), CPU)[0])
+
+    own = {"own": lambda numbers: images.read([test[number].image for number in numbers])}
+    found = translate(network, [example.source for example in test], own, Search(beam=1, max_length=3))["own"]
+    return np.mean([words[0] == example.target[0] for words, example in zip(found, test, strict=True)])
+
+
+@pytest.mark.parametrize("fusion", ["gated", "concat"])
+def test_a_fusion_learns_what_only_the_image_tells(fusion):
+    assert accuracy(fusion, shuffled=False) > 0.95
+
+
+@pytest.mark.parametrize("fusion", ["gated", "concat"])
+def test_with_shuffled_features_it_is_left_to_guess(fusion):
+    assert accuracy(fusion, shuffled=True) < 0.65

@@ -1,0 +1,43 @@
+"""A study that a release finished, by that release's own code, goes on under today's."""
+
+import io
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from support.files import ROOT, table
+from support.workflow import SMOKE, jobs_in, snakemake
+
+RELEASES = ["0fc13fe"]
+STUDY = [*SMOKE, "systems=[transformer,gated,concat]"]
+
+
+def contents(pattern):
+    return {path: path.read_bytes() for path in Path("results").glob(pattern)}
+
+
+def dates(*patterns):
+    return {path: path.stat().st_mtime_ns for pattern in patterns for path in Path("results").glob(pattern)}
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_finished_study_trains_and_encodes_nothing_and_translates_as_it_did(release):
+    archive = subprocess.run(["git", "-C", ROOT, "archive", release], capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"needs a clone with the commit {release}")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
+        tar.extractall("release", filter="data")
+    snakemake(".", *STUDY, before=["env", f"PYTHONPATH={Path('release/workflow_scripts').resolve()}"])
+    costly = ["**/model.safetensors", "cache/features/**/*.*", "**/subwords.tsv"]
+    made, translations, [*_, row] = dates(*costly), contents("**/translations/*/*.txt"), table("results/table2.tsv")
+    assert len(translations) == 1 + 2 * 5
+
+    assert jobs_in(snakemake(".", *STUDY)).keys().isdisjoint(["train", "features", "prepare"])
+    snakemake(".", "--forcerun", "decode", *STUDY)
+    assert dates(*costly) == made
+    assert contents("**/translations/*/*.txt") == translations
+    upgraded = table("results/table2.tsv")[-1]
+    assert row.keys() <= upgraded.keys()
+    assert list(upgraded.items())[:7] == list(row.items())[:7]
