@@ -6,29 +6,16 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(workflow.basedir, "workflow_scripts")))
 
-from mmtcheck.workflow import alignment_jobs, data_jobs, launch, model_jobs, report_jobs
-from mmtcheck.workflow.job import JobRule
-from mmtcheck.workflow.plan import ALIGNMENT
-from mmtcheck.workflow.resources import device_flag, on_cluster, pace
-from mmtcheck.workflow.sources import CACHE, feature_index
+from mmtcheck.workflow import launch
+from mmtcheck.workflow.rule import StageRule
+from mmtcheck.workflow.snakemake_internals import Session
+from mmtcheck.workflow.stages import STAGES
+from mmtcheck.workflow.stages.alignment import chosen_bitexts
 
-plan = launch.plan_study(config, workflow)
-shell.prefix(launch.shell_prefix(workflow))
-DEVICE = device_flag(plan.settings)
 STARTED = time.time()
-ENV = "../envs/mmtcheck.yaml"
-in_cache = launch.under(CACHE)
-in_study = launch.under(plan.folder)
-in_corpus = launch.under(in_study("{corpus}"))
-
-
-wildcard_constraints:
-    corpus=launch.one_of(plan.corpora),
-    system=launch.one_of(plan.settings.system_definitions),
-    bitext=r"[\w-]+",
-    seed=r"\d+",
-    part=r"[\w-]+",
-    test_set=r"[\w-]+",
+session = Session(workflow)
+plan = launch.plan_study(config, session)
+shell.prefix(launch.shell_prefix(session))
 
 
 rule all:
@@ -36,18 +23,12 @@ rule all:
         "results/table2.tsv",
 
 
-include: "rules/fetch.smk"
-include: "rules/data.smk"
-include: "rules/audit.smk"
-include: "rules/features.smk"
-include: "rules/train.smk"
-include: "rules/evaluate.smk"
-include: "rules/report.smk"
-include: "rules/alignment.smk"
+include: "rules/stages.smk"
+include: "rules/targets.smk"
 
 
 onsuccess:
-    print(launch.closing_words(plan, {str(f) for job in workflow.dag.jobs for f in job.output}))
+    print(launch.closing_words(plan, session.outputs()))
 
 
 onerror:

@@ -10,10 +10,10 @@ from pathlib import Path
 from tabulate import tabulate
 
 from mmtcheck.alignment.audit import audit
-from mmtcheck.files import read_lines, read_parallel
-from mmtcheck.gender import load_nouns, load_pronouns, words_of
-from mmtcheck.leaks import Audit
-from mmtcheck.studies import load_settings
+from mmtcheck.alignment.leaks import Audit
+from mmtcheck.settings.studies import load_settings
+from mmtcheck.storage.files import read_lines, read_parallel
+from mmtcheck.text.gender import load_nouns, load_pronouns, words_of
 
 
 def shares(found: Audit, english: Sequence[str], sources: Sequence[str]) -> dict[str, tuple[int, float]]:

@@ -20,17 +20,18 @@ import torch
 from tabulate import tabulate
 
 from measure import MMTCHECK, Measured, machine, measure
-from mmtcheck.conditions import RIGHT, WRONG, HeldOutSet
 from mmtcheck.errors import InputError
-from mmtcheck.fairseq_engine.engine import HYPOTHESIS, Fairseq
-from mmtcheck.fairseq_engine.environment import KEEP_HEAP, find_python
-from mmtcheck.files import write_json
-from mmtcheck.hardware import set_up
+from mmtcheck.evaluation.conditions import RIGHT, WRONG
+from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.nmt.batching import Example
-from mmtcheck.nmt.precision import has_bfloat16
+from mmtcheck.nmt.fast.precision import has_bfloat16
 from mmtcheck.nmt.saved import load_model
-from mmtcheck.nmt.text import Codec
+from mmtcheck.nmt.subwords import Codec
 from mmtcheck.nmt.translation import translate
+from mmtcheck.runtime.hardware import set_up
+from mmtcheck.storage.files import write_json
+from mmtcheck.systems.fairseq.commands import HYPOTHESIS, Fairseq
+from mmtcheck.systems.fairseq.environment import KEEP_HEAP, find_python
 from workload import ARCHITECTURES, PHOTOS, Workload
 
 WARM_UP_UPDATES = 2
@@ -88,9 +89,11 @@ def training(work: Workload, system: str, python: str, threads: int) -> dict[str
 def translation(work: Workload, python: str, threads: int) -> dict[str, Any]:
     """A briefly trained gated model, on Test2016, with the right image and five wrong ones."""
     network, card = load_model(work.brief_model())
-    search, test = work.settings.search, HeldOutSet("test2016", *work.test_text, {})
+    search, test = work.settings.search, TestSet(work.folder / "test2016", *work.test_text, {})
     draws = np.random.default_rng(0).integers(PHOTOS, size=(6, len(test.sources))).astype(str).tolist()
-    test = replace(test, images=dict(zip([RIGHT, *(f"{WRONG}{draw}" for draw in range(1, 6))], draws, strict=True)))
+    test = replace(
+        test, images=dict(zip([RIGHT.name, *(WRONG.draw(draw) for draw in range(1, 6))], draws, strict=True))
+    )
     test.save(work.folder / test.name)
     sources = list(map(Codec(card.codec).encode_source, test.sources))
 
@@ -106,10 +109,10 @@ def translation(work: Workload, python: str, threads: int) -> dict[str, Any]:
     theirs = {int(found[1]): found[2].split() for _, line in runs[0].lines if (found := HYPOTHESIS.match(line))}
 
     images, seconds = work.images("gated"), []
-    right = {RIGHT: lambda numbers: images and images.read([draws[0][number] for number in numbers])}
+    right = {RIGHT.name: lambda numbers: images and images.read([draws[0][number] for number in numbers])}
     for _ in range(3):
         start = time.perf_counter()
-        ours = translate(network, sources, right, search)[RIGHT]
+        ours = translate(network, sources, right, search)[RIGHT.name]
         seconds.append(time.perf_counter() - start)
     files = ["--model", work.brief_model(), "--test", work.folder / test.name, "--features", work.index]
     limit = ["--settings", f"search: {search.model_dump_json()}"]

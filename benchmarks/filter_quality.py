@@ -12,9 +12,9 @@ from pathlib import Path
 
 from mmtcheck.corpora.captions import read_captions
 from mmtcheck.corpora.gender_filter import GenderFilter
-from mmtcheck.gender import load_nouns, load_professions, load_pronouns, words_of
-from mmtcheck.studies import load_settings
-from mmtcheck.tsv import read_tsv
+from mmtcheck.settings.studies import load_settings
+from mmtcheck.storage.tsv import read_tsv
+from mmtcheck.text.gender import load_nouns, load_professions, load_pronouns, words_of
 
 TUNED_ON = 5000
 

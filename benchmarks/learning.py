@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from measure import MMTCHECK, machine, measure
-from mmtcheck.tsv import read_tsv
+from mmtcheck.storage.tsv import read_tsv
 
 parser = ArgumentParser(description=__doc__)
 parser.add_argument("text", type=Path, help="the output of `mmtcheck prepare`")

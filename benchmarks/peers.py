@@ -16,16 +16,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from measure import MMTCHECK, machine, measure
-from mmtcheck.config import PUBLISHED_ENCODER
-from mmtcheck.evaluation.comparison import Comparison
-from mmtcheck.evaluation.metrics import Scorer
-from mmtcheck.files import read_lines, write_lines
-from mmtcheck.gender import load_pronouns
-from mmtcheck.studies import load_settings
-from mmtcheck.tsv import read_tsv
+from mmtcheck.settings.sections import PUBLISHED_FEATURES
+from mmtcheck.storage.files import read_lines, write_lines
+from mmtcheck.storage.tsv import read_tsv
 from photo_server import photo_server
 
-ENCODER = PUBLISHED_ENCODER.model_copy(update={"backbone": "resnet50.a1_in1k"})
+ENCODER = PUBLISHED_FEATURES.model_copy(update={"backbone": "resnet50.a1_in1k"})
 
 
 def report(what: str, ours: float, peer: str, theirs: float) -> None:
@@ -68,16 +64,6 @@ def bootstrap(args: Namespace, folder: Path) -> None:
         theirs = measure([*sacrebleu, "-i", *files])
         report(f"{len(files)} outputs, 1,000 resamples", ours.seconds, "sacrebleu", theirs.seconds)
 
-    scorer = Scorer(references, "en", load_pronouns())
-    scored = {path.name: scorer.score(read_lines(path)) for path in files}
-    start = time.perf_counter()
-    for _test_set in range(4):
-        comparison = Comparison(scorer, None, load_settings().evaluation)
-        for _system in range(5):
-            for metric in ("bleu", "gender_accuracy"):
-                comparison.cell(metric, [scored] * 5, [scored] * 5)
-    print(f"Resampling a whole Table 2: {time.perf_counter() - start:.1f} s")
-
 
 def features(args: Namespace, folder: Path) -> None:
     """From JPEG bytes to features, on one thread. The plain loop goes first, since ours retunes the heap."""
@@ -85,7 +71,7 @@ def features(args: Namespace, folder: Path) -> None:
     import torch
     from PIL import Image
 
-    from mmtcheck.hardware import set_up
+    from mmtcheck.runtime.hardware import set_up
     from mmtcheck.vision.backbone import Backbone
     from mmtcheck.vision.store import FeatureStore
 

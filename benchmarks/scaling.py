@@ -13,8 +13,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from measure import MMTCHECK, machine, measure
-from mmtcheck.files import read_lines, read_parallel, write_lines
-from mmtcheck.rows import Row, write_rows
+from mmtcheck.corpora.rows import Row, write_rows
+from mmtcheck.storage.files import read_lines, read_parallel, write_lines
 from photo_server import photo_server
 
 TINY = (

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from tabulate import tabulate
 
-from mmtcheck.evaluation.metrics import MALE, MALE_RIGHT, gender_accuracy
+from mmtcheck.evaluation.metrics.gender import GENDER_ACCURACY, MALE, MALE_RIGHT
 from mmtcheck.evaluation.uncertainty import Bootstrap, estimate
 from mmtcheck.evaluation.verdict import verdict
-from mmtcheck.studies import load_settings
+from mmtcheck.settings.studies import load_settings
 
 ACCURACY, DRAWS = 0.7, 5
 
@@ -50,7 +50,7 @@ def simulate(scenario: Scenario, repeats: int) -> dict[str, float]:
     def resampled(*correct: np.ndarray) -> np.ndarray:
         counts = np.zeros((len(correct), len(photo_of), 5))
         counts[..., MALE], counts[..., MALE_RIGHT] = 1, correct
-        return bootstrap.scores(list(counts), gender_accuracy)
+        return bootstrap.scores(list(counts), GENDER_ACCURACY.formula)
 
     tally = []
     for _ in range(repeats):
@@ -64,7 +64,7 @@ def simulate(scenario: Scenario, repeats: int) -> dict[str, float]:
         score, drop = (estimate(np.array(right) - minus, scenario.photos) for minus in (0, np.array(wrong)))
         tally.append(
             [
-                verdict(drop, "gender_accuracy", scenario.photos, rules) == "uses image",
+                verdict(drop, GENDER_ACCURACY, scenario.photos, rules) == "uses image",
                 drop.low <= scenario.drop <= drop.high,
                 score.low <= 100 * ACCURACY <= score.high,
             ]

@@ -12,21 +12,21 @@ import numpy as np
 import torch
 
 from measure import MMTCHECK, measure
-from mmtcheck.config import PUBLISHED_ENCODER, Settings
 from mmtcheck.corpora.parallel import read_splits
-from mmtcheck.features import FeatureIndex, ImageFeatures, Shard
-from mmtcheck.hardware import set_up
+from mmtcheck.corpora.rows import TEST, TRAIN, read_rows, write_rows
 from mmtcheck.nmt.batching import Example, make_batches
-from mmtcheck.nmt.feeding import feed
+from mmtcheck.nmt.fast.feeding import feed
+from mmtcheck.nmt.fast.gradients import backward_passes
 from mmtcheck.nmt.fusion import features_read_by
-from mmtcheck.nmt.gradients import backward_passes
 from mmtcheck.nmt.optimiser import Adam
 from mmtcheck.nmt.prepared import CODEC_FILE, PAIRS_FILE, CodecSpec
 from mmtcheck.nmt.saved import ModelCard, save_model
 from mmtcheck.nmt.training import learn_from
 from mmtcheck.nmt.vocabulary import Vocabulary
-from mmtcheck.rows import TEST, TRAIN, read_rows, write_rows
-from mmtcheck.studies import load_settings, load_study
+from mmtcheck.runtime.hardware import set_up
+from mmtcheck.settings.sections import PUBLISHED_FEATURES, Settings
+from mmtcheck.settings.studies import load_settings, load_study
+from mmtcheck.vision.features import FeatureIndex, ImageFeatures, Shard
 
 ARCHITECTURES = ("transformer", "gated", "concat")
 PHOTOS, TIMED_BATCHES = 256, 8
@@ -44,7 +44,7 @@ class Workload:
         shard, rng = Shard(folder / "pooled.npy", folder / "grid.npy"), np.random.default_rng(0)
         np.save(shard.pooled, rng.random((PHOTOS, 2048), np.float32).astype(np.float16) / 4)
         np.save(shard.grid, rng.random((PHOTOS, 196, 1024), np.float32).astype(np.float16) / 4)
-        FeatureIndex(PUBLISHED_ENCODER, {str(row): (shard, row) for row in range(PHOTOS)}).save(folder / "index.json")
+        FeatureIndex(PUBLISHED_FEATURES, {str(row): (shard, row) for row in range(PHOTOS)}).save(folder / "index.json")
         return cls(folder)
 
     @property
@@ -83,7 +83,7 @@ class Workload:
 
     def card(self, system: str) -> ModelCard:
         settings, images, codec = self.settings, self.images(system), CodecSpec.load(self.folder / CODEC_FILE)
-        encoder = (PUBLISHED_ENCODER, images.shape[-1]) if images else (None, 0)
+        encoder = (PUBLISHED_FEATURES, images.shape[-1]) if images else (None, 0)
         return ModelCard(settings.system_definitions[system], 1, settings.model, settings.training, codec, *encoder)
 
     def operations_per_token(self, system: str) -> float:
@@ -104,7 +104,7 @@ class Workload:
         network = card.build()
         optimiser = Adam(network, card.training)
         for batch, parts in zip(batches, feed(batches, self.images(system), network.device), strict=True):
-            learn_from(backward_passes([parts], network, card), optimiser)
+            learn_from(backward_passes([parts], network, card.objective), optimiser)
             if report:
                 print(json.dumps({"wpb": sum(len(example.target) for example in batch)}), flush=True)
         return network

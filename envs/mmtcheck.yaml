@@ -4,7 +4,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
-      - deep-translator>=1.11.4
+      - deep-translator>=1.11.4,<1.12
       - huggingface-hub>=0.30
       - jinja2>=3.1
       - matplotlib>=3.8
@@ -14,8 +14,8 @@ dependencies:
       - pyarrow>=16
       - pydantic>=2.7
       - pyyaml>=6
-      - requests>=2.32
-      - sacrebleu>=2.4
+      - requests>=2.32,<3
+      - sacrebleu>=2.4,<2.7
       - sacremoses>=0.1.1
       - safetensors>=0.4
       - scipy>=1.13
@@ -23,7 +23,7 @@ dependencies:
       - subword-nmt>=0.3.8
       - tabulate>=0.9
       - timm>=1.0.15
-      - torch>=2.6
+      - torch>=2.6,<2.15
       - tqdm>=4.66
       - transformers>=4.45
-      - urllib3>=2.6
+      - urllib3>=2.6,<3

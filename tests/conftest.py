@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 from mmtcheck.cli import main
-from mmtcheck.progress import log
+from mmtcheck.runtime.progress import log
 from support.workflow import SMOKE, snakemake
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

@@ -3,8 +3,8 @@ import random
 from pathlib import Path
 
 from audit_check import shares
-from mmtcheck.leaks import Audit
-from mmtcheck.rows import Row, read_rows, write_rows
+from mmtcheck.alignment.leaks import Audit
+from mmtcheck.corpora.rows import Row, read_rows, write_rows
 from support.files import write
 
 SUBJECTS = {"He": "O", "She": "O", "The woman": "Kadın", "The man": "Adam"}

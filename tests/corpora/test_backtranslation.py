@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from mmtcheck.files import read_lines
+from mmtcheck.storage.files import read_lines
 from support.files import write
 from support.processes import kill_when
 from support.servers import Server, pivot, translation

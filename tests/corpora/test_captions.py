@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mmtcheck.corpora.captions import read_captions
+from mmtcheck.corpora.rows import Row, read_rows, write_rows
 from mmtcheck.errors import InputError
-from mmtcheck.photos import read_photos
-from mmtcheck.rows import Row, read_rows, write_rows
+from mmtcheck.vision.photos import read_photos
 from support.files import archive, photo, write
 
 ROWS = [Row('"Look", she says', "a.jpg"), Row("he waves\u2028twice", "b.jpg")]
@@ -70,7 +70,7 @@ def test_a_photo_keeps_the_spaces_in_its_name_and_a_caption_is_tidied():
 
 
 def test_rows_past_the_limit_are_refused(mmtcheck, monkeypatch):
-    monkeypatch.setattr("mmtcheck.files.MAX_ROWS", 2)
+    monkeypatch.setattr("mmtcheck.storage.files.MAX_ROWS", 2)
     mmtcheck("filter", write("two.txt", "he naps", "a cat", "she naps"), "-o", "kept.tsv")
     assert "over 2 rows" in mmtcheck("filter", "two.txt", "--keep", "all", "-o", "kept.tsv", status=2).err
     assert len(read_rows(Path("kept.tsv"))) == 2

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from mmtcheck.config import Split
+from mmtcheck.corpora.rows import Row, read_rows
 from mmtcheck.corpora.splits import assign_splits
 from mmtcheck.errors import InputError
-from mmtcheck.gender import words_of
-from mmtcheck.photos import read_photos
-from mmtcheck.rows import Row, read_rows
+from mmtcheck.settings.sections import Split
+from mmtcheck.text.gender import words_of
+from mmtcheck.vision.photos import read_photos
 from support.files import archive, photo, table, write
 
 

@@ -8,9 +8,11 @@ import sacrebleu
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mmtcheck.evaluation.metrics import Scorer, bleu
-from mmtcheck.files import read_lines
-from mmtcheck.significance import holm
+from mmtcheck.evaluation.metrics.interface import References
+from mmtcheck.evaluation.metrics.registry import METRICS
+from mmtcheck.evaluation.runs import Run
+from mmtcheck.evaluation.significance import holm
+from mmtcheck.storage.files import read_lines
 from support.files import write
 
 REFERENCES = [f"{'She' if number % 2 else 'He'} walks down street {number}." for number in range(120)]
@@ -67,10 +69,12 @@ def test_files_of_different_lengths_are_refused(mmtcheck):
 
 
 @given(st.lists(st.tuples(*[st.lists(st.sampled_from("abc"), max_size=8).map(" ".join)] * 2), min_size=1, max_size=4))
-def test_bleu_from_counts_is_sacrebleus(pairs):
+def test_bleu_and_chrf_from_counts_are_sacrebleus(pairs):
     references, translations = zip(*pairs, strict=True)
-    counts = Scorer(references, "en", {}).score(translations).counts["bleu"]
-    assert bleu(counts.sum(0)) == pytest.approx(sacrebleu.corpus_bleu(translations, [references]).score)
+    for name, theirs in [("sacrebleu", sacrebleu.corpus_bleu), ("chrf", sacrebleu.corpus_chrf)]:
+        [counts] = METRICS[name].statistics(References(references, "en", {}), [Run({"right": translations})])
+        ours = METRICS[name].formula(counts["right"].sum(0, dtype=float))
+        assert ours == pytest.approx(theirs(translations, [references]).score)
 
 
 @pytest.mark.parametrize("system", ["oracle", "predicted"])

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
+from mmtcheck.evaluation.metrics.registry import METRICS
+from mmtcheck.evaluation.results import Estimate
 from mmtcheck.evaluation.uncertainty import estimate
 from mmtcheck.evaluation.verdict import verdict
-from mmtcheck.results import Estimate
-from mmtcheck.studies import load_settings
+from mmtcheck.settings.studies import load_settings
 from simulations import Scenario, simulate
 
 
@@ -36,4 +37,4 @@ def test_where_only_seeds_vary_the_interval_is_students():
 )
 def test_the_verdict(low, high, metric, photos, expected):
     drop = Estimate(value=(low + high) / 2, sd=None, low=low, high=high, p=None)
-    assert verdict(drop, metric, photos, load_settings().evaluation) == expected
+    assert verdict(drop, METRICS[metric], photos, load_settings().evaluation) == expected

@@ -8,7 +8,7 @@ from mmtcheck.nmt.fusion import GatedFusion
 from mmtcheck.nmt.model import Transformer
 from mmtcheck.nmt.optimiser import learning_rate
 from mmtcheck.nmt.vocabulary import EOS, UNK
-from mmtcheck.studies import load_settings
+from mmtcheck.settings.studies import load_settings
 
 
 def test_the_default_model_has_the_size_of_the_papers():

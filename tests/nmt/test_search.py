@@ -2,13 +2,13 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from mmtcheck.config import Search
 from mmtcheck.nmt.batching import Batch, pack
-from mmtcheck.nmt.gradients import backward_passes
+from mmtcheck.nmt.fast.gradients import backward_passes
 from mmtcheck.nmt.optimiser import Adam
 from mmtcheck.nmt.training import learn_from
 from mmtcheck.nmt.translation import translate
 from mmtcheck.nmt.vocabulary import EOS, PAD
+from mmtcheck.settings.sections import Search
 from support.models import CPU, card_for, copy_task, features_for, network_for
 
 SENTENCES = 12
@@ -20,7 +20,7 @@ def half_trained(request):
     fusion = request.param
     network, card = network_for(fusion), card_for(fusion, warmup_updates=10)
     batches = ([Batch.of(copy_task(32, seed), features_for(fusion, 32), CPU)] for seed in range(50))
-    learn_from(backward_passes(batches, network, card), Adam(network, card.training))
+    learn_from(backward_passes(batches, network, card.objective), Adam(network, card.training))
     return network.eval(), [example.source for example in copy_task(SENTENCES, 99)], features_for(fusion, SENTENCES)
 
 

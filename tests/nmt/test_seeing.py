@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mmtcheck.config import PUBLISHED_ENCODER, Search
-from mmtcheck.features import FeatureIndex, ImageFeatures, Shard
 from mmtcheck.nmt.batching import Example
 from mmtcheck.nmt.checkpoints import Checkpoints
 from mmtcheck.nmt.fusion import features_read_by
 from mmtcheck.nmt.training import train
 from mmtcheck.nmt.translation import translate
+from mmtcheck.settings.sections import PUBLISHED_FEATURES, Search
+from mmtcheck.vision.features import FeatureIndex, ImageFeatures, Shard
 from support.models import CELLS, CPU, IMAGE_WIDTH, card_for, copy_task
 
 PHOTOS, HELD_OUT = 1000, 200
@@ -27,7 +27,7 @@ def accuracy(fusion, shuffled):
     shard = Shard(Path("pooled.npy"), Path("grid.npy"))
     np.save(shard.pooled, grid.mean(axis=1).astype(np.float16))
     np.save(shard.grid, grid.astype(np.float16))
-    FeatureIndex(PUBLISHED_ENCODER, {str(row): (shard, row) for row in range(PHOTOS)}).save(Path("index.json"))
+    FeatureIndex(PUBLISHED_FEATURES, {str(row): (shard, row) for row in range(PHOTOS)}).save(Path("index.json"))
 
     examples = [
         Example(copied.source, [SHE if is_female else HE, *copied.target], copied.image)

@@ -3,11 +3,11 @@ from pathlib import Path
 import pytest
 import torch
 
-from mmtcheck.config import Search
 from mmtcheck.errors import StepError
 from mmtcheck.nmt.checkpoints import Checkpoints
 from mmtcheck.nmt.training import should_stop, train
 from mmtcheck.nmt.translation import translate
+from mmtcheck.settings.sections import Search
 from support.models import CPU, card_for, copy_task
 
 NOISY = {"word_dropout": 0.1, "model": {"dropout": 0.2}, "batch_tokens": 64, "max_epochs": 5, "average_last": 2}

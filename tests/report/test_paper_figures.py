@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from mmtcheck.gender import load_pronouns
+from mmtcheck.evaluation.results import CorpusResult, SetResult
 from mmtcheck.report.outline import CorpusOutline, Outline, Study
 from mmtcheck.report.table1 import table1_rows
-from mmtcheck.results import CorpusResult, SetResult
-from mmtcheck.studies import load_settings
+from mmtcheck.settings.studies import load_settings
+from mmtcheck.text.gender import load_pronouns
 
 
 @pytest.mark.parametrize(("target", "sentences", "bleu"), [("de", 31_014, [40.53]), ("fr", None, [])])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from mmtcheck.tsv import read_tsv
+from mmtcheck.storage.tsv import read_tsv
 
 ROOT = Path(__file__).parents[2]
 

@@ -3,13 +3,13 @@ import random
 import numpy as np
 import torch
 
-from mmtcheck.config import PUBLISHED_ENCODER, System
-from mmtcheck.features import FeatureIndex, Shard
 from mmtcheck.nmt.batching import Example
 from mmtcheck.nmt.prepared import CodecSpec
 from mmtcheck.nmt.saved import ModelCard
 from mmtcheck.nmt.vocabulary import EOS, SPECIALS
-from mmtcheck.studies import load_settings
+from mmtcheck.settings.sections import PUBLISHED_FEATURES, SystemDefinition
+from mmtcheck.settings.studies import load_settings
+from mmtcheck.vision.features import FeatureIndex, Shard
 
 CPU = torch.device("cpu")
 WORDS, IMAGE_WIDTH, CELLS = 24, 12, 49
@@ -19,7 +19,7 @@ SHAPE = {"encoder_layers": 2, "decoder_layers": 2, "heads": 2, "width": 32, "fee
 def card_for(fusion="none", word_dropout=0, seed=1, model=None, **training):
     settings = load_settings({"model": SHAPE | (model or {}), "training": training})
     codec = CodecSpec("en", "en", 250, [], [*SPECIALS, *(f"w{number}" for number in range(len(SPECIALS), WORDS))])
-    system = System(fusion=fusion, word_dropout=word_dropout)
+    system = SystemDefinition(fusion=fusion, word_dropout=word_dropout)
     return ModelCard(system, seed, settings.model, settings.training, codec, None, IMAGE_WIDTH * (fusion != "none"))
 
 
@@ -52,5 +52,5 @@ def stored_features(folder, count):
     shard = Shard(folder / "pooled.npy", folder / "grid.npy")
     np.save(shard.pooled, features_for("gated", count).numpy())
     np.save(shard.grid, features_for("concat", count).numpy())
-    FeatureIndex(PUBLISHED_ENCODER, {str(row): (shard, row) for row in range(count)}).save(folder / "index.json")
+    FeatureIndex(PUBLISHED_FEATURES, {str(row): (shard, row) for row in range(count)}).save(folder / "index.json")
     return folder / "index.json"

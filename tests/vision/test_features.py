@@ -8,10 +8,10 @@ import torch
 from PIL import Image
 from torchvision import transforms
 
-from mmtcheck.config import Features
-from mmtcheck.features import ImageFeatures
-from mmtcheck.images import decode_photo
+from mmtcheck.settings.sections import Features
 from mmtcheck.vision.backbone import Backbone
+from mmtcheck.vision.decoding import decode_photo
+from mmtcheck.vision.features import ImageFeatures
 from support.files import archive, photo, write
 
 TINY = ["--settings", "features: {backbone: test_resnet, pretrained: false, image_size: 64}"]

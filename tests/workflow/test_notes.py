@@ -2,7 +2,7 @@
 
 import pytest
 
-from mmtcheck.studies import load_study
+from mmtcheck.settings.studies import load_study
 from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.supplies import check_supplies
 from support.files import write

@@ -4,13 +4,13 @@ import gzip
 import json
 from pathlib import Path
 
-from mmtcheck.files import read_lines
-from mmtcheck.gender import load_pronouns
-from mmtcheck.moses import Moses
+from mmtcheck.corpora.rows import read_rows
 from mmtcheck.report.outline import CorpusOutline, Outline
 from mmtcheck.report.table1 import table1_rows
-from mmtcheck.rows import read_rows
-from mmtcheck.studies import load_settings
+from mmtcheck.settings.studies import load_settings
+from mmtcheck.storage.files import read_lines
+from mmtcheck.text.gender import load_pronouns
+from mmtcheck.text.moses import Moses
 from support.files import photo, table, write
 from support.servers import Server, photos, pivot, translation
 from support.workflow import caption, planned, snakemake

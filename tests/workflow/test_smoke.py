@@ -64,7 +64,7 @@ def test_a_change_reruns_only_what_it_bears_on(smoke, change, expected):
 
 def test_dropping_leaks_trains_again_but_encodes_no_photo(smoke):
     jobs = planned(smoke, *SMOKE, "audit={drop_leaking: true}")
-    assert (jobs["drop_leaks"], jobs["train"], jobs["audit"], jobs["extract_features"]) == (1, 5, 0, 0)
+    assert (jobs["drop_leaks"], jobs["train"], jobs["audit"], jobs["features"]) == (1, 5, 0, 0)
 
 
 def test_a_saved_model_is_all_that_translate_needs(smoke, mmtcheck):
@@ -108,6 +108,6 @@ def test_wrong_settings_are_refused_before_any_job(settings, message):
 
 
 def test_planning_a_study_never_imports_torch():
-    check = "import sys; from mmtcheck.workflow import data_jobs, launch, model_jobs; "
+    check = "import sys; from mmtcheck.workflow import launch, rule, stages; "
     check += "sys.exit('torch' in sys.modules or 'numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

@@ -13,11 +13,12 @@ from mmtcheck.alignment.methods import METHODS
 from mmtcheck.alignment.pair import Pair
 from mmtcheck.alignment.parameters import Parameters
 from mmtcheck.alignment.training import train_dictionary
-from mmtcheck.conditions import RIGHT, WRONG
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.evaluation.comparison import of_one_system
+from mmtcheck.evaluation.conditions import RIGHT, WRONG
+from mmtcheck.evaluation.runs import Run
 from mmtcheck.report.single import as_record
-from mmtcheck.studies import load_settings
+from mmtcheck.settings.studies import load_settings
 
 
 def score(
@@ -31,10 +32,10 @@ def score(
 ) -> dict[str, Any]:
     """What `mmtcheck score --json` prints. `incongruent` holds the translations under each draw of wrong images."""
     wanted = _as_lines(references, len(references))
-    given = {RIGHT: translations} | {f"{WRONG}{draw}": lines for draw, lines in enumerate(incongruent, 1)}
+    given = {RIGHT.name: translations} | {WRONG.draw(draw): lines for draw, lines in enumerate(incongruent, 1)}
     texts = {condition: _as_lines(lines, len(wanted)) for condition, lines in given.items()}
     photos = None if images is None else _as_lines(images, len(wanted))
-    return as_record(of_one_system(wanted, texts, photos, lang, load_settings(settings)))
+    return as_record(of_one_system(wanted, Run(texts), photos, lang, load_settings(settings)))
 
 
 def _as_lines(given: Sequence[str], count: int) -> list[str]:

@@ -3,55 +3,32 @@
 import argparse
 import gc
 import importlib
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from mmtcheck import __version__
 from mmtcheck.errors import InputError, StepError
-from mmtcheck.progress import log, start_logging
+from mmtcheck.runtime.progress import log, start_logging
 
-COMMANDS = {
-    "run": "run the workflow, with any of Snakemake's arguments",
-    "score": "score any system's output, with the right and with wrong images",
-    "wrong-images": "write the lists of wrong images to feed your own system",
-    "translate": "translate new sentences with a trained model",
-    "align": "find the translation of each source fragment",
-    "audit": "find the words by which a translation tells the gender",
-    "ebmt": "translate by example",
-    "generate": "draw a synthetic corpus",
-    "parallel": "join line-aligned files into a table",
-    "filter": "keep the gender-ambiguous captions",
-    "unpack": "read the authors' released AmbigCaps",
-    "download": "download the captions' photos",
-    "split": "assign training, validation and test splits",
-    "backtranslate": "translate captions into a language without gender",
-    "drop-leaks": "leave out the pairs whose source tells the gender",
-    "manifest": "write the manifest that lets others rebuild a corpus",
-    "prepare": "tokenise, and learn joint BPE",
-    "fetch": "fetch weights, or a file by its checksum",
-    "features": "encode photos",
-    "train": "train one system with one seed",
-    "test-set": "write out a test split, with its wrong images",
-    "decode": "translate test sets with the right and with wrong images",
-    "evaluate": "score all runs of a corpus",
-    "tables": "write a study's tables",
-    "report": "write a study's plots and its HTML page",
-    "generate-bitext": "write a synthetic pair of languages",
-    "dictionary": "learn a dictionary in both directions",
-    "tune-aligner": "tune the aligners on development gold",
-    "compare-aligners": "measure every aligner on test gold",
-    "alignment-report": "write the aligners' table and page",
-    "compare-ebmt": "measure translation by example with each aligner",
-}
+STEPS = Path(__file__).with_name("steps")
+EVERYDAY = ["run", "score", "wrong-images", "translate", "align", "audit", "ebmt"]
+COMMANDS = list(dict.fromkeys(EVERYDAY + sorted(path.stem.replace("_", "-") for path in STEPS.glob("[!_]*.py"))))
+
+
+def _summary(command: str) -> str:
+    """The first sentence of the step's docstring, without importing it."""
+    source = (STEPS / f"{command.replace('-', '_')}.py").read_text(encoding="utf-8")
+    return re.split(r"\.\s", source.removeprefix('"""'))[0]
 
 
 def build_parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="mmtcheck", description="Does this translation model use the image?")
     parser.add_argument("--version", action="version", version=f"mmtcheck {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter)
+    for name in COMMANDS:
+        command = commands.add_parser(name, help=_summary(name), formatter_class=argparse.RawDescriptionHelpFormatter)
         if name == chosen:
             step = importlib.import_module(f"mmtcheck.steps.{name.replace('-', '_')}")
             command.description = step.__doc__

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from mmtcheck.alignment.bitext import MAX_ALIGNED_WORDS, Bitext
+from mmtcheck.alignment.leaks import Audit, Leak, source_words
 from mmtcheck.alignment.methods import spa
 from mmtcheck.alignment.pair import Pair
 from mmtcheck.alignment.parameters import Parameters
 from mmtcheck.alignment.training import train_dictionary
-from mmtcheck.config import AuditRules
-from mmtcheck.gender import Entry, Gender, words_of
-from mmtcheck.leaks import Audit, Leak, source_words
+from mmtcheck.settings.sections import AuditRules
+from mmtcheck.text.gender import Entry, Gender, words_of
 
 
 def _aligned_words(pair: Pair, gendered: list[int]) -> Iterator[tuple[str, str]]:

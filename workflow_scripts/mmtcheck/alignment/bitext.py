@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from mmtcheck.errors import InputError
-from mmtcheck.files import stream_lines
+from mmtcheck.storage.files import stream_lines
 
 MAX_WORDS = 1000
 MAX_ALIGNED_WORDS = 200  # The cost of aligning all fragments of a sentence is cubic.

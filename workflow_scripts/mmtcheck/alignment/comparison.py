@@ -10,8 +10,8 @@ from mmtcheck.alignment.accuracy import MEASURES, accuracy, means, tally
 from mmtcheck.alignment.judging import Case, judge
 from mmtcheck.alignment.methods import USE_WORD_ALIGNER
 from mmtcheck.alignment.parameters import RESTRICTIONS, Parameters
-from mmtcheck.significance import holm
-from mmtcheck.tsv import Cell
+from mmtcheck.evaluation.significance import holm
+from mmtcheck.storage.tsv import Cell
 
 HEADER = ("method", "links", "weights", *MEASURES, "fragments", "p_against_spa", "p_against_word")
 HMM = "hmm"

@@ -13,7 +13,7 @@ from safetensors.numpy import save
 
 from mmtcheck.alignment.table import PairTable, add_pairs, slots_of
 from mmtcheck.errors import InputError
-from mmtcheck.files import check_format, write_bytes
+from mmtcheck.storage.files import check_format, write_bytes
 
 FORMAT = 1
 NEGLIGIBLE = 1e-6

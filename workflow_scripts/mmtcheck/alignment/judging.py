@@ -11,7 +11,7 @@ from mmtcheck.alignment.methods import BOUNDS, METHODS
 from mmtcheck.alignment.pair import Pair, within
 from mmtcheck.alignment.parameters import Parameters
 from mmtcheck.errors import InputError
-from mmtcheck.progress import log
+from mmtcheck.runtime.progress import log
 
 # In this order, as a later method builds on an earlier one's parameters.
 CHOICES: dict[str, dict[str, Sequence[float]]] = {

@@ -7,7 +7,7 @@ import numpy as np
 
 from mmtcheck.alignment.bitext import Bitext
 from mmtcheck.errors import InputError
-from mmtcheck.files import read_lines
+from mmtcheck.storage.files import read_lines
 
 LINK = re.compile(r"([0-9]{1,9})([-?p])([0-9]{1,9})")
 

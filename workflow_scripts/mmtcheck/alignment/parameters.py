@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from mmtcheck.records import Stored
+from mmtcheck.storage.records import Stored
 
 RESTRICTIONS = ("untranslated", "anchor", "length", "distance")
 

@@ -8,7 +8,7 @@ import random
 from pathlib import Path
 from typing import NamedTuple
 
-from mmtcheck.files import write_lines
+from mmtcheck.storage.files import write_lines
 
 SIZES = {"train": 2000, "dev": 40, "test": 100, "translate_dev": 40, "translate_test": 200}
 VOCABULARY = {"noun": 300, "adjective": 80, "verb": 100, "preposition": 6}

@@ -15,7 +15,7 @@ from mmtcheck.alignment.dictionary import Dictionary, Direction
 from mmtcheck.alignment.hmm import first_jumps, hmm, model1
 from mmtcheck.alignment.table import PairTable, slots_of
 from mmtcheck.errors import InputError
-from mmtcheck.progress import log
+from mmtcheck.runtime.progress import log
 
 MODEL1_ROUNDS, HMM_ROUNDS = 2, 3
 EARLY_PAIRS = 100_000  # All rounds but the last two see only so many. That is enough to settle the common words.

@@ -11,7 +11,7 @@ from mmtcheck.alignment.dictionary import Dictionary, Direction
 from mmtcheck.alignment.hmm import first_jumps
 from mmtcheck.alignment.table import PairTable, add_pairs
 from mmtcheck.errors import InputError
-from mmtcheck.files import stream_lines
+from mmtcheck.storage.files import stream_lines
 
 Chances = dict[tuple[str, str], float]
 

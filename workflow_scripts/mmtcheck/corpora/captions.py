@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
-from mmtcheck.config import Role
 from mmtcheck.corpora.columns import Columns, by_name, mostly, wanted_names
 from mmtcheck.corpora.containers import read_parquet, read_shard
 from mmtcheck.corpora.delimited import SAMPLE_LINES, read_delimited
+from mmtcheck.corpora.rows import Row
 from mmtcheck.errors import InputError
-from mmtcheck.files import plain_suffix, stream_lines
-from mmtcheck.rows import Row, photo_name
+from mmtcheck.settings.sections import Role
+from mmtcheck.storage.files import plain_suffix, stream_lines
+from mmtcheck.vision.photos import photo_name
 
 HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 

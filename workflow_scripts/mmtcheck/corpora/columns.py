@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
 
-from mmtcheck.config import Role
+from mmtcheck.corpora.rows import TEST, TRAIN, VALID
 from mmtcheck.errors import InputError
-from mmtcheck.rows import TEST, TRAIN, VALID
+from mmtcheck.settings.sections import Role
 
 NAMES: dict[Role, tuple[str, ...]] = {
     "caption": ("caption", "captions", "text", "sentence", "description", "comment", "txt", "target", "en"),

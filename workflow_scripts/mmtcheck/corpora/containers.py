@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 
-from mmtcheck.config import Role
 from mmtcheck.corpora.columns import by_name, wanted_names
+from mmtcheck.corpora.rows import Row
 from mmtcheck.errors import InputError
-from mmtcheck.files import MAX_LINE_CHARACTERS
-from mmtcheck.photos import ARCHIVE_ERRORS, PHOTO_SUFFIXES
-from mmtcheck.rows import Row
+from mmtcheck.settings.sections import Role
+from mmtcheck.storage.files import MAX_LINE_CHARACTERS
+from mmtcheck.vision.photos import ARCHIVE_ERRORS, PHOTO_SUFFIXES
 
 
 def read_parquet(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from pathlib import Path
 
-from mmtcheck.config import Role
 from mmtcheck.corpora.columns import IMAGE, Columns, by_look, by_name, mostly, plain_to_see, wanted_names
+from mmtcheck.corpora.rows import Row
 from mmtcheck.errors import InputError
-from mmtcheck.files import plain_suffix, stream_lines
-from mmtcheck.progress import log
-from mmtcheck.rows import Row
-from mmtcheck.tsv import unescape
+from mmtcheck.runtime.progress import log
+from mmtcheck.settings.sections import Role
+from mmtcheck.storage.files import plain_suffix, stream_lines
+from mmtcheck.storage.tsv import unescape
 
 SEPARATORS = "\t,;|"
 SAMPLE_LINES = 200

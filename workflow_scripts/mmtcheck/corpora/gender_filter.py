@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from mmtcheck.config import Filter, Keep
-from mmtcheck.gender import Entry, Gender, gender_of, plural, words_of
-from mmtcheck.rows import Row
+from mmtcheck.corpora.rows import Row
+from mmtcheck.settings.sections import Filter, Keep
+from mmtcheck.text.gender import Entry, Gender, gender_of, plural, words_of
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,7 @@ class GenderFilter:
     """Filters a stream of rows. Once that is used up, `removed` and `professions` say what happened."""
 
     def __init__(
-        self,
-        pronouns: Mapping[str, Entry],
-        nouns: Mapping[str, Entry],
-        professions: Sequence[str],
-        rules: Filter,
+        self, pronouns: Mapping[str, Entry], nouns: Mapping[str, Entry], professions: Sequence[str], rules: Filter
     ) -> None:
         self.removed: Counter[str] = Counter()
         self.read = 0

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from mmtcheck.config import ParallelSplit
+from mmtcheck.corpora.rows import Row
 from mmtcheck.errors import InputError
-from mmtcheck.files import read_parallel
-from mmtcheck.rows import Row, photo_name
+from mmtcheck.settings.sections import ParallelSplit
+from mmtcheck.storage.files import read_parallel
+from mmtcheck.vision.photos import photo_name
 
 
 def read_splits(splits: Mapping[str, ParallelSplit]) -> Iterator[Row]:

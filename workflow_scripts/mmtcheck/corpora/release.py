@@ -11,13 +11,13 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from mmtcheck.config import ParallelSplit
 from mmtcheck.corpora.parallel import read_splits
+from mmtcheck.corpora.rows import TEST, TRAIN, VALID, Row
 from mmtcheck.errors import InputError
-from mmtcheck.files import atomic
-from mmtcheck.photos import ARCHIVE_ERRORS, MAX_PHOTO_BYTES, list_members
-from mmtcheck.progress import progress
-from mmtcheck.rows import TEST, TRAIN, VALID, Row
+from mmtcheck.runtime.progress import progress
+from mmtcheck.settings.sections import ParallelSplit
+from mmtcheck.storage.files import atomic
+from mmtcheck.vision.photos import ARCHIVE_ERRORS, MAX_PHOTO_BYTES, list_members
 
 SPLITS = {"train": TRAIN, "val": VALID, "test": TEST}
 TEXT = re.compile(r"(?:^|/)(?:raw/(train|val|test)\.(en|tr)\.gz|(train|val|test)/index\.txt)$")

@@ -4,12 +4,12 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 
-from mmtcheck.config import Split
 from mmtcheck.corpora.columns import SPLIT_SPELLINGS
+from mmtcheck.corpora.rows import TEST, TRAIN, VALID, Row
 from mmtcheck.errors import InputError, some_of
-from mmtcheck.gender import words_of
-from mmtcheck.progress import log
-from mmtcheck.rows import TEST, TRAIN, VALID, Row
+from mmtcheck.runtime.progress import log
+from mmtcheck.settings.sections import Split
+from mmtcheck.text.gender import words_of
 
 
 def assign_splits(rows: Sequence[Row], sizes: Split, ignored: Sequence[str] = ()) -> list[Row]:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-from mmtcheck.config import Synthetic
-from mmtcheck.files import atomic
-from mmtcheck.gender import Gender
-from mmtcheck.rows import Row
+from mmtcheck.corpora.rows import Row
+from mmtcheck.settings.sections import Synthetic
+from mmtcheck.storage.files import atomic
+from mmtcheck.text.gender import Gender
 
 SIZE = 128
 COLOURS = {

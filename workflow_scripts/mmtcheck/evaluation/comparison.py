@@ -1,99 +1,95 @@
 """Systems on one test set: their scores, what they lose with wrong photos, and the verdicts."""
 
 import math
+import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from functools import cache
+from itertools import compress
 
 import numpy as np
 
-from mmtcheck.conditions import RIGHT, WRONG
-from mmtcheck.config import Evaluation, Settings
-from mmtcheck.evaluation.metrics import FORMULAS, Scored, Scorer
+from mmtcheck.evaluation.conditions import RIGHT, WRONG, Condition
+from mmtcheck.evaluation.metrics.interface import Counts, Metric, References
+from mmtcheck.evaluation.metrics.registry import METRICS
+from mmtcheck.evaluation.results import Estimate, Estimates, Score, SetResult, SystemResult
+from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.uncertainty import Bootstrap, estimate
-from mmtcheck.evaluation.verdict import deciding_metric, verdict
-from mmtcheck.gender import gender_lexicon
-from mmtcheck.results import Estimate, Estimates, Score, SetResult, SystemResult
-from mmtcheck.rows import photo_name
+from mmtcheck.evaluation.verdict import verdict
+from mmtcheck.runtime.progress import log
+from mmtcheck.settings.sections import Evaluation, Settings
+from mmtcheck.text.gender import Gender, gender_lexicon
+from mmtcheck.vision.photos import photo_name
+
+# By system, and then by seed.
+Runs = Mapping[str, Mapping[int, Run]]
 
 
-@dataclass(frozen=True)
-class Output:
-    """One run's translations under each image condition, and what its engine measured on the way."""
+def compare(
+    references: References, photos: Sequence[str] | None, systems: Runs, rules: Evaluation, baseline: str | None = None
+) -> SetResult:
+    """Without `photos`, each sentence is taken to have its own."""
+    photos = photos or [str(line) for line in range(len(references.texts))]
+    runs = {(name, seed): run for name, by_seed in systems.items() for seed, run in by_seed.items()}
+    for lines in [references.texts, *(lines for run in runs.values() for lines in run.translations.values())]:
+        _warn_of_form(lines)
+    counted = cache(lambda statistics: dict(zip(runs, statistics(references, list(runs.values())), strict=True)))
+    counts = {metric: counted(metric.statistics) for metric in METRICS.values() if metric.statistics}
+    bootstrap, results = Bootstrap(photos, rules.resamples), {}
 
-    seed: int
-    translations: Mapping[str, Sequence[str]]
-    measured: Sequence[Score] = field(default=())
+    # The metrics that exist on this set, each with the sentences that bear on it.
+    first = {metric: next(iter(by_run.values()), Counts()).get(RIGHT.name) for metric, by_run in counts.items()}
+    bearing = {m: np.array(photos)[rows.any(axis=1)].tolist() for m, rows in first.items() if rows is not None}
+    shown = {metric: len(set(own)) for metric, own in bearing.items() if own and metric.place != "details"}
+    judges = [metric for metric in METRICS.values() if metric.margin]
+    lead = next((m for m in reversed(judges) if len(bearing.get(m, ())) >= rules.min_gendered), judges[0])
 
-
-class Comparison:
-    def __init__(self, scorer: Scorer, photos: Sequence[str] | None, rules: Evaluation) -> None:
-        """Without `photos`, each sentence is taken to have its own."""
-        self._scorer, self._rules = scorer, rules
-        photos = photos or [str(line) for line in range(len(scorer.genders))]
-        self._bootstrap = Bootstrap(photos, rules.resamples)
-        gendered = [photo for photo, gender in zip(photos, scorer.genders, strict=True) if gender]
-        self._gendered = len(gendered)
-        # The metrics that exist on this set, each with the number of photos that bear on it.
-        self._photos = {"bleu": len(set(photos))} | ({"gender_accuracy": len(set(gendered))} if gendered else {})
-        self._deciding = deciding_metric(self._gendered, rules)
-
-    def of(self, systems: Mapping[str, Sequence[Output]], baseline: str | None = None) -> SetResult:
-        scored = {
-            name: [{key: self._scorer.score(text) for key, text in run.translations.items()} for run in runs]
-            for name, runs in systems.items()
-        }
-        results = {}
-        for name, runs in systems.items():
-            against = None if name == baseline else scored.get(baseline or "")
-            cells = {metric: self.cell(metric, scored[name], against) for metric in self._photos}
-            drop = cells[self._deciding].drop
-            results[name] = SystemResult(
-                seeds=[run.seed for run in runs],
-                cells=cells,
-                verdict=verdict(drop, self._deciding, self._photos[self._deciding], self._rules) if drop else None,
-                scores=[score for run, by in zip(runs, scored[name], strict=True) for score in _scores(run, by)],
-            )
-        return SetResult(
-            sentences=len(self._scorer.genders),
-            photos=self._photos["bleu"],
-            gendered=self._gendered,
-            gendered_without_leaks=self._scorer.gendered_without_leaks,
-            majority_accuracy=_existing(self._scorer.majority_accuracy),
-            verdict_metric=self._deciding,
-            signatures=self._scorer.signatures,
-            systems=results,
+    for name, by_seed in systems.items():
+        cells = {}
+        for metric, count in shown.items():
+            own, other = ([counts[metric][of, seed] for seed in systems.get(of, ())] for of in (name, baseline or ""))
+            cells[metric.name] = _cell(bootstrap, metric, count, own, [] if name == baseline else other)
+        drop = cells[lead.name].drop
+        results[name] = SystemResult(
+            seeds=list(by_seed),
+            cells=cells,
+            verdict=verdict(drop, lead, shown[lead], rules) if drop else None,
+            scores=[
+                score
+                for seed, run in by_seed.items()
+                for score in _scores(seed, run, {metric: by_run[name, seed] for metric, by_run in counts.items()})
+            ],
         )
-
-    def cell(
-        self,
-        metric: str,
-        runs: Sequence[Mapping[str, Scored]],
-        baseline: Sequence[Mapping[str, Scored]] | None,
-    ) -> Estimates:
-        def resampled(of: Sequence[Mapping[str, Scored]], prefix: str) -> np.ndarray:
-            counts = [[scored.counts[metric] for key, scored in run.items() if key.startswith(prefix)] for run in of]
-            return np.array([self._bootstrap.scores(draws, FORMULAS[metric]) for draws in counts])
-
-        right, photos = resampled(runs, RIGHT), self._photos[metric]
-        has_wrong = all(any(key.startswith(WRONG) for key in run) for run in runs)
-        return Estimates(
-            score=_within_scale(estimate(right, photos)),
-            drop=estimate(right - resampled(runs, WRONG), photos) if has_wrong else None,
-            gain=estimate(right, photos, resampled(baseline, RIGHT)) if baseline else None,
-        )
+    genders, leaks = [references.genders.count(gender) for gender in Gender], references.leaks
+    return SetResult(
+        sentences=len(photos),
+        photos=len(set(photos)),
+        gendered=sum(genders),
+        gendered_without_leaks=sum(not leak for leak in compress(leaks, references.genders)) if leaks else None,
+        majority_accuracy=100 * max(genders) / sum(genders) if any(genders) else None,
+        verdict_metric=lead.name,
+        signatures={name: m.signature(references) for name, m in METRICS.items() if m.signature and runs},
+        systems=results,
+    )
 
 
 def of_one_system(
-    references: Sequence[str],
-    translations: Mapping[str, Sequence[str]],
-    photos: Sequence[str] | None,
-    language: str,
-    settings: Settings,
+    references: Sequence[str], run: Run, photos: Sequence[str] | None, language: str, settings: Settings
 ) -> SetResult:
-    """`translations` has a list for each image condition."""
-    scorer = Scorer(references, language, gender_lexicon(settings, language))
-    photos = photos and list(map(photo_name, photos))
-    return Comparison(scorer, photos, settings.evaluation).of({"system": [Output(0, translations)]})
+    wanted = References(references, language, gender_lexicon(settings, language))
+    return compare(wanted, photos and list(map(photo_name, photos)), {"system": {0: run}}, settings.evaluation)
+
+
+def _cell(bootstrap: Bootstrap, metric: Metric, photos: int, runs: list[Counts], baseline: list[Counts]) -> Estimates:
+    def resampled(of: list[Counts], condition: Condition) -> np.ndarray:
+        draws = [[rows for draw, rows in counts.items() if condition.covers(draw)] for counts in of]
+        return np.array([bootstrap.scores(rows, metric.formula) for rows in draws])
+
+    right, has_wrong = resampled(runs, RIGHT), all(any(map(WRONG.covers, counts)) for counts in runs)
+    return Estimates(
+        score=_within_scale(estimate(right, photos)),
+        drop=estimate(right - resampled(runs, WRONG), photos) if has_wrong else None,
+        gain=estimate(right, photos, resampled(baseline, RIGHT)) if baseline else None,
+    )
 
 
 def _within_scale(score: Estimate) -> Estimate:
@@ -102,16 +98,20 @@ def _within_scale(score: Estimate) -> Estimate:
     return score.model_copy(update={"low": max(score.low, 0.0), "high": min(score.high, 100.0)})
 
 
-def _existing(value: float) -> float | None:
-    return None if math.isnan(value) else value
+def _scores(seed: int, run: Run, counts: Mapping[Metric, Counts]) -> list[Score]:
+    values = [
+        (draw, metric.name, float(metric.formula(rows[draw].sum(axis=0, dtype=float))))
+        for draw in run.translations
+        for metric, rows in counts.items()
+        if draw in rows
+    ]
+    values += [(draw, name, value) for draw, found in run.measured.items() for name, value in found.items()]
+    return [Score(seed=seed, condition=d, metric=m, value=None if math.isnan(v) else v) for d, m, v in values]
 
 
-def _scores(run: Output, scored: Mapping[str, Scored]) -> list[Score]:
-    scores = []
-    for condition, translations in run.translations.items():
-        values = dict(scored[condition].scores)
-        if condition != RIGHT:
-            changed = [a != b for a, b in zip(translations, run.translations[RIGHT], strict=True)]
-            values["changed"] = 100 * sum(changed) / len(changed)
-        scores += [Score(seed=run.seed, condition=condition, metric=m, value=_existing(v)) for m, v in values.items()]
-    return [*scores, *run.measured]
+def _warn_of_form(lines: Sequence[str]) -> None:
+    """Such text is scored as it is, since sacrebleu's command does so too."""
+    if cut := next((line for line in lines if "@@ " in line or "▁" in line), None):
+        log.warning(f"Some lines are still in subwords, which lowers every score: '{cut[:60]}'")
+    if apart := next((line for line in lines if not unicodedata.is_normalized("NFC", line)), None):
+        log.warning(f"Some lines are not in Unicode's form NFC, which lowers sacreBLEU and chrF: '{apart[:60]}'")

@@ -4,32 +4,33 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from mmtcheck.conditions import RIGHT, WRONG, HeldOutSet
-from mmtcheck.evaluation.metrics import Scorer
-from mmtcheck.results import Example
+from mmtcheck.evaluation.conditions import RIGHT, WRONG
+from mmtcheck.evaluation.metrics.interface import References
+from mmtcheck.evaluation.results import Change
+from mmtcheck.evaluation.test_sets import TestSet
 
-FIRST_DRAW = f"{WRONG}1"
+FIRST_DRAW = WRONG.draw(1)
 SHOWN_PER_OUTCOME = 4
 
 
-def changed_examples(test: HeldOutSet, translations: Mapping[str, Sequence[str]], scorer: Scorer) -> list[Example]:
+def changed_examples(test: TestSet, translations: Mapping[str, Sequence[str]], references: References) -> list[Change]:
     """The first few of each outcome, in the test set's order: nothing is picked for looking good."""
     if FIRST_DRAW not in translations or FIRST_DRAW not in test.images:
         return []
     examples, shown, seen = [], Counter[str](), set()
-    for line, (right, wrong) in enumerate(zip(translations[RIGHT], translations[FIRST_DRAW], strict=True)):
-        if right == wrong or (photo := test.images[RIGHT][line]) in seen:
+    for line, (right, wrong) in enumerate(zip(translations[RIGHT.name], translations[FIRST_DRAW], strict=True)):
+        if right == wrong or (photo := test.images[RIGHT.name][line]) in seen:
             continue
         outcome: Literal["helped", "hurt", "reworded"] = "reworded"
-        if wanted := scorer.genders[line]:
-            with_own, with_wrong = (scorer.gender(text) is wanted for text in (right, wrong))
+        if wanted := references.genders[line]:
+            with_own, with_wrong = (references.gender(text) is wanted for text in (right, wrong))
             if with_own != with_wrong:
                 outcome = "helped" if with_own else "hurt"
         if shown[outcome] < SHOWN_PER_OUTCOME:
             shown[outcome] += 1
             seen.add(photo)
             examples.append(
-                Example(
+                Change(
                     line=line + 1,
                     source=test.sources[line],
                     reference=test.references[line],

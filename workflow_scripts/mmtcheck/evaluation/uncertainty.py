@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from mmtcheck.evaluation.metrics import Formula
-from mmtcheck.results import Estimate
+from mmtcheck.evaluation.metrics.interface import Formula
+from mmtcheck.evaluation.results import Estimate
 
 # Five photos that all agree are still a coin's luck one time in 16.
 MIN_PHOTOS = 6

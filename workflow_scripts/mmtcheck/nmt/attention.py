@@ -4,9 +4,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mmtcheck.nmt.folded import folded_attention
-from mmtcheck.nmt.kernels.attention import PackedAttention
-from mmtcheck.nmt.kernels.compiler import kernel
 from mmtcheck.nmt.packing import Memory, Packing
 
 
@@ -48,13 +45,13 @@ class SelfAttention(nn.Module):
         self.output = _output_projection(width)
 
     def forward(self, states: Tensor, packing: Packing, causal: bool) -> Tensor:
-        projected = self.query_key_value(states)
-        if fast := kernel("attention", projected, WIDTH=states.size(1), HEADS=self.heads):
-            return self.output(PackedAttention.apply(fast, projected, None, (packing.starts,) * 2, None, causal))
+        return self.output(self.attend(self.query_key_value(states), packing, causal))
+
+    def attend(self, projected: Tensor, packing: Packing, causal: bool) -> Tensor:
         queries, keys, values = packing.pad(projected).unflatten(-1, (3, self.heads, -1)).unbind(2)
         # Padding is on the right, where a causal mask hides it anyway.
         mask = additive_mask(packing.real) if packing.has_padding and not causal else None
-        return self.output(packing.pack(attend(queries, keys, values, mask, causal)))
+        return packing.pack(attend(queries, keys, values, mask, causal))
 
 
 class CrossAttention(nn.Module):
@@ -66,13 +63,8 @@ class CrossAttention(nn.Module):
         self.output = _output_projection(width)
 
     def forward(self, states: Tensor, packing: Packing, memory: Memory) -> Tensor:
-        queries = self.query(states)
-        if memory.states.size(1) > 3 * packing.shape[1]:
-            by_head = queries.unflatten(-1, (self.heads, -1))
-            return self.output(folded_attention(by_head, packing, memory, self.key_value))
-        if fast := kernel("attention", queries, WIDTH=states.size(1), HEADS=self.heads):
-            keys, starts = self.key_value(memory.states.flatten(0, 1)), (packing.starts, memory.starts)
-            return self.output(PackedAttention.apply(fast, queries, keys, starts, memory.mask, False))
+        return self.output(self.attend(self.query(states), packing, memory))
+
+    def attend(self, queries: Tensor, packing: Packing, memory: Memory) -> Tensor:
         keys, values = self.key_value(memory.states).unflatten(-1, (2, self.heads, -1)).unbind(2)
-        context = attend(packing.pad(queries).unflatten(-1, (self.heads, -1)), keys, values, memory.mask)
-        return self.output(packing.pack(context))
+        return packing.pack(attend(packing.pad(queries).unflatten(-1, (self.heads, -1)), keys, values, memory.mask))

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from mmtcheck.errors import InputError
 from mmtcheck.nmt.saved import load_tensors, save_tensors
-from mmtcheck.progress import log
+from mmtcheck.runtime.progress import log
 
 FORMAT = 1
 OPTIMISER = "optimiser."

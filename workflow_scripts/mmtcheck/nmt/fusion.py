@@ -9,11 +9,17 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mmtcheck.config import System
 from mmtcheck.errors import InputError
-from mmtcheck.extensions import load_class
-from mmtcheck.features import KINDS, Kind
-from mmtcheck.nmt.projection import project
+from mmtcheck.runtime.extensions import load_class
+from mmtcheck.settings.sections import SystemDefinition
+from mmtcheck.vision.features import FEATURE_KINDS, FeatureKind
+
+
+class ImageProjection(nn.Linear):
+    """From stored features, which are float16, to the model's width."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        return super().forward(features.float())
 
 
 class GatedFusion(nn.Module):
@@ -23,7 +29,7 @@ class GatedFusion(nn.Module):
 
     def __init__(self, width: int, image_width: int, convex: bool = False) -> None:
         super().__init__()
-        self.project = nn.Linear(image_width, width)
+        self.project = ImageProjection(image_width, width)
         self.gate = nn.Linear(2 * width, width)
         self.convex = convex
 
@@ -32,7 +38,7 @@ class GatedFusion(nn.Module):
         return ((1 - gate) * text if self.convex else text) + gate * image
 
     def image_and_gate(self, text: Tensor, pooled: Tensor) -> tuple[Tensor, Tensor]:
-        image = project(self.project, pooled).unsqueeze(1).expand_as(text)
+        image = self.project(pooled).unsqueeze(1).expand_as(text)
         return image, self.gate(torch.cat([text, image], dim=-1)).sigmoid()
 
 
@@ -43,19 +49,19 @@ class Concatenation(nn.Module):
 
     def __init__(self, width: int, image_width: int) -> None:
         super().__init__()
-        self.project = nn.Linear(image_width, width)
+        self.project = ImageProjection(image_width, width)
 
     def forward(self, text: Tensor, grid: Tensor) -> Tensor:
-        return torch.cat([text, project(self.project, grid)], dim=1)
+        return torch.cat([text, self.project(grid)], dim=1)
 
 
 def fusion_class(name: str) -> Any:
     """`gated`, `concat`, or a user's `module:Class`."""
     found = {"gated": GatedFusion, "concat": Concatenation}.get(name) or load_class(name)
-    if not issubclass(found, nn.Module) or getattr(found, "reads", None) not in KINDS:
+    if not issubclass(found, nn.Module) or getattr(found, "reads", None) not in FEATURE_KINDS:
         raise InputError(f"{name} must be a torch.nn.Module, with `reads = 'pooled'` or `reads = 'grid'`.")
     return found
 
 
-def features_read_by(system: System) -> Kind | None:
+def features_read_by(system: SystemDefinition) -> FeatureKind | None:
     return None if system.fusion in (None, "none") else fusion_class(str(system.fusion)).reads

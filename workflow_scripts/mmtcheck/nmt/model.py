@@ -1,4 +1,7 @@
-"""The paper's Transformer: post-norm, sinusoidal positions, one embedding for source, target and output."""
+"""The paper's Transformer: post-norm, sinusoidal positions, one embedding for source, target and output.
+
+This is the plain form. `fast/layers.py` puts quicker layers in the place of some of these.
+"""
 
 import math
 
@@ -6,16 +9,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mmtcheck.config import Model
 from mmtcheck.errors import InputError
-from mmtcheck.extensions import users_code
 from mmtcheck.nmt.attention import CrossAttention, SelfAttention, additive_mask
-from mmtcheck.nmt.dropout import dropout
 from mmtcheck.nmt.fusion import Concatenation, GatedFusion, fusion_class
-from mmtcheck.nmt.kernels.compiler import kernel
-from mmtcheck.nmt.kernels.norm import DropAddNorm
 from mmtcheck.nmt.packing import Memory, Packing
 from mmtcheck.nmt.vocabulary import PAD
+from mmtcheck.runtime.extensions import users_code
+from mmtcheck.settings.sections import Model
 
 
 def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
@@ -29,20 +29,15 @@ def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
 class AddAndNorm(nn.LayerNorm):
     def __init__(self, shape: Model) -> None:
         super().__init__(shape.width)
-        self.rate = shape.dropout
+        self.dropout = nn.Dropout(shape.dropout)
 
     def forward(self, states: Tensor, update: Tensor) -> Tensor:  # type: ignore[override]
-        rate = self.rate if self.training else 0
-        if fast := kernel("norm", update, WIDTH=update.size(1)):
-            return DropAddNorm.apply(fast, states.to(update.dtype), update, self.weight, self.bias, rate, self.eps)
-        return super().forward(dropout(update, rate, added_to=states))
+        return super().forward(states + self.dropout(update))
 
 
 def feed_forward(shape: Model) -> nn.Module:
     return nn.Sequential(
-        nn.Linear(shape.width, shape.feed_forward),
-        nn.ReLU(inplace=True),
-        nn.Linear(shape.feed_forward, shape.width),
+        nn.Linear(shape.width, shape.feed_forward), nn.ReLU(inplace=True), nn.Linear(shape.feed_forward, shape.width)
     )
 
 
@@ -79,6 +74,7 @@ class Transformer(nn.Module):
         self.embedding = nn.Embedding(words, shape.width)
         nn.init.normal_(self.embedding.weight, std=shape.width**-0.5)
         nn.init.zeros_(self.embedding.weight[PAD])
+        self.dropout = nn.Dropout(shape.dropout)
         self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
         options = {"convex": shape.gate == "authors_code"} if fusion == "gated" else {}
@@ -92,8 +88,7 @@ class Transformer(nn.Module):
 
     def embed(self, tokens: Tensor, positions: Tensor | int, length: int) -> Tensor:
         where = sinusoids(length, self.shape.width, tokens.device)[positions]
-        states = where.add(self.embedding(tokens), alpha=self.shape.width**0.5)
-        return dropout(states, self.shape.dropout) if self.training else states
+        return self.dropout(where.add(self.embedding(tokens), alpha=self.shape.width**0.5))
 
     def encode(self, source: Tensor, packing: Packing) -> Tensor:
         """The text alone, padded: [sentence, position, width]."""

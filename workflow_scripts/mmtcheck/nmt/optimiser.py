@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from mmtcheck.config import Training
+from mmtcheck.nmt.fast.torch_internals import divide_all, fused_adam
+from mmtcheck.settings.sections import Training
 
 EPSILON = 1e-8
 
@@ -45,8 +46,8 @@ class Adam:
         used = {name: weight for name, weight in self._parameters.items() if weight.grad is not None}
         weights = list(used.values())
         gradients = [weight.grad for weight in weights if weight.grad is not None]
-        torch._foreach_div_(gradients, tokens)
-        torch._fused_adam_(
+        divide_all(gradients, tokens)
+        fused_adam(
             tuple(weights),
             gradients,
             [self.moments[f"first.{name}"] for name in used],

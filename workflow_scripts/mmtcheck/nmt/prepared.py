@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-from mmtcheck.files import check_format, read_json, write_json
+from mmtcheck.storage.files import check_format, read_json, write_json
 
 FORMAT = 1
 PAIRS_FILE, CODEC_FILE = "subwords.tsv", "codec.json"

@@ -4,22 +4,21 @@ from collections.abc import Mapping, Sequence
 
 import torch
 
-from mmtcheck.conditions import RIGHT
 from mmtcheck.nmt.batching import Batch, Example
+from mmtcheck.nmt.fast.loss import token_losses
 from mmtcheck.nmt.fusion import GatedFusion
-from mmtcheck.nmt.loss import token_losses
 from mmtcheck.nmt.model import Transformer
-from mmtcheck.nmt.translation import Condition, by_length
+from mmtcheck.nmt.translation import FeatureReader, by_length
 
 SENTENCES_AT_ONCE = 64
 
 
 @torch.inference_mode()
 def probe(
-    network: Transformer, examples: Sequence[Example], conditions: Mapping[str, Condition]
+    network: Transformer, examples: Sequence[Example], conditions: Mapping[str, FeatureReader], own: str
 ) -> dict[str, dict[str, float]]:
-    """For each condition: `contrastive`, the percentage of references that are likelier with their own
-    image (a tie counts half), and `gate`, the mean of λ over tokens and channels."""
+    """For each condition: `contrastive`, the percentage of references that are likelier under the condition
+    `own` (a tie counts half), and `gate`, the mean of λ over tokens and channels."""
     wins, gates = dict.fromkeys(conditions, 0.0), 0.0
     for numbers in by_length([example.source for example in examples], SENTENCES_AT_ONCE):
         batch = Batch.of([examples[number] for number in numbers], None, network.device)
@@ -30,12 +29,12 @@ def probe(
             states = network.decode(batch.previous, batch.target_packing, memory)
             losses = token_losses(states, network.embedding.weight, batch.target)
             likelihood[name] = -batch.target_packing.pad(losses).sum(dim=1)
-            if name == RIGHT and isinstance(network.fusion, GatedFusion):
+            if name == own and isinstance(network.fusion, GatedFusion):
                 gate = batch.source_packing.pack(network.fusion.image_and_gate(text, image)[1])
                 gates += gate.mean(dim=1).sum().item()
         for name in conditions:
-            wins[name] += ((likelihood[RIGHT] - likelihood[name]).sign().add(1) / 2).sum().item()
-    found = {name: {} if name == RIGHT else {"contrastive": 100 * wins[name] / len(examples)} for name in conditions}
+            wins[name] += ((likelihood[own] - likelihood[name]).sign().add(1) / 2).sum().item()
+    found = {name: {} if name == own else {"contrastive": 100 * wins[name] / len(examples)} for name in conditions}
     if isinstance(network.fusion, GatedFusion):
-        found[RIGHT]["gate"] = gates / sum(len(example.source) for example in examples)
+        found[own]["gate"] = gates / sum(len(example.source) for example in examples)
     return found

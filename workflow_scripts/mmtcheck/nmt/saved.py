@@ -10,11 +10,13 @@ import safetensors.torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from mmtcheck.config import Features, Model, System, Training
 from mmtcheck.errors import InputError
-from mmtcheck.files import check_format, write_bytes
+from mmtcheck.nmt.fast.layers import accelerated
+from mmtcheck.nmt.loss import Objective
 from mmtcheck.nmt.model import Transformer
 from mmtcheck.nmt.prepared import CodecSpec
+from mmtcheck.settings.sections import Features, Model, SystemDefinition, Training
+from mmtcheck.storage.files import check_format, write_bytes
 
 MODEL_FORMAT = 1
 MODEL_FILE = "model.safetensors"
@@ -41,16 +43,21 @@ def load_tensors(path: Path, version: int) -> tuple[dict[str, Tensor], dict[str,
 class ModelCard:
     """All that it takes to build the network, and to treat text and photos as they were in training."""
 
-    system: System
+    system: SystemDefinition
     seed: int
     shape: Model
     training: Training
     codec: CodecSpec
-    encoder: Features | None
+    features: Features | None
     image_width: int
 
     def build(self) -> Transformer:
-        return Transformer(self.shape, len(self.codec.vocabulary), self.system.fusion or "none", self.image_width)
+        fusion = self.system.fusion or "none"
+        return accelerated(Transformer(self.shape, len(self.codec.vocabulary), fusion, self.image_width))
+
+    @property
+    def objective(self) -> Objective:
+        return Objective(self.training.label_smoothing, self.system.word_dropout)
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -58,7 +65,7 @@ class ModelCard:
             "seed": self.seed,
             "model": self.shape.model_dump(),
             "training": self.training.model_dump(),
-            "features": self.encoder and self.encoder.model_dump(),
+            "features": self.features and self.features.model_dump(),
             "image_width": self.image_width,
             "codec": asdict(self.codec),
         }
@@ -66,7 +73,7 @@ class ModelCard:
     @classmethod
     def from_description(cls, stored: Mapping[str, Any]) -> Self:
         return cls(
-            System(**stored["system"]),
+            SystemDefinition(**stored["system"]),
             stored["seed"],
             Model(**stored["model"]),
             Training(**stored["training"]),

@@ -4,9 +4,9 @@ the best mean log-probability wins."""
 import torch
 from torch import Tensor
 
-from mmtcheck.config import Search
-from mmtcheck.nmt.incremental import IncrementalDecoder
+from mmtcheck.nmt.fast.incremental import IncrementalDecoder
 from mmtcheck.nmt.vocabulary import EOS, PAD
+from mmtcheck.settings.sections import Search
 
 
 def beam_search(decoder: IncrementalDecoder, count: int, settings: Search, device: torch.device) -> list[list[int]]:

@@ -8,18 +8,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mmtcheck.config import Training
 from mmtcheck.errors import StepError
-from mmtcheck.features import ImageFeatures
 from mmtcheck.nmt.batching import Batch, Example, make_batches
 from mmtcheck.nmt.checkpoints import Checkpoints, Epoch
-from mmtcheck.nmt.feeding import feed
-from mmtcheck.nmt.gradients import BackwardPass, backward_passes, batch_loss
+from mmtcheck.nmt.fast.feeding import feed
+from mmtcheck.nmt.fast.gradients import BackwardPass, backward_passes, batch_loss
+from mmtcheck.nmt.fast.replay import Replay, can_replay
 from mmtcheck.nmt.model import Transformer
 from mmtcheck.nmt.optimiser import Adam
-from mmtcheck.nmt.replay import Replay, can_replay
 from mmtcheck.nmt.saved import ModelCard
-from mmtcheck.progress import log, progress
+from mmtcheck.runtime.progress import log, progress
+from mmtcheck.settings.sections import Training
+from mmtcheck.vision.features import ImageFeatures
 
 LONG_WARMUP_EPOCHS = 50  # The paper's takes 16.
 
@@ -78,7 +78,7 @@ def train(
         network.load_state_dict(weights)
         optimiser.restore(moments, history[-1].updates)
         log.info(f"Resuming after epoch {len(history)}")
-    replay = Replay(batches, images, network, card) if can_replay(network, batches) else None
+    replay = Replay(batches, images, network, card.objective) if can_replay(network, batches) else None
 
     while not should_stop([epoch.valid_loss for epoch in history], recipe):
         number, start = len(history) + 1, time.monotonic()
@@ -89,7 +89,7 @@ def train(
         if replay:
             passes = replay.backward_passes(order)
         else:
-            passes = backward_passes(feed([batches[index] for index in order], images, device), network, card)
+            passes = backward_passes(feed([batches[index] for index in order], images, device), network, card.objective)
         train_loss = learn_from(progress(passes, f"epoch {number}", len(batches)), optimiser)
         valid_loss = mean_loss(feed(held_out, images, device), network, recipe.label_smoothing)
         if not math.isfinite(train_loss + valid_loss):

@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 import torch
 
-from mmtcheck.config import Search
 from mmtcheck.nmt.batching import pack
-from mmtcheck.nmt.incremental import IncrementalDecoder
+from mmtcheck.nmt.fast.incremental import IncrementalDecoder
 from mmtcheck.nmt.model import Transformer
 from mmtcheck.nmt.search import beam_search
-from mmtcheck.progress import progress
+from mmtcheck.runtime.progress import progress
+from mmtcheck.settings.sections import Search
 
 HYPOTHESES_AT_ONCE = 640
 TOKENS_AT_ONCE = 8192
 
 # From the numbers of some sentences to their image features.
-Condition = Callable[[Sequence[int]], np.ndarray | None]
+FeatureReader = Callable[[Sequence[int]], np.ndarray | None]
 
 
 def by_length(sources: Sequence[Sequence[int]], most: int) -> Iterator[list[int]]:
@@ -33,10 +33,7 @@ def by_length(sources: Sequence[Sequence[int]], most: int) -> Iterator[list[int]
 
 @torch.inference_mode()
 def translate(
-    network: Transformer,
-    sources: Sequence[Sequence[int]],
-    conditions: Mapping[str, Condition],
-    search: Search,
+    network: Transformer, sources: Sequence[Sequence[int]], conditions: Mapping[str, FeatureReader], search: Search
 ) -> dict[str, list[list[int]]]:
     """Each condition's translations, in the sentences' order. The text is encoded once for all of them."""
     device = network.device

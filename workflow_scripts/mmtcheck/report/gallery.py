@@ -10,11 +10,11 @@ from pathlib import Path
 from PIL import ImageOps
 
 from mmtcheck.errors import InputError
-from mmtcheck.images import BadPhotoError, decode_photo
-from mmtcheck.photos import read_photos
-from mmtcheck.progress import log
+from mmtcheck.evaluation.results import Change
 from mmtcheck.report.outline import Study
-from mmtcheck.results import Example
+from mmtcheck.runtime.progress import log
+from mmtcheck.vision.decoding import BadPhotoError, decode_photo
+from mmtcheck.vision.photos import read_photos
 
 THUMBNAIL_PIXELS = 144
 Marked = list[tuple[str, bool]]
@@ -24,7 +24,7 @@ Marked = list[tuple[str, bool]]
 class Card:
     test_set: str
     system: str
-    example: Example
+    example: Change
     right: Marked
     wrong: Marked
     photo: str | None
@@ -70,14 +70,6 @@ def cards(study: Study, photos: Mapping[str, Sequence[Path]]) -> list[Card]:
         for system, example in examples:
             right, wrong = mark_changes(example.translation, example.wrong_translation)
             found.append(
-                Card(
-                    test_set,
-                    system,
-                    example,
-                    right,
-                    wrong,
-                    shown.get(example.photo),
-                    shown.get(example.wrong_photo),
-                )
+                Card(test_set, system, example, right, wrong, shown.get(example.photo), shown.get(example.wrong_photo))
             )
     return found

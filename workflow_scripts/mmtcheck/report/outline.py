@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from mmtcheck.config import Evaluation
-from mmtcheck.records import Record
+from mmtcheck.evaluation.metrics.interface import Metric
+from mmtcheck.evaluation.metrics.registry import METRICS
+from mmtcheck.evaluation.results import CorpusResult, SetResult, SystemResult
 from mmtcheck.report.paper import LANGUAGES, TABLE2
-from mmtcheck.results import CorpusResult, SetResult, SystemResult
+from mmtcheck.settings.sections import Evaluation
+from mmtcheck.storage.records import Record
 
 
 class CorpusOutline(Record):
@@ -73,10 +75,11 @@ class Study:
     def result(self, test_set: str, system: str) -> SystemResult | None:
         return self.sets[test_set].systems.get(system)
 
-    def columns(self) -> list[tuple[str, str]]:
-        """Each test set with each metric that exists on it."""
+    def columns(self) -> list[tuple[str, Metric]]:
+        """Each test set with each metric of Table 2 that exists on it."""
         return [
             (name, metric)
             for name, result in self.sets.items()
-            for metric in (["bleu", "gender_accuracy"] if result.gendered else ["bleu"])
+            for metric in METRICS.values()
+            if any(metric.name in found.cells for found in result.systems.values())
         ]

@@ -6,33 +6,21 @@ from collections.abc import Mapping
 from importlib.metadata import version
 
 from mmtcheck import __version__
-from mmtcheck.files import file_sha256, read_json
-from mmtcheck.leaks import Audit
+from mmtcheck.alignment.leaks import Audit
+from mmtcheck.corpora.rows import read_rows
+from mmtcheck.evaluation.conditions import PROBES, RIGHT, WRONG, Condition
+from mmtcheck.evaluation.metrics.interface import Metric
+from mmtcheck.evaluation.metrics.registry import METRICS
+from mmtcheck.evaluation.results import SetResult
 from mmtcheck.report import wording
 from mmtcheck.report.gallery import cards, data_uri
 from mmtcheck.report.outline import CorpusOutline, Provenance, Study
 from mmtcheck.report.table2 import corrected_p_values
 from mmtcheck.report.templating import render
-from mmtcheck.results import SetResult
-from mmtcheck.rows import read_rows
-from mmtcheck.tsv import read_tsv
+from mmtcheck.storage.files import file_sha256, read_json
+from mmtcheck.storage.tsv import read_tsv
 
 LIBRARIES = ("torch", "timm", "sacrebleu", "sacremoses", "subword-nmt", "numpy", "pillow")
-# What the mean hides: a heading, the metric, its image condition, and its decimal places.
-DETAILS = [
-    ("male", "male_accuracy", "right", 1),
-    ("female", "female_accuracy", "right", 1),
-    ("mean of both", "balanced_accuracy", "right", 1),
-    ("undetermined", "undetermined", "right", 1),
-    ("accuracy, blank image", "gender_accuracy", "blank", 1),
-    ("accuracy, other gender", "gender_accuracy", "other_gender", 1),
-    ("BLEU, blank image", "bleu", "blank", 2),
-    ("changed", "changed", "wrong", 1),
-    ("contrastive", "contrastive", "wrong", 1),
-    ("gate", "gate", "right", 3),
-    ("chrF", "chrf", "right", 2),
-    ("sacreBLEU", "sacrebleu", "right", 2),
-]
 
 
 def funnel(corpus: CorpusOutline) -> list[tuple[str, int]]:
@@ -50,9 +38,17 @@ def funnel(corpus: CorpusOutline) -> list[tuple[str, int]]:
     return stages + [(f"{name} split", count) for name, count in splits.most_common()]
 
 
-def _details_of(result: SetResult) -> list[tuple[str, str, str, int]]:
-    systems = result.systems.values()
-    return [column for column in DETAILS if any(found.mean(*column[1:3]) is not None for found in systems)]
+def _details_of(result: SetResult) -> list[tuple[str, Metric, Condition]]:
+    """What the mean hides: a heading, a metric and its condition for each column."""
+
+    def exists(metric: Metric, condition: Condition) -> bool:
+        return any(found.mean(metric.name, condition) is not None for found in result.systems.values())
+
+    columns = [(m.label, m, RIGHT if exists(m, RIGHT) else WRONG) for m in METRICS.values() if m.place == "details"]
+    columns += [
+        (f"{m.label}, {probe.label}", m, probe) for m in METRICS.values() if m.place != "details" for probe in PROBES
+    ]
+    return [column for column in columns if exists(*column[1:])]
 
 
 def render_page(study: Study, provenance: Provenance, plots: Mapping[str, bytes]) -> str:
@@ -62,6 +58,8 @@ def render_page(study: Study, provenance: Provenance, plots: Mapping[str, bytes]
         study=study,
         wording=wording,
         paper=study.paper,
+        terms=[*(metric for metric in METRICS.values() if metric.meaning), *PROBES],
+        right_and_wrong=(RIGHT, WRONG),
         any_verdict=any(found.verdict for result in study.sets.values() for found in result.systems.values()),
         details={name: _details_of(result) for name, result in study.sets.items()},
         p_values=corrected_p_values(study),

@@ -9,20 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from mmtcheck.evaluation.metrics.registry import METRICS
 from mmtcheck.report.outline import Study
-from mmtcheck.report.wording import METRIC_NAMES
-from mmtcheck.tsv import read_tsv
+from mmtcheck.storage.tsv import read_tsv
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ["#555555", "#0072b2", "#56b4e9", "#d55e00", "#e69f00", "#009e73", "#cc79a7"]
 matplotlib.rcParams.update(
-    {
-        "font.size": 9,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "text.parse_math": False,
-        "pdf.fonttype": 42,
-    }
+    {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "text.parse_math": False, "pdf.fonttype": 42}
 )
 
 
@@ -39,9 +33,9 @@ def awareness(study: Study) -> Figure:
     """Each system's drop with its interval, against the margin within which the image counts as ignored."""
     figure, panels = _panels(len(study.sets), 0.9 + 0.22 * len(study.labels))
     for axes, (name, result) in zip(panels, study.sets.items(), strict=True):
-        metric, rules = result.verdict_metric, study.outline.rules
-        margin = rules.margin(metric)
-        drops = {system: drop for system, found in result.systems.items() if (drop := found.cells[metric].drop)}
+        metric, rules = METRICS[result.verdict_metric], study.outline.rules
+        margin = metric.margin(rules) if metric.margin else 0
+        drops = {system: drop for system, found in result.systems.items() if (drop := found.cells[metric.name].drop)}
         axes.set_title(name, loc="left", fontweight="bold")
         if not drops:
             axes.set_axis_off()
@@ -53,7 +47,7 @@ def awareness(study: Study) -> Figure:
             half_width = None if drop.high is None else drop.high - drop.value
             axes.errorbar(drop.value, row, xerr=half_width, fmt="o", capsize=3, color=_colour(study, system))
         axes.set_yticks(range(len(drops)), [study.labels[system] for system in drops])
-        axes.set(ylim=(len(drops) - 0.5, -0.5), xlabel=f"drop in {METRIC_NAMES[metric]} with wrong photos")
+        axes.set(ylim=(len(drops) - 0.5, -0.5), xlabel=f"drop in {metric.label} with wrong photos")
     return figure
 
 
@@ -65,13 +59,7 @@ def learning_curves(study: Study, histories: Mapping[str, Mapping[str, Sequence[
                 losses = [float(epoch["valid_loss"]) for epoch in read_tsv(path, ["valid_loss"])]
                 label = None if number else study.labels[system]
                 axes.plot(
-                    range(1, len(losses) + 1),
-                    losses,
-                    ".-",
-                    ms=2,
-                    lw=1,
-                    color=_colour(study, system),
-                    label=label,
+                    range(1, len(losses) + 1), losses, ".-", ms=2, lw=1, color=_colour(study, system), label=label
                 )
         axes.set_title(corpus, loc="left", fontweight="bold")
         axes.set(xlabel="epoch", ylabel="validation loss")

@@ -5,7 +5,7 @@ import re
 from tabulate import tabulate
 
 from mmtcheck.report.outline import Study
-from mmtcheck.report.wording import METRIC_NAMES, as_in_paper, caution
+from mmtcheck.report.wording import as_in_paper, caution
 
 LEGEND = "Means over seeds. In brackets, the change with wrong images: ↓ means that the image helped."
 LATEX_ESCAPES = {
@@ -27,14 +27,14 @@ def _grid(study: Study) -> tuple[list[str], list[list[str]]]:
     for system, label in study.labels.items():
         ours, theirs = [], []
         for test_set, metric in columns:
-            cell = found.cells[metric] if (found := study.result(test_set, system)) else None
+            cell = found.cells[metric.name] if (found := study.result(test_set, system)) else None
             ours.append(as_in_paper(metric, cell.score.value, cell.drop.value if cell.drop else None) if cell else "")
-            printed = study.paper.get((test_set, metric), {}).get(system)
+            printed = study.paper.get((test_set, metric.name), {}).get(system)
             theirs.append(as_in_paper(metric, *printed) if printed else "")
         rows.append([label, *ours])
         if any(theirs):
             rows.append([f"{label}, the paper's", *theirs])
-    return ["Model", *(f"{test_set} {METRIC_NAMES[metric]}" for test_set, metric in columns)], rows
+    return ["Model", *(f"{test_set} {metric.label}" for test_set, metric in columns)], rows
 
 
 def _notes(study: Study) -> list[str]:
@@ -49,10 +49,7 @@ def _markdown_table(header: list[str], rows: list[list[str]]) -> str:
 def markdown(study: Study) -> str:
     parts = [f"# Table 2: {study.outline.study}", _markdown_table(*_grid(study)), LEGEND]
     verdicts = [
-        [
-            label,
-            *((found.verdict or "") if (found := study.result(name, system)) else "" for name in study.sets),
-        ]
+        [label, *((found.verdict or "") if (found := study.result(name, system)) else "" for name in study.sets)]
         for system, label in study.labels.items()
     ]
     if verdicts := [row for row in verdicts if any(row[1:])]:

@@ -4,35 +4,20 @@ from typing import Any
 
 from tabulate import tabulate
 
-from mmtcheck.conditions import BLANK, OTHER_GENDER, RIGHT, WRONG
-from mmtcheck.config import Evaluation
-from mmtcheck.report.wording import METRIC_NAMES, number, p_value, reason
-from mmtcheck.results import SetResult
+from mmtcheck.evaluation.conditions import CONDITIONS
+from mmtcheck.evaluation.metrics.registry import METRICS
+from mmtcheck.evaluation.results import SetResult
+from mmtcheck.report.wording import number, p_value, reason
+from mmtcheck.settings.sections import Evaluation
 
-CONDITION_NAMES = {
-    RIGHT: "right image",
-    WRONG: "wrong image",
-    OTHER_GENDER: "other gender",
-    BLANK: "blank image",
-}
-LABELS = {
-    "bleu": "BLEU (the paper's)",
-    "sacrebleu": "sacreBLEU",
-    "chrf": "chrF",
-    "gender_accuracy": "gender accuracy",
-    "male_accuracy": "on male references",
-    "female_accuracy": "on female references",
-    "balanced_accuracy": "mean of the two",
-    "undetermined": "undetermined, %",
-    "changed": "translations changed, %",
-}
+LABELS = {name: metric.label for name, metric in METRICS.items() if metric.statistics}
 
 
 def as_record(result: SetResult) -> dict[str, Any]:
     (system,) = result.systems.values()
-    record: dict[str, Any] = {metric: system.mean(metric) for metric in LABELS if metric != "changed"}
+    record: dict[str, Any] = {metric: system.mean(metric) for metric in LABELS}
     record |= result.model_dump(include={"sentences", "photos", "gendered", "majority_accuracy"})
-    for metric in METRIC_NAMES:
+    for metric in (name for name in LABELS if METRICS[name].place != "details"):
         cell = system.cells.get(metric)
         estimates = {metric: cell and cell.score}
         if system.verdict:
@@ -42,21 +27,21 @@ def as_record(result: SetResult) -> dict[str, Any]:
             record[f"{name}_interval"] = [estimate.low, estimate.high] if estimate else None
     if drop := system.cells[result.verdict_metric].drop:
         record |= {"p_value": drop.p, "verdict": system.verdict, "verdict_metric": result.verdict_metric}
-    for condition in (WRONG, OTHER_GENDER, BLANK):
-        if system.mean("bleu", condition) is not None:
-            record[condition] = {metric: system.mean(metric, condition) for metric in LABELS}
+    for condition in CONDITIONS[1:]:
+        if system.mean(result.verdict_metric, condition) is not None:
+            record[condition.name] = {metric: system.mean(metric, condition) for metric in LABELS}
     return record | {"signatures": result.signatures}
 
 
 def as_text(result: SetResult, rules: Evaluation) -> str:
     ((name, system),) = result.systems.items()
-    conditions = [condition for condition in CONDITION_NAMES if system.mean("bleu", condition) is not None]
+    conditions = [condition for condition in CONDITIONS if system.mean(result.verdict_metric, condition) is not None]
     rows = [
         [label, *(number(value, 2) for value in values)]
         for metric, label in LABELS.items()
         if (values := [system.mean(metric, condition) for condition in conditions]) != [None] * len(conditions)
     ]
-    headers = ["", *map(CONDITION_NAMES.__getitem__, conditions)]
+    headers = ["", *(condition.label for condition in conditions)]
     alignment = ["left"] + ["right"] * len(conditions)
     lines = [tabulate(rows, headers, disable_numparse=True, colalign=alignment), ""]
     lines.append(f"{result.sentences:,} sentences, of which {result.gendered:,} have a gender.")

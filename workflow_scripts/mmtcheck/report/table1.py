@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from mmtcheck.gender import Entry, words_of
+from mmtcheck.corpora.rows import read_rows
 from mmtcheck.report.outline import Outline
 from mmtcheck.report.paper import LANGUAGES, TABLE1
-from mmtcheck.rows import read_rows
-from mmtcheck.tsv import Cell
+from mmtcheck.storage.tsv import Cell
+from mmtcheck.text.gender import Entry, words_of
 
 COUNTS = ["sentences", "words", "gender_pronouns"]
 HEADER = ["corpus", *COUNTS, *(f"{count}_paper" for count in COUNTS), "note"]

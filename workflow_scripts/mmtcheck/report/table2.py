@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from mmtcheck.evaluation.metrics.registry import METRICS
+from mmtcheck.evaluation.results import Estimate
+from mmtcheck.evaluation.significance import holm
 from mmtcheck.report.outline import Study
-from mmtcheck.report.wording import METRIC_NAMES
-from mmtcheck.results import Estimate
-from mmtcheck.significance import holm
-from mmtcheck.tsv import Cell
+from mmtcheck.storage.tsv import Cell
 
 SCORES_HEADER = ["study", "test_set", "system", "seed", "condition", "metric", "value"]
 
@@ -56,12 +56,15 @@ def table2_rows(study: Study) -> Iterator[dict[str, Cell]]:
         main: dict[str, Cell] = {"study": study.outline.study, "system": system, "seeds": seeds}
         further: dict[str, Cell] = {}
         for test_set, found in results.items():
-            for metric in METRIC_NAMES:
+            for metric, kind_of in METRICS.items():
                 name, cell = f"{test_set}_{metric}", found.cells.get(metric) if found else None
                 score, drop, gain = (cell.score, cell.drop, cell.gain) if cell else (None, None, None)
-                main[name] = _rounded(score.value if score else None)
-                main[f"{name}_drop"] = _rounded(drop.value if drop else None)
-                if (test_set, metric) not in study.columns():
+                shown = (test_set, kind_of) in study.columns()
+                if kind_of.place == "paper" or shown:
+                    columns = main if kind_of.place == "paper" else further
+                    columns[name] = _rounded(score.value if score else None)
+                    columns[f"{name}_drop"] = _rounded(drop.value if drop else None)
+                if not shown:
                     continue
                 further |= _spread(name, score) | _spread(f"{name}_drop", drop)
                 further |= {f"{name}_gain": _rounded(gain.value if gain else None)} | _spread(f"{name}_gain", gain)

@@ -1,10 +1,10 @@
 """Numbers and verdicts in words."""
 
-from mmtcheck.config import Evaluation
-from mmtcheck.results import Estimate, SetResult
+from mmtcheck.evaluation.metrics.interface import Metric
+from mmtcheck.evaluation.metrics.registry import METRICS
+from mmtcheck.evaluation.results import Estimate, SetResult
+from mmtcheck.settings.sections import Evaluation
 
-METRIC_NAMES = {"bleu": "BLEU", "gender_accuracy": "gender accuracy"}
-DIGITS = {"bleu": 2, "gender_accuracy": 1}
 LOWEST_USEFUL_BLEU = 5
 
 
@@ -12,19 +12,19 @@ def number(value: float | None, digits: int = 1) -> str:
     return "NA" if value is None else f"{value:z.{digits}f}"
 
 
-def interval(estimate: Estimate, metric: str) -> str:
+def interval(estimate: Estimate, metric: Metric) -> str:
     if estimate.low is None:
         return "too few photos for an interval"
-    return f"{number(estimate.low, DIGITS[metric])} to {number(estimate.high, DIGITS[metric])}"
+    return f"{number(estimate.low, metric.digits)} to {number(estimate.high, metric.digits)}"
 
 
 def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
 
 
-def as_in_paper(metric: str, score: float, drop: float | None) -> str:
+def as_in_paper(metric: Metric, score: float, drop: float | None) -> str:
     """`80.9% (↓ 16.5%)`: the arrow shows what wrong images do to the score."""
-    digits, unit = DIGITS[metric], "" if metric == "bleu" else "%"
+    digits, unit = metric.digits, metric.unit
     text = number(score, digits) + unit
     if drop is None:
         return text
@@ -34,20 +34,21 @@ def as_in_paper(metric: str, score: float, drop: float | None) -> str:
 
 def reason(result: SetResult, system: str, rules: Evaluation) -> str:
     """The evidence behind a system's verdict."""
-    metric, found = result.verdict_metric, result.systems[system]
-    drop = found.cells[metric].drop
+    metric, found = METRICS[result.verdict_metric], result.systems[system]
+    drop = found.cells[metric.name].drop
     assert drop
-    size = number(abs(drop.value), DIGITS[metric]) + ("" if metric == "bleu" else " points")
+    assert metric.margin
+    size = number(abs(drop.value), metric.digits) + (metric.unit and " points")
     change = "does not change" if drop.value == 0 else f"{'falls' if drop.value > 0 else 'rises'} by {size}"
-    text = f"With wrong photos, {METRIC_NAMES[metric]} {change} (95% interval of the drop: {interval(drop, metric)})."
-    margin = rules.margin(metric)
+    text = f"With wrong photos, {metric.label} {change} (95% interval of the drop: {interval(drop, metric)})."
+    margin = metric.margin(rules)
     if found.verdict == "ignores image":
         text += f" Any effect is within {margin:g} of zero."
         if (other := found.cells["bleu"].drop) and (other.low or 0) > rules.bleu_margin:
             text += f" But BLEU falls by {number(other.value, 2)}, so the image is used for something else."
     elif found.verdict == "inconclusive" and drop.low is not None and drop.high is not None:
         if -margin <= drop.low and drop.high <= margin:
-            photos = "photos" if metric == "bleu" else "photos whose reference has a gender"
+            photos = "photos whose reference has a gender" if metric.unit else "photos"
             text += f" It takes {rules.min_photos} {photos} to rule out an effect."
         elif drop.high < 0:
             text += " Wrong photos do better: check that the files are not swapped."

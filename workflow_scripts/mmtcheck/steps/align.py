@@ -23,9 +23,9 @@ from mmtcheck.alignment.methods import BOUNDS, METHODS, USE_WORD_ALIGNER
 from mmtcheck.alignment.pair import Pair, pairs_of
 from mmtcheck.alignment.parameters import Parameters
 from mmtcheck.errors import InputError
-from mmtcheck.progress import log
-from mmtcheck.steps import aligner_options as options
-from mmtcheck.tsv import Cell, escape
+from mmtcheck.runtime.progress import log
+from mmtcheck.steps.options import aligner as options
+from mmtcheck.storage.tsv import Cell, escape
 
 COLUMNS = ("line", "first", "last", "source", "positions", "target")
 

@@ -7,10 +7,10 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mmtcheck.files import read_json, write_bytes
 from mmtcheck.report.alignment import render_alignment
 from mmtcheck.steps.options import add_output
-from mmtcheck.tsv import read_tsv, write_tsv
+from mmtcheck.storage.files import read_json, write_bytes
+from mmtcheck.storage.tsv import read_tsv, write_tsv
 
 
 def add_arguments(parser: ArgumentParser) -> None:

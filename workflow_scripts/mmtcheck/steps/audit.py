@@ -10,11 +10,11 @@ from pathlib import Path
 from tabulate import tabulate
 
 from mmtcheck.alignment.audit import audit
-from mmtcheck.files import read_parallel
-from mmtcheck.gender import load_gendered_words
-from mmtcheck.progress import log
-from mmtcheck.rows import read_rows
+from mmtcheck.corpora.rows import read_rows
+from mmtcheck.runtime.progress import log
 from mmtcheck.steps.options import add_settings, settings_of
+from mmtcheck.storage.files import read_parallel
+from mmtcheck.text.gender import load_gendered_words
 
 SHOWN = 20
 

@@ -7,19 +7,16 @@ example:
 """
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from mmtcheck.config import Backtranslation, Settings, TranslatorName
-from mmtcheck.corpora.translators.backtranslation import Translator, backtranslate
-from mmtcheck.corpora.translators.neutralise import Neutraliser
+from mmtcheck.corpora.rows import read_rows, write_rows
+from mmtcheck.corpora.translators.choice import translate_as_set
 from mmtcheck.errors import InputError
-from mmtcheck.files import file_sha256, fingerprint, read_lines, read_parallel, write_lines
-from mmtcheck.gender import load_gendered_words
-from mmtcheck.journal import Journal
-from mmtcheck.rows import read_rows, write_rows
+from mmtcheck.settings.sections import TranslatorName
 from mmtcheck.steps.options import add_output, add_settings, settings_of
+from mmtcheck.storage.files import read_lines, read_parallel, write_lines
 
 FLAGS = ("translator", "language", "url", "model", "threads", "requests_per_second", "timeout", "retries")
 
@@ -45,38 +42,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     settings = settings_of(args, backtranslation={flag: getattr(args, flag) for flag in FLAGS})
+    cache = args.cache or args.output.parent / "translation-cache"
+    translate = partial(translate_as_set, settings=settings, cache=cache, weights=args.weights, device=args.device)
     if settings.backtranslation.translator == "file":
         if not args.translations or args.table:
             raise InputError("The translator `file` takes plain lines, and --translations with one for each.")
         write_lines(args.output, read_parallel([args.input, args.translations])[1])
     elif args.table:
         rows = read_rows(args.input)
-        sources = iter(_translate([row.caption for row in rows if not row.source], settings, args))
+        sources = iter(translate([row.caption for row in rows if not row.source]))
         write_rows(args.output, (row._replace(source=row.source or next(sources)) for row in rows))
     else:
-        write_lines(args.output, _translate(read_lines(args.input), settings, args))
-
-
-def _translate(lines: Sequence[str], settings: Settings, args: Namespace) -> list[str]:
-    chosen, words = settings.backtranslation, settings.words
-    if chosen.translator == "neutralise":
-        return backtranslate(lines, lambda: Neutraliser(load_gendered_words(words)), None)
-
-    def make_translator() -> Translator:
-        if chosen.translator == "huggingface":
-            from mmtcheck.corpora.translators.local import LocalTranslator
-            from mmtcheck.hardware import set_up
-
-            return LocalTranslator(args.weights or chosen.model, chosen.language, set_up(args.device))
-        from mmtcheck.corpora.translators.online import OnlineTranslator
-
-        return OnlineTranslator(chosen)
-
-    cache = args.cache or args.output.parent / "translation-cache"
-    return backtranslate(lines, make_translator, Journal(cache / _cache_name(chosen)))
-
-
-def _cache_name(chosen: Backtranslation) -> str:
-    """A model in a folder may be trained further under the same name."""
-    weights = sorted(Path(chosen.model).glob("*.safetensors")) if chosen.translator == "huggingface" else []
-    return f"{chosen.name}-{fingerprint(list(map(file_sha256, weights)))}" if weights else chosen.name
+        write_lines(args.output, translate(read_lines(args.input)))

@@ -14,10 +14,10 @@ from mmtcheck.alignment.eflomal_links import eflomal_links
 from mmtcheck.alignment.judging import cases_of
 from mmtcheck.alignment.links import read_links
 from mmtcheck.alignment.pair import pairs_of
-from mmtcheck.files import write_json
-from mmtcheck.steps import aligner_options as options
 from mmtcheck.steps.options import add_output
-from mmtcheck.tsv import write_tsv
+from mmtcheck.steps.options import aligner as options
+from mmtcheck.storage.files import write_json
+from mmtcheck.storage.tsv import write_tsv
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -9,15 +9,15 @@ from pathlib import Path
 
 from mmtcheck.alignment.bitext import Bitext
 from mmtcheck.alignment.comparison import HMM
+from mmtcheck.alignment.ebmt.experiment import ALIGNERS, compare, equal_parts
+from mmtcheck.alignment.ebmt.translator import ExampleTranslator, Task, translations
 from mmtcheck.alignment.methods import USE_WORD_ALIGNER
 from mmtcheck.alignment.training import train_dictionary
-from mmtcheck.ebmt.experiment import ALIGNERS, compare, equal_parts
-from mmtcheck.ebmt.translator import Task, Translator, translations
-from mmtcheck.files import write_json, write_lines
-from mmtcheck.progress import log
-from mmtcheck.steps import aligner_options as options
+from mmtcheck.runtime.progress import log
 from mmtcheck.steps.options import add_output
-from mmtcheck.tsv import write_tsv
+from mmtcheck.steps.options import aligner as options
+from mmtcheck.storage.files import write_json, write_lines
+from mmtcheck.storage.tsv import write_tsv
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     development, test, examples = Task.read(args.dev), Task.read(args.test), Bitext.read(*args.train)
     equal_parts(test)
-    translator = Translator(examples, train_dictionary(examples), options.parameters_of(args))
+    translator = ExampleTranslator(examples, train_dictionary(examples), options.parameters_of(args))
     outputs, development_bleu = {}, {}
     for aligner in ALIGNERS:
         weights, development_bleu[aligner] = translator.tune(development, aligner)

@@ -19,10 +19,10 @@ from mmtcheck.corpora.web.client import may_pass
 from mmtcheck.corpora.web.download import download_all
 from mmtcheck.corpora.web.photo_store import OK, PhotoStore
 from mmtcheck.errors import InputError, some_of
-from mmtcheck.gender import load_gendered_words
-from mmtcheck.progress import log
+from mmtcheck.runtime.progress import log
 from mmtcheck.steps.options import add_output, add_settings, settings_of
-from mmtcheck.tsv import write_tsv
+from mmtcheck.storage.tsv import write_tsv
+from mmtcheck.text.gender import load_gendered_words
 
 FLAGS = ("timeout", "threads", "per_host", "retries", "retry_failed", "allow_private_hosts")
 

@@ -7,10 +7,10 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from mmtcheck.alignment.leaks import Audit
+from mmtcheck.corpora.rows import read_rows, write_rows
 from mmtcheck.errors import InputError
-from mmtcheck.leaks import Audit
-from mmtcheck.progress import log
-from mmtcheck.rows import read_rows, write_rows
+from mmtcheck.runtime.progress import log
 from mmtcheck.steps.options import add_output
 
 

@@ -11,14 +11,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mmtcheck.alignment.bitext import Bitext
+from mmtcheck.alignment.ebmt.decoder import WEIGHTS, joined
+from mmtcheck.alignment.ebmt.pieces import Piece
+from mmtcheck.alignment.ebmt.translator import WORD_FOR_WORD, ExampleTranslator, Task, sentences_of
 from mmtcheck.alignment.methods import METHODS
-from mmtcheck.ebmt.decoder import WEIGHTS, joined
-from mmtcheck.ebmt.pieces import Piece
-from mmtcheck.ebmt.translator import WORD_FOR_WORD, Task, Translator, sentences_of
-from mmtcheck.files import read_lines, write_lines
-from mmtcheck.progress import log
-from mmtcheck.steps import aligner_options as options
-from mmtcheck.tsv import Cell, write_tsv
+from mmtcheck.runtime.progress import log
+from mmtcheck.steps.options import aligner as options
+from mmtcheck.storage.files import read_lines, write_lines
+from mmtcheck.storage.tsv import Cell, write_tsv
 
 COLUMNS = ("line", "source", "target", "origin", "example_lines", "example_source", "example_target")
 
@@ -39,7 +39,7 @@ def run(args: Namespace) -> None:
     sentences = sentences_of(read_lines(args.input), args.input)
     development, parameters = args.dev and Task.read(args.dev), options.parameters_of(args)
     examples = Bitext.read(*args.train)
-    translator = Translator(examples, options.dictionary_of(args, examples), parameters)
+    translator = ExampleTranslator(examples, options.dictionary_of(args, examples), parameters)
     weights = WEIGHTS
     if development:
         weights, bleu = translator.tune(development, args.method)
@@ -54,7 +54,7 @@ def run(args: Namespace) -> None:
             print(joined(pieces))
 
 
-def _origins(translations: Sequence[Sequence[Piece]], translator: Translator) -> Iterator[list[Cell]]:
+def _origins(translations: Sequence[Sequence[Piece]], translator: ExampleTranslator) -> Iterator[list[Cell]]:
     for line, pieces in enumerate(translations, 1):
         for piece in pieces:
             said: list[Cell] = [line, " ".join(piece.source), " ".join(piece.target)]

@@ -6,20 +6,19 @@ example:
 """
 
 from argparse import ArgumentParser, Namespace
-from collections import defaultdict
 from pathlib import Path
 
-from mmtcheck.conditions import DETAILS_FILE, RIGHT, HeldOutSet
-from mmtcheck.errors import InputError, suggest
-from mmtcheck.evaluation.comparison import Comparison, Output
+from mmtcheck.alignment.leaks import Audit
+from mmtcheck.errors import InputError
+from mmtcheck.evaluation.comparison import compare
+from mmtcheck.evaluation.conditions import RIGHT
 from mmtcheck.evaluation.examples import changed_examples
-from mmtcheck.evaluation.metrics import Scorer
-from mmtcheck.files import read_json, read_parallel
-from mmtcheck.gender import gender_lexicon
-from mmtcheck.leaks import Audit
-from mmtcheck.progress import log
-from mmtcheck.results import CorpusResult, Score
+from mmtcheck.evaluation.metrics.interface import References
+from mmtcheck.evaluation.results import CorpusResult
+from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.steps.options import add_output, add_settings, settings_of
+from mmtcheck.systems.outputs import read_runs
+from mmtcheck.text.gender import gender_lexicon
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -40,39 +39,11 @@ def run(args: Namespace) -> None:
         raise InputError("There is no --run to score. In a study, the target `test_sets` writes what to translate.")
     settings, results = settings_of(args), {}
     audit = Audit.load(args.audit) if args.audit else None
-    for folder in args.test:
-        test, systems = HeldOutSet.load(folder), defaultdict(list)
-        for system, seed, translations in args.runs:
-            if not seed.isdigit():
-                raise InputError(f"--run {system}: the seed is '{seed}', not a number.")
-            if (own := Path(translations, test.name)).is_dir():
-                systems[system].append(_read_output(own, int(seed), folder, test))
-        for system, outputs in systems.items():
-            if len({tuple(output.translations) for output in outputs}) > 1:
-                raise InputError(f"The seeds of {system} do not all have the same files for {test.name}.")
-        leaks = list(map(audit.leaks, test.sources)) if audit else None
-        scorer = Scorer(test.references, args.lang, gender_lexicon(settings, args.lang), leaks)
-        result = Comparison(scorer, test.images.get(RIGHT), settings.evaluation).of(systems, args.baseline)
-        for system, found in result.systems.items():
-            found.examples.extend(changed_examples(test, systems[system][0].translations, scorer))
-        results[test.name] = result
+    for test in map(TestSet.load, args.test):
+        systems, leaks = read_runs(args.runs, test, settings), list(map(audit.leaks, test.sources)) if audit else None
+        references = References(test.references, args.lang, gender_lexicon(settings, args.lang), leaks)
+        result = compare(references, test.images.get(RIGHT.name), systems, settings.evaluation, args.baseline)
+        for name, found in result.systems.items():
+            found.examples.extend(changed_examples(test, systems[name][found.seeds[0]].translations, references))
+        results[test.folder.name] = result
     CorpusResult(sets=results).save(args.output)
-
-
-def _read_output(folder: Path, seed: int, test_folder: Path, test: HeldOutSet) -> Output:
-    conditions = [
-        RIGHT,
-        *(name for name in test.images if name != RIGHT and (folder / f"{name}.txt").exists()),
-    ]
-    for stray in sorted({path.stem for path in folder.glob("*.txt")} - set(conditions)):
-        log.warning(
-            f"{folder / stray}.txt is not scored: no image list has that name. {suggest(stray, test.images or [RIGHT])}"
-        )
-    _, *texts = read_parallel([test_folder / "reference.txt", *(folder / f"{name}.txt" for name in conditions)])
-    details = read_json(folder / DETAILS_FILE) if (folder / DETAILS_FILE).exists() else {}
-    measured = [
-        Score(seed=seed, condition=condition, metric=metric, value=value)
-        for condition, values in details.items()
-        for metric, value in values.items()
-    ]
-    return Output(seed, dict(zip(conditions, texts, strict=True)), measured)

@@ -5,20 +5,14 @@ example:
 """
 
 from argparse import ArgumentParser, Namespace
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mmtcheck.conditions import BLANK_PHOTO
+from mmtcheck.corpora.rows import read_rows
 from mmtcheck.errors import InputError
-from mmtcheck.features import FeatureIndex
-from mmtcheck.images import blank_photo
-from mmtcheck.photos import read_photos
-from mmtcheck.progress import progress
-from mmtcheck.rows import read_rows
 from mmtcheck.steps.options import add_hardware, add_output, add_settings, settings_of
 from mmtcheck.vision.published import index_published
-from mmtcheck.vision.store import FeatureStore
+from mmtcheck.vision.store import index_photos
 
 if TYPE_CHECKING:
     from mmtcheck.vision.backbone import Backbone
@@ -29,11 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--photos", type=Path, nargs="+", help="folders, tar or zip files")
     source.add_argument(
-        "--published",
-        nargs=2,
-        action="append",
-        metavar=("SPLIT", "PREFIX"),
-        help="Multi30k's PREFIX-avgpool.npy",
+        "--published", nargs=2, action="append", metavar=("SPLIT", "PREFIX"), help="Multi30k's PREFIX-avgpool.npy"
     )
     add_output(parser, "INDEX.json", "says where each photo's features lie")
     parser.add_argument("--weights", type=Path, metavar="FILE", help="the output of `mmtcheck fetch`")
@@ -42,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    encoder = settings_of(args).features
+    features = settings_of(args).features
     rows = read_rows(args.captions)
     if not rows:
         raise InputError(f"{args.captions} has no captions whose photos could be encoded.")
@@ -52,17 +42,15 @@ def run(args: Namespace) -> None:
             "photos, give its name in the corpus's `columns: {image: NAME}`."
         )
     if args.published:
-        index_published(rows, dict(args.published)).save(args.output)
+        split_photos = {split: [row.image for row in rows if row.split == split] for split, _ in args.published}
+        index_published(split_photos, dict(args.published)).save(args.output)
         return
     names = dict.fromkeys(row.image for row in rows)
 
     def load_backbone() -> "Backbone":
-        from mmtcheck.hardware import set_up
+        from mmtcheck.runtime.hardware import set_up
         from mmtcheck.vision.backbone import Backbone
 
-        return Backbone(encoder, set_up(args.device, args.threads), args.weights)
+        return Backbone(features, set_up(args.device, args.threads), args.weights)
 
-    store = FeatureStore(args.output.parent / encoder.name)
-    photos = chain(read_photos(args.photos, names), [(BLANK_PHOTO, blank_photo())])
-    places = store.encode(progress(photos, "photos", len(names) + 1), load_backbone)
-    FeatureIndex(encoder, places).save(args.output)
+    index_photos(args.photos, names, features, args.output.parent, load_backbone).save(args.output)

@@ -6,8 +6,8 @@ example:
 
 from argparse import ArgumentParser, Namespace
 
-from mmtcheck.files import write_bytes
 from mmtcheck.steps.options import add_output
+from mmtcheck.storage.files import write_bytes
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -9,15 +9,15 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import get_args
 
-from mmtcheck.config import Keep, Role
 from mmtcheck.corpora.captions import read_captions, with_translations
 from mmtcheck.corpora.gender_filter import GenderFilter
-from mmtcheck.files import write_json
-from mmtcheck.gender import load_nouns, load_professions, load_pronouns
-from mmtcheck.progress import log, progress
-from mmtcheck.rows import write_rows
+from mmtcheck.corpora.rows import write_rows
+from mmtcheck.runtime.progress import log, progress
+from mmtcheck.settings.sections import Keep, Role
 from mmtcheck.steps.options import add_output, add_settings, settings_of
-from mmtcheck.tsv import write_tsv
+from mmtcheck.storage.files import write_json
+from mmtcheck.storage.tsv import write_tsv
+from mmtcheck.text.gender import load_nouns, load_professions, load_pronouns
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -43,10 +43,7 @@ def run(args: Namespace) -> None:
     if args.translations:
         rows = with_translations(rows, args.captions[0], args.translations)
     sieve = GenderFilter(
-        load_pronouns(words.pronouns),
-        load_nouns(words.nouns),
-        load_professions(words.professions),
-        settings.filter,
+        load_pronouns(words.pronouns), load_nouns(words.nouns), load_professions(words.professions), settings.filter
     )
     write_rows(args.output, sieve.apply(progress(rows, "captions read"), args.keep))
 

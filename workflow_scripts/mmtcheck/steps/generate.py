@@ -7,10 +7,10 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mmtcheck.config import Synthetic
+from mmtcheck.corpora.rows import write_rows
 from mmtcheck.corpora.synthetic import generate
 from mmtcheck.errors import InputError
-from mmtcheck.rows import write_rows
+from mmtcheck.settings.sections import Synthetic
 from mmtcheck.steps.options import add_output
 
 

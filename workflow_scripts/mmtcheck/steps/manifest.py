@@ -7,8 +7,8 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from mmtcheck.corpora.rows import read_rows
 from mmtcheck.corpora.web.manifest import completed, read_manifest, write_manifest
-from mmtcheck.rows import read_rows
 from mmtcheck.steps.options import add_output
 
 

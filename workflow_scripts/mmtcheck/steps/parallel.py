@@ -7,10 +7,10 @@ example:
 
 from argparse import ArgumentParser, Namespace
 
-from mmtcheck.config import ParallelSplit
 from mmtcheck.corpora.parallel import read_splits
+from mmtcheck.corpora.rows import write_rows
 from mmtcheck.errors import InputError
-from mmtcheck.rows import write_rows
+from mmtcheck.settings.sections import ParallelSplit
 from mmtcheck.steps.options import add_output
 
 

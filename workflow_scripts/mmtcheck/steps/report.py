@@ -6,11 +6,11 @@ The workflow supplies the outline. To see the whole command, for example:
 
 from argparse import ArgumentParser, Namespace
 
-from mmtcheck.files import write_bytes
 from mmtcheck.report import plots
 from mmtcheck.report.outline import Outline, Provenance, Study
 from mmtcheck.report.page import render_page
 from mmtcheck.steps.options import add_output
+from mmtcheck.storage.files import write_bytes
 
 
 def add_arguments(parser: ArgumentParser) -> None:

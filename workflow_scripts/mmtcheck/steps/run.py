@@ -10,7 +10,7 @@ from argparse import ArgumentParser, Namespace
 from itertools import pairwise
 from pathlib import Path
 
-from mmtcheck.studies import WORKFLOW
+from mmtcheck.settings.studies import WORKFLOW
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,6 +28,5 @@ def run(args: Namespace) -> None:
         # Snakemake would take the profile's `executor: slurm` for the path of the file beside it.
         arguments[after : after + 1] = [str(WORKFLOW / "slurm"), "--executor", "slurm"]
     os.execv(
-        sys.executable,
-        [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile"), *arguments],
+        sys.executable, [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile"), *arguments]
     )

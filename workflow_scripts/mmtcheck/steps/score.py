@@ -8,14 +8,15 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path, PurePath
 
-from mmtcheck.conditions import BLANK, OTHER_GENDER, RIGHT, WRONG
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.comparison import of_one_system
-from mmtcheck.files import read_parallel
-from mmtcheck.photos import PHOTO_SUFFIXES
-from mmtcheck.progress import log
+from mmtcheck.evaluation.conditions import BLANK, OTHER_GENDER, RIGHT, WRONG
+from mmtcheck.evaluation.runs import Run
 from mmtcheck.report.single import as_record, as_text
+from mmtcheck.runtime.progress import log
 from mmtcheck.steps.options import add_settings, settings_of
+from mmtcheck.storage.files import read_parallel
+from mmtcheck.vision.photos import PHOTO_SUFFIXES
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -36,10 +37,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     settings = settings_of(args, evaluation={"gender_words": args.gender_words})
-    wrong = {f"{WRONG}{draw}": path for draw, path in enumerate(args.incongruent, 1)}
-    given = {"ref": args.ref, "images": args.images, RIGHT: args.hyp, **wrong}
+    wrong = {WRONG.draw(draw): path for draw, path in enumerate(args.incongruent, 1)}
+    given = {"ref": args.ref, "images": args.images, RIGHT.name: args.hyp, **wrong}
     paths = {
-        name: path for name, path in (given | {BLANK: args.blank, OTHER_GENDER: args.other_gender}).items() if path
+        name: path
+        for name, path in (given | {BLANK.name: args.blank, OTHER_GENDER.name: args.other_gender}).items()
+        if path
     }
     lines = [row for row in zip(*read_parallel(list(paths.values())), strict=True) if any(map(str.strip, row))]
     if not lines:
@@ -51,5 +54,5 @@ def run(args: Namespace) -> None:
             raise InputError(f"{paths[name]} lists photos. Give your system's translations with those photos.")
     if args.hyp in args.incongruent:
         log.warning(f"{args.hyp} is given for both the right and the wrong images, which can show no difference.")
-    result = of_one_system(references, texts, photos, args.lang, settings)
+    result = of_one_system(references, Run(texts), photos, args.lang, settings)
     print(json.dumps(as_record(result), indent=1) if args.json else as_text(result, settings.evaluation))

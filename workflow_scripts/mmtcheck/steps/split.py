@@ -8,11 +8,11 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
+from mmtcheck.corpora.rows import read_rows, write_rows
 from mmtcheck.corpora.splits import assign_splits, require_every_split
 from mmtcheck.corpora.web import manifest
 from mmtcheck.errors import InputError
-from mmtcheck.progress import log
-from mmtcheck.rows import read_rows, write_rows
+from mmtcheck.runtime.progress import log
 from mmtcheck.steps.options import add_output, add_settings, settings_of
 
 

@@ -6,12 +6,12 @@ The workflow supplies the outline. To see the whole command, for example:
 
 from argparse import ArgumentParser, Namespace
 
-from mmtcheck.files import write_lines
-from mmtcheck.gender import load_pronouns
 from mmtcheck.report import printed, table1, table2
 from mmtcheck.report.outline import Outline, Study
 from mmtcheck.steps.options import add_output, add_settings, settings_of
-from mmtcheck.tsv import write_tsv
+from mmtcheck.storage.files import write_lines
+from mmtcheck.storage.tsv import write_tsv
+from mmtcheck.text.gender import load_pronouns
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -7,14 +7,12 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mmtcheck.conditions import BLANK_PHOTO, HeldOutSet
+from mmtcheck.corpora.rows import TEST, read_rows
 from mmtcheck.errors import InputError
-from mmtcheck.evaluation.awareness import image_conditions
-from mmtcheck.files import write_bytes
-from mmtcheck.gender import gender_lexicon, gender_of, words_of
-from mmtcheck.images import blank_photo
-from mmtcheck.rows import TEST, read_rows
+from mmtcheck.evaluation.conditions import image_lists
+from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.steps.options import add_output, add_settings, settings_of
+from mmtcheck.text.gender import gender_lexicon, gender_of, words_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,7 +30,6 @@ def run(args: Namespace) -> None:
     if all(row.image for row in rows):
         lexicon = gender_lexicon(settings, args.lang)
         genders = [gender_of(words_of(row.caption), lexicon) for row in rows]
-        images = image_conditions([row.image for row in rows], genders, settings.wrong_images)
-        write_bytes(args.output / BLANK_PHOTO, blank_photo())
+        images = image_lists([row.image for row in rows], genders, settings.wrong_images)
     sources, references = [row.source for row in rows], [row.caption for row in rows]
-    HeldOutSet(args.output.name, sources, references, images).save(args.output)
+    TestSet(args.output, sources, references, images).save()

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from mmtcheck.errors import InputError
-from mmtcheck.hardware import set_up
-from mmtcheck.images import BadPhotoError, decode_photo
 from mmtcheck.nmt.fusion import features_read_by
 from mmtcheck.nmt.saved import ModelCard, load_model
-from mmtcheck.nmt.text import Codec
+from mmtcheck.nmt.subwords import Codec
 from mmtcheck.nmt.translation import translate
-from mmtcheck.progress import log
+from mmtcheck.runtime.hardware import set_up
+from mmtcheck.runtime.progress import log
 from mmtcheck.steps.options import add_hardware, add_settings, settings_of
+from mmtcheck.vision.decoding import BadPhotoError, decode_photo
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -43,7 +43,7 @@ def run(args: Namespace) -> None:
 
 
 def _encode_photo(args: Namespace, card: ModelCard) -> np.ndarray | None:
-    if card.encoder is None:
+    if card.features is None:
         if args.image:
             log.warning("This model reads only text, so the image is not used.")
         return None
@@ -55,6 +55,6 @@ def _encode_photo(args: Namespace, card: ModelCard) -> np.ndarray | None:
         raise InputError(f"Cannot open {args.image}: {getattr(error, 'strerror', error)}.") from error
     from mmtcheck.vision.backbone import Backbone
 
-    backbone = Backbone(card.encoder, set_up(args.device, args.threads))
+    backbone = Backbone(card.features, set_up(args.device, args.threads))
     pooled, grid = backbone.encode([backbone.crop(photo)])
     return pooled if features_read_by(card.system) == "pooled" else grid

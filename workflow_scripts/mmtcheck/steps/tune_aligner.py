@@ -10,8 +10,8 @@ from pathlib import Path
 from mmtcheck.alignment.judging import cases_of, tune
 from mmtcheck.alignment.links import read_links
 from mmtcheck.alignment.pair import pairs_of
-from mmtcheck.steps import aligner_options as options
 from mmtcheck.steps.options import add_output
+from mmtcheck.steps.options import aligner as options
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -8,8 +8,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from mmtcheck.corpora.release import unpack_release
+from mmtcheck.corpora.rows import write_rows
 from mmtcheck.errors import InputError
-from mmtcheck.rows import write_rows
 from mmtcheck.steps.options import add_output
 
 

@@ -7,15 +7,15 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mmtcheck.conditions import BLANK_PHOTO, write_image_lists
 from mmtcheck.errors import InputError
-from mmtcheck.evaluation.awareness import image_conditions
-from mmtcheck.files import read_parallel, write_bytes
-from mmtcheck.gender import gender_lexicon, gender_of, words_of
-from mmtcheck.images import blank_photo
-from mmtcheck.progress import log
-from mmtcheck.rows import photo_name
+from mmtcheck.evaluation.conditions import image_lists
+from mmtcheck.evaluation.test_sets import write_image_lists
+from mmtcheck.runtime.progress import log
 from mmtcheck.steps.options import add_output, add_settings, settings_of
+from mmtcheck.storage.files import read_parallel
+from mmtcheck.text.gender import gender_lexicon, gender_of, words_of
+from mmtcheck.vision.decoding import BLANK_PHOTO
+from mmtcheck.vision.photos import photo_name
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,7 +37,6 @@ def run(args: Namespace) -> None:
         raise InputError(f"{args.images}, line {images.index('') + 1}: no photo is named.")
     lexicon = gender_lexicon(settings, "en") if args.ref else {}
     genders = [gender_of(words_of(reference), lexicon) for reference in references[: len(images)]]
-    conditions = image_conditions(images, genders, settings.wrong_images)
+    conditions = image_lists(images, genders, settings.wrong_images)
     write_image_lists(args.output, conditions)
-    write_bytes(args.output / BLANK_PHOTO, blank_photo())
     log.info(f"Translate once with each list in {args.output}: {', '.join(conditions)}")

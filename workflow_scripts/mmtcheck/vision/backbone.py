@@ -11,8 +11,8 @@ import torch.nn.functional as F
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from PIL import Image
 
-from mmtcheck.config import Features
 from mmtcheck.errors import InputError, StepError, suggest
+from mmtcheck.settings.sections import Features
 
 GRID_STRIDE = 16  # a ResNet's third stage, the paper's `res4_relu`
 

@@ -5,26 +5,25 @@ from pathlib import Path
 
 import numpy as np
 
-from mmtcheck.config import PUBLISHED_ENCODER, PUBLISHED_FILES
 from mmtcheck.errors import InputError
-from mmtcheck.features import FeatureIndex, Shard
-from mmtcheck.rows import Row
+from mmtcheck.settings.sections import PUBLISHED_FEATURES, PUBLISHED_FILES
+from mmtcheck.vision.features import FeatureIndex, Shard
 
 VALUES_PER_PHOTO = {"pooled": 2048, "grid": 1024 * 14 * 14}
 
 
-def index_published(rows: Sequence[Row], prefixes: Mapping[str, str]) -> FeatureIndex:
+def index_published(split_photos: Mapping[str, Sequence[str]], prefixes: Mapping[str, str]) -> FeatureIndex:
     """`prefixes` has, for each split, the start of its files' names. One kind of file may be absent."""
     photos: dict[str, tuple[Shard, int]] = {}
     for split, prefix in prefixes.items():
-        names = [row.image for row in rows if row.split == split]
+        names = split_photos[split]
         paths = {kind: Path(prefix + ending) for kind, ending in PUBLISHED_FILES.items()}
         for kind, path in paths.items():
             if path.exists() or not any(other.exists() for other in paths.values()):
                 _check(path, len(names), VALUES_PER_PHOTO[kind])
         shard = Shard(paths["pooled"], paths["grid"], grid_channels=1024)
         photos |= {name: (shard, row) for row, name in enumerate(names)}
-    return FeatureIndex(PUBLISHED_ENCODER, photos)
+    return FeatureIndex(PUBLISHED_FEATURES, photos)
 
 
 def _check(path: Path, sentences: int, values: int) -> None:

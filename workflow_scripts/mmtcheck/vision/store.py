@@ -4,18 +4,21 @@ It only ever gains whole shards, which makes it safe against a kill and on NFS.
 """
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mmtcheck.errors import InputError, some_of
-from mmtcheck.features import KINDS, Shard
-from mmtcheck.files import atomic, check_format, fingerprint, read_json, write_json
-from mmtcheck.images import BadPhotoError, decode_photo
-from mmtcheck.progress import log
+from mmtcheck.runtime.progress import log, progress
+from mmtcheck.settings.sections import Features
+from mmtcheck.storage.files import atomic, check_format, fingerprint, read_json, write_json
+from mmtcheck.vision.decoding import BLANK_PHOTO, BadPhotoError, blank_photo, decode_photo
+from mmtcheck.vision.features import FEATURE_KINDS, FeatureIndex, Shard
+from mmtcheck.vision.photos import read_photos
 
 if TYPE_CHECKING:
     from mmtcheck.vision.backbone import Backbone
@@ -23,6 +26,15 @@ if TYPE_CHECKING:
 FORMAT = 1
 BATCH_PHOTOS = 8
 SHARD_PHOTOS = 256
+
+
+def index_photos(
+    sources: Sequence[Path], names: Collection[str], settings: Features, cache: Path, load: "Callable[[], Backbone]"
+) -> FeatureIndex:
+    """Of these photos and the blank picture."""
+    photos = chain(read_photos(sources, names), [(BLANK_PHOTO, blank_photo())])
+    places = FeatureStore(cache / settings.name).encode(progress(photos, "photos", len(names) + 1), load)
+    return FeatureIndex(settings, places)
 
 
 class FeatureStore:
@@ -65,7 +77,7 @@ class FeatureStore:
         batches = [backbone.encode(pixels[at : at + BATCH_PHOTOS]) for at in range(0, len(pixels), BATCH_PHOTOS)]
         listing = self._folder / f"{fingerprint(list(crops))}.shard.json"
         sizes = {}
-        for kind, parts in zip(KINDS, zip(*batches, strict=True), strict=True):
+        for kind, parts in zip(FEATURE_KINDS, zip(*batches, strict=True), strict=True):
             with atomic(getattr(_shard_of(listing), kind)) as file:
                 np.save(file, np.concatenate(parts))
                 sizes[kind] = file.tell()
@@ -76,7 +88,7 @@ class FeatureStore:
         shard = _shard_of(listing)
         try:
             stored = read_json(listing)
-            whole = all(getattr(shard, kind).stat().st_size == stored["bytes"][kind] for kind in KINDS)
+            whole = all(getattr(shard, kind).stat().st_size == stored["bytes"][kind] for kind in FEATURE_KINDS)
         except (InputError, FileNotFoundError):
             whole = False
         if not whole:
@@ -89,5 +101,5 @@ class FeatureStore:
 
 
 def _shard_of(listing: Path) -> Shard:
-    pooled, grid = (listing.with_name(listing.name.replace("shard.json", f"{kind}.npy")) for kind in KINDS)
+    pooled, grid = (listing.with_name(listing.name.replace("shard.json", f"{kind}.npy")) for kind in FEATURE_KINDS)
     return Shard(pooled, grid)

@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 
 from mmtcheck.errors import InputError, StepError
-from mmtcheck.files import file_sha256, fingerprint, read_json, users_files, write_json
-from mmtcheck.workflow.sources import CACHE
+from mmtcheck.storage.files import file_sha256, fingerprint, read_json, users_files, write_json
+from mmtcheck.workflow.corpus_files import CACHE
 
 
 @cache

@@ -3,81 +3,50 @@
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from mmtcheck.errors import InputError
-from mmtcheck.fairseq_engine.environment import find_python
-from mmtcheck.files import read_lines
-from mmtcheck.studies import PACKAGE, WORKFLOW, load_study
-from mmtcheck.workflow.alignment_jobs import check_bitexts
+from mmtcheck.settings.studies import PACKAGE, WORKFLOW, load_study
+from mmtcheck.storage.files import read_lines
+from mmtcheck.systems.fairseq.environment import find_python
 from mmtcheck.workflow.plan import Plan
-from mmtcheck.workflow.resources import device_flag, literal, totals
-from mmtcheck.workflow.sources import Sources
+from mmtcheck.workflow.resources import literal, totals
+from mmtcheck.workflow.snakemake_internals import Session
+from mmtcheck.workflow.stages.alignment import check_bitexts
 from mmtcheck.workflow.supplies import check_supplies
 
 JOB_ERROR = re.compile(r"^\S+ \S+ (error: .*)", re.MULTILINE)
 
 
-def _uses_conda(workflow: Any) -> bool:
-    return any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
-
-
-def plan_study(config: Mapping[str, Any], workflow: Any) -> Plan:
+def plan_study(config: Mapping[str, Any], session: Session) -> Plan:
     """Ends the program with one message if the settings or the files that they name are not right."""
     try:
         plan = Plan(load_study(config))
-        notes = check_supplies(plan) if workflow.is_main_process else []
+        notes = check_supplies(plan) if session.is_main_process else []
         check_bitexts(plan.settings)
-        if plan.settings.engine == "fairseq" and not _uses_conda(workflow):
+        if plan.settings.engine == "fairseq" and not session.uses_conda:
             find_python(plan.settings.fairseq.python)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(2) from None
     for note in notes:
         print(f"note: {note}", file=sys.stderr)
-    for name, total in totals(plan.settings, workflow.local_exec).items():
-        if name not in workflow.global_resources:
-            workflow.register_resource(name, total)
+    session.limit_resources(lambda local: totals(plan.settings, local))
     return plan
 
 
-def _command(python: str) -> str:
+def own_command(python: str) -> str:
     search_path = shlex.quote(str(PACKAGE.parent)) + '"${PYTHONPATH:+:$PYTHONPATH}"'
     return f"PYTHONPATH={search_path} {shlex.quote(python)} -P -m mmtcheck"
 
 
-def shell_prefix(workflow: Any) -> str:
+def shell_prefix(session: Session) -> str:
     """Makes `mmtcheck` in a rule this very copy of the package. An installed copy has brought its dependencies."""
     from_clone = not WORKFLOW.is_relative_to(PACKAGE)
-    command = _command("python" if from_clone and _uses_conda(workflow) else sys.executable)
+    command = own_command("python" if from_clone and session.uses_conda else sys.executable)
     return literal(f'set -euo pipefail; mmtcheck() {{ {command} "$@"; }}; ')
-
-
-def engine_command(plan: Plan) -> tuple[str, str, str]:
-    """For training and decoding: the conda file, the command, and the flags that say where to compute."""
-    settings = plan.settings
-    if settings.engine != "fairseq":
-        return "../envs/mmtcheck.yaml", "mmtcheck", device_flag(settings)
-    # fairseq's environment cannot hold mmtcheck, which therefore calls into it from outside.
-    python = shlex.quote(settings.fairseq.python or "python")
-    flags = literal(f"{device_flag(settings)} --fairseq-python {python}")
-    return "../envs/fairseq.yaml", literal(_command(sys.executable)), flags
-
-
-def under(folder: str) -> Callable[[str], str]:
-    """From a name to its path in this folder."""
-    return lambda name: f"{folder}/{name}"
-
-
-def one_of(names: Iterable[str]) -> str:
-    """A wildcard constraint that admits just these names."""
-    return "|".join(names) or "(?!)"
-
-
-def corpora_where(plan: Plan, holds: Callable[[Sources], object]) -> str:
-    return one_of(name for name, corpus in plan.corpora.items() if holds(corpus))
 
 
 def closing_words(plan: Plan, targets: Iterable[str]) -> str:
@@ -85,12 +54,7 @@ def closing_words(plan: Plan, targets: Iterable[str]) -> str:
     table = Path(plan.folder, "table2.md")
     if not table.exists() or f"{plan.folder}/table2.tsv" not in targets:
         return ""
-    lines = [
-        "",
-        *read_lines(table),
-        "",
-        f"Results are in {plan.folder}/. Open {plan.folder}/report.html first.",
-    ]
+    lines = ["", *read_lines(table), "", f"Results are in {plan.folder}/. Open {plan.folder}/report.html first."]
     if all(corpus.origin == "synthetic" for corpus in plan.corpora.values()):
         lines.append("For a real study: snakemake --cores 8 results/table2.tsv --config study=flickr8k data_dir=data")
     return "\n".join(lines)

@@ -4,16 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from mmtcheck.config import Settings
 from mmtcheck.errors import InputError
-from mmtcheck.workflow.sources import CACHE, MAIN, Sources
+from mmtcheck.settings.sections import Settings
+from mmtcheck.systems.interface import Needs, System
+from mmtcheck.systems.registry import system_named
+from mmtcheck.workflow.corpus_files import CACHE, MAIN, CorpusFiles
 
 ALIGNMENT = "results/alignment"
 
 
 @dataclass(frozen=True)
-class Run:
-    """`folder` is ours, or for a system that only brings outputs, the user's."""
+class PlannedRun:
+    """`folder` holds its translations. It is ours, or for a run that was made elsewhere, the user's."""
 
     system: str
     seed: int
@@ -25,7 +27,8 @@ class Plan:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.folder = f"results/{settings.study}"
-        self.corpora = {name: Sources(name, settings) for name in settings.corpora or settings.corpus_definitions}
+        self.corpora = {name: CorpusFiles(name, settings) for name in settings.corpora or settings.corpus_definitions}
+        self.systems = {name: system_named(name, settings) for name in settings.systems}
         if not self.corpora:
             raise InputError(f"The study '{settings.study}' has no `corpus_definitions`. See docs/own-data.md.")
         if self.folder in (CACHE, ALIGNMENT) or set(settings.study) & set("{}"):
@@ -34,41 +37,34 @@ class Plan:
         if twice := [name for name in test_sets if test_sets.count(name) > 1]:
             raise InputError(f"Two corpora have a test set called '{twice[0]}'. Rename one.")
 
-    def reads_images(self, system: str) -> bool:
-        return self.settings.system_definitions[system].fusion not in (None, "none")
+    def system(self, name: str) -> System:
+        """Any that is defined, as a target may name one that the study leaves out."""
+        return self.systems.get(name) or system_named(name, self.settings)
+
+    def needing(self, needs: Needs) -> list[str]:
+        return [name for name, system in self.systems.items() if needs & system.needs]
 
     def test_sets(self, corpus: str, system: str) -> dict[str, str]:
-        """Those that a system of ours can translate, each with the part that holds it."""
-        sources = self.corpora[corpus]
-        if not self.reads_images(system):
-            return sources.test_sets
-        usable = {name: part for name, part in sources.test_sets.items() if sources.has_images(part)}
-        return usable if sources.has_images(MAIN) else {}
+        """Those that the system can translate, each with the part that holds it."""
+        files, needs = self.corpora[corpus], self.system(system).needs
+        return {
+            name: part
+            for name, part in files.test_sets.items()
+            if Needs.FEATURES not in needs or (files.has_images(part) and files.has_images(MAIN))
+            if Needs.PHOTOS not in needs or files.photos_exist(part)
+        }
 
-    def runs(self, corpus: str) -> Iterator[Run]:
-        for system in self.settings.systems:
-            if (outputs := self.settings.system_definitions[system].outputs) is None:
-                for seed in self.settings.seeds if self.test_sets(corpus, system) else []:
-                    yield Run(system, seed, self.run_folder(corpus, system, seed), external=False)
-                continue
-            for seed, folder in self.output_folders(outputs).items():
-                if any(Path(folder, name).is_dir() for name in self.corpora[corpus].test_sets):
-                    yield Run(system, seed, folder, external=True)
-
-    def output_folders(self, outputs: str) -> dict[int, str]:
-        """Where each seed of a system that runs elsewhere has its translations."""
-        seeds = self.settings.seeds if "{seed}" in outputs else [1]
-        return {seed: outputs.replace("{seed}", str(seed)) for seed in seeds}
+    def runs(self, corpus: str) -> Iterator[PlannedRun]:
+        for name, system in self.systems.items():
+            for seed, folder in system.finished_runs().items():
+                if any(Path(folder, test_set).is_dir() for test_set in self.corpora[corpus].test_sets):
+                    yield PlannedRun(name, seed, folder, external=True)
+            if not system.finished_runs() and self.test_sets(corpus, name):
+                for seed in self.settings.seeds if Needs.TRAINING in system.needs else [1]:
+                    yield PlannedRun(name, seed, f"{self.run_folder(corpus, name, seed)}/translations", external=False)
 
     def test_folder(self, corpus: str, test_set: str) -> str:
         return f"{self.folder}/{corpus}/test/{test_set}"
 
     def run_folder(self, corpus: str, system: str, seed: int | str) -> str:
         return f"{self.folder}/{corpus}/{system}/seed{seed}"
-
-    def log(self, job: str) -> str:
-        return f"{self.folder}/logs/{job}.log"
-
-    def usage(self, job: str) -> str:
-        """Snakemake's record of a job's time and memory."""
-        return f"{self.folder}/logs/{job}.usage.tsv"

@@ -2,13 +2,11 @@
 
 import shlex
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mmtcheck.config import Settings
-from mmtcheck.workflow.job import settings_flag
-from mmtcheck.workflow.plan import Plan
-from mmtcheck.workflow.report_jobs import UNREPORTED
+from mmtcheck.settings.sections import Settings
 
 
 def growing(amount: int) -> Callable[..., int]:
@@ -16,17 +14,36 @@ def growing(amount: int) -> Callable[..., int]:
     return lambda wildcards, attempt: round(amount * 1.5 ** (attempt - 1))
 
 
-def on_cluster(settings: Settings, megabytes: int, minutes: int, uses_gpu: bool = False) -> dict[str, Any]:
-    cluster, gpu = settings.cluster, uses_gpu and settings.compute.device.startswith("cuda")
-    wanted = {
-        "mem_mb": growing(megabytes),
-        "runtime": growing(minutes),
-        "gpu": 1 if gpu else None,
-        "gpu_jobs": 1 if uses_gpu else None,
-        "slurm_partition": (cluster.gpu_partition if gpu else None) or cluster.partition,
-        "slurm_account": cluster.account,
-    }
-    return {name: value for name, value in wanted.items() if value is not None}
+@dataclass(frozen=True)
+class Hardware:
+    """A job of the `engine` gets the threads of a training, and without `minutes` its time too."""
+
+    megabytes: int
+    minutes: int | None = None
+    threads: int = 1
+    gpu: bool = False
+    engine: bool = False
+
+    def threads_under(self, settings: Settings) -> int:
+        return settings.compute.train_threads if self.engine else self.threads
+
+    def resources(self, settings: Settings) -> dict[str, Any]:
+        cluster, gpu = settings.cluster, self.gpu and settings.compute.device.startswith("cuda")
+        wanted = {
+            "mem_mb": growing(self.megabytes),
+            "runtime": growing(self.minutes or cluster.train_minutes),
+            "gpu": 1 if gpu else None,
+            "gpu_jobs": 1 if self.gpu else None,
+            "slurm_partition": (cluster.gpu_partition if gpu else None) or cluster.partition,
+            "slurm_account": cluster.account,
+        }
+        return {name: value for name, value in wanted.items() if value is not None}
+
+    def flags(self, settings: Settings) -> str:
+        flags = ["--device", settings.compute.device] if self.gpu else []
+        if self.engine and settings.engine == "fairseq":
+            flags += ["--fairseq-python", settings.fairseq.python or "python"]
+        return literal(shlex.join(flags)) + " --threads {threads}" * self.engine
 
 
 def totals(settings: Settings, local: bool) -> dict[str, int]:
@@ -40,13 +57,3 @@ def totals(settings: Settings, local: bool) -> dict[str, int]:
 def literal(text: str) -> str:
     """For a rule's shell line, where Snakemake would fill in what stands in braces."""
     return text.replace("{", "{{").replace("}", "}}")
-
-
-def device_flag(settings: Settings) -> str:
-    return f"--device {settings.compute.device}"
-
-
-def pace(plan: Plan, section: str) -> str:
-    """A section's timeouts, threads and retries, as flags."""
-    values = getattr(plan.settings, section).model_dump(include=UNREPORTED[section])
-    return literal(shlex.join(settings_flag(plan, **{section: values})))

@@ -5,12 +5,12 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-from mmtcheck.config import PUBLISHED_ENCODER, PUBLISHED_FILES
 from mmtcheck.errors import InputError
-from mmtcheck.extensions import module_file
-from mmtcheck.studies import matches
+from mmtcheck.settings.sections import PUBLISHED_FEATURES, PUBLISHED_FILES
+from mmtcheck.settings.studies import matches
+from mmtcheck.systems.interface import Needs
+from mmtcheck.workflow.corpus_files import CACHE, MAIN, CorpusFiles
 from mmtcheck.workflow.plan import Plan
-from mmtcheck.workflow.sources import CACHE, MAIN, Sources
 
 
 def check_supplies(plan: Plan) -> list[str]:
@@ -32,14 +32,14 @@ def check_supplies(plan: Plan) -> list[str]:
         if ready and len(ready) < len(plan.corpora):
             lines.append(f"To run what is at hand, add corpora=[{','.join(ready)}] to --config.")
         raise InputError("\n".join([f"The study '{settings.study}' is missing:", *lines]))
-    for system in settings.systems:
-        module_file(settings.system_definitions[system].fusion)
+    for system in plan.systems.values():
+        system.files()
     for corpus in plan.corpora.values():
         _check_backbones(plan, corpus)
     return [note for corpus in plan.corpora.values() for note in (*_left_out(plan, corpus), *_assumed(plan, corpus))]
 
 
-def _lacking(plan: Plan, corpus: Sources) -> Iterator[str]:
+def _lacking(plan: Plan, corpus: CorpusFiles) -> Iterator[str]:
     definition = corpus.definition
     wanted = [definition.translations]
     if corpus.origin in ("captions", "manifest", "release"):
@@ -49,7 +49,7 @@ def _lacking(plan: Plan, corpus: Sources) -> Iterator[str]:
         splits = corpus.splits(part)
         wanted += [path for split in splits.values() for path in (split.source, split.target, split.images)]
         optional = corpus.photos_are_optional(part) and (part != MAIN or "none" in fusions)
-        if fusions <= {None, "none"} or (optional and not corpus.has_images(part)):
+        if not plan.needing(Needs.FEATURES | Needs.PHOTOS) or (optional and not corpus.has_images(part)):
             continue
         yield from (f"the setting `images` of its {name} split" for name, split in splits.items() if not split.images)
         for prefix in corpus.published(part).values():
@@ -71,10 +71,10 @@ def _lacking(plan: Plan, corpus: Sources) -> Iterator[str]:
             yield f"the key for {corpus.translator}, in the variable {translation.key_variable}"
 
 
-def _check_backbones(plan: Plan, corpus: Sources) -> None:
-    if any(map(plan.reads_images, plan.settings.systems)):
+def _check_backbones(plan: Plan, corpus: CorpusFiles) -> None:
+    if plan.needing(Needs.FEATURES):
         parts = [part for part in corpus.parts if corpus.has_images(part)]
-        encoders = {part: PUBLISHED_ENCODER if corpus.published(part) else plan.settings.features for part in parts}
+        encoders = {part: PUBLISHED_FEATURES if corpus.published(part) else plan.settings.features for part in parts}
         for part, encoder in encoders.items():
             if encoder != encoders.get(MAIN, encoder):
                 raise InputError(
@@ -84,27 +84,26 @@ def _check_backbones(plan: Plan, corpus: Sources) -> None:
                 )
 
 
-def _left_out(plan: Plan, corpus: Sources) -> Iterator[str]:
+def _left_out(plan: Plan, corpus: CorpusFiles) -> Iterator[str]:
     for name, split in (corpus.definition.parallel or {}).items():
         if split.optional and name not in corpus.parts:
             yield f"{corpus.name} is not tested on {name}, as there is no {split.target}."
-    if any(map(plan.reads_images, plan.settings.systems)):
+    if plan.needing(Needs.FEATURES):
         without = [part for part in corpus.parts if not corpus.has_images(part)]
         for part in [MAIN] if MAIN in without else without:
             where = " or ".join(corpus.photos(part)) or "the settings"
             yield f"{corpus.name if part == MAIN else part} is text-only, as there are no photos in {where}."
     running = {(run.system, run.seed) for run in plan.runs(corpus.name)}
-    for system in plan.settings.systems:
-        if outputs := plan.settings.system_definitions[system].outputs:
-            for seed, folder in plan.output_folders(outputs).items():
-                if (system, seed) not in running:
-                    yield (
-                        f"{system} has no output for {corpus.name} in {folder}/{next(iter(corpus.test_sets))}/, "
-                        "so that is left out. The target `test_sets` writes what it has to translate."
-                    )
+    for name, system in plan.systems.items():
+        for seed, folder in system.finished_runs().items():
+            if (name, seed) not in running:
+                yield (
+                    f"{name} has no output for {corpus.name} in {folder}/{next(iter(corpus.test_sets))}/, "
+                    "so that is left out. The target `test_sets` writes what it has to translate."
+                )
 
 
-def _assumed(plan: Plan, corpus: Sources) -> Iterator[str]:
+def _assumed(plan: Plan, corpus: CorpusFiles) -> Iterator[str]:
     if corpus.definition.keep == "one_gender" and plan.settings.evaluation.gender_words == "pronouns":
         yield (
             f"{corpus.name} keeps captions with a gendered noun, but only pronouns are scored. "

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
 from mmtcheck.errors import InputError, StepError
-from mmtcheck.journal import Journal
-from mmtcheck.progress import log, progress
+from mmtcheck.runtime.progress import log, progress
+from mmtcheck.storage.journal import Journal
 
 MAX_CHARACTERS = 4999  # deep-translator's limit
 ERROR_PAGE = re.compile(

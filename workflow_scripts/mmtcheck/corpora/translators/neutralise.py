@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from mmtcheck.errors import InputError, some_of
-from mmtcheck.gender import WORD, Entry
+from mmtcheck.text.gender import WORD, Entry
 
 
 class Neutraliser:

@@ -8,11 +8,11 @@ from itertools import islice
 
 from deep_translator.exceptions import NotValidLength
 
-from mmtcheck.config import Backtranslation
 from mmtcheck.corpora.translators.backtranslation import fault_in
 from mmtcheck.corpora.translators.providers import connect
 from mmtcheck.corpora.web.client import Client, FetchError, may_pass
 from mmtcheck.errors import StepError
+from mmtcheck.settings.sections import Backtranslation
 
 PUBLIC_REQUESTS_PER_SECOND = 5
 FIRST_BACKOFF_SECONDS = 0.5

@@ -1,4 +1,7 @@
-"""deep-translator's clients, with keys from the environment and with requests that have a deadline."""
+"""deep-translator's clients, with keys from the environment and with requests that have a deadline.
+
+This is all that we use of its private API. `pyproject.toml` bounds its version.
+"""
 
 import os
 import sys
@@ -10,9 +13,9 @@ import deep_translator
 import requests
 from deep_translator.exceptions import LanguageNotSupportedException
 
-from mmtcheck.config import Backtranslation
 from mmtcheck.corpora.web.client import Client
 from mmtcheck.errors import InputError
+from mmtcheck.settings.sections import Backtranslation
 
 CLASSES = {
     "google": deep_translator.GoogleTranslator,

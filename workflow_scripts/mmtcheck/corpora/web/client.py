@@ -14,7 +14,7 @@ from urllib3.exceptions import HTTPError, InvalidHeader, LocationValueError
 from urllib3.util import Retry
 
 from mmtcheck import __version__
-from mmtcheck.corpora.web.connections import PrivateAddressError, Watch, WatchedAdapter
+from mmtcheck.corpora.web.connections import PrivateAddressError, Watch, WatchedAdapter, set_body
 
 AGENT = "mmtcheck"
 MAX_REDIRECTS = 10
@@ -58,7 +58,7 @@ class Client:
                         _check_status(response)
                         if vet:
                             vet(response)
-                        response._content = self._read(response)
+                        set_body(response, self._read(response))
                     if watch.expired:  # A cut connection looks like the end of a body without a length.
                         raise TimeoutError
                     return response

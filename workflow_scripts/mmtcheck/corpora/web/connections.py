@@ -1,4 +1,7 @@
-"""Connections that obey the address guard, and that can be cut when a download's time is up."""
+"""Connections that obey the address guard, and that can be cut when a download's time is up.
+
+This is all that we use of the private APIs of requests and urllib3. `pyproject.toml` bounds their versions.
+"""
 
 import socket
 import threading
@@ -7,6 +10,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, Self
 
+from requests import Response
 from requests.adapters import HTTPAdapter
 from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
 from urllib3.connection import HTTPConnection, HTTPSConnection
@@ -20,6 +24,10 @@ _watches: set["Watch"] = set()
 
 class PrivateAddressError(Exception):
     pass
+
+
+def set_body(response: Response, body: bytes) -> None:
+    response._content = body
 
 
 class Watch:

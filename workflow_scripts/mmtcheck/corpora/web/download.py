@@ -5,12 +5,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from mmtcheck.config import Download
 from mmtcheck.corpora.web.client import NO_ANSWER, FetchError, may_pass
 from mmtcheck.corpora.web.hosts import Attempt, HostQueue
 from mmtcheck.corpora.web.photo_store import Outcome, PhotoStore
 from mmtcheck.errors import StepError
-from mmtcheck.progress import log, progress
+from mmtcheck.runtime.progress import log, progress
+from mmtcheck.settings.sections import Download
 
 FIRST_BACKOFF_SECONDS = 1
 LONGEST_WAIT_SECONDS = 60
@@ -90,18 +90,10 @@ def _download(
 
 
 def _after_failure(
-    attempt: Attempt,
-    failure: FetchError,
-    queue: HostQueue,
-    store: PhotoStore,
-    settings: Download,
-    silence: _Silence,
+    attempt: Attempt, failure: FetchError, queue: HostQueue, store: PhotoStore, settings: Download, silence: _Silence
 ) -> dict[str, Outcome]:
     """Schedules another try, or returns the URLs that are now settled."""
-    outcome, wait = (
-        Outcome(failure.cause),
-        max(failure.retry_after, FIRST_BACKOFF_SECONDS * 2**attempt.failures),
-    )
+    outcome, wait = (Outcome(failure.cause), max(failure.retry_after, FIRST_BACKOFF_SECONDS * 2**attempt.failures))
     given_up = [attempt]
     if failure.retry_after > LONGEST_WAIT_SECONDS:
         # Neither wait that long nor ask again sooner: a later run can retry the host's photos.

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from mmtcheck.corpora.rows import Row
 from mmtcheck.corpora.web.photo_store import OK, Outcome
-from mmtcheck.files import check_format, plain_suffix, stream_lines
-from mmtcheck.gender import Entry, Gender, gender_of, words_of
-from mmtcheck.rows import Row
-from mmtcheck.tsv import Cell, read_tsv, write_tsv
+from mmtcheck.storage.files import check_format, plain_suffix, stream_lines
+from mmtcheck.storage.tsv import Cell, read_tsv, write_tsv
+from mmtcheck.text.gender import Entry, Gender, gender_of, words_of
 
 FORMAT = 1
 REQUIRED = ["url", "status", "path", "sha256", "caption"]

@@ -8,11 +8,11 @@ from pathlib import Path
 import requests
 from PIL import Image
 
-from mmtcheck.config import Download
 from mmtcheck.corpora.web.client import AGENT, Client, FetchError, may_pass
-from mmtcheck.files import atomic
-from mmtcheck.images import FORMATS, BadPhotoError, decode_photo
-from mmtcheck.journal import Journal
+from mmtcheck.settings.sections import Download
+from mmtcheck.storage.files import atomic
+from mmtcheck.storage.journal import Journal
+from mmtcheck.vision.decoding import FORMATS, BadPhotoError, decode_photo
 
 OK = "ok"
 OPT_OUTS = {"noai", "noimageai", "noindex", "noimageindex", "none"}

@@ -1,0 +1,68 @@
+"""What a release stored must open in every later one. The files in stored/ are never made anew."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mmtcheck import Aligner, InputError
+from mmtcheck.alignment.leaks import Audit
+from mmtcheck.alignment.parameters import Parameters
+from mmtcheck.corpora.web.manifest import read_manifest
+from mmtcheck.evaluation.results import CorpusResult
+from mmtcheck.nmt.checkpoints import Checkpoints
+from mmtcheck.nmt.prepared import CodecSpec
+from mmtcheck.vision.features import ImageFeatures
+from mmtcheck.vision.store import FeatureStore
+from support.files import ROOT, table, write
+
+
+@pytest.fixture(autouse=True)
+def _version_1():
+    shutil.copytree(ROOT / "tests/stored/1", ".", dirs_exist_ok=True)
+
+
+def test_a_model_translates_as_it_did(mmtcheck):
+    assert mmtcheck("translate", "--model", "model", "They hold their kite.").out == "she holds her kite.\n"
+
+
+def test_a_checkpoint_and_a_codec():
+    weights, moments, history = Checkpoints(Path("model"), "0" * 16, 1).latest()
+    assert len(weights["embedding.weight"]) == len(CodecSpec.load(Path("text/codec.json")).vocabulary)
+    assert (len(moments), history[-1].epoch) == (2 * len(weights), 1)
+
+
+def test_features_are_found_in_the_index_and_in_the_cache():
+    [photo] = Path("web/photos").rglob("*.jpg")
+    [(shard, row)] = (
+        FeatureStore(next(Path("features").glob("test_*"))).encode([("", photo.read_bytes())], list).values()
+    )
+    indexed = ImageFeatures(Path("features/index.json"), "pooled").read([str(photo.relative_to("web"))])
+    assert indexed.any()
+    assert (indexed == np.load(shard.pooled)[row]).all()
+
+
+def test_a_manifest_is_rebuilt_from_the_download_cache_without_a_server(mmtcheck):
+    assert [link.status for link in read_manifest(Path("web/manifest.tsv"))] == ["ok", "http_404"]
+    mmtcheck("download", "web/manifest.tsv", "-o", "web", "--reports", "again")
+    assert [row["status"] for row in table("again/manifest.tsv")] == ["ok", "http_404"]
+
+
+def test_a_translation_comes_from_the_cache_without_a_server(mmtcheck):
+    options = ["--translator", "libre", "--url", "http://127.0.0.1:9", "--retries", 0]
+    mmtcheck("backtranslate", write("in.txt", "She runs"), "-o", "out.txt", *options)
+    assert Path("out.txt").read_text() == "o snur\n"
+
+
+def test_results_and_the_aligner_s_files():
+    assert CorpusResult.load(Path("evaluation.json")).sets["test"].systems["copy"].cells["bleu"].score.value > 99
+    assert Audit.load(Path("audit.json")).leaks("Kadın uyur.")
+    assert Parameters.load(Path("weights.json")).anchor == 3
+    assert Aligner.load("dictionary.safetensors", "weights.json").align("la fleur", "the flower", 1, 1).text == "flower"
+
+
+def test_a_later_version_is_refused():
+    write("weights.json", '{"format": 2}')
+    with pytest.raises(InputError, match="Upgrade mmtcheck"):
+        Parameters.load(Path("weights.json"))

@@ -1,0 +1,51 @@
+"""When one of these fails after an upgrade, a library has changed something private. Each names the module to mend."""
+
+import inspect
+import re
+import tomllib
+
+import deep_translator
+import requests
+import sacrebleu
+import torch
+from snakemake.workflow import Workflow
+from urllib3.connection import HTTPConnection
+
+from mmtcheck.corpora.web.connections import set_body
+from mmtcheck.evaluation.metrics.sacrebleu_internals import sentence_counts
+from mmtcheck.nmt.fast import torch_internals
+from support.files import ROOT
+
+
+def test_torch_internals():
+    tensors = [torch.zeros(2)]
+    torch_internals.copy_all(tensors, [torch.tensor([2.0, 4.0])])
+    torch_internals.divide_all(tensors, 2)
+    assert tensors[0].tolist() == [1, 2]
+    assert torch_internals.cpu_has_bfloat16() in (True, False)
+
+
+def test_sacrebleu_internals():
+    assert sentence_counts(sacrebleu.BLEU(), ["a b c"], ["a b"]) == [[2, 3, 2, 1, 0, 0, 2, 1, 0, 0]]
+
+
+def test_snakemake_internals():
+    used = {"is_main_process", "local_exec", "global_resources", "register_resource", "get_rule", "dag"}
+    assert used <= set(dir(Workflow)) | set(re.findall(r"self\.(\w+) = ", inspect.getsource(Workflow)))
+
+
+def test_web_connections():
+    set_body(response := requests.Response(), b"body")
+    assert response.content == b"body"
+    assert "self._new_conn()" in inspect.getsource(HTTPConnection.connect)
+
+
+def test_translator_providers():
+    assert deep_translator.GoogleTranslator(target="tr")._base_url.startswith("https://")
+    assert {"_map_language_to_code", "_get_supported_languages"} <= set(dir(deep_translator.MicrosoftTranslator))
+
+
+def test_each_of_these_libraries_has_an_upper_bound():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    bounded = {entry.partition(">")[0] for entry in listed if "<" in entry}
+    assert bounded == {"torch", "sacrebleu", "snakemake", "requests", "urllib3", "deep-translator"}

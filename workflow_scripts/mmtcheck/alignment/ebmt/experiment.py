@@ -1,0 +1,48 @@
+"""Kim's experiment: the same translator with each aligner, on ten test sets."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations, pairwise
+
+import numpy as np
+from scipy.stats import ttest_rel
+
+from mmtcheck.alignment.ebmt.translator import WORD_FOR_WORD, Task
+from mmtcheck.errors import InputError
+from mmtcheck.evaluation.significance import holm
+from mmtcheck.storage.tsv import Cell
+
+ALIGNERS = (WORD_FOR_WORD, "heuristic", "spa", "spa-links", "word", "comb")
+SETS = 10
+
+
+def equal_parts(test: Task) -> list[slice]:
+    if len(test.sentences) < SETS:
+        raise InputError(f"The test set has {len(test.sentences)} sentences, too few for {SETS} sets.")
+    return [slice(*edges) for edges in pairwise(len(test.sentences) * n // SETS for n in range(SETS + 1))]
+
+
+def _p_value(one: np.ndarray, other: np.ndarray) -> float:
+    return 1.0 if np.allclose(one, other) else float(ttest_rel(one, other).pvalue)
+
+
+def compare(test: Task, outputs: Mapping[str, Sequence[str]]) -> dict[str, dict[str, Cell]]:
+    """For each aligner: BLEU as the mean over the sets, and a paired t-test against each other aligner."""
+    metrics = [(part, test.metric(part)) for part in equal_parts(test)]
+    scores = {
+        name: np.array([metric.corpus_score(lines[part], None).score for part, metric in metrics])
+        for name, lines in outputs.items()
+    }
+    pairs = list(combinations(scores, 2))
+    corrected = holm([_p_value(scores[one], scores[other]) for one, other in pairs])
+    p_values = {frozenset(pair): float(f"{p:.2g}") for pair, p in zip(pairs, corrected, strict=True)}
+    older = scores["heuristic"].mean()
+    return {
+        name: {
+            "bleu": round(float(found.mean()), 2),
+            "bleu_sd": round(float(found.std(ddof=1)), 2),
+            "percent_over_heuristic": round(float(100 * (found.mean() / older - 1)), 1) if older else None,
+            **{f"p_against_{other.replace('-', '_')}": p_values.get(frozenset([name, other])) for other in scores},
+            **{f"bleu_set{number}": round(float(score), 2) for number, score in enumerate(found, 1)},
+        }
+        for name, found in scores.items()
+    }

@@ -1,0 +1,94 @@
+"""The whole translator, and its tuning for BLEU."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from sacrebleu.metrics import BLEU
+
+from mmtcheck.alignment.bitext import MAX_ALIGNED_WORDS, Bitext, split_words
+from mmtcheck.alignment.climbing import climb
+from mmtcheck.alignment.dictionary import Dictionary
+from mmtcheck.alignment.ebmt.decoder import WEIGHTS, Decoder, SearchSpace, joined
+from mmtcheck.alignment.ebmt.pieces import Supply
+from mmtcheck.alignment.methods import METHODS
+from mmtcheck.alignment.pair import Pair
+from mmtcheck.alignment.parameters import Parameters
+from mmtcheck.errors import InputError
+from mmtcheck.storage.files import read_parallel
+
+WORD_FOR_WORD = "word-for-word"
+CHOICES = {
+    "words": (2, 2.5, 3, 3.5, 4, 5, 6),
+    "from_examples": (0, 0.5, 1, 2, 3, 5),
+    "agreement": (0, 0.5, 1, 1.5, 2, 3),
+    "backward": (0, 0.25, 0.5, 0.75, 1, 1.5),
+    "forward": (0, 0.25, 0.5, 0.75, 1, 1.5),
+    "pieces": (-2, -1, 0, 1, 2),
+    "dropped": (-4, -2, -1, 0, 1, 2),
+}
+
+
+def sentences_of(lines: Sequence[str], origin: Path) -> list[list[str]]:
+    return [split_words(line, origin, number, MAX_ALIGNED_WORDS) for number, line in enumerate(lines, 1)]
+
+
+@dataclass(frozen=True)
+class Task:
+    """Sentences to translate, with one or more references for each."""
+
+    sentences: list[list[str]]
+    references: list[list[str]]
+
+    @classmethod
+    def read(cls, paths: Sequence[Path]) -> Self:
+        if len(paths) < 2:
+            raise InputError(f"Give at least one file of references after {paths[0]}.")
+        source, *references = read_parallel(paths)
+        if not any(sentences := sentences_of(source, paths[0])):
+            raise InputError(f"{paths[0]} holds no text.")
+        return cls(sentences, references)
+
+    def metric(self, part: slice = slice(None)) -> BLEU:
+        """On the words as given, in lower case."""
+        references = [lines[part] for lines in self.references]
+        return BLEU(lowercase=True, tokenize="none", force=True, references=references)
+
+
+@dataclass(frozen=True)
+class ExampleTranslator:
+    examples: Bitext
+    dictionary: Dictionary
+    parameters: Parameters
+
+    @cached_property
+    def _decoder(self) -> Decoder:
+        return Decoder(self.examples.target)
+
+    @cached_property
+    def _supply(self) -> Supply:
+        return Supply(self.examples, self.dictionary)
+
+    def search_spaces(self, sentences: Sequence[Sequence[str]], aligner: str) -> list[SearchSpace]:
+        def align_fragments(pair: Pair, fragments: np.ndarray) -> np.ndarray:
+            return METHODS[aligner](pair, fragments, self.parameters)
+
+        align = None if aligner == WORD_FOR_WORD else align_fragments
+        return list(map(self._decoder.search_space, self._supply.lattices(sentences, align)))
+
+    def tune(self, development: Task, aligner: str) -> tuple[dict[str, float], float]:
+        """The best weights and their BLEU. Every aligner starts from the same ones, and has the same choices."""
+        spaces, metric = self.search_spaces(development.sentences, aligner), development.metric()
+
+        def bleu(weights: dict[str, float]) -> float:
+            return float(metric.corpus_score(translations(spaces, weights), None).score)
+
+        best = climb(bleu, WEIGHTS, CHOICES)
+        return best, bleu(best)
+
+
+def translations(spaces: Sequence[SearchSpace], weights: Mapping[str, float]) -> list[str]:
+    return [joined(space.best(weights)) for space in spaces]

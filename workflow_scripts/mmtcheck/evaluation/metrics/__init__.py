@@ -1,0 +1,1 @@
+"""Metrics as sums over sentences, so that resampling a test set is a matrix product."""

@@ -1,0 +1,77 @@
+"""What a metric is: a row of counts for each sentence, and a formula from their sum to the score."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from mmtcheck.evaluation.runs import Run
+from mmtcheck.settings.sections import Evaluation
+from mmtcheck.text.gender import Entry, Gender, gender_of, words_of
+
+
+@dataclass(frozen=True)
+class References:
+    """What translations are judged by. `leaks` says of each sentence whether its source tells the gender."""
+
+    texts: Sequence[str]
+    language: str
+    lexicon: Mapping[str, Entry]
+    leaks: Sequence[bool] | None = None
+
+    def gender(self, sentence: str) -> Gender | None:
+        return gender_of(words_of(sentence), self.lexicon)
+
+    @cached_property
+    def genders(self) -> list[Gender | None]:
+        return list(map(self.gender, self.texts))
+
+
+# [sentence, count] for each draw of a run in which the metric exists.
+Counts = dict[str, np.ndarray]
+Statistics = Callable[[References, Sequence[Run]], list[Counts]]
+Formula = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`formula` takes sums of any shape [..., count]. A metric that systems measure themselves has no `statistics`.
+
+    Its `place` is among the paper's columns of Table 2, among its further ones, or in the report's details.
+    """
+
+    name: str
+    label: str
+    statistics: Statistics | None = None
+    formula: Formula = lambda sums: percent(sums[..., 0], sums[..., 1])
+    place: Literal["paper", "table", "details"] = "table"
+    digits: int = 1
+    unit: str = "%"
+    meaning: str = ""
+    margin: Callable[[Evaluation], float] | None = None
+    signature: Callable[[References], str] | None = None
+
+
+def percent(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """NaN where there is nothing to count."""
+    return 100 * part / np.where(whole > 0, whole, np.nan)
+
+
+def by_sentence(count: Callable[[References, int, list[str]], Sequence[Sequence[float]]]) -> Statistics:
+    """From a function of a line's number and its translations. Runs and draws mostly agree, so it sees each once."""
+
+    def statistics(references: References, runs: Sequence[Run]) -> list[Counts]:
+        outputs = [lines for run in runs for lines in run.translations.values()]
+        counts: np.ndarray = np.empty(0)
+        for line, translations in enumerate(zip(*outputs, strict=True)):
+            distinct = list(dict.fromkeys(translations))
+            rows = dict(zip(distinct, count(references, line, distinct), strict=True))
+            if line == 0:
+                counts = np.empty((len(outputs), len(references.texts), len(rows[distinct[0]])), np.float32)
+            counts[:, line] = [rows[translation] for translation in translations]
+        arrays = iter(counts)
+        return [{draw: next(arrays) for draw in run.translations} for run in runs]
+
+    return statistics

@@ -1,0 +1,30 @@
+"""Whether a system reacts to the photo at all, for better or for worse."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mmtcheck.evaluation.conditions import RIGHT
+from mmtcheck.evaluation.metrics.interface import Counts, Metric, References
+from mmtcheck.evaluation.runs import Run
+
+
+def _changes(references: References, runs: Sequence[Run]) -> list[Counts]:
+    return [
+        {
+            draw: np.array([(a != b, 1) for a, b in zip(lines, run.translations[RIGHT.name], strict=True)])
+            for draw, lines in run.translations.items()
+            if draw != RIGHT.name
+        }
+        for run in runs
+    ]
+
+
+CHANGED = Metric("changed", "translations changed, %", _changes, place="details", meaning="by a wrong photo")
+CONTRASTIVE = Metric(
+    "contrastive",
+    "contrastive",
+    place="details",
+    meaning="the percentage of references that are likelier with their own photo than with a wrong one",
+)
+GATE = Metric("gate", "gate", place="details", digits=3, unit="", meaning="the mean of λ")

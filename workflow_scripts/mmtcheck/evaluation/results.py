@@ -1,0 +1,81 @@
+"""What evaluation finds, as the tables and the report read it. A value that does not exist is None."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from mmtcheck.evaluation.conditions import RIGHT, Condition
+from mmtcheck.storage.records import Record, Stored
+
+Verdict = Literal["uses image", "ignores image", "inconclusive"]
+
+
+class Estimate(Record):
+    """A mean over seeds, their standard deviation, the 95% interval, and the p-value against 0."""
+
+    value: float
+    sd: float | None
+    low: float | None
+    high: float | None
+    p: float | None
+
+
+class Estimates(Record):
+    """`drop` is the right image's score minus a wrong one's, and `gain` is over the text-only system."""
+
+    score: Estimate
+    drop: Estimate | None = None
+    gain: Estimate | None = None
+
+
+class Score(Record):
+    seed: int
+    condition: str
+    metric: str
+    value: float | None
+
+
+class Change(Record):
+    """A sentence whose translation changes with the photo."""
+
+    line: int
+    source: str
+    reference: str
+    photo: str
+    translation: str
+    wrong_photo: str
+    wrong_translation: str
+    outcome: Literal["helped", "hurt", "reworded"]
+
+
+class SystemResult(Record):
+    seeds: list[int]
+    cells: dict[str, Estimates]
+    verdict: Verdict | None
+    scores: list[Score]
+    examples: list[Change] = Field(default_factory=list)
+
+    def mean(self, metric: str, condition: Condition = RIGHT) -> float | None:
+        """Over seeds, and for the condition `wrong` over its draws."""
+        values = [
+            score.value
+            for score in self.scores
+            if score.metric == metric and condition.covers(score.condition) and score.value is not None
+        ]
+        return sum(values) / len(values) if values else None
+
+
+class SetResult(Record):
+    sentences: int
+    photos: int
+    gendered: int
+    gendered_without_leaks: int | None = None
+    majority_accuracy: float | None
+    verdict_metric: str
+    signatures: dict[str, str]
+    systems: dict[str, SystemResult]
+
+
+class CorpusResult(Stored):
+    format: int = 1
+    sets: dict[str, SetResult]

@@ -1,0 +1,1 @@
+"""The optimisations. Each has a test against the plain form in `nmt`."""

@@ -1,0 +1,64 @@
+"""The decoder a token at a time, with a key-value cache.
+
+Keys and values never move. Each hypothesis lists the rows that are its past, and each sentence those of its memory.
+"""
+
+from typing import cast
+
+import torch
+from torch import Tensor
+
+from mmtcheck.nmt.attention import attend
+from mmtcheck.nmt.fast.best_words import best_words
+from mmtcheck.nmt.fast.kernels.compiler import kernel
+from mmtcheck.nmt.model import DecoderLayer, Transformer
+from mmtcheck.nmt.packing import Memory
+
+
+def attend_to_rows(queries: Tensor, table: Tensor, rows: Tensor, mask: Tensor | None, heads: int) -> Tensor:
+    """Queries [token, width] come in equal groups, one for each list of rows in the table [row, key and value]."""
+    if fast := kernel("step_attention", queries, WIDTH=queries.size(1), HEADS=heads):
+        context, shape = queries.new_empty(queries.shape), (len(rows), len(queries) // len(rows), rows.size(1))
+        fast("step_attention", queries.contiguous(), table, rows, mask, context, *shape)
+        return context
+    keys, values = table[rows].unflatten(-1, (2, heads, -1)).unbind(2)
+    return attend(queries.unflatten(0, (len(rows), -1)).unflatten(-1, (heads, -1)), keys, values, mask).flatten(0, 1)
+
+
+class IncrementalDecoder:
+    def __init__(self, network: Transformer, memory: Memory) -> None:
+        self._network, self.words = network, len(network.embedding.weight)
+        self._layers = cast(list[DecoderLayer], list(network.decoder))
+        self._memories = [layer.cross_attention.key_value(memory.states.flatten(0, 1)) for layer in self._layers]
+        self._memory_rows = torch.arange(len(self._memories[0]), device=network.device).view(len(memory.states), -1)
+        self._mask = memory.mask
+        self._pasts = memory.states.new_empty(len(self._layers), 0, 2 * network.shape.width)
+        self._past_rows, self._used = self._memory_rows[:, :0], 0
+
+    def next_words(self, tokens: Tensor, bans: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """From each hypothesis's last token to `best_words`."""
+        heads, width, position = self._network.shape.heads, self._network.shape.width, self._past_rows.size(1)
+        states, new_rows = self._network.embed(tokens, position, position + 1), self._add_rows(len(tokens))
+        for layer, past, memory in zip(self._layers, self._pasts, self._memories, strict=True):
+            queries, past[new_rows] = layer.self_attention.query_key_value(states).split([width, 2 * width], dim=1)
+            context = attend_to_rows(queries, past, self._past_rows, None, heads)
+            states = layer.self_norm(states, layer.self_attention.output(context))
+            context = attend_to_rows(layer.cross_attention.query(states), memory, self._memory_rows, self._mask, heads)
+            states = layer.cross_norm(states, layer.cross_attention.output(context))
+            states = layer.final_norm(states, layer.feed_forward(states))
+        return best_words(states, self._network.embedding.weight, bans, count)
+
+    def _add_rows(self, count: int) -> slice:
+        start, self._used = self._used, self._used + count
+        layers, room, width = self._pasts.shape
+        if self._used > room:
+            smaller, self._pasts = self._pasts, self._pasts.new_empty(layers, max(2 * room, 16 * count), width)
+            self._pasts[:, :start] = smaller[:, :start]
+        new = torch.arange(start, self._used, device=self._pasts.device)
+        self._past_rows = torch.cat([self._past_rows, new[:, None]], dim=1)
+        return slice(start, self._used)
+
+    def select(self, hypotheses: Tensor, sentences: Tensor) -> None:
+        """Go on with these hypotheses (flat numbers), which belong to these sentences."""
+        self._past_rows, self._memory_rows = self._past_rows[hypotheses], self._memory_rows[sentences]
+        self._mask = None if self._mask is None else self._mask[sentences]

@@ -1,0 +1,53 @@
+"""Compiles a kernel for this very CPU and model shape. That takes a fraction of a second, so nothing is kept."""
+
+import ctypes
+import os
+import shlex
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from mmtcheck.runtime.progress import log
+
+FLAGS = ["-O3", "-march=native", "-fno-math-errno", "-fno-trapping-math", "-fopenmp", "-shared", "-fPIC"]
+
+
+class Kernel:
+    def __init__(self, library: ctypes.CDLL) -> None:
+        self._library = library
+
+    def __call__(self, function: str, *arguments: Tensor | int | float | None) -> None:
+        """A tensor goes as its address, an int as `long`, a float as `double`; the thread count comes last."""
+        self._library[function](*map(_to_c, [*arguments, torch.get_num_threads()]))
+
+
+def _to_c(value: Tensor | int | float | None) -> object:
+    if isinstance(value, Tensor):
+        return ctypes.c_void_p(value.data_ptr())
+    return None if value is None else ctypes.c_long(value) if isinstance(value, int) else ctypes.c_double(value)
+
+
+def kernel(name: str, like: Tensor, **constants: int) -> Kernel | None:
+    """`name`.c for tensors such as `like`. None on a GPU, and where there is no compiler."""
+    if not like.is_cpu or like.dtype not in (torch.float32, torch.bfloat16):
+        return None
+    defined = [f"-D{key}={value}" for key, value in constants.items()] + ["-DBFLOAT16"] * (like.dtype != torch.float32)
+    return _compile(os.environ.get("CC", "cc"), name, *defined)
+
+
+@cache
+def _compile(compiler: str, name: str, *defined: str) -> Kernel | None:
+    flags = FLAGS + ["-mprefer-vector-width=512"] * (torch.backends.cpu.get_cpu_capability() == "AVX512")
+    with tempfile.TemporaryDirectory() as folder:
+        source, library = Path(__file__).with_name(f"{name}.c"), f"{folder}/{name}.so"
+        try:
+            command = [*shlex.split(compiler), *flags, *defined, str(source), "-o", library, "-lm"]
+            subprocess.run(command, check=True, capture_output=True)
+            return Kernel(ctypes.CDLL(library))
+        except (OSError, subprocess.CalledProcessError):
+            log.info(f"'{compiler}' cannot compile {name}.c with OpenMP, so the slower PyTorch form runs.")
+            return None

@@ -1,0 +1,87 @@
+"""Sentences to subword numbers and back: Moses tokens, then joint BPE."""
+
+import io
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import redirect_stderr
+
+from subword_nmt.apply_bpe import BPE
+from subword_nmt.learn_bpe import learn_bpe
+
+from mmtcheck.corpora.rows import TRAIN, Row
+from mmtcheck.errors import InputError
+from mmtcheck.nmt.prepared import CodecSpec
+from mmtcheck.nmt.vocabulary import Vocabulary
+from mmtcheck.runtime.progress import progress
+from mmtcheck.settings.sections import Text
+from mmtcheck.text.moses import Moses
+
+CODES_HEADER = "#version: 0.2"
+MAX_WORD_CHARACTERS = 200
+
+
+def _tokenise(moses: Moses, sentence: str, max_tokens: int) -> list[str]:
+    tokens = moses.tokenise(sentence)
+    if len(tokens) > max_tokens:
+        raise InputError(f"'{sentence[:60]}...' has {len(tokens):,} tokens; `text: max_tokens` is {max_tokens}.")
+    if any(len(token) > MAX_WORD_CHARACTERS for token in tokens):
+        raise InputError(f"'{sentence[:60]}...' has a word of over {MAX_WORD_CHARACTERS} characters.")
+    return tokens
+
+
+def _learn_merges(sentences: Iterable[list[str]], count: int) -> list[str]:
+    words = Counter(word for sentence in sentences for word in sentence)
+    if all(len(word) == 1 for word in words):
+        return []
+    codes = io.StringIO()
+    with redirect_stderr(io.StringIO()):  # its progress bar cannot be turned off
+        learn_bpe([f"{word} {frequency}" for word, frequency in words.items()], codes, count, is_dict=True)
+    return codes.getvalue().split("\n")[1:-1]
+
+
+def _segmenter(merges: Sequence[str]) -> Callable[[list[str]], list[str]]:
+    # subword-nmt needs at least one merge; Moses never lets this one apply.
+    return BPE(io.StringIO("\n".join([CODES_HEADER, *(merges or ["< >"])]))).segment_tokens
+
+
+def prepare(rows: Sequence[Row], languages: tuple[str, str], settings: Text) -> tuple[list[Row], CodecSpec]:
+    """The rows in subwords. BPE and the vocabulary come from the training split alone."""
+    source_moses, target_moses = map(Moses, languages)
+    pairs = []
+    for row in progress(rows, "sentences tokenised", len(rows)):
+        source = _tokenise(source_moses, row.source, settings.max_tokens)
+        target = _tokenise(target_moses, row.caption, settings.max_tokens)
+        if not source or not target:
+            raise InputError(f"'{row.caption or row.source}' has no {'caption' if source else 'translation'}.")
+        pairs.append((source, target))
+    training = [side for row, pair in zip(rows, pairs, strict=True) if row.split == TRAIN for side in pair]
+    if not training:
+        raise InputError("the train split is empty.")
+    merges = _learn_merges(training, settings.bpe_merges)
+    segment = _segmenter(merges)
+    segmented = [
+        row._replace(source=" ".join(segment(source)), caption=" ".join(segment(target)))
+        for row, (source, target) in zip(rows, pairs, strict=True)
+    ]
+    vocabulary = Vocabulary.learn(map(segment, training))
+    return segmented, CodecSpec(*languages, settings.max_tokens, merges, vocabulary.symbols)
+
+
+class Codec:
+    """Treats new text as a model's training text was treated."""
+
+    def __init__(self, spec: CodecSpec) -> None:
+        self.vocabulary = Vocabulary(spec.vocabulary)
+        self._source, self._target = Moses(spec.source_language), Moses(spec.target_language)
+        self._segment = _segmenter(spec.merges)
+        self._max_tokens = spec.max_tokens
+
+    def encode_source(self, sentence: str) -> list[int]:
+        return self.vocabulary.encode(self._segment(_tokenise(self._source, sentence, self._max_tokens)))
+
+    def encode_target(self, sentence: str) -> list[int]:
+        return self.vocabulary.encode(self._segment(_tokenise(self._target, sentence, self._max_tokens)))
+
+    def decode(self, ids: Iterable[int]) -> str:
+        pieces = " ".join(self.vocabulary.decode(ids)) + " "
+        return self._target.detokenise(pieces.replace("@@ ", "").split())

@@ -1,0 +1,1 @@
+"""The running process: its log, its device, and the user's code."""

@@ -1,0 +1,1 @@
+"""What a study can set, and how its layers merge."""

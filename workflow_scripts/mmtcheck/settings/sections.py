@@ -1,0 +1,396 @@
+"""The types and limits of every setting. Their defaults and meanings are in config.yaml."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, model_validator
+
+from mmtcheck.errors import InputError, suggest
+from mmtcheck.settings.languages import language_code
+
+
+def _as_list(value: Any) -> Any:
+    """Accept `seeds=1` and `systems=gated,concat` for a list."""
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",")]
+    return [value] if isinstance(value, int) else value
+
+
+def _check_fusion(name: str) -> str:
+    if name not in BUILT_IN_FUSIONS and not re.fullmatch(r"\w+(\.\w+)*:\w+", name):
+        raise ValueError(f"{suggest(name, BUILT_IN_FUSIONS)} Your own is written module:Class")
+    return name
+
+
+BUILT_IN_FUSIONS = ("none", "gated", "concat")
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
+Names = Annotated[list[Name], BeforeValidator(_as_list), Field(min_length=1)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Keep = Literal["ambiguous", "one_gender", "all"]
+Role = Literal["caption", "image", "source", "split"]
+TranslatorName = Literal[
+    "google", "libre", "deepl", "microsoft", "mymemory", "yandex", "huggingface", "neutralise", "file"
+]
+Seconds = Annotated[float, Field(gt=0, le=3600)]
+Threads = Annotated[int, Field(gt=0, le=512)]
+Retries = Annotated[int, Field(ge=0, le=20)]
+Language = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z_-]*$")]
+
+DOWNLOAD = "download"
+PUBLISHED_FILES = {"pooled": "-avgpool.npy", "grid": "-res4frelu.npy"}
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys_only(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        for key in values:
+            if key not in cls.model_fields:
+                raise ValueError(f"there is no setting '{key}'. {cls._hint(str(key))}")
+        # Snakemake passes the values nested in --config as strings.
+        return {key: None if value == "null" else value for key, value in values.items()}
+
+    @classmethod
+    def _hint(cls, key: str) -> str:
+        for name, field in cls.model_fields.items():
+            if (inner := key.removeprefix(f"{name}.")) in getattr(field.annotation, "model_fields", ()):
+                return f"Did you mean '{name}: {{{inner}: ...}}'?"
+        if ":" in key:
+            return "Put a space after the colon."
+        return suggest(key, cls.model_fields)
+
+
+class ParallelSplit(Section):
+    """Line-aligned files. Without `source`, the target is back-translated."""
+
+    target: str
+    source: str | None = None
+    images: str | None = None
+    photos: str | None = None
+    features: str | None = None
+    optional: bool = False
+
+
+class PublicFiles(Section):
+    """Each file lies under `folder` if the user has it, and else under `url`."""
+
+    url: str
+    folder: str
+    sha256: dict[str, str]
+
+
+class Synthetic(Section):
+    cue: Literal["picture", "text"]
+    pictures: Annotated[int, Field(ge=10, le=1_000_000)]
+
+
+class Corpus(Section):
+    captions: str | None = None
+    manifest: str | None = None
+    release: str | None = None
+    parallel: dict[Name, ParallelSplit] | None = None
+    synthetic: Synthetic | None = None
+    photos: str | None = None
+    photos_optional: bool = False
+    columns: dict[Role, str] = {}
+    ignore_splits: list[str] = []
+    keep: Keep = "ambiguous"
+    translator: TranslatorName | None = None
+    translations: str | None = None
+    source_language: str | None = None
+    target_language: Annotated[str, AfterValidator(language_code)] = "en"
+    how_to_get: str = ""
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if [self.captions or self.manifest or self.release, self.parallel, self.synthetic].count(None) != 2:
+            raise ValueError("give exactly one of captions (or a manifest), parallel and synthetic")
+        if self.parallel is not None:
+            if not {"train", "valid"} < self.parallel.keys():
+                raise ValueError("parallel needs train, valid and at least one test set")
+            if len({split.source is None for split in self.parallel.values()}) > 1:
+                raise ValueError("give a source for every split of parallel, or for none")
+            if given := self.model_fields_set & {"keep", "translations", "columns", "ignore_splits"}:
+                raise ValueError(f"{min(given)} goes with captions, not with parallel")
+        if self.translator == "file" and not self.translations:
+            raise ValueError("the translator 'file' needs translations: a file with a line for each caption")
+        if self.translations and self.translator not in (None, "file"):
+            raise ValueError(f"give translations or the translator '{self.translator}', not both")
+        return self
+
+    @property
+    def brings_source(self) -> bool:
+        if self.parallel:
+            return self.parallel["train"].source is not None
+        return bool(self.translations) or "source" in self.columns
+
+
+class SystemDefinition(Section):
+    """Which kind of system takes which of these is for `systems/` to say."""
+
+    fusion: Annotated[str, AfterValidator(_check_fusion)] | None = None
+    word_dropout: Share = 0
+    outputs: str | None = None
+    model: str | None = None
+    label: str = ""
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if [self.fusion, self.outputs, self.model].count(None) != 2:
+            raise ValueError("give either fusion or outputs, or a model")
+        return self
+
+
+class Words(Section):
+    pronouns: str | None
+    nouns: str | None
+    professions: str | None
+
+
+class Filter(Section):
+    profession_min_count: PositiveInt
+    profession_purity: Annotated[float, Field(gt=0.5, le=1)]
+
+
+class Split(Section):
+    valid: PositiveInt
+    test: PositiveInt
+    seed: Seed
+
+
+class Download(Section):
+    timeout: Seconds
+    threads: Threads
+    per_host: Threads
+    retries: Retries
+    retry_failed: bool
+    max_bytes: Annotated[int, Field(gt=0, le=100 * 2**20)]
+    max_pixels: Annotated[int, Field(gt=0, le=80_000_000)]
+    placeholder_urls: Annotated[int, Field(ge=2)]
+    allow_private_hosts: bool
+
+
+class Backtranslation(Section):
+    translator: TranslatorName
+    language: Language
+    url: Annotated[str, Field(pattern=r"^https?://[^/@\s]+(/\S*)?$")] | None
+    model: str
+    threads: Threads
+    requests_per_second: Annotated[float, Field(gt=0)] | None
+    timeout: Seconds
+    retries: Retries
+
+    @model_validator(mode="after")
+    def _leaves_english(self) -> Self:
+        if language_code(self.language) == "en" and self.translator not in ("neutralise", "file"):
+            raise ValueError("the language is English, which the captions already are")
+        return self
+
+    @property
+    def name(self) -> str:
+        """Names the cache of this translator's work."""
+        maker = self.model if self.translator == "huggingface" else urlsplit(self.url or "").hostname
+        return re.sub(r"[^\w.-]+", "--", "-".join(filter(None, [self.translator, maker, self.language])))
+
+    @property
+    def key_variable(self) -> str | None:
+        has_key = self.translator in ("libre", "deepl", "microsoft", "yandex")
+        return f"{self.translator.upper()}_API_KEY" if has_key else None
+
+    def key(self) -> str:
+        """From the environment, and never from a file. Your own LibreTranslate server may need none."""
+        key = os.environ.get(self.key_variable or "", "").strip()
+        if self.key_variable and not key and not (self.translator == "libre" and self.url):
+            raise InputError(f"The translator '{self.translator}' needs its key in the variable {self.key_variable}.")
+        return key
+
+
+class Text(Section):
+    bpe_merges: PositiveInt
+    max_tokens: Annotated[int, Field(gt=0, le=1000)]
+
+
+class Features(Section):
+    backbone: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+    pretrained: bool
+    image_size: Annotated[int, Field(ge=32, le=1024)]
+    grid_size: PositiveInt | None
+
+    @property
+    def name(self) -> str:
+        """Features may stand in for each other exactly when their names are equal."""
+        grid = f"-grid{self.grid_size}" if self.grid_size else ""
+        return f"{self.backbone}{'' if self.pretrained else '-untrained'}-{self.image_size}px{grid}"
+
+
+PUBLISHED_FEATURES = Features(backbone="resnet50.tv_in1k", pretrained=True, image_size=224, grid_size=None)
+
+
+class Model(Section):
+    encoder_layers: PositiveInt
+    decoder_layers: PositiveInt
+    heads: PositiveInt
+    width: Annotated[int, Field(ge=4, multiple_of=2)]
+    feed_forward: PositiveInt
+    dropout: Annotated[float, Field(ge=0, le=0.9)]
+    gate: Literal["paper", "authors_code"]
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width {self.width} is not a multiple of {self.heads} heads")
+        return self
+
+
+class Training(Section):
+    batch_tokens: PositiveInt
+    learning_rate: Annotated[float, Field(gt=0)]
+    initial_learning_rate: Annotated[float, Field(ge=0)]
+    warmup_updates: PositiveInt
+    adam_betas: tuple[Share, Share]
+    label_smoothing: Share
+    patience: PositiveInt
+    max_epochs: PositiveInt | None
+    average_last: PositiveInt
+
+
+class Search(Section):
+    beam: Annotated[int, Field(gt=0, le=100)]
+    max_length: Annotated[int, Field(gt=0, le=1000)]
+
+
+class WrongImages(Section):
+    draws: Annotated[int, Field(gt=0, le=100)]
+    seed: Seed
+
+
+class Evaluation(Section):
+    gender_words: Literal["pronouns", "pronouns_and_nouns"]
+    resamples: Annotated[int, Field(ge=100, le=100_000)]
+    min_gendered: PositiveInt
+    accuracy_margin: Annotated[float, Field(ge=0)]
+    bleu_margin: Annotated[float, Field(ge=0)]
+    min_photos: PositiveInt
+
+
+class AuditRules(Section):
+    min_count: PositiveInt
+    purity: Annotated[float, Field(gt=0.5, le=1)]
+    drop_leaking: bool
+
+
+class BitextFiles(Section):
+    """Each list has a source file, then a target file, then gold links or further references."""
+
+    folder: str
+    train: Annotated[list[str], Field(min_length=2, max_length=2)]
+    dev: Annotated[list[str], Field(min_length=3)]
+    test: Annotated[list[str], Field(min_length=3)]
+    links: str | None = None
+    translate_dev: Annotated[list[str], Field(min_length=2)] | None = None
+    translate_test: Annotated[list[str], Field(min_length=2)] | None = None
+
+    @model_validator(mode="after")
+    def _tunes_what_it_translates(self) -> Self:
+        if (self.translate_dev is None) != (self.translate_test is None):
+            raise ValueError("give both translate_dev and translate_test, or neither")
+        return self
+
+    def paths(self, key: str) -> list[str]:
+        names = getattr(self, key) or []
+        return [str(Path(self.folder, name)) for name in ([names] if isinstance(names, str) else names)]
+
+    def all_paths(self) -> list[str]:
+        return [path for key in type(self).model_fields if key != "folder" for path in self.paths(key)]
+
+
+class Compute(Section):
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
+    train_threads: PositiveInt
+    jobs_per_gpu: PositiveInt
+
+
+class Cluster(Section):
+    partition: str | None
+    gpu_partition: str | None
+    account: str | None
+    train_minutes: PositiveInt
+
+
+class Fairseq(Section):
+    python: str | None
+
+
+class Settings(Section):
+    study: str
+    data_dir: str
+    corpora: Names | None
+    systems: Names
+    seeds: Annotated[list[Seed], BeforeValidator(_as_list), Field(min_length=1)]
+    corpus_definitions: dict[Name, Corpus]
+    public_files: dict[Name, PublicFiles]
+    system_definitions: dict[Name, SystemDefinition]
+    words: Words
+    filter: Filter
+    download: Download
+    split: Split
+    backtranslation: Backtranslation
+    text: Text
+    features: Features
+    model: Model
+    training: Training
+    search: Search
+    wrong_images: WrongImages
+    evaluation: Evaluation
+    audit: AuditRules
+    bitexts: Names | None
+    bitext_definitions: dict[Name, BitextFiles]
+    eflomal: bool
+    engine: Literal["mmtcheck", "fairseq"]
+    fairseq: Fairseq
+    compute: Compute
+    cluster: Cluster
+
+    @classmethod
+    def _hint(cls, key: str) -> str:
+        if key in Corpus.model_fields:
+            return "It belongs to a corpus, under `corpus_definitions`."
+        return super()._hint(key)
+
+
+class StudySettings(Settings):
+    """A whole study's, which must also fit together. A single step is given only some."""
+
+    @model_validator(mode="after")
+    def _labels_synthetic_data(self) -> Self:
+        for name, corpus in self.corpus_definitions.items():
+            if corpus.synthetic and "synthetic" not in name:
+                raise ValueError(f"call the corpus '{name}' 'synthetic_{name}', so that every table says so")
+        return self
+
+    @model_validator(mode="after")
+    def _selects_what_is_defined(self) -> Self:
+        for kind, chosen, defined in [
+            ("corpus", self.corpora or [], list(self.corpus_definitions)),
+            ("system", self.systems, list(self.system_definitions)),
+            ("bitext", self.bitexts or [], [*self.bitext_definitions, "synthetic"]),
+        ]:
+            for name in chosen:
+                if name not in defined:
+                    raise ValueError(f"there is no {kind} '{name}'. {suggest(name, defined)}")
+        for name in self.systems if self.engine == "fairseq" else []:
+            if ":" in (self.system_definitions[name].fusion or ""):
+                raise ValueError(f"the system '{name}' has a fusion of your own, which fairseq cannot run")
+        for key in ("corpora", "systems", "seeds", "bitexts"):
+            listed = getattr(self, key) or []
+            if len(set(listed)) < len(listed):
+                raise ValueError(f"{key} lists the same one twice: {listed}")
+        return self

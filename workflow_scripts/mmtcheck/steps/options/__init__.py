@@ -1,0 +1,40 @@
+"""Arguments that several commands share."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from mmtcheck.settings.sections import Settings
+from mmtcheck.settings.studies import load_settings, merge
+from mmtcheck.settings.yaml_text import parse_yaml, read_yaml
+
+
+def add_output(parser: ArgumentParser, metavar: str, what: str) -> None:
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar=metavar, help=what)
+
+
+def add_settings(parser: ArgumentParser) -> None:
+    what = "what differs from config.yaml: a .yaml file, or text such as 'search: {beam: 1}'"
+    parser.add_argument("--settings", action="append", default=[], metavar="YAML", help=what)
+
+
+def add_hardware(parser: ArgumentParser) -> None:
+    parser.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
+    parser.add_argument("--threads", type=int, metavar="N", help="CPU threads (default: all)")
+
+
+def add_engine(parser: ArgumentParser) -> None:
+    parser.add_argument("--fairseq-python", metavar="PATH", help="for `engine: fairseq`")
+    add_settings(parser)
+    add_hardware(parser)
+
+
+def settings_of(args: Namespace, **flags: dict[str, Any]) -> Settings:
+    """The defaults, then --settings, then those flags of each section that were given."""
+    overrides: dict[str, Any] = {}
+    for given in args.settings:
+        is_file = given.endswith((".yaml", ".yml"))
+        overrides = merge(overrides, read_yaml(Path(given)) if is_file else parse_yaml(given, "--settings"))
+    for section, values in flags.items():
+        overrides = merge(overrides, {section: {key: value for key, value in values.items() if value is not None}})
+    return load_settings(overrides)

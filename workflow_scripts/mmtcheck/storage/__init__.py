@@ -1,0 +1,1 @@
+"""Files, tables, journals and versioned records."""

@@ -1,0 +1,1 @@
+"""The kinds of system, behind one interface."""

@@ -1,0 +1,124 @@
+"""Our own engine: from prepared text to a saved model, and from that to a test set's translations."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, fields
+from functools import cached_property
+from pathlib import Path
+
+from torch import Tensor
+
+from mmtcheck.corpora.rows import TRAIN, VALID, read_rows
+from mmtcheck.errors import InputError
+from mmtcheck.evaluation.conditions import PROBES, RIGHT
+from mmtcheck.evaluation.runs import Run
+from mmtcheck.evaluation.test_sets import TestSet
+from mmtcheck.nmt.batching import Example
+from mmtcheck.nmt.checkpoints import Checkpoints, Epoch
+from mmtcheck.nmt.fusion import features_read_by
+from mmtcheck.nmt.model import Transformer
+from mmtcheck.nmt.prepared import CODEC_FILE, PAIRS_FILE, CodecSpec
+from mmtcheck.nmt.probes import probe
+from mmtcheck.nmt.saved import ModelCard, load_model, save_model
+from mmtcheck.nmt.subwords import Codec
+from mmtcheck.nmt.training import train
+from mmtcheck.nmt.translation import FeatureReader, translate
+from mmtcheck.nmt.vocabulary import Vocabulary
+from mmtcheck.runtime.hardware import set_up
+from mmtcheck.settings.sections import SystemDefinition
+from mmtcheck.storage.files import file_sha256, fingerprint
+from mmtcheck.storage.tsv import write_tsv
+from mmtcheck.systems.interface import Supplies, System
+from mmtcheck.vision.decoding import BLANK_PHOTO
+from mmtcheck.vision.features import ImageFeatures
+
+
+class Engine:
+    """Another engine replaces `learn` and `search`."""
+
+    def __init__(self, system: System, supplies: Supplies) -> None:
+        self.system, self.supplies, self.device = system, supplies, set_up(supplies.device, supplies.threads)
+
+    def train(self, text: Path, seed: int, folder: Path) -> None:
+        definition, settings, codec = self.system.definition, self.system.settings, CodecSpec.load(text / CODEC_FILE)
+        training, validation = _read_examples(text / PAIRS_FILE, Vocabulary(codec.vocabulary))
+        inputs, features, image_width = [text / PAIRS_FILE, *map(Path, self.system.files())], None, 0
+        if images := self._images(definition):
+            images.require([example.image for example in training + validation])
+            inputs.append(images.index_path)
+            features, image_width = images.index.settings, images.shape[-1]
+        card = ModelCard(definition, seed, settings.model, settings.training, codec, features, image_width)
+        stamp = fingerprint([settings.engine, card.describe(), *map(file_sha256, inputs)])
+        checkpoints = Checkpoints(folder, stamp, settings.training.average_last)
+        weights, history = self.learn(card, training, validation, checkpoints)
+        write_tsv(folder / "history.tsv", [field.name for field in fields(Epoch)], map(astuple, history))
+        save_model(folder, card, weights)
+        checkpoints.remove()
+
+    def learn(
+        self, card: ModelCard, training: list[Example], validation: list[Example], checkpoints: Checkpoints
+    ) -> tuple[dict[str, Tensor], list[Epoch]]:
+        return train(card, training, validation, self._images(card.system), checkpoints, self.device)
+
+    @cached_property
+    def model(self) -> tuple[Transformer, ModelCard]:
+        network, card = load_model(Path(str(self.system.definition.model)))
+        return network.to(self.device), card
+
+    def answer(self, test: TestSet) -> Run:
+        (network, card), photos, measured = self.model, self._photos(test), {}
+        codec = Codec(card.codec)
+        sources = list(map(codec.encode_source, test.sources))
+        found = self.search(sources, photos)
+        if card.features:
+            examples = list(map(Example, sources, map(codec.encode_target, test.references)))
+            probed = {draw: names for draw, names in photos.items() if not any(c.covers(draw) for c in PROBES)}
+            measured = probe(network, examples, self._readers(probed), RIGHT.name)
+        return Run({draw: list(map(codec.decode, lines)) for draw, lines in found.items()}, measured)
+
+    def search(self, sources: list[list[int]], photos: Mapping[str, list[str]]) -> dict[str, list[list[int]]]:
+        return translate(self.model[0], sources, self._readers(photos), self.system.settings.search)
+
+    def _images(self, definition: SystemDefinition) -> ImageFeatures | None:
+        if (kind := features_read_by(definition)) is None:
+            return None
+        if self.supplies.features is None:
+            raise InputError(f"The fusion '{definition.fusion}' reads images. Give --features.")
+        return ImageFeatures(self.supplies.features, kind)
+
+    def _photos(self, test: TestSet) -> dict[str, list[str]]:
+        """The draws that the model can tell apart."""
+        card, name = self.model[1], test.folder.name
+        if card.features is None or (images := self._images(card.system)) is None:
+            return {RIGHT.name: []}
+        if not test.images:
+            raise InputError(f"This model reads images, so the set {name} needs photos.")
+        if images.index.settings != card.features:
+            raise InputError(
+                f"The features of {name} come from {images.index.settings.name}, but the model was trained on "
+                f"{card.features.name}. Encode both with the same backbone."
+            )
+        # Published feature files have no blank picture.
+        has_blank = BLANK_PHOTO in images.index.photos
+        photos = {draw: names for draw, names in test.images.items() if has_blank or BLANK_PHOTO not in names}
+        images.require([name for names in photos.values() for name in names])
+        return photos
+
+    def _readers(self, photos: Mapping[str, Sequence[str]]) -> dict[str, FeatureReader]:
+        images = self._images(self.model[1].system)
+
+        def reading(names: Sequence[str]) -> FeatureReader:
+            return lambda numbers: images.read([names[number] for number in numbers]) if images else None
+
+        return {draw: reading(names) for draw, names in photos.items()}
+
+
+def _read_examples(path: Path, vocabulary: Vocabulary) -> tuple[list[Example], list[Example]]:
+    splits: dict[str, list[Example]] = {TRAIN: [], VALID: []}
+    for row in read_rows(path):
+        if row.split in splits:
+            source, target = (vocabulary.encode(side.split()) for side in (row.source, row.caption))
+            splits[row.split].append(Example(source, target, row.image))
+    for name, examples in splits.items():
+        if not examples:
+            raise InputError(f"{path}: the {name} split is empty.")
+    return splits[TRAIN], splits[VALID]

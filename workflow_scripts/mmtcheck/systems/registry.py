@@ -1,0 +1,25 @@
+"""Every kind of system. The first that fits a definition runs it."""
+
+from mmtcheck.errors import InputError, suggest
+from mmtcheck.settings.sections import Settings, SystemDefinition
+from mmtcheck.systems import outputs, trained
+from mmtcheck.systems.interface import System
+
+KINDS: list[type[System]] = [
+    outputs.OutputFiles,
+    trained.FairseqSystem,
+    trained.TrainedSystem,
+]
+
+
+def system_of(definition: SystemDefinition, settings: Settings) -> System:
+    for kind in KINDS:
+        if (system := kind(definition, settings)).fits():
+            return system
+    raise InputError(f"There is no model '{definition.model}'.")
+
+
+def system_named(name: str, settings: Settings) -> System:
+    if name not in settings.system_definitions:
+        raise InputError(f"There is no system '{name}'. {suggest(name, settings.system_definitions)}")
+    return system_of(settings.system_definitions[name], settings)

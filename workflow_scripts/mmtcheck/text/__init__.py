@@ -1,0 +1,1 @@
+"""Tokens, gender and word lists."""

@@ -1,0 +1,96 @@
+"""English words that state a gender, shared by the filter, the neutraliser and the metric."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from mmtcheck.errors import InputError
+from mmtcheck.settings.languages import language_code
+from mmtcheck.settings.sections import Settings, Words
+from mmtcheck.text.word_files import read_word_file
+
+WORD = re.compile(r"[^\W\d_]+")
+ASCII_LETTERS_ONLY = bytes(code if bytes([code]).isalpha() else ord(" ") for code in range(256)).lower()
+BUILT_IN = Path(__file__).parent / "wordlists"
+IRREGULAR_PLURALS = {"child": "children", "person": "people", "wife": "wives", "man": "men"}
+
+
+class Gender(StrEnum):
+    MALE = "male"
+    FEMALE = "female"
+
+
+@dataclass(frozen=True)
+class Entry:
+    gender: Gender | None
+    neutral: str
+
+
+def words_of(text: str) -> list[str]:
+    """Runs of letters, so that `he's` holds `he`, and `hero` does not."""
+    if text.isascii():  # Several times faster, which counts on millions of captions.
+        return text.encode().translate(ASCII_LETTERS_ONLY).decode().split()
+    return WORD.findall(unicodedata.normalize("NFC", text).lower())
+
+
+def plural(noun: str) -> str:
+    for ending, replacement in IRREGULAR_PLURALS.items():
+        if noun.endswith(ending):
+            return noun.removesuffix(ending) + replacement
+    if re.search("[^aeiou]y$", noun):
+        return noun[:-1] + "ies"
+    return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
+
+
+def gender_of(words: list[str], lexicon: Mapping[str, Entry]) -> Gender | None:
+    """The one gender that the words state. None for both or neither."""
+    stated = {lexicon[word].gender for word in words if word in lexicon} - {None}
+    return stated.pop() if len(stated) == 1 else None
+
+
+def _read_word_list(path: Path, phrases: bool = False) -> Iterator[tuple[int, str, Entry]]:
+    genders = {"": None, "m": Gender.MALE, "f": Gender.FEMALE} | {str(gender): gender for gender in Gender}
+    for number, word, gender, neutral in read_word_file(path):
+        if not phrases and not WORD.fullmatch(word):
+            raise InputError(f"{path}, line {number}: '{word}' is not one word. Start a comment with #.")
+        if gender not in genders:
+            raise InputError(f"{path}, line {number}: the gender is '{gender}', not male or female.")
+        yield number, " ".join(words_of(word)), Entry(genders[gender], neutral)
+
+
+def load_pronouns(path: str | None = None) -> dict[str, Entry]:
+    pronouns = {}
+    for number, word, entry in _read_word_list(Path(path or BUILT_IN / "pronouns.tsv")):
+        if entry.gender is None:
+            raise InputError(f"{path}, line {number}: write a gender after the pronoun, as in '{word},male'.")
+        pronouns[word] = entry
+    return pronouns
+
+
+def load_nouns(path: str | None = None) -> dict[str, Entry]:
+    """Gendered nouns, singular and plural."""
+    listed = {word: entry for _, word, entry in _read_word_list(Path(path or BUILT_IN / "nouns.tsv"))}
+    plurals = {
+        plural(word): Entry(entry.gender, entry.neutral and plural(entry.neutral)) for word, entry in listed.items()
+    }
+    return plurals | listed
+
+
+def load_professions(path: str | None = None) -> list[str]:
+    return [word for _, word, _ in _read_word_list(Path(path or BUILT_IN / "professions.tsv"), phrases=True)]
+
+
+def load_gendered_words(words: Words) -> dict[str, Entry]:
+    return load_nouns(words.nouns) | load_pronouns(words.pronouns)
+
+
+def gender_lexicon(settings: Settings, language: str) -> dict[str, Entry]:
+    """The words that tell a sentence's gender. The built-in ones would misread German's `her`."""
+    words = settings.words
+    if language_code(language) != "en" and not words.pronouns:
+        return {}
+    with_nouns = settings.evaluation.gender_words == "pronouns_and_nouns"
+    return load_gendered_words(words) if with_nouns else load_pronouns(words.pronouns)

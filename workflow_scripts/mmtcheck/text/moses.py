@@ -1,0 +1,31 @@
+"""The paper's text form: lower case, Moses punctuation, Moses tokens."""
+
+import re
+import unicodedata
+
+from sacremoses import MosesDetokenizer, MosesPunctNormalizer, MosesTokenizer
+
+from mmtcheck.settings.languages import language_code, lower
+
+# Most captions are plain words with commas and a full stop, which need none of Moses's many substitutions.
+PLAIN_WORD = "[a-zß-öø-ÿğış]+"
+PLAIN_SENTENCE = re.compile(rf"(?:{PLAIN_WORD},? )*({PLAIN_WORD})\.?")
+
+
+class Moses:
+    def __init__(self, language: str) -> None:
+        self.language = language = language_code(language)
+        self._normaliser = MosesPunctNormalizer(language, perl_parity=True)
+        self._tokeniser = MosesTokenizer(language)
+        self._abbreviations = set(self._tokeniser.NONBREAKING_PREFIXES)
+        self._detokeniser = MosesDetokenizer(language)
+
+    def tokenise(self, sentence: str) -> list[str]:
+        lowered = lower(unicodedata.normalize("NFC", sentence), self.language)
+        if (plain := PLAIN_SENTENCE.fullmatch(lowered)) and plain[1] not in self._abbreviations:
+            return lowered.replace(",", " ,").replace(".", " .").split()
+        # Moses's rule for a German full stop inside quotation marks looks at the line's end.
+        return list(self._tokeniser.tokenize(self._normaliser.normalize(lowered + "\n")))
+
+    def detokenise(self, tokens: list[str]) -> str:
+        return str(self._detokeniser.detokenize(tokens))

@@ -1,0 +1,101 @@
+"""Stored image features: an index from photo names to rows of .npy files, which are mapped from disk."""
+
+import mmap
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+
+from mmtcheck.errors import InputError, some_of
+from mmtcheck.settings.sections import Features
+from mmtcheck.storage.files import check_format, read_json, write_json
+
+FORMAT = 1
+FeatureKind = Literal["pooled", "grid"]
+FEATURE_KINDS: tuple[FeatureKind, ...] = ("pooled", "grid")
+
+
+@dataclass(frozen=True)
+class Shard:
+    """The grid is [photo, cell, channel], unless `grid_channels` says that so many channels come first."""
+
+    pooled: Path
+    grid: Path
+    grid_channels: int | None = None
+
+
+@dataclass(frozen=True)
+class FeatureIndex:
+    settings: Features
+    photos: Mapping[str, tuple[Shard, int]]
+
+    def save(self, path: Path) -> None:
+        shards = {shard: number for number, shard in enumerate(dict.fromkeys(s for s, _ in self.photos.values()))}
+        # Relative paths, so that the folder of results can be moved.
+        here = path.parent.resolve()
+        files = [
+            {kind: os.path.relpath(getattr(shard, kind).resolve(), here) for kind in FEATURE_KINDS}
+            | ({"grid_channels": shard.grid_channels} if shard.grid_channels else {})
+            for shard in shards
+        ]
+        photos = {name: [shards[shard], row] for name, (shard, row) in self.photos.items()}
+        write_json(path, {"format": FORMAT, "encoder": self.settings.model_dump(), "shards": files, "photos": photos})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        stored = read_json(path)
+        check_format(path, stored, FORMAT)
+        shards = [
+            Shard(path.parent / files["pooled"], path.parent / files["grid"], files.get("grid_channels"))
+            for files in stored["shards"]
+        ]
+        photos = {name: (shards[shard], row) for name, (shard, row) in stored["photos"].items()}
+        return cls(Features(**stored["encoder"]), photos)
+
+
+class ImageFeatures:
+    """One kind of features for a list of photos, read a batch at a time."""
+
+    def __init__(self, index_path: Path, kind: FeatureKind) -> None:
+        self.index = FeatureIndex.load(index_path)
+        self.index_path, self._kind = index_path, kind
+        # Each mapping holds a file open, and a process may have about 1,000.
+        self._mapped = lru_cache(maxsize=400)(self._map)
+        self.shape = self._view(next(iter(self.index.photos)))[1].shape
+
+    def require(self, names: Sequence[str]) -> None:
+        if missing := [name for name in dict.fromkeys(names) if name not in self.index.photos]:
+            raise InputError(f"{self.index_path} has no features for {some_of([repr(n) for n in missing])}.")
+
+    def read(self, names: Sequence[str]) -> np.ndarray:
+        """Float16: [photo, channel] if pooled, and [photo, cell, channel] if a grid."""
+        batch = np.empty((len(names), *self.shape), np.float16)
+        self.read_into(batch, names)
+        return batch
+
+    def read_into(self, batch: np.ndarray, names: Sequence[str]) -> None:
+        for position, name in enumerate(names):
+            mapping, batch[position] = self._view(name)
+            # The pages stay in the system's cache, but no longer count as this job's memory.
+            mapping.madvise(mmap.MADV_DONTNEED)
+
+    def _view(self, name: str) -> tuple[mmap.mmap, np.ndarray]:
+        shard, row = self.index.photos[name]
+        mapping, array = self._mapped(shard.pooled if self._kind == "pooled" else shard.grid)
+        if self._kind == "pooled":
+            return mapping, array[row].ravel()
+        return mapping, array[row].reshape(shard.grid_channels, -1).T if shard.grid_channels else array[row]
+
+    def _map(self, path: Path) -> tuple[mmap.mmap, np.ndarray]:
+        try:
+            array = np.load(path, mmap_mode="r")
+            return array.base, np.asarray(array)
+        except (OSError, ValueError, EOFError) as error:
+            raise InputError(
+                f"The features in {path} are missing or cut off. Delete {self.index_path} and run again: "
+                "only their photos are encoded anew."
+            ) from error

@@ -1,0 +1,119 @@
+"""Photos by name, from folders, tar files and zip files. Archives are read in place, never unpacked."""
+
+import lzma
+import re
+import tarfile
+import unicodedata
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path, PurePosixPath
+
+from mmtcheck.errors import InputError, some_of
+from mmtcheck.storage.files import users_files
+
+MAX_PHOTO_BYTES = 100 * 2**20
+PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".avif"}
+# zipfile raises RuntimeError for a password, and for a compression that it lacks.
+ARCHIVE_ERRORS = (OSError, EOFError, RuntimeError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+
+
+def photo_name(name: str) -> str:
+    """Flickr8k and MSCOCO write `1000.jpg#3` for a caption of the photo `1000.jpg`."""
+    return re.sub(r"#\d+$", "", name)
+
+
+def read_photos(sources: Sequence[Path], names: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    """Each name with its photo's bytes, in the order that is fastest to read."""
+    for source, names_of in _locate(sources, names).items():
+        for member, content in _read_members(source, names_of):
+            for name in names_of[member]:
+                yield name, content
+
+
+def _locate(sources: Sequence[Path], names: Collection[str]) -> dict[Path, dict[str, list[str]]]:
+    """Find a name as a path, or else as the end of exactly one path, with or without its extension."""
+    paths = {name: _path(photo_name(name).replace("\\", "/")) for name in names}
+    wanted = {path.name.lower() for path in paths.values()}
+    candidates = defaultdict(list)
+    for source in sources:
+        for member in list_members(source):
+            path = _path(member)
+            stem = path.stem.lower() if path.suffix.lower() in PHOTO_SUFFIXES else None
+            for key in wanted & {path.name.lower(), stem}:
+                candidates[key].append((source, member))
+    located: dict[Path, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    missing = []
+    for name, path in paths.items():
+        found = candidates[path.name.lower()]
+        found = (
+            [place for place in found if _path(place[1]) == path]
+            or [place for place in found if f"/{_path(place[1])}".endswith(f"/{path}")]
+            or [place for place in found if _same_folder(place[0] / place[1], path)]
+        )
+        if len(found) > 1:
+            places = some_of([f"{source}/{member}" for source, member in found])
+            raise InputError(f"The photo '{name}' could be any of {places}. Give its folder with its name.")
+        if found:
+            located[found[0][0]][found[0][1]].append(name)
+        else:
+            missing.append(name)
+    if missing:
+        raise InputError(
+            f"{some_of(list(map(str, sources)))} lacks {len(missing):,} of {len(paths):,} photos: "
+            f"{some_of(missing)}. Add them, or remove their captions."
+        )
+    return located
+
+
+def _path(name: str) -> PurePosixPath:
+    """macOS stores an accented letter of a file's name as two characters."""
+    return PurePosixPath(unicodedata.normalize("NFC", name))
+
+
+def _same_folder(found: Path, named: PurePosixPath) -> bool:
+    """Whether the folders in a name, as in `Images/1.jpg`, agree with where the file lies."""
+    folders = [part for part in named.parent.parts if part != ".."]
+    return not folders or list(found.absolute().parent.parts[-len(folders) :]) == folders
+
+
+def list_members(source: Path) -> list[str]:
+    try:
+        if source.is_dir():
+            return sorted(path.relative_to(source).as_posix() for path in users_files(source))
+        if source.suffix.lower() == ".zip":
+            with zipfile.ZipFile(source) as archive:
+                return [member.filename for member in archive.infolist() if not member.is_dir()]
+        with tarfile.open(source) as tar:
+            return [member.name for member in tar if member.isfile()]
+    except ARCHIVE_ERRORS as error:
+        raise _unreadable(source, error) from error
+
+
+def _read_members(source: Path, members: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    def checked(member: str, size: int) -> str:
+        if size > MAX_PHOTO_BYTES:
+            raise InputError(f"{member} in {source} has {size:,} bytes. The limit is {MAX_PHOTO_BYTES:,}.")
+        return member
+
+    try:
+        if source.is_dir():
+            for member in sorted(members):
+                yield checked(member, (source / member).stat().st_size), (source / member).read_bytes()
+        elif source.suffix.lower() == ".zip":
+            with zipfile.ZipFile(source) as archive:
+                for member in sorted(members):
+                    yield checked(member, archive.getinfo(member).file_size), archive.read(member)
+        else:
+            with tarfile.open(source) as tar:
+                for entry in tar:
+                    if entry.name in members and (file := tar.extractfile(entry)):
+                        yield checked(entry.name, entry.size), file.read()
+    except ARCHIVE_ERRORS as error:
+        raise _unreadable(source, error) from error
+
+
+def _unreadable(source: Path, error: Exception) -> InputError:
+    cause = str(error).splitlines()[0].rstrip(":")
+    return InputError(f"Cannot read photos from {source} ({cause}). Give a folder, or a whole tar or zip file.")

@@ -1,0 +1,167 @@
+"""Where a corpus's text and photos come from, given what the user has at hand."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from mmtcheck.corpora.rows import TEST, TRAIN, VALID
+from mmtcheck.settings.sections import DOWNLOAD, PUBLISHED_FILES, ParallelSplit, Settings
+from mmtcheck.settings.studies import matches
+from mmtcheck.storage.files import plain_suffix
+
+CACHE = "results/cache"
+MAIN = "main"
+Origin = Literal["synthetic", "parallel", "release", "manifest", "captions"]
+
+
+class CorpusFiles:
+    """A corpus is made in parts. `main` is what training reads. Each test set of a parallel corpus is a
+    part of its own, so that adding one trains nothing again."""
+
+    def __init__(self, name: str, settings: Settings) -> None:
+        self.name, self.definition, self._settings = name, settings.corpus_definitions[name], settings
+        self.folder = f"results/{settings.study}/{name}"
+
+    def data(self, name: str) -> str:
+        return f"{self.folder}/data/{name}"
+
+    @cached_property
+    def origin(self) -> Origin:
+        definition = self.definition
+        if definition.synthetic or definition.parallel:
+            return "synthetic" if definition.synthetic else "parallel"
+        if definition.release and (matches(definition.release) or not (definition.manifest or definition.captions)):
+            return "release"
+        if definition.manifest and (matches(definition.manifest) or not definition.captions):
+            return "manifest"
+        return "captions"
+
+    @property
+    def is_filtered(self) -> bool:
+        return self.origin in ("synthetic", "captions")
+
+    @cached_property
+    def in_shards(self) -> bool:
+        return self.origin == "captions" and plain_suffix(Path(self.definition.captions or "")) == ".tar"
+
+    @property
+    def downloads(self) -> bool:
+        from_urls = self.origin == "captions" and self.definition.photos == DOWNLOAD and not self.in_shards
+        return from_urls or self.origin == "manifest"
+
+    def public_file(self, path: str) -> str | None:
+        """Where a file is fetched to, if it is absent and has a public address."""
+        for name, public in self._settings.public_files.items():
+            for file in public.sha256:
+                if Path(path) == Path(public.folder, file) and not Path(path).exists():
+                    return f"{CACHE}/public/{name}/{file}"
+        return None
+
+    @cached_property
+    def _splits(self) -> dict[str, ParallelSplit]:
+        given, found = self.definition.parallel or {}, {}
+        # Someone who brought the training text may have no network, so nothing optional is fetched for them.
+        fetching = bool(given and self.public_file(given[TRAIN].target))
+        for name, split in given.items():
+            if not split.optional or Path(split.target).exists() or (fetching and self.public_file(split.target)):
+                files = {role: path for role in ("source", "target", "images") if (path := getattr(split, role))}
+                found[name] = split.model_copy(update={k: self.public_file(v) or v for k, v in files.items()})
+        return found
+
+    def splits(self, part: str) -> dict[str, ParallelSplit]:
+        """A part's parallel files, under the name that the split has in the part's table."""
+        if not self._splits:
+            return {}
+        return {name: self._splits[name] for name in (TRAIN, VALID)} if part == MAIN else {TEST: self._splits[part]}
+
+    @cached_property
+    def test_sets(self) -> dict[str, str]:
+        """Each test set's name, with the part that holds it."""
+        if self.origin != "parallel":
+            return {self.name: MAIN}
+        return {self.name if name == TEST else name: name for name in self._splits if name not in (TRAIN, VALID)}
+
+    @property
+    def parts(self) -> list[str]:
+        return list(dict.fromkeys([MAIN, *self.test_sets.values()]))
+
+    def photos(self, part: str) -> list[str]:
+        """Patterns for the folders and archives that hold a part's photos."""
+        if self.photos_are_made:
+            return [f"{CACHE}/downloads" if self.downloads else self.data("photos.tar")]
+        if self.in_shards:
+            return [str(self.definition.captions)]
+        given = [split.photos or self.definition.photos for split in self.splits(part).values()]
+        return [pattern for pattern in dict.fromkeys(given or [self.definition.photos]) if pattern]
+
+    @property
+    def photos_are_made(self) -> bool:
+        return self.downloads or self.origin in ("synthetic", "release")
+
+    def photos_exist(self, part: str) -> bool:
+        return self.photos_are_made or (bool(self.photos(part)) and all(map(matches, self.photos(part))))
+
+    def published(self, part: str) -> dict[str, str]:
+        """Each split's prefix of published feature files, if they stand in for absent photos."""
+        prefixes = {name: split.features or "" for name, split in self.splits(part).items()}
+        present = all(prefix and published_files(prefix) for prefix in prefixes.values())
+        return prefixes if present and not self.photos_exist(part) else {}
+
+    def photos_are_optional(self, part: str) -> bool:
+        return self.definition.photos_optional or any(split.optional for split in self.splits(part).values())
+
+    def has_images(self, part: str) -> bool:
+        return self.photos_exist(part) or bool(self.published(part))
+
+    @property
+    def translator(self) -> str | None:
+        """None if the corpus brings its own source side."""
+        if self.origin == "release" or self.definition.brings_source:
+            return None
+        return self.definition.translator or self._settings.backtranslation.translator
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        source = self.definition.source_language or self._settings.backtranslation.language
+        return "en" if self.translator == "neutralise" else source, self.definition.target_language
+
+    def captions_table(self, part: str) -> str:
+        return self.data(f"{part}.captions.tsv")
+
+    def translated_table(self, part: str) -> str:
+        return self.data(f"{part}.pairs.tsv") if self.translator else self.captions_table(part)
+
+    @property
+    def audit(self) -> str | None:
+        """The gendered words that the audit follows are English."""
+        return f"{self.folder}/audit.json" if self.definition.target_language == "en" else None
+
+    def pairs_table(self, part: str) -> str:
+        """What the models are trained and tested on."""
+        drops = self.audit and self._settings.audit.drop_leaking
+        return self.data(f"{part}.without_leaks.tsv") if drops else self.translated_table(part)
+
+    def feature_index(self, part: str) -> str:
+        """In the cache, so that it goes when the features that it points to are deleted."""
+        return f"{CACHE}/features/{self._settings.study}.{self.name}.{part}.json"
+
+    @property
+    def description(self) -> str:
+        """What a reader of the corpus's numbers has to know about it."""
+        source, target = self.languages
+        if self.translator == "neutralise":
+            remarks = ["Neutralised English to English"]
+        else:
+            how = f", back-translated with {self.translator}" if self.translator and self.origin != "manifest" else ""
+            remarks = [f"From {source} to {target}{how}"]
+        if self.definition.synthetic:
+            remarks.append(f"The data is synthetic: only the {self.definition.synthetic.cue} tells the gender")
+        if self.origin == "release":
+            remarks.append("The authors' release")
+        elif self.definition.release:
+            remarks.append("A rebuilt corpus: its test set is not the paper's")
+        return ". ".join(remarks)
+
+
+def published_files(prefix: str) -> list[str]:
+    return [prefix + ending for ending in PUBLISHED_FILES.values() if Path(prefix + ending).exists()]

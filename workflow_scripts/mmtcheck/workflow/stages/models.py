@@ -1,0 +1,82 @@
+"""From sentence pairs to models, translations and scores."""
+
+from pathlib import Path
+
+from mmtcheck.systems.interface import Needs
+from mmtcheck.workflow.corpus_files import MAIN
+from mmtcheck.workflow.plan import Plan
+from mmtcheck.workflow.resources import Hardware
+from mmtcheck.workflow.stage import CORPUS, RUN, Job, Stage, files, given, settings_flag
+
+
+def _gender_words(plan: Plan) -> dict[str, str | None]:
+    """The word lists that tell a sentence's gender."""
+    words, with_nouns = plan.settings.words, plan.settings.evaluation.gender_words == "pronouns_and_nouns"
+    return {"pronouns": words.pronouns, "nouns": words.nouns if with_nouns else None}
+
+
+@Stage(RUN, ["model/model.safetensors", "model/history.tsv"], Hardware(4000, gpu=True, engine=True))
+def train(plan: Plan, corpus: str, system: str, seed: str) -> Job:
+    """Train until early stopping. Checkpoints lie beside the model, undeclared, to outlive a kill."""
+    sources, definition = plan.corpora[corpus], plan.settings.system_definitions[system]
+    shape = plan.settings.model.model_dump(exclude=set() if definition.fusion == "gated" else {"gate"})
+    chosen = {system: definition.model_dump(include={"fusion", "word_dropout"})}
+    inputs = [sources.data("text/subwords.tsv"), sources.data("text/codec.json"), *plan.system(system).files()]
+    arguments = [sources.data("text"), "--system", system, "--seed", seed]
+    if Needs.FEATURES in plan.system(system).needs:
+        inputs.append(sources.feature_index(MAIN))
+        arguments += ["--features", inputs[-1]]
+    return Job(inputs, arguments + settings_flag(plan, "engine", "training", model=shape, system_definitions=chosen))
+
+
+@Stage(RUN, ["translations/"], Hardware(4000, 30, gpu=True, engine=True))
+def decode(plan: Plan, corpus: str, system: str, seed: str) -> Job:
+    """Translate every test set under every condition."""
+    sets, sources, chosen = plan.test_sets(corpus, system), plan.corpora[corpus], plan.system(system)
+    folders, arguments = [plan.test_folder(corpus, name) for name in sets], ["--system", system]
+    inputs, definition = (
+        chosen.files(),
+        {"system_definitions": {system: chosen.definition.model_dump(exclude={"label"})}},
+    )
+    if Needs.TRAINING in chosen.needs:
+        inputs, definition = [f"{plan.run_folder(corpus, system, seed)}/model/model.safetensors"], {}
+        arguments = ["--model", *inputs]
+    indexes = [sources.feature_index(part) for part in sets.values() if Needs.FEATURES in chosen.needs]
+    arguments += ["--test", *folders, "--features", *indexes]
+    for part in sets.values() if Needs.PHOTOS in chosen.needs else []:
+        arguments += ["--photos", *files(sources.photos(part))]
+        inputs += [] if sources.downloads else files(sources.photos(part))
+    inputs = list(dict.fromkeys([*inputs, *folders, *indexes]))
+    return Job(inputs, arguments + settings_flag(plan, "engine", "search", **definition))
+
+
+@Stage(CORPUS, ["test/{test_set}/"], log="{test_set}.test_set")
+def test_set(plan: Plan, corpus: str, test_set: str) -> Job:
+    """Write out a test set, with the wrong photos that every system gets."""
+    sources, words = plan.corpora[corpus], _gender_words(plan)
+    pairs = sources.pairs_table(sources.test_sets[test_set])
+    evaluation = {"gender_words": plan.settings.evaluation.gender_words}
+    settings = settings_flag(plan, "wrong_images", words=words, evaluation=evaluation)
+    return Job([pairs, *given(*words.values())], [pairs, "--lang", sources.languages[1], *settings])
+
+
+@Stage(CORPUS, ["evaluation.json"], Hardware(4000, 30))
+def evaluate(plan: Plan, corpus: str) -> Job:
+    """Score all runs of a corpus, with intervals and verdicts."""
+    sources, words = plan.corpora[corpus], _gender_words(plan)
+    folders = [plan.test_folder(corpus, name) for name in sources.test_sets]
+    inputs = [*folders, *given(*words.values())]
+    arguments = ["--test", *folders, "--lang", sources.languages[1], *settings_flag(plan, "evaluation", words=words)]
+    if sources.audit:
+        inputs.append(sources.audit)
+        arguments += ["--audit", sources.audit]
+    runs = list(plan.runs(corpus))
+    for run in runs:
+        arguments += ["--run", run.system, str(run.seed), run.folder]
+        if run.external:
+            inputs += [str(file) for name in sources.test_sets for file in sorted(Path(run.folder, name).glob("*.txt"))]
+        else:
+            inputs.append(run.folder)
+    if text_only := [run.system for run in runs if plan.systems[run.system].needs == Needs.TRAINING]:
+        arguments += ["--baseline", text_only[0]]
+    return Job(inputs, arguments)
