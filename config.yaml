@@ -89,15 +89,18 @@ search:
   max_length: 200             # subwords in a translation
 
 wrong_images:
-  draws: 5                    # each gives every sentence a photo that is not its own
+  draws: 5                    # each gives all the sentences of a photo one other photo
   seed: 1
 
 evaluation:
   gender_words: pronouns      # or pronouns_and_nouns
   resamples: 1000             # of the test photos, for the 95% intervals
-  min_gendered: 30            # with fewer gendered references, the verdict rests on BLEU
-  accuracy_margin: 2.0        # "ignores image" needs the drop's interval within this many points of 0,
-  bleu_margin: 0.5            # or within this much BLEU,
+  permutations: 10000         # for the test of the right photo against wrong ones
+  min_gendered: 30            # with fewer gendered references, a verdict leads with BLEU
+  accuracy_margin: 2.0        # "ignores image" needs every accuracy's drop within this many points of 0,
+  bleu_margin: 0.5            # BLEU's within this,
+  chrf_margin: 0.5            # chrF's within this,
+  score_margin: 0.05          # your own scores' within this share of their standard deviation over sentences,
   min_photos: 100             # and at least this many photos
 
 audit:                        # a source word leaks the gender if it is aligned with a gendered English word

@@ -1,76 +1,137 @@
-"""How often verdicts and intervals are right, on synthetic outcomes whose truth is known.
+"""How often verdicts are right, on synthetic translations whose truth is known, through the real scoring code.
 
-python benchmarks/simulations.py
+python benchmarks/simulations.py [--sets 1000] [NUMBER...]
 """
 
+import argparse
+import random
+from collections import Counter
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
-from tabulate import tabulate
 
-from mmtcheck.evaluation.metrics.gender import GENDER_ACCURACY, MALE, MALE_RIGHT
-from mmtcheck.evaluation.uncertainty import Bootstrap, estimate
-from mmtcheck.evaluation.verdict import verdict
+from mmtcheck.evaluation.comparison import compare
+from mmtcheck.evaluation.conditions import RIGHT, WRONG, image_lists
+from mmtcheck.evaluation.metrics.overlap import Counting
+from mmtcheck.evaluation.results import SystemResult
+from mmtcheck.evaluation.runs import Notes, Run
+from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.settings.studies import load_settings
 
-ACCURACY, DRAWS = 0.7, 5
+SETTINGS = load_settings()
+VERBS, THINGS = ["holds", "carries", "finds", "drops"], ["kite", "bicycle", "old book", "red umbrella", "dog"]
+PLACES = ["in the park", "on a sandy beach", "near the river bank", "at home"]
 
 
 @dataclass(frozen=True)
 class Scenario:
-    """`drop` is the true one, in points; each seed's own differs from it by `seed_sd`."""
+    """A model gets 70% of genders right. Any photo, right or wrong, flips `flips` of them and rewords `rewords`.
 
-    drop: float
-    photos: int
-    captions_each: int
-    seeds: int
+    With `together`, it flips all captions of a photo at once. `drop` is the true drop in gender accuracy, or with
+    `women_only` in balanced accuracy, and each seed's own differs from it by `seed_sd`.
+    """
+
+    name: str
+    photos: int = 120
+    captions: int = 1
+    seeds: int = 1
+    male: float = 0.6
+    flips: float = 0.02
+    rewords: float = 0.05
+    together: bool = False
+    drawn_by_sentence: bool = False
+    photos_known: bool = True
+    language: str = "en"
+    drop: float = 0
     seed_sd: float = 0
+    women_only: bool = False
 
 
+FIVE = {"photos": 80, "captions": 5}
+STEADY = {"flips": 0, "rewords": 0}
 SCENARIOS = [
-    Scenario(0, 1000, 1, 1),
-    Scenario(0, 200, 5, 5, 1.5),
-    Scenario(0, 40, 1, 1),
-    Scenario(10, 1000, 1, 1),
-    Scenario(10, 200, 5, 5, 1.5),
-    Scenario(10, 1000, 1, 3, 1.5),
+    Scenario("blind, deterministic", **STEADY),
+    Scenario("blind, disturbed by any photo"),
+    Scenario("the same", photos=1000),
+    Scenario("the same, 3 seeds", seeds=3),
+    Scenario("the same, 5 seeds", seeds=5),
+    Scenario("the same, without gender", rewords=0.3, language="de"),
+    Scenario("the same, 94% male", photos=430, male=0.94),
+    Scenario("five captions a photo, disturbed together", together=True, **FIVE),
+    Scenario("five captions, disturbed singly, drawn by sentence", drawn_by_sentence=True, **FIVE),
+    Scenario("five captions, disturbed singly, photos not given", photos_known=False, **FIVE),
+    Scenario("five captions, disturbed together, drawn by sentence", together=True, drawn_by_sentence=True, **FIVE),
+    Scenario("five captions, disturbed together, photos not given", together=True, photos_known=False, **FIVE),
+    Scenario("drop at the margin", photos=100, drop=2, **STEADY),
+    Scenario("drop at the margin", photos=500, drop=2, **STEADY),
+    Scenario("drop at the margin, disturbed", photos=500, drop=2),
+    Scenario("94% male, sees women: balanced drop of 7", photos=430, male=0.94, drop=7, women_only=True, **STEADY),
+    Scenario("the same, at the margin", photos=430, male=0.94, drop=2, women_only=True, **STEADY),
+    Scenario("drop of 15, seed deviation 9, 5 seeds", photos=200, seeds=5, drop=15, seed_sd=9),
 ]
 
 
-def simulate(scenario: Scenario, repeats: int) -> dict[str, float]:
-    """Percentages. Captions of one photo mostly succeed together, under all seeds and photos."""
-    rng, rules = np.random.default_rng(0), load_settings().evaluation
-    photo_of = np.arange(scenario.photos).repeat(scenario.captions_each)
-    bootstrap = Bootstrap(photo_of.astype(str).tolist(), rules.resamples)
+@cache
+def sentence(frame: int, is_male: bool, style: int) -> str:
+    """Style 0 is the reference's wording, and the others are ways to miss it."""
+    verb, thing, place = random.Random(frame).choice(VERBS), THINGS[frame % 5], PLACES[frame % 4]
+    verb, place = [(verb, place), ("has", place), (verb, "outside"), ("takes", f"{place} today")][style]
+    return f"{'He' if is_male else 'She'} {verb} {'his' if is_male else 'her'} {thing} {place}."
 
-    def sometimes_anew(luck: np.ndarray, share: float) -> np.ndarray:
-        """Still uniform, but for a share of photos drawn again."""
-        return np.where((rng.random(scenario.photos) < share)[photo_of], rng.random(scenario.photos)[photo_of], luck)
 
-    def resampled(*correct: np.ndarray) -> np.ndarray:
-        counts = np.zeros((len(correct), len(photo_of), 5))
-        counts[..., MALE], counts[..., MALE_RIGHT] = 1, correct
-        return bootstrap.scores(list(counts), GENDER_ACCURACY.formula)
+def one_set(scenario: Scenario, rng: np.random.Generator) -> SystemResult:
+    count = scenario.photos
+    own = np.arange(count).repeat(scenario.captions)
+    male, frames = (rng.random(count) < scenario.male)[own], rng.integers(60, size=len(own)).tolist()
+    settings = SETTINGS.wrong_images.model_copy(update={"seed": int(rng.integers(2**30))})
+    lists = image_lists(own.astype(str).tolist(), [None] * len(own), settings)
+    shown = {draw: np.array(names, int) for draw, names in lists.items() if RIGHT.covers(draw) or WRONG.covers(draw)}
+    for draw in filter(WRONG.covers, shown) if scenario.drawn_by_sentence else []:
+        shown[draw] = (own + rng.integers(1, count, len(own))) % count
+    photo_is_male = male[:: scenario.captions]
 
-    tally = []
-    for _ in range(repeats):
-        own_luck = rng.random(len(photo_of))
-        with_own = np.where(rng.random(len(photo_of)) < 0.3, own_luck, rng.random(scenario.photos)[photo_of])
-        with_others, right, wrong = sometimes_anew(with_own, 0.3), [], []
-        for shift in rng.normal(0, scenario.seed_sd / 100, scenario.seeds):
-            right.append(resampled(sometimes_anew(with_own, 0.1) < ACCURACY + shift))
-            draws = [sometimes_anew(with_others, 0.3) < ACCURACY - scenario.drop / 100 for _ in range(DRAWS)]
-            wrong.append(resampled(*draws))
-        score, drop = (estimate(np.array(right) - minus, scenario.photos) for minus in (0, np.array(wrong)))
-        tally.append(
-            [
-                verdict(drop, GENDER_ACCURACY, scenario.photos, rules) == "uses image",
-                drop.low <= scenario.drop <= drop.high,
-                score.low <= 100 * ACCURACY <= score.high,
-            ]
-        )
-    return dict(zip(["uses image", "drop covered", "score covered"], 100 * np.mean(tally, axis=0), strict=True))
+    def run() -> Run:
+        # A model that reads the gender off a wrong photo errs when that shows the other one.
+        errs = scenario.male / 2 if scenario.women_only else 2 * scenario.male * (1 - scenario.male)
+        share = rng.normal(scenario.drop, scenario.seed_sd) / 100 / errs
+        sees = (rng.random(count) < share)[own] & ~(male & scenario.women_only)
+        guess, styles = male ^ (rng.random(len(own)) >= 0.7), rng.integers(4, size=len(own))
+        by_pair, translations = rng.random((count, count)) if scenario.together else None, {}
+        for draw, photos in shown.items():
+            chance = rng.random(len(own)) if by_pair is None else by_pair[own, photos]
+            said = np.where(sees, photo_is_male[photos], guess) ^ (chance < scenario.flips)
+            style = np.where(rng.random(len(own)) < scenario.rewords, rng.integers(4, size=len(own)), styles)
+            translations[draw] = list(map(sentence, frames, said.tolist(), style.tolist()))
+        return Run(translations, notes=Notes(cautions=[]))
+
+    references = list(map(sentence, frames, male.tolist(), [0] * len(own)))
+    test = TestSet(Path(), [], references, {RIGHT.name: lists[RIGHT.name]} if scenario.photos_known else {})
+    runs = {seed: run() for seed in range(scenario.seeds)}
+    return compare(test, {"model": runs}, scenario.language, SETTINGS).systems["model"]
+
+
+def simulate(scenario: Scenario, sets: int) -> dict[str, float]:
+    """The percentage of each verdict. sacrebleu's counts are remembered, as the sentences repeat."""
+    rng, remembered = np.random.default_rng(0), cache(Counting.counts)
+
+    def counts(self: Counting, language: str, references: list[str], texts: list[str]) -> list[list[int]]:
+        return [remembered(self, language, tuple(references), (text,))[0] for text in texts]
+
+    with patch.object(Counting, "counts", counts):
+        results = (one_set(scenario, rng) for _ in range(sets))
+        verdicts = Counter(f"{found.verdict}{', cautioned' * bool(found.cautions)}" for found in results)
+    verdicts["uses image"] += verdicts["uses image, cautioned"]
+    return {name: 100 * verdicts[name] / sets for name in ("uses image", "ignores image", "ignores image, cautioned")}
 
 
 if __name__ == "__main__":
-    print(tabulate([vars(scenario) | simulate(scenario, 2000) for scenario in SCENARIOS], "keys", floatfmt=".1f"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("numbers", type=int, nargs="*", default=range(len(SCENARIOS)), help="of the scenarios")
+    parser.add_argument("--sets", type=int, default=1000)
+    args = parser.parse_args()
+    for scenario in map(SCENARIOS.__getitem__, args.numbers):
+        shares = " | ".join(f"{share:.1f}" for share in simulate(scenario, args.sets).values())
+        print(f"| {scenario.name} | {scenario.photos} × {scenario.captions} | {shares} |", flush=True)

@@ -14,8 +14,11 @@ dependencies:
       - pyarrow>=16
       - pydantic>=2.7
       - pyyaml>=6
+      - regex>=2023
       - requests>=2.32,<3
       - sacrebleu>=2.4,<2.7
+      - sacrebleu[ja]
+      - sacrebleu[ko]
       - sacremoses>=0.1.1
       - safetensors>=0.4
       - scipy>=1.13

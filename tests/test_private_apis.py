@@ -8,7 +8,7 @@ import deep_translator
 import requests
 import sacrebleu
 import torch
-from snakemake.workflow import Workflow
+from snakemake.api import Workflow
 from urllib3.connection import HTTPConnection
 
 from mmtcheck.corpora.web.connections import set_body

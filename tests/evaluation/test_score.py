@@ -12,17 +12,13 @@ from mmtcheck.evaluation.metrics.interface import References
 from mmtcheck.evaluation.metrics.registry import METRICS
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.significance import holm
+from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.storage.files import read_lines
 from support.files import write
+from support.scoring import score
 
 REFERENCES = [f"{'She' if number % 2 else 'He'} walks down street {number}." for number in range(120)]
 SWAPPED = [f"{'He' if number % 2 else 'She'} walks down street {number}." for number in range(120)]
-
-
-def score(mmtcheck, references, translations, *wrong, flags=()):
-    files = ["--ref", write("ref", *references), "--hyp", write("hyp", *translations)]
-    files += [word for n, lines in enumerate(wrong) for word in ("--incongruent", write(f"wrong{n}", *lines))]
-    return json.loads(mmtcheck("score", *files, *flags, "--json").out)
 
 
 def test_gender_accuracy_as_the_paper_defines_it(mmtcheck):
@@ -72,7 +68,9 @@ def test_files_of_different_lengths_are_refused(mmtcheck):
 def test_bleu_and_chrf_from_counts_are_sacrebleus(pairs):
     references, translations = zip(*pairs, strict=True)
     for name, theirs in [("sacrebleu", sacrebleu.corpus_bleu), ("chrf", sacrebleu.corpus_chrf)]:
-        [counts] = METRICS[name].statistics(References(references, "en", {}), [Run({"right": translations})])
+        [counts] = METRICS[name].statistics(
+            References(TestSet(Path(), [], references, {}), "en", {}), [Run({"right": translations})]
+        )
         ours = METRICS[name].formula(counts["right"].sum(0, dtype=float))
         assert ours == pytest.approx(theirs(translations, [references]).score)
 
@@ -92,6 +90,7 @@ def test_no_sentence_keeps_its_photo_and_the_other_gender_is_the_other(mmtcheck)
     draws = [read_lines(Path(f"out/images.wrong{draw}.txt")) for draw in range(1, 6)]
     assert len(set(map(tuple, draws))) == 5
     assert all(own != given and given in images for draw in draws for own, given in zip(images, draw, strict=True))
+    assert all(len(set(zip(images, draw, strict=True))) == len(set(images)) for draw in draws)  # drawn by photo
     other = read_lines(Path("out/images.other_gender.txt"))
     assert all(own[0] != given[0] for own, given in zip(images, other, strict=True))
 
@@ -131,18 +130,18 @@ def test_numbered_captions_of_one_photo_are_one_photo(mmtcheck):
     )
 
 
-def test_an_image_that_is_ignored_for_gender_but_used_for_other_words_is_said_to_be(mmtcheck):
+def test_an_image_that_is_used_for_colours_and_not_for_gender_is_used(mmtcheck):
     right, wrong = (write(colour, *[f"She holds her {colour} kite."] * 100) for colour in ("red", "blue"))
     printed = mmtcheck("score", "--ref", right, "--hyp", right, "--incongruent", wrong).out
-    assert "Verdict: ignores image" in printed
-    assert "the image is used for something else" in printed
+    assert "Verdict: uses image (p < 0.001)" in printed
+    assert "BLEU falls" in printed
 
 
 @pytest.mark.parametrize(("line", "cause"), [("a a the", "BLEU is only"), ("They walks down street 1.", "100% of the")])
 def test_a_verdict_on_a_system_that_hardly_translates_comes_with_a_caution(line, cause, mmtcheck):
     files = ["--ref", write("ref", *REFERENCES), "--incongruent", write("wrong", *[line] * 120)]
     assert cause in mmtcheck("score", *files, "--hyp", write("hyp", *[line] * 120)).out
-    assert "Beware" not in mmtcheck("score", *files, "--hyp", "ref").out
+    assert "Caution" not in mmtcheck("score", *files, "--hyp", "ref").out
 
 
 def test_a_list_of_photos_is_no_translation(mmtcheck):

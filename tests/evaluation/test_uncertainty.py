@@ -1,22 +1,24 @@
+import tracemalloc
+from itertools import product
+
 import numpy as np
 import pytest
 
-from mmtcheck.evaluation.metrics.registry import METRICS
-from mmtcheck.evaluation.results import Estimate
-from mmtcheck.evaluation.uncertainty import estimate
-from mmtcheck.evaluation.verdict import verdict
-from mmtcheck.settings.studies import load_settings
-from simulations import Scenario, simulate
+from mmtcheck.evaluation.permutation import influences, permutation_p
+from mmtcheck.evaluation.uncertainty import Bootstrap, estimate
+from simulations import STEADY, Scenario, simulate
 
 
-def test_a_model_that_ignores_the_image_is_seldom_said_to_use_it():
-    found = simulate(Scenario(drop=0, photos=100, captions_each=3, seeds=2, seed_sd=1.5), 500)
-    assert found["uses image"] <= 6
-    assert min(found["drop covered"], found["score covered"]) >= 93
+def test_a_model_that_any_photo_disturbs_is_seldom_said_to_use_it():
+    assert simulate(Scenario("blind", photos=100), 100)["uses image"] <= 6
 
 
-def test_a_ten_point_drop_is_found():
-    assert simulate(Scenario(drop=10, photos=1000, captions_each=1, seeds=1), 100)["uses image"] >= 95
+def test_a_drop_at_the_margin_is_seldom_said_to_be_none():
+    assert simulate(Scenario("margin", photos=150, drop=2, **STEADY), 100)["ignores image"] <= 6
+
+
+def test_seeds_that_differ_widely_still_give_a_verdict():
+    assert simulate(Scenario("seeds", photos=200, seeds=5, drop=15, seed_sd=9), 10)["uses image"] == 100
 
 
 def test_where_only_seeds_vary_the_interval_is_students():
@@ -24,17 +26,21 @@ def test_where_only_seeds_vary_the_interval_is_students():
     assert (found.value, found.high - found.value) == pytest.approx((3, 2.7764 * 2.5**0.5 / 5**0.5), abs=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("low", "high", "metric", "photos", "expected"),
-    [
-        (0.1, 5, "gender_accuracy", 500, "uses image"),
-        (0.1, 1.9, "gender_accuracy", 100, "ignores image"),
-        (0.1, 1.9, "gender_accuracy", 99, "uses image"),
-        (0.1, 1.9, "bleu", 100, "uses image"),
-        (-0.4, 0.4, "bleu", 100, "ignores image"),
-        (-3, 1, "gender_accuracy", 500, "inconclusive"),
-    ],
-)
-def test_the_verdict(low, high, metric, photos, expected):
-    drop = Estimate(value=(low + high) / 2, sd=None, low=low, high=high, p=None)
-    assert verdict(drop, METRICS[metric], photos, load_settings().evaluation) == expected
+@pytest.mark.parametrize("draws", [1, 3])
+def test_the_permutation_p_is_that_of_trying_every_choice(draws):
+    outcomes = np.random.default_rng(draws).random((6, 1 + draws)) + np.eye(1 + draws)[0] * 0.2
+    gains = influences(np.stack([outcomes, np.ones_like(outcomes)], axis=-1), lambda sums: sums[..., 0] / sums[..., 1])
+    picks = np.array([gains[range(6), choice] for choice in product(range(1 + draws), repeat=6)])
+    both = [picks.sum(1), picks.sum(1) / np.linalg.norm(picks, axis=1)]
+    assert gains[:, 0].sum() == pytest.approx(outcomes[:, 0].mean() - outcomes.mean())
+    assert permutation_p(gains, 100_000) == pytest.approx(max((v >= v[0] - 1e-12).mean() for v in both), rel=0.2)
+
+
+def test_memory_stays_bounded_however_many_resamples():
+    tracemalloc.start()
+    bootstrap = Bootstrap(list(map(str, range(5000))), 10_000)
+    scores = bootstrap.scores(bootstrap.by_photo([np.ones((5000, 2))]), lambda sums: sums[..., 0])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (scores.shape, set(scores[0])) == ((1, 10_001), {5000})
+    assert peak < 200e6  # All the weights at once would be 400 MB.

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from mmtcheck.evaluation.results import CorpusResult, SetResult
-from mmtcheck.report.outline import CorpusOutline, Outline, Study
+from mmtcheck.report.outline import CorpusOutline, Outline
 from mmtcheck.report.table1 import table1_rows
 from mmtcheck.settings.studies import load_settings
 from mmtcheck.text.gender import load_pronouns
@@ -19,4 +19,4 @@ def test_the_paper_s_figures_stand_only_beside_its_own_languages(target, sentenc
     outline = Outline(study="mine", labels={}, rules=load_settings().evaluation, corpora={"multi30k": corpus})
     [row] = table1_rows(outline, load_pronouns())
     assert row[4] == sentences
-    assert [cells["transformer"][0] for cells in Study(outline).paper.values()] == bleu
+    assert [cells["transformer"][0] for cells in outline.findings().paper.values()] == bleu

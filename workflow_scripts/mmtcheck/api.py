@@ -1,6 +1,7 @@
 """What `import mmtcheck` offers. See docs/python.md."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -15,8 +16,10 @@ from mmtcheck.alignment.parameters import Parameters
 from mmtcheck.alignment.training import train_dictionary
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.evaluation.comparison import of_one_system
-from mmtcheck.evaluation.conditions import RIGHT, WRONG
-from mmtcheck.evaluation.runs import Run
+from mmtcheck.evaluation.conditions import RIGHT, by_draw
+from mmtcheck.evaluation.own_scores import own_name
+from mmtcheck.evaluation.runs import Run, require_text
+from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.report.single import as_record
 from mmtcheck.settings.studies import load_settings
 
@@ -29,13 +32,41 @@ def score(
     images: Sequence[str] | None = None,
     lang: str = "en",
     settings: dict[str, Any] | None = None,
+    further_references: Sequence[Sequence[str]] = (),
+    sources: Sequence[str] | None = None,
+    baseline: Sequence[str] | None = None,
+    scores: Mapping[str, Sequence[Sequence[float]]] | None = None,
 ) -> dict[str, Any]:
     """What `mmtcheck score --json` prints. `incongruent` holds the translations under each draw of wrong images."""
-    wanted = _as_lines(references, len(references))
-    given = {RIGHT.name: translations} | {WRONG.draw(draw): lines for draw, lines in enumerate(incongruent, 1)}
-    texts = {condition: _as_lines(lines, len(wanted)) for condition, lines in given.items()}
-    photos = None if images is None else _as_lines(images, len(wanted))
-    return as_record(of_one_system(wanted, Run(texts), photos, lang, load_settings(settings)))
+    count = len(references)
+
+    def text(lines: Sequence[str], origin: str) -> list[str]:
+        return require_text(_as_lines(lines, count), origin)
+
+    first, *further = (text(lines, "`references`") for lines in [references, *further_references])
+    photos = {} if images is None else {RIGHT.name: _as_lines(images, count)}
+    test = TestSet(Path(), [] if sources is None else text(sources, "`sources`"), first, photos, further)
+    origins = by_draw("`translations`", (f"`incongruent[{number}]`" for number in range(len(incongruent))))
+    texts = {draw: text(lines, origins[draw]) for draw, lines in by_draw(translations, incongruent).items()}
+    own = {own_name(name): _as_numbers(name, lists, count) for name, lists in (scores or {}).items()}
+    without = (
+        None
+        if baseline is None
+        else Run({RIGHT.name: text(baseline, "`baseline`")}, origins={RIGHT.name: "`baseline`"})
+    )
+    return as_record(
+        of_one_system(test, Run(texts, scores=own, origins=origins), lang, load_settings(settings), without)
+    )
+
+
+def _as_numbers(name: str, lists: Sequence[Sequence[float]], count: int) -> dict[str, list[float]]:
+    with suppress(ValueError, TypeError):
+        numbers = np.array(lists, float)
+        if numbers.shape[1:] == (count,) and np.isfinite(numbers).all():
+            return by_draw(numbers[0].tolist(), numbers[1:].tolist())
+    raise InputError(
+        f"The scores '{name}' are lists of {count:,} numbers: the right photos', and then each wrong draw's."
+    )
 
 
 def _as_lines(given: Sequence[str], count: int) -> list[str]:

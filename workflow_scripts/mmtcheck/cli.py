@@ -7,13 +7,14 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from mmtcheck import __version__
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.runtime.progress import log, start_logging
 
 STEPS = Path(__file__).with_name("steps")
-EVERYDAY = ["run", "score", "wrong-images", "translate", "align", "audit", "ebmt"]
+EVERYDAY = ["run", "score", "compare", "wrong-images", "translate", "align", "audit", "ebmt"]
 COMMANDS = list(dict.fromkeys(EVERYDAY + sorted(path.stem.replace("_", "-") for path in STEPS.glob("[!_]*.py"))))
 
 
@@ -21,6 +22,15 @@ def _summary(command: str) -> str:
     """The first sentence of the step's docstring, without importing it."""
     source = (STEPS / f"{command.replace('-', '_')}.py").read_text(encoding="utf-8")
     return re.split(r"\.\s", source.removeprefix('"""'))[0]
+
+
+class _Once(argparse.Action):
+    """argparse would keep a repeated flag's last value, and drop the others in silence."""
+
+    def __call__(self, parser: Any, args: argparse.Namespace, values: Any, flag: str | None = None) -> None:
+        if vars(args).setdefault("given", {}).setdefault(self.dest, values) != values:
+            raise InputError(f"{flag} is given twice, with different values. Give it once.")
+        setattr(args, self.dest, values)
 
 
 def build_parser(chosen: str | None) -> argparse.ArgumentParser:
@@ -32,6 +42,7 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
         if name == chosen:
             step = importlib.import_module(f"mmtcheck.steps.{name.replace('-', '_')}")
             command.description = step.__doc__
+            command.register("action", None, _Once)
             step.add_arguments(command)
             command.add_argument("--log", type=Path, metavar="FILE", help="write the full log here")
             command.set_defaults(run=step.run)

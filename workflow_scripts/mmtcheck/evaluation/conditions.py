@@ -1,14 +1,16 @@
 """A condition says which photo each sentence gets (Elliott 2018)."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import WrongImages
 from mmtcheck.text.gender import Gender
 from mmtcheck.vision.decoding import BLANK_PHOTO
 
+Item = TypeVar("Item")
 Photos = Sequence[str]
 Genders = Sequence[Gender | None]
 
@@ -38,8 +40,13 @@ def _another(own: str, photos: Photos, rng: random.Random) -> str:
 
 
 def _at_random(photos: Photos, genders: Genders, settings: WrongImages) -> list[list[str]]:
-    rngs = [random.Random(f"{settings.seed} {draw}") for draw in range(1, settings.draws + 1)]
-    return [[_another(own, photos, rng) for own in photos] for rng in rngs]
+    """All sentences of a photo get the same wrong one, so that a wrong photo stands just as the right one does."""
+    distinct, draws = list(dict.fromkeys(photos)), []
+    for draw in range(1, settings.draws + 1):
+        rng = random.Random(f"{settings.seed} {draw}")
+        instead = {own: _another(own, distinct, rng) for own in distinct}
+        draws.append([instead[own] for own in photos])
+    return draws
 
 
 def _of_other_gender(photos: Photos, genders: Genders, settings: WrongImages) -> list[list[str]]:
@@ -58,6 +65,10 @@ OTHER_GENDER = Condition("other_gender", "other gender", "a photo whose caption 
 BLANK = Condition("blank", "blank image", "a grey picture", lambda photos, *_: [[BLANK_PHOTO] * len(photos)])
 PROBES = [OTHER_GENDER, BLANK]
 CONDITIONS = [RIGHT, WRONG, *PROBES]
+
+
+def by_draw(right: Item, wrong: Iterable[Item]) -> dict[str, Item]:
+    return {RIGHT.name: right} | {WRONG.draw(number): item for number, item in enumerate(wrong, 1)}
 
 
 def image_lists(photos: Photos, genders: Genders, settings: WrongImages) -> dict[str, list[str]]:

@@ -7,19 +7,19 @@ from typing import Literal
 from mmtcheck.evaluation.conditions import RIGHT, WRONG
 from mmtcheck.evaluation.metrics.interface import References
 from mmtcheck.evaluation.results import Change
-from mmtcheck.evaluation.test_sets import TestSet
 
 FIRST_DRAW = WRONG.draw(1)
 SHOWN_PER_OUTCOME = 4
 
 
-def changed_examples(test: TestSet, translations: Mapping[str, Sequence[str]], references: References) -> list[Change]:
+def changed_examples(translations: Mapping[str, Sequence[str]], references: References) -> list[Change]:
     """The first few of each outcome, in the test set's order: nothing is picked for looking good."""
-    if FIRST_DRAW not in translations or FIRST_DRAW not in test.images:
+    if FIRST_DRAW not in translations:
         return []
+    test, photos = references.test, references.test.photos
     examples, shown, seen = [], Counter[str](), set()
     for line, (right, wrong) in enumerate(zip(translations[RIGHT.name], translations[FIRST_DRAW], strict=True)):
-        if right == wrong or (photo := test.images[RIGHT.name][line]) in seen:
+        if right == wrong or (photo := photos[line]) in seen:
             continue
         outcome: Literal["helped", "hurt", "reworded"] = "reworded"
         if wanted := references.genders[line]:
@@ -32,11 +32,11 @@ def changed_examples(test: TestSet, translations: Mapping[str, Sequence[str]], r
             examples.append(
                 Change(
                     line=line + 1,
-                    source=test.sources[line],
+                    source=test.sources[line] if test.sources else "",
                     reference=test.references[line],
-                    photo=photo,
+                    photo=photo if test.images else "",
                     translation=right,
-                    wrong_photo=test.images[FIRST_DRAW][line],
+                    wrong_photo=test.images[FIRST_DRAW][line] if FIRST_DRAW in test.images else "",
                     wrong_translation=wrong,
                     outcome=outcome,
                 )

@@ -8,6 +8,7 @@ from mmtcheck.evaluation.conditions import RIGHT, Condition
 from mmtcheck.storage.records import Record, Stored
 
 Verdict = Literal["uses image", "ignores image", "inconclusive"]
+Benefit = Literal["helps", "does not help", "inconclusive"]
 
 
 class Estimate(Record):
@@ -54,6 +55,13 @@ class SystemResult(Record):
     verdict: Verdict | None
     scores: list[Score]
     examples: list[Change] = Field(default_factory=list)
+    reason: str = ""
+    cautions: list[str] = Field(default_factory=list)
+    benefit: Benefit | None = None
+    verdict_metric: str | None = None
+    p_value: float | None = None
+    seeds_using: int = 0
+    slight: bool = False
 
     def mean(self, metric: str, condition: Condition = RIGHT) -> float | None:
         """Over seeds, and for the condition `wrong` over its draws."""
@@ -65,7 +73,18 @@ class SystemResult(Record):
         return sum(values) / len(values) if values else None
 
 
+class PairedTest(Record):
+    """The first system's score minus the second's. Its p is corrected for all pairs."""
+
+    first: str
+    second: str
+    metric: str
+    difference: Estimate
+
+
 class SetResult(Record):
+    """`copy_scores` are what copying the source scores, where it is in the references' language."""
+
     sentences: int
     photos: int
     gendered: int
@@ -74,8 +93,11 @@ class SetResult(Record):
     verdict_metric: str
     signatures: dict[str, str]
     systems: dict[str, SystemResult]
+    margins: dict[str, float] = Field(default_factory=dict)
+    copy_scores: dict[str, float] | None = None
+    pairs: list[PairedTest] = Field(default_factory=list)
 
 
 class CorpusResult(Stored):
-    format: int = 1
+    format: int = 2
     sets: dict[str, SetResult]

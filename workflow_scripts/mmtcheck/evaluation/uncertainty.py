@@ -1,8 +1,9 @@
-"""Intervals and paired tests that account for both the test photos and the training seeds."""
+"""Intervals that account for both the test photos and the training seeds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import stdtr, stdtrit
 
 from mmtcheck.evaluation.metrics.interface import Formula
@@ -10,6 +11,7 @@ from mmtcheck.evaluation.results import Estimate
 
 # Five photos that all agree are still a coin's luck one time in 16.
 MIN_PHOTOS = 6
+CELLS_AT_ONCE = 4_000_000
 
 
 class Bootstrap:
@@ -19,21 +21,30 @@ class Bootstrap:
     """
 
     def __init__(self, photos: Sequence[str], resamples: int) -> None:
-        names, self._photo_of = np.unique(photos, return_inverse=True)
-        rng, self.photos = np.random.default_rng(0), len(names)
-        # Row 0 is the test set itself.
-        self._weights = np.ones((1 + resamples, self.photos))
-        for weights in self._weights[1:]:
-            weights[:] = np.bincount(rng.integers(self.photos, size=self.photos), minlength=self.photos)
+        names, self.photo_of = np.unique(photos, return_inverse=True)
+        self.photos, self._resamples = len(names), resamples
+        self._adder = csr_array((np.ones(len(photos)), (self.photo_of, np.arange(len(photos)))))
+        self._kept = list(self._weights()) if resamples * self.photos <= CELLS_AT_ONCE else None
 
-    def scores(self, counts: Sequence[np.ndarray], formula: Formula) -> np.ndarray:
-        """The score on the test set and on each resample, averaged over outputs such as the wrong draws."""
-        by_photo = np.zeros((self.photos, len(counts), counts[0].shape[1]))
-        np.add.at(by_photo, self._photo_of, np.stack(counts, axis=1))
-        sums = (self._weights @ by_photo.reshape(self.photos, -1)).reshape(-1, *by_photo.shape[1:])
-        scores = formula(sums)
-        # Taken from the first, so that equal outputs give exactly equal means.
-        return scores[:, 0] + (scores - scores[:, :1]).mean(axis=1)
+    def _weights(self) -> Iterator[np.ndarray]:
+        """How often each photo is drawn, a few resamples at a time. The first is the test set itself."""
+        yield np.ones((1, self.photos))
+        rng, step = np.random.default_rng(0), min(max(1, CELLS_AT_ONCE // self.photos), 1000)
+        for start in range(0, self._resamples, step):
+            drawn = rng.integers(self.photos, size=(min(step, self._resamples - start), self.photos))
+            yield np.array([np.bincount(row, minlength=self.photos) for row in drawn], float)
+
+    def by_photo(self, counts: Sequence[np.ndarray]) -> np.ndarray:
+        """[photo, output, count], from each output's [sentence, count]."""
+        sums = np.empty((self.photos, len(counts), counts[0].shape[1]))
+        for output, rows in enumerate(counts):
+            sums[:, output] = self._adder @ rows
+        return sums
+
+    def scores(self, by_photo: np.ndarray, formula: Formula) -> np.ndarray:
+        """[output, resample]."""
+        flat, shape = by_photo.reshape(self.photos, -1), (-1, *by_photo.shape[1:])
+        return np.concatenate([formula((part @ flat).reshape(shape)) for part in self._kept or self._weights()]).T
 
 
 def estimate(scores: np.ndarray, photos: int, minus: np.ndarray | None = None) -> Estimate:
@@ -58,4 +69,6 @@ def estimate(scores: np.ndarray, photos: int, minus: np.ndarray | None = None) -
         half_width = float(stdtrit(freedom, 0.975) * variance**0.5)
         p = float(2 * stdtr(freedom, -abs(value) / variance**0.5))
     # No test on so many photos can be surer than the sign test when all of them agree.
-    return Estimate(value=value, sd=sd, low=value - half_width, high=value + half_width, p=max(p, 2.0 ** (1 - photos)))
+    return Estimate(
+        value=value, sd=sd, low=value - half_width, high=value + half_width, p=max(p, 2.0 ** (1 - min(photos, 1000)))
+    )

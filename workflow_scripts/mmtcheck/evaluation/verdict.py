@@ -1,15 +1,98 @@
-"""From the interval of a drop to an answer: does the model use the image?"""
+"""From the evidence of every metric to two answers: does the model use the image, and does that help it?"""
 
-from mmtcheck.evaluation.metrics.interface import Metric
-from mmtcheck.evaluation.results import Estimate, Verdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mmtcheck.evaluation.evidence import Difference, Evidence
+from mmtcheck.evaluation.results import Benefit, Verdict
+from mmtcheck.evaluation.significance import holm
+from mmtcheck.evaluation.uncertainty import MIN_PHOTOS
+from mmtcheck.evaluation.wording import amount, interval, listed, number
 from mmtcheck.settings.sections import Evaluation
 
+LEVEL = 0.05
 
-def verdict(drop: Estimate, metric: Metric, photos: int, rules: Evaluation) -> Verdict:
-    """A drop that is certain but too small to matter counts as ignoring the image."""
-    if drop.low is None or drop.high is None or not metric.margin:
-        return "inconclusive"
-    margin = metric.margin(rules)
-    if photos >= rules.min_photos and -margin <= drop.low and drop.high <= margin:
-        return "ignores image"
-    return "uses image" if drop.low > 0 else "inconclusive"
+
+class Judgement(NamedTuple):
+    verdict: Verdict | None
+    reason: str
+    verdict_metric: str | None = None
+    p_value: float | None = None
+    seeds_using: int = 0
+    slight: bool = False
+
+
+def judge(asked: Sequence[Evidence], rules: Evaluation, is_sound: bool) -> Judgement:
+    """`asked` starts with the leading metric. Unless the output `is_sound`, no effect can be ruled out."""
+    if not asked:
+        return Judgement("inconclusive", "Too little of the output is sound to judge by.")
+    # Each seed's p is corrected for the metrics first, so that one more seed with a clear drop raises no bar.
+    by_seed = holm([min(1.0, len(asked) * min(own)) for own in zip(*(e.p_values for e in asked), strict=True)])
+    using = [seed for seed, p in enumerate(by_seed) if p < LEVEL]
+    if using and max(evidence.photos for evidence in asked) >= MIN_PHOTOS:
+        return _uses(asked, using, min(by_seed))
+
+    lead = asked[0]
+    unsure = [e for e in asked if not all(d.is_under(e.margin, sign) for d in e.seed_drops for sign in (1, -1))]
+    shown = unsure[0] if unsure else lead
+    verdict: Verdict = "inconclusive"
+    if not is_sound:
+        why = "The output has too many faults to rule out an effect."
+    elif (shown.drop.high or 0) < 0:
+        why = "Wrong photos do better: check that the files are not swapped."
+    elif unsure:
+        why = f"The test shows no effect, but one of {amount(shown.margin, shown.metric)} is not ruled out."
+    elif lead.photos < rules.min_photos:
+        why = f"It takes {rules.min_photos} photos that bear on it to rule out an effect, and there are {lead.photos}."
+    else:
+        margins = listed([f"{amount(e.margin, e.metric)} in {e.metric.label}" for e in asked])
+        seeds = f", in each of {len(by_seed)} seeds" * (len(by_seed) > 1)
+        verdict, why = "ignores image", f"Any effect is within {margins}{seeds}."
+    return Judgement(verdict, f"{_drop_in_words(shown)} {why}", shown.metric.name, min(by_seed))
+
+
+def _uses(asked: Sequence[Evidence], using: list[int], p: float) -> Judgement:
+    showing = {e: [seed for seed in using if len(asked) * e.p_values[seed] < LEVEL] for e in asked}
+    drops = {e: [e.seed_drops[seed].estimate.value for seed in seeds] for e, seeds in showing.items() if seeds}
+    large = [evidence for evidence, values in drops.items() if max(values) >= evidence.margin]
+    shown = (large or list(drops))[0]
+    sentences = [_drop_in_words(shown)]
+    if len(values := [drop.estimate.value for drop in shown.seed_drops]) > 1:
+        spread = " to ".join(number(value, shown.metric.digits) for value in (min(values), max(values)))
+        sentences.append(
+            f"The right photo is better in {len(using)} of {len(values)} seeds; the drops run from {spread}."
+        )
+    if others := [evidence.metric.label for evidence in drops if evidence is not shown]:
+        sentences.append(f"It shows in {listed(others)} too.")
+    if not large:
+        sentences.append(f"The effect is real but slight: under the margin of {amount(shown.margin, shown.metric)}.")
+    return Judgement("uses image", " ".join(sentences), shown.metric.name, p, len(using), slight=not large)
+
+
+def _drop_in_words(evidence: Evidence) -> str:
+    drop, metric = evidence.drop, evidence.metric
+    change = (
+        f"{'falls' if drop.value > 0 else 'rises'} by {amount(drop.value, metric)}" if drop.value else "does not change"
+    )
+    return f"With wrong photos, {metric.label} {change} (95% interval of the drop: {interval(drop, metric)})."
+
+
+def judge_benefit(gains: dict[Evidence, Difference], rules: Evaluation) -> tuple[Benefit, str]:
+    """`gains` are over the baseline, and start with the leading metric."""
+    if not gains:
+        return "inconclusive", "Faults in the output rule out a comparison with the baseline."
+
+    def in_words(evidence: Evidence) -> str:
+        gain, metric = gains[evidence].estimate, evidence.metric
+        change = f"{amount(gain.value, metric)} {'above' if gain.value > 0 else 'below'}" if gain.value else "equal to"
+        return f"{metric.label} is {change} the baseline's (95% interval of the gain: {interval(gain, metric)})"
+
+    clear = [e for e, gain in gains.items() if len(gains) * (gain.estimate.p or 1) / 2 < LEVEL]
+    better, worse = ([e for e in clear if sign * gains[e].estimate.value > 0] for sign in (1, -1))
+    lead = next(iter(gains))
+    if better and lead not in worse:
+        return "helps", f"The image helps: {in_words(better[0])}" + (f", but {in_words(worse[0])}." if worse else ".")
+    unsure = [evidence for evidence, gain in gains.items() if not gain.is_under(evidence.margin)]
+    if not unsure and (lead.photos >= rules.min_photos or worse):
+        return "does not help", f"The image does not help: {in_words(lead)}."
+    return "inconclusive", f"Whether the image helps is open: {in_words((unsure or [lead])[0])}."

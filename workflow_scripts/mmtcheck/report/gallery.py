@@ -7,16 +7,19 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
 
+import regex
 from PIL import ImageOps
 
 from mmtcheck.errors import InputError
+from mmtcheck.evaluation.order import UNSPACED
 from mmtcheck.evaluation.results import Change
-from mmtcheck.report.outline import Study
+from mmtcheck.report.findings import Findings
 from mmtcheck.runtime.progress import log
 from mmtcheck.vision.decoding import BadPhotoError, decode_photo
 from mmtcheck.vision.photos import read_photos
 
 THUMBNAIL_PIXELS = 144
+WORD = regex.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+|\s+")
 Marked = list[tuple[str, bool]]
 
 
@@ -36,8 +39,8 @@ def data_uri(content: bytes, media_type: str) -> str:
 
 
 def mark_changes(first: str, second: str) -> tuple[Marked, Marked]:
-    """Each sentence's words, and whether the other lacks them."""
-    a, b = first.split(), second.split()
+    """Each sentence's words and spaces, and whether the other lacks them."""
+    a, b = WORD.findall(first), WORD.findall(second)
     marked: tuple[Marked, Marked] = [], []
     for kind, a_start, a_end, b_start, b_end in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
         marked[0].extend((word, kind != "equal") for word in a[a_start:a_end])
@@ -60,11 +63,11 @@ def _thumbnails(sources: Sequence[Path], names: Collection[str]) -> dict[str, st
         return {}
 
 
-def cards(study: Study, photos: Mapping[str, Sequence[Path]]) -> list[Card]:
+def cards(findings: Findings, photos: Mapping[str, Sequence[Path]]) -> list[Card]:
     found = []
-    for test_set, result in study.sets.items():
+    for test_set, result in findings.sets.items():
         examples = [(system, example) for system, own in result.systems.items() for example in own.examples]
-        names = {name for _, example in examples for name in (example.photo, example.wrong_photo)}
+        names = {name for _, example in examples for name in (example.photo, example.wrong_photo)} - {""}
         sources = photos.get(test_set)
         shown = _thumbnails(sources, names) if sources and names else {}
         for system, example in examples:

@@ -2,22 +2,26 @@
 
 import platform
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
+from pathlib import Path
 
 from mmtcheck import __version__
 from mmtcheck.alignment.leaks import Audit
 from mmtcheck.corpora.rows import read_rows
+from mmtcheck.evaluation import wording as numbers
 from mmtcheck.evaluation.conditions import PROBES, RIGHT, WRONG, Condition
 from mmtcheck.evaluation.metrics.interface import Metric
 from mmtcheck.evaluation.metrics.registry import METRICS
-from mmtcheck.evaluation.results import SetResult
-from mmtcheck.report import wording
+from mmtcheck.evaluation.results import CorpusResult, SetResult
+from mmtcheck.report import plots, wording
+from mmtcheck.report.findings import Findings
 from mmtcheck.report.gallery import cards, data_uri
-from mmtcheck.report.outline import CorpusOutline, Provenance, Study
+from mmtcheck.report.outline import CorpusOutline, Outline, Provenance
+from mmtcheck.report.printed import PAIRS_HEADER, pair_rows
 from mmtcheck.report.table2 import corrected_p_values
 from mmtcheck.report.templating import render
-from mmtcheck.storage.files import file_sha256, read_json
+from mmtcheck.storage.files import file_sha256, read_json, write_bytes
 from mmtcheck.storage.tsv import read_tsv
 
 LIBRARIES = ("torch", "timm", "sacrebleu", "sacremoses", "subword-nmt", "numpy", "pillow")
@@ -44,31 +48,52 @@ def _details_of(result: SetResult) -> list[tuple[str, Metric, Condition]]:
     def exists(metric: Metric, condition: Condition) -> bool:
         return any(found.mean(metric.name, condition) is not None for found in result.systems.values())
 
-    columns = [(m.label, m, RIGHT if exists(m, RIGHT) else WRONG) for m in METRICS.values() if m.place == "details"]
-    columns += [
-        (f"{m.label}, {probe.label}", m, probe) for m in METRICS.values() if m.place != "details" for probe in PROBES
-    ]
+    details = [m for m in METRICS.values() if m.place == "details"]
+    columns = [(m.label, m, RIGHT if exists(m, RIGHT) else WRONG) for m in details]
+    columns += [(f"{m.label}, {p.label}", m, p) for m in METRICS.values() if m not in details for p in PROBES]
     return [column for column in columns if exists(*column[1:])]
 
 
-def render_page(study: Study, provenance: Provenance, plots: Mapping[str, bytes]) -> str:
+def study_sections(outline: Outline, provenance: Provenance) -> dict[str, object]:
+    """What a study's page has beyond its results."""
+    corpora = outline.corpora
+    return {
+        "funnels": {name: funnel(corpus) for name, corpus in corpora.items() if corpus.tables},
+        "link_loss": {name: list(read_tsv(c.link_loss)) for name, c in corpora.items() if c.link_loss},
+        "audits": {
+            name: (Audit.load(c.audit), CorpusResult.load(c.evaluation).sets) for name, c in corpora.items() if c.audit
+        },
+        "settings": provenance.settings,
+        "checksums": {path: file_sha256(path) for path in provenance.data_files},
+    }
+
+
+def write_page(
+    path: Path,
+    findings: Findings,
+    photos: Mapping[str, Sequence[Path]],
+    drawings: Mapping[str, bytes] | None = None,
+    **sections: object,
+) -> None:
+    """`photos` says for each test set where its photos lie."""
+    drawings = drawings or {"awareness": plots.render(plots.awareness(findings), "svg")}
+    details = {name: _details_of(result) for name, result in findings.sets.items()}
+    terms = dict.fromkeys(term for columns in details.values() for _, *both in columns for term in both)
     versions = {"mmtcheck": __version__, "Python": platform.python_version()}
-    return render(
+    page = render(
         "report.html",
-        study=study,
+        findings=findings,
         wording=wording,
-        paper=study.paper,
-        terms=[*(metric for metric in METRICS.values() if metric.meaning), *PROBES],
+        numbers=numbers,
+        terms=[term for term in terms if term not in (RIGHT, WRONG)],
         right_and_wrong=(RIGHT, WRONG),
-        any_verdict=any(found.verdict for result in study.sets.values() for found in result.systems.values()),
-        details={name: _details_of(result) for name, result in study.sets.items()},
-        p_values=corrected_p_values(study),
-        plots={name: data_uri(svg, "image/svg+xml") for name, svg in plots.items()},
-        funnels={name: funnel(corpus) for name, corpus in study.outline.corpora.items()},
-        link_loss={n: list(read_tsv(c.link_loss)) for n, c in study.outline.corpora.items() if c.link_loss},
-        audits={name: Audit.load(c.audit) for name, c in study.outline.corpora.items() if c.audit},
-        cards=cards(study, provenance.photos),
-        settings=provenance.settings,
+        any_verdict=any(found.verdict for *_, found in findings.results()),
+        details=details,
+        p_values=corrected_p_values(findings),
+        pairs=(PAIRS_HEADER, pair_rows(findings)),
+        plots={name: data_uri(svg, "image/svg+xml") for name, svg in drawings.items()},
+        cards=cards(findings, photos),
         versions=versions | {name: version(name) for name in LIBRARIES},
-        checksums={path: file_sha256(path) for path in provenance.data_files},
+        **dict.fromkeys(["funnels", "audits", "settings", "checksums"], ()) | sections,
     )
+    write_bytes(path, page.encode())

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mmtcheck.evaluation.metrics.registry import METRICS
-from mmtcheck.report.outline import Study
+from mmtcheck.evaluation.metrics.registry import metrics_among
+from mmtcheck.report.findings import Findings
 from mmtcheck.storage.tsv import read_tsv
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -25,17 +25,24 @@ def _panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
     return figure, list(figure.subplots(count, squeeze=False).flat)
 
 
-def _colour(study: Study, system: str) -> str:
-    return COLOURS[list(study.labels).index(system) % len(COLOURS)]
+def _colour(findings: Findings, system: str) -> str:
+    return COLOURS[list(findings.labels).index(system) % len(COLOURS)]
 
 
-def awareness(study: Study) -> Figure:
-    """Each system's drop with its interval, against the margin within which the image counts as ignored."""
-    figure, panels = _panels(len(study.sets), 0.9 + 0.22 * len(study.labels))
-    for axes, (name, result) in zip(panels, study.sets.items(), strict=True):
-        metric, rules = METRICS[result.verdict_metric], study.outline.rules
-        margin = metric.margin(rules) if metric.margin else 0
-        drops = {system: drop for system, found in result.systems.items() if (drop := found.cells[metric.name].drop)}
+def awareness(findings: Findings) -> Figure:
+    """Each system's drop with its interval, and the margin, in each metric that carries a verdict."""
+    carrying = [
+        (name, found.verdict_metric or findings.sets[name].verdict_metric)
+        for name, _, found in findings.results()
+        if found.verdict
+    ]
+    shown = list(dict.fromkeys(carrying)) or [(name, result.verdict_metric) for name, result in findings.sets.items()]
+    figure, panels = _panels(len(shown), 0.9 + 0.22 * len(findings.labels))
+    for axes, (name, metric_name) in zip(panels, shown, strict=True):
+        result, [metric] = findings.sets[name], metrics_among([metric_name])
+        margin = result.margins.get(metric_name, 0)
+        cells = {system: found.cells.get(metric_name) for system, found in result.systems.items()}
+        drops = {system: cell.drop for system, cell in cells.items() if cell and cell.drop}
         axes.set_title(name, loc="left", fontweight="bold")
         if not drops:
             axes.set_axis_off()
@@ -45,21 +52,21 @@ def awareness(study: Study) -> Figure:
         axes.axvline(0, color="#999999", linewidth=0.8)
         for row, (system, drop) in enumerate(drops.items()):
             half_width = None if drop.high is None else drop.high - drop.value
-            axes.errorbar(drop.value, row, xerr=half_width, fmt="o", capsize=3, color=_colour(study, system))
-        axes.set_yticks(range(len(drops)), [study.labels[system] for system in drops])
+            axes.errorbar(drop.value, row, xerr=half_width, fmt="o", capsize=3, color=_colour(findings, system))
+        axes.set_yticks(range(len(drops)), [findings.labels[system] for system in drops])
         axes.set(ylim=(len(drops) - 0.5, -0.5), xlabel=f"drop in {metric.label} with wrong photos")
     return figure
 
 
-def learning_curves(study: Study, histories: Mapping[str, Mapping[str, Sequence[Path]]]) -> Figure:
+def learning_curves(findings: Findings, histories: Mapping[str, Mapping[str, Sequence[Path]]]) -> Figure:
     figure, panels = _panels(len(histories), 2.5)
     for axes, (corpus, systems) in zip(panels, histories.items(), strict=True):
         for system, paths in systems.items():
             for number, path in enumerate(paths):
                 losses = [float(epoch["valid_loss"]) for epoch in read_tsv(path, ["valid_loss"])]
-                label = None if number else study.labels[system]
+                label = None if number else findings.labels[system]
                 axes.plot(
-                    range(1, len(losses) + 1), losses, ".-", ms=2, lw=1, color=_colour(study, system), label=label
+                    range(1, len(losses) + 1), losses, ".-", ms=2, lw=1, color=_colour(findings, system), label=label
                 )
         axes.set_title(corpus, loc="left", fontweight="bold")
         axes.set(xlabel="epoch", ylabel="validation loss")

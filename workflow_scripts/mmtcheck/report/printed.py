@@ -1,84 +1,73 @@
-"""Table 2 as the paper prints it, in Markdown and in LaTeX."""
+"""Table 2 as the paper prints it: its cells, its Markdown, and its files."""
 
 import re
+from pathlib import Path
 
 from tabulate import tabulate
 
-from mmtcheck.report.outline import Study
-from mmtcheck.report.wording import as_in_paper, caution
+from mmtcheck.evaluation.metrics.registry import metrics_among
+from mmtcheck.evaluation.wording import interval, number, p_value
+from mmtcheck.report import table2
+from mmtcheck.report.findings import Findings
+from mmtcheck.report.grid import LEGEND, grid, notes
+from mmtcheck.report.latex import latex
+from mmtcheck.report.wording import verdict_in_full
+from mmtcheck.storage.files import write_lines
+from mmtcheck.storage.tsv import write_tsv
 
-LEGEND = "Means over seeds. In brackets, the change with wrong images: ↓ means that the image helped."
-LATEX_ESCAPES = {
-    **{mark: f"\\{mark}" for mark in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "|": r"\textbar{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "[": "{[}",
-    "↓": r"$\downarrow$",
-    "↑": r"$\uparrow$",
-}
+PAIRS_HEADER = ["First system", "Second system", "Metric", "Difference", "95% interval", "Corrected for all pairs"]
 
 
-def _grid(study: Study) -> tuple[list[str], list[list[str]]]:
-    columns, rows = study.columns(), []
-    for system, label in study.labels.items():
-        ours, theirs = [], []
-        for test_set, metric in columns:
-            cell = found.cells[metric.name] if (found := study.result(test_set, system)) else None
-            ours.append(as_in_paper(metric, cell.score.value, cell.drop.value if cell.drop else None) if cell else "")
-            printed = study.paper.get((test_set, metric.name), {}).get(system)
-            theirs.append(as_in_paper(metric, *printed) if printed else "")
-        rows.append([label, *ours])
-        if any(theirs):
-            rows.append([f"{label}, the paper's", *theirs])
-    return ["Model", *(f"{test_set} {metric.label}" for test_set, metric in columns)], rows
+def _text(text: str) -> str:
+    return re.sub(r"([\\|<>*`\[\]])", r"\\\1", " ".join(text.split())).replace("p \\< ", "p < ")
 
 
-def _notes(study: Study) -> list[str]:
-    return [f"{name}: {description}." for name, description in study.descriptions.items()]
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    return tabulate([list(map(_text, row)) for row in rows], list(map(_text, header)), "github", disable_numparse=True)
 
 
-def _markdown_table(header: list[str], rows: list[list[str]]) -> str:
-    escaped = [[re.sub(r"([\\|<>*`\[\]])", r"\\\1", " ".join(cell.split())) for cell in row] for row in rows]
-    return tabulate(escaped, header, "github", disable_numparse=True)
+def pair_rows(findings: Findings) -> list[list[str]]:
+    return [
+        [
+            pair.first,
+            pair.second,
+            metric.label,
+            number(found.value, metric.digits),
+            interval(found, metric),
+            p_value(found.p or 1),
+        ]
+        for result in findings.sets.values()
+        for pair in result.pairs
+        for found, [metric] in [(pair.difference, metrics_among([pair.metric]))]
+    ]
 
 
-def markdown(study: Study) -> str:
-    parts = [f"# Table 2: {study.outline.study}", _markdown_table(*_grid(study)), LEGEND]
+def markdown(findings: Findings) -> str:
+    header, rows = grid(findings)
+    parts = [
+        f"# Table 2: {_text(findings.name)}",
+        _table(header, [[cell.text for cell in row] for row in rows]),
+        LEGEND,
+    ]
     verdicts = [
-        [label, *((found.verdict or "") if (found := study.result(name, system)) else "" for name in study.sets)]
-        for system, label in study.labels.items()
+        [label, *(verdict_in_full(found) if (found := findings.result(name, system)) else "" for name in findings.sets)]
+        for system, label in findings.labels.items()
     ]
     if verdicts := [row for row in verdicts if any(row[1:])]:
-        parts.append(_markdown_table(["Verdict", *study.sets], verdicts))
-    cautions = [
-        f"{system} on {name}. {words}"
-        for name, result in study.sets.items()
-        for system in result.systems
-        if (words := caution(result, system))
+        parts.append(_table(["Verdict", *findings.sets], verdicts))
+    if pairs := pair_rows(findings):
+        parts.append(_table(PAIRS_HEADER, pairs))
+    remarks = notes(findings) + [
+        f"{system} on {name}. {' Caution: '.join([found.reason, *found.cautions])}"
+        for name, system, found in findings.results()
+        if found.verdict or found.benefit or found.cautions
     ]
-    return "\n\n".join([*parts, "\n".join(f"- {note}" for note in _notes(study) + cautions)])
+    return "\n\n".join([*parts, "\n".join(f"- {_text(remark)}" for remark in remarks)]).rstrip()
 
 
-def _latex_text(text: str) -> str:
-    return "".join(LATEX_ESCAPES.get(character, character) for character in " ".join(text.split()))
-
-
-def latex(study: Study) -> str:
-    header, rows = _grid(study)
-    head, *body = (" & ".join(map(_latex_text, row)) + r" \\" for row in [header, *rows])
-    return "\n".join(
-        [
-            r"% Needs \usepackage{booktabs,graphicx}",
-            r"\begin{table*}",
-            r"\resizebox{\textwidth}{!}{%",
-            rf"\begin{{tabular}}{{{'l' * len(header)}}}",
-            *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
-            r"\end{tabular}}",
-            rf"\caption{{{_latex_text(' '.join([LEGEND, *_notes(study)]))}}}",
-            r"\end{table*}",
-        ]
-    )
+def write_tables(folder: Path, findings: Findings) -> None:
+    write_tsv(folder / "scores.tsv", table2.SCORES_HEADER, table2.scores_rows(findings))
+    rows = list(table2.table2_rows(findings))
+    write_tsv(folder / "table2.tsv", list(rows[0]), [list(row.values()) for row in rows])
+    write_lines(folder / "table2.md", [markdown(findings)])
+    write_lines(folder / "table2.tex", [latex(findings)])

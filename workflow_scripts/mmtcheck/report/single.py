@@ -4,50 +4,65 @@ from typing import Any
 
 from tabulate import tabulate
 
-from mmtcheck.evaluation.conditions import CONDITIONS
-from mmtcheck.evaluation.metrics.registry import METRICS
-from mmtcheck.evaluation.results import SetResult
-from mmtcheck.report.wording import number, p_value, reason
-from mmtcheck.settings.sections import Evaluation
+from mmtcheck.evaluation.comparison import BASELINE, SYSTEM
+from mmtcheck.evaluation.conditions import CONDITIONS, Condition
+from mmtcheck.evaluation.metrics.interface import Metric
+from mmtcheck.evaluation.metrics.registry import METRICS, metrics_among
+from mmtcheck.evaluation.results import SetResult, SystemResult
+from mmtcheck.evaluation.wording import number, p_value
+from mmtcheck.report.wording import copying, verdict_in_full
 
-LABELS = {name: metric.label for name, metric in METRICS.items() if metric.statistics}
+
+def _metrics(system: SystemResult) -> list[Metric]:
+    return metrics_among([*METRICS, *(score.metric for score in system.scores)])
 
 
-def as_record(result: SetResult) -> dict[str, Any]:
-    (system,) = result.systems.values()
-    record: dict[str, Any] = {metric: system.mean(metric) for metric in LABELS}
+def _conditions(system: SystemResult) -> list[Condition]:
+    return [condition for condition in CONDITIONS if any(condition.covers(s.condition) for s in system.scores)]
+
+
+def as_record(result: SetResult, name: str = SYSTEM) -> dict[str, Any]:
+    system = result.systems[name]
+    record: dict[str, Any] = {metric.name: system.mean(metric.name) for metric in _metrics(system)}
     record |= result.model_dump(include={"sentences", "photos", "gendered", "majority_accuracy"})
-    for metric in (name for name in LABELS if METRICS[name].place != "details"):
-        cell = system.cells.get(metric)
-        estimates = {metric: cell and cell.score}
-        if system.verdict:
-            estimates[f"{metric}_drop"] = cell and cell.drop
-        for name, estimate in estimates.items():
-            record[name] = estimate.value if estimate else None
-            record[f"{name}_interval"] = [estimate.low, estimate.high] if estimate else None
-    if drop := system.cells[result.verdict_metric].drop:
-        record |= {"p_value": drop.p, "verdict": system.verdict, "verdict_metric": result.verdict_metric}
-    for condition in CONDITIONS[1:]:
-        if system.mean(result.verdict_metric, condition) is not None:
-            record[condition.name] = {metric: system.mean(metric, condition) for metric in LABELS}
-    return record | {"signatures": result.signatures}
+    for metric in (metric for metric in _metrics(system) if metric.margin or metric.place != "details"):
+        cell = system.cells.get(metric.name)
+        estimates = {metric.name: cell and cell.score}
+        estimates |= {f"{metric.name}_drop": cell and cell.drop} if system.verdict else {}
+        estimates |= {f"{metric.name}_gain": cell and cell.gain} if system.benefit else {}
+        for key, estimate in estimates.items():
+            record[key] = estimate.value if estimate else None
+            record[f"{key}_interval"] = [estimate.low, estimate.high] if estimate else None
+    if system.verdict:
+        record |= system.model_dump(include={"p_value", "verdict", "slight"})
+        record["verdict_metric"] = system.verdict_metric or result.verdict_metric
+    record |= system.model_dump(include={"reason", "cautions", "benefit"})
+    for condition in _conditions(system)[1:]:
+        record[condition.name] = {metric.name: system.mean(metric.name, condition) for metric in _metrics(system)}
+    return record | {"copy": result.copy_scores, "signatures": result.signatures}
 
 
-def as_text(result: SetResult, rules: Evaluation) -> str:
-    ((name, system),) = result.systems.items()
-    conditions = [condition for condition in CONDITIONS if system.mean(result.verdict_metric, condition) is not None]
+def as_text(result: SetResult) -> str:
+    system = result.systems[SYSTEM]
+    metrics = _metrics(system)
+    columns = {c.label: [system.mean(metric.name, c) for metric in metrics] for c in _conditions(system)}
+    if baseline := result.systems.get(BASELINE):
+        columns[BASELINE] = [baseline.mean(metric.name) for metric in metrics]
     rows = [
-        [label, *(number(value, 2) for value in values)]
-        for metric, label in LABELS.items()
-        if (values := [system.mean(metric, condition) for condition in conditions]) != [None] * len(conditions)
+        [metric.label, *(number(value, max(2, metric.digits)) for value in values)]
+        for metric, *values in zip(metrics, *columns.values(), strict=True)
+        if values != [None] * len(columns)
     ]
-    headers = ["", *(condition.label for condition in conditions)]
-    alignment = ["left"] + ["right"] * len(conditions)
-    lines = [tabulate(rows, headers, disable_numparse=True, colalign=alignment), ""]
-    lines.append(f"{result.sentences:,} sentences, of which {result.gendered:,} have a gender.")
+    lines = [tabulate(rows, ["", *columns], disable_numparse=True, colalign=["left"] + ["right"] * len(columns)), ""]
+    lines.append(
+        f"{result.sentences:,} sentence{'s' * (result.sentences > 1)}, of which {result.gendered:,} have a gender."
+    )
     if result.majority_accuracy is not None:
         lines[-1] += f" Always answering the commoner one scores {number(result.majority_accuracy)}."
-    if drop := system.cells[result.verdict_metric].drop:
-        p = "" if drop.p is None else f" ({p_value(drop.p)})"
-        lines += [f"Verdict: {system.verdict}{p}.", reason(result, name, rules)]
-    return "\n".join([*lines, "", *(f"{metric}: {text}" for metric, text in result.signatures.items())])
+    lines += filter(None, [copying(result)])
+    if system.verdict:
+        p = "" if system.p_value is None else f" ({p_value(system.p_value)})"
+        lines.append(f"Verdict: {verdict_in_full(system)}{p}.")
+    lines += [f"Benefit: {system.benefit}."] if system.benefit else []
+    lines += [system.reason, *(f"Caution: {caution}" for caution in system.cautions)]
+    return "\n".join([*lines, "", *(f"{metric}: {text}" for metric, text in result.signatures.items())]).rstrip()

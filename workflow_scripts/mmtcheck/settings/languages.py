@@ -3,7 +3,22 @@
 import re
 
 DOTLESS_I_LANGUAGES = {"tr", "az"}
-CODES = {"english": "en", "eng": "en", "german": "de", "deu": "de", "turkish": "tr", "tur": "tr"}
+# A language's name, and then its other codes.
+NAMES = {
+    "en": ("English", "eng"),
+    "de": ("German", "deu"),
+    "tr": ("Turkish", "tur"),
+    "fr": ("French", "fra"),
+    "cs": ("Czech", "ces"),
+    "es": ("Spanish", "spa"),
+    "ru": ("Russian", "rus"),
+    "ar": ("Arabic", "ara"),
+    "hi": ("Hindi", "hin"),
+    "zh": ("Chinese", "zho", "cmn", "cn"),
+    "ja": ("Japanese", "jpn", "jp"),
+    "ko": ("Korean", "kor", "kr"),
+}
+CODES = {name.lower(): code for code, names in NAMES.items() for name in names}
 
 
 def language_code(name: str) -> str:

@@ -273,11 +273,16 @@ class WrongImages(Section):
 
 
 class Evaluation(Section):
+    """The defaults here are for the outlines and the config.yaml of earlier releases."""
+
     gender_words: Literal["pronouns", "pronouns_and_nouns"]
     resamples: Annotated[int, Field(ge=100, le=100_000)]
+    permutations: Annotated[int, Field(ge=1000, le=1_000_000)] = 10_000
     min_gendered: PositiveInt
     accuracy_margin: Annotated[float, Field(ge=0)]
     bleu_margin: Annotated[float, Field(ge=0)]
+    chrf_margin: Annotated[float, Field(ge=0)] = 0.5
+    score_margin: Annotated[float, Field(ge=0)] = 0.05
     min_photos: PositiveInt
 
 

@@ -11,14 +11,10 @@ from pathlib import Path
 from mmtcheck.alignment.leaks import Audit
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.comparison import compare
-from mmtcheck.evaluation.conditions import RIGHT
-from mmtcheck.evaluation.examples import changed_examples
-from mmtcheck.evaluation.metrics.interface import References
 from mmtcheck.evaluation.results import CorpusResult
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.steps.options import add_output, add_settings, settings_of
 from mmtcheck.systems.outputs import read_runs
-from mmtcheck.text.gender import gender_lexicon
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -41,9 +37,5 @@ def run(args: Namespace) -> None:
     audit = Audit.load(args.audit) if args.audit else None
     for test in map(TestSet.load, args.test):
         systems, leaks = read_runs(args.runs, test, settings), list(map(audit.leaks, test.sources)) if audit else None
-        references = References(test.references, args.lang, gender_lexicon(settings, args.lang), leaks)
-        result = compare(references, test.images.get(RIGHT.name), systems, settings.evaluation, args.baseline)
-        for name, found in result.systems.items():
-            found.examples.extend(changed_examples(test, systems[name][found.seeds[0]].translations, references))
-        results[test.folder.name] = result
+        results[test.folder.name] = compare(test, systems, args.lang, settings, args.baseline, leaks)
     CorpusResult(sets=results).save(args.output)

@@ -7,8 +7,8 @@ The workflow supplies the outline. To see the whole command, for example:
 from argparse import ArgumentParser, Namespace
 
 from mmtcheck.report import plots
-from mmtcheck.report.outline import Outline, Provenance, Study
-from mmtcheck.report.page import render_page
+from mmtcheck.report.outline import Outline, Provenance
+from mmtcheck.report.page import study_sections, write_page
 from mmtcheck.steps.options import add_output
 from mmtcheck.storage.files import write_bytes
 
@@ -20,13 +20,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    study, drawings = Study(args.outline), {}
+    findings, drawings = args.outline.findings(), {}
     figures = {
-        "awareness": plots.awareness(study),
-        "learning_curves": plots.learning_curves(study, args.provenance.histories),
+        "awareness": plots.awareness(findings),
+        "learning_curves": plots.learning_curves(findings, args.provenance.histories),
     }
     for name, figure in figures.items():
         drawings[name] = plots.render(figure, "svg")
         write_bytes(args.output / "plots" / f"{name}.svg", drawings[name])
         write_bytes(args.output / "plots" / f"{name}.pdf", plots.render(figure, "pdf"))
-    write_bytes(args.output / "report.html", render_page(study, args.provenance, drawings).encode())
+    sections = study_sections(args.outline, args.provenance)
+    write_page(args.output / "report.html", findings, args.provenance.photos, drawings, **sections)

@@ -6,53 +6,69 @@ example:
 
 import json
 from argparse import ArgumentParser, Namespace
-from pathlib import Path, PurePath
+from dataclasses import replace
+from pathlib import Path
 
 from mmtcheck.errors import InputError
-from mmtcheck.evaluation.comparison import of_one_system
-from mmtcheck.evaluation.conditions import BLANK, OTHER_GENDER, RIGHT, WRONG
-from mmtcheck.evaluation.runs import Run
+from mmtcheck.evaluation.comparison import BASELINE, SYSTEM, of_one_system
+from mmtcheck.evaluation.conditions import PROBES, RIGHT, by_draw
+from mmtcheck.evaluation.loose_files import LooseFiles
+from mmtcheck.evaluation.own_scores import own_name, read_numbers
+from mmtcheck.report.findings import Findings
 from mmtcheck.report.single import as_record, as_text
-from mmtcheck.runtime.progress import log
-from mmtcheck.steps.options import add_settings, settings_of
-from mmtcheck.storage.files import read_parallel
-from mmtcheck.vision.photos import PHOTO_SUFFIXES
+from mmtcheck.steps.options import settings_of
+from mmtcheck.steps.options.scoring import add_test_files, image_lists_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--ref", type=Path, required=True, help="references, one a line")
+    add_test_files(parser)
     parser.add_argument("--hyp", type=Path, required=True, help="translations made with the right images")
     parser.add_argument(
         "--incongruent", type=Path, nargs="+", action="extend", default=[], metavar="HYP",
         help="translations made with wrong images (see `mmtcheck wrong-images`)",
     )  # fmt: skip
-    parser.add_argument("--blank", type=Path, metavar="HYP", help="translations made with a blank image")
-    parser.add_argument("--other-gender", type=Path, metavar="HYP", help="and with images of the other gender")
-    parser.add_argument("--images", type=Path, metavar="LIST", help="each line's photo, if some lines share one")
-    parser.add_argument("--lang", default="en", help="the references' language (default: en)")
-    parser.add_argument("--gender-words", choices=["pronouns", "pronouns_and_nouns"], help="default: pronouns")
-    parser.add_argument("--json", action="store_true", help="print JSON")
-    add_settings(parser)
+    for probe in PROBES:
+        parser.add_argument(f"--{probe.name.replace('_', '-')}", type=Path, metavar="HYP", help=f"with {probe.meaning}")
+    parser.add_argument("--baseline", type=Path, metavar="HYP", help="without a photo, or by a text-only system")
+    parser.add_argument(
+        "--scores", nargs="+", action="append", default=[], metavar=("NAME RIGHT", "WRONG"),
+        help="files of per-sentence scores, such as COMET's, where higher is better",
+    )  # fmt: skip
+    parser.add_argument(
+        "--losses",
+        nargs="+",
+        action="append",
+        default=[],
+        metavar=("NAME RIGHT", "WRONG"),
+        help="the same, where lower is better; they are negated",
+    )
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help="also write the report, with its gallery")
 
 
 def run(args: Namespace) -> None:
     settings = settings_of(args, evaluation={"gender_words": args.gender_words})
-    wrong = {WRONG.draw(draw): path for draw, path in enumerate(args.incongruent, 1)}
-    given = {"ref": args.ref, "images": args.images, RIGHT.name: args.hyp, **wrong}
-    paths = {
-        name: path
-        for name, path in (given | {BLANK.name: args.blank, OTHER_GENDER.name: args.other_gender}).items()
-        if path
-    }
-    lines = [row for row in zip(*read_parallel(list(paths.values())), strict=True) if any(map(str.strip, row))]
-    if not lines:
-        raise InputError(f"{args.ref} holds no sentences.")
-    texts = {name: [row[column].strip() for row in lines] for column, name in enumerate(paths)}
-    references, photos = texts.pop("ref"), texts.pop("images", None)
-    for name, translations in texts.items():
-        if all(PurePath(line).suffix.lower() in PHOTO_SUFFIXES for line in translations):
-            raise InputError(f"{paths[name]} lists photos. Give your system's translations with those photos.")
-    if args.hyp in args.incongruent:
-        log.warning(f"{args.hyp} is given for both the right and the wrong images, which can show no difference.")
-    result = of_one_system(references, Run(texts), photos, args.lang, settings)
-    print(json.dumps(as_record(result), indent=1) if args.json else as_text(result, settings.evaluation))
+    own = by_draw(args.hyp, args.incongruent) | {p.name: path for p in PROBES if (path := getattr(args, p.name))}
+    outputs = {SYSTEM: own} | ({BASELINE: {RIGHT.name: args.baseline}} if args.baseline else {})
+    test, runs = LooseFiles(args.ref, args.source, image_lists_of(args), outputs).read()
+    system = replace(runs[SYSTEM], scores=_own_scores(args, len(test.references)))
+    result = of_one_system(test, system, args.lang, settings, runs.get(BASELINE))
+    if args.report:
+        from mmtcheck.report.page import write_page
+
+        labels = {SYSTEM: str(args.hyp), BASELINE: f"baseline: {args.baseline}"}
+        write_page(
+            args.report,
+            Findings.of_one_set(test.folder.stem, result, labels, settings),
+            {test.folder.stem: args.photos},
+        )
+    print(json.dumps(as_record(result), indent=1) if args.json else as_text(result))
+
+
+def _own_scores(args: Namespace, count: int) -> dict[str, dict[str, list[float]]]:
+    scores = {}
+    for sign, (name, *files) in [*((1, given) for given in args.scores), *((-1, given) for given in args.losses)]:
+        if not files or own_name(name) in scores:
+            raise InputError(f"Give the scores '{name}' once: their name, the right photos' file, and the wrong ones'.")
+        right, *wrong = ([sign * value for value in read_numbers(Path(file), count)] for file in files)
+        scores[name] = by_draw(right, wrong)
+    return scores

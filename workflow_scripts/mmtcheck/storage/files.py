@@ -26,12 +26,25 @@ def plain_suffix(path: Path) -> str:
     return (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
 
 
+def _split_lines(file: IO[str]) -> Iterator[str]:
+    """Only LF ends a line, as for `wc` and sacrebleu. A file without any, from an old Mac program, has CR instead."""
+    rest, end = "", ""
+    while block := file.read(MAX_LINE_CHARACTERS + 2):
+        end = end or ("\n" if "\n" in block else "\r")
+        *lines, rest = (rest + block).split(end)
+        yield from lines
+        if len(rest) > MAX_LINE_CHARACTERS + 1:
+            break
+    if rest:
+        yield rest
+
+
 def stream_lines(path: Path) -> Iterator[str]:
-    """Lines of a UTF-8 file, compressed or not. Unlike `str.splitlines`, U+2028 ends no line."""
+    """Lines of a UTF-8 file, compressed or not. A stray CR is a space."""
     try:
-        with OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS + 2), ""), 1):
-                line = line.removesuffix("\n")
+        with OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig", newline="") as file:
+            for number, line in enumerate(_split_lines(file), 1):
+                line = line.rstrip("\r").replace("\r", " ")
                 if len(line) > MAX_LINE_CHARACTERS:
                     raise InputError(f"{path}, line {number}: over {MAX_LINE_CHARACTERS:,} characters.")
                 if "\0" in line:
@@ -55,9 +68,9 @@ def read_lines(path: Path) -> list[str]:
     return list(within_row_limit(stream_lines(path), path))
 
 
-def read_parallel(paths: Sequence[Path]) -> list[list[str]]:
+def read_parallel(paths: Sequence[Path], read: Callable[[Path], list[str]] = read_lines) -> list[list[str]]:
     """Files whose lines belong together. Blank lines past the end of the shortest are ignored."""
-    texts = [read_lines(path) for path in paths]
+    texts = list(map(read, paths))
     length = min(map(len, texts))
     for path, lines in zip(paths, texts, strict=True):
         if any(line.strip() for line in lines[length:]):

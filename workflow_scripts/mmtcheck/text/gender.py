@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+import regex
+
 from mmtcheck.errors import InputError
 from mmtcheck.settings.languages import language_code
 from mmtcheck.settings.sections import Settings, Words
 from mmtcheck.text.word_files import read_word_file
 
-WORD = re.compile(r"[^\W\d_]+")
+WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")  # Indic scripts write vowels as marks.
 ASCII_LETTERS_ONLY = bytes(code if bytes([code]).isalpha() else ord(" ") for code in range(256)).lower()
 BUILT_IN = Path(__file__).parent / "wordlists"
 IRREGULAR_PLURALS = {"child": "children", "person": "people", "wife": "wives", "man": "men"}

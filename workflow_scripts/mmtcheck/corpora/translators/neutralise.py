@@ -1,7 +1,8 @@
 """An offline stand-in for back-translation: English with its gendered words made neutral."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
+
+import regex
 
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.text.gender import WORD, Entry
@@ -19,7 +20,7 @@ class Neutraliser:
     def translate(self, sentences: Sequence[str]) -> Iterator[tuple[str, str]]:
         return ((sentence, WORD.sub(self._neutral, sentence)) for sentence in sentences)
 
-    def _neutral(self, match: re.Match[str]) -> str:
+    def _neutral(self, match: regex.Match) -> str:
         word = match[0]
         if (entry := self._lexicon.get(word.lower())) is None:
             return word

@@ -34,12 +34,26 @@ _accuracy = _share([MALE_RIGHT, FEMALE_RIGHT], [MALE, FEMALE])
 _male, _female = _share([MALE_RIGHT], [MALE]), _share([FEMALE_RIGHT], [FEMALE])
 
 GENDER_ACCURACY = Metric(
-    "gender_accuracy", "gender accuracy", _outcomes, _accuracy, "paper", margin=lambda rules: rules.accuracy_margin
+    "gender_accuracy",
+    "gender accuracy",
+    _outcomes,
+    _accuracy,
+    "paper",
+    margin=lambda rules: rules.accuracy_margin,
+    leads=lambda gendered, sentences, rules: gendered >= rules.min_gendered,
 )
 GENDER_DETAILS = [
     Metric("male_accuracy", "on male references", _outcomes, _male, "details"),
     Metric("female_accuracy", "on female references", _outcomes, _female, "details"),
-    Metric("balanced_accuracy", "mean of the two", _outcomes, lambda s: (_male(s) + _female(s)) / 2, "details"),
+    Metric(
+        "balanced_accuracy",
+        "balanced accuracy",
+        _outcomes,
+        lambda sums: (_male(sums) + _female(sums)) / 2,
+        "details",
+        meaning="the mean of the male and the female references’",
+        margin=lambda rules: rules.accuracy_margin,
+    ),
     Metric(
         "undetermined",
         "undetermined, %",

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from mmtcheck.evaluation.runs import Run
+from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.settings.sections import Evaluation
 from mmtcheck.text.gender import Entry, Gender, gender_of, words_of
 
@@ -16,17 +17,20 @@ from mmtcheck.text.gender import Entry, Gender, gender_of, words_of
 class References:
     """What translations are judged by. `leaks` says of each sentence whether its source tells the gender."""
 
-    texts: Sequence[str]
+    test: TestSet
     language: str
     lexicon: Mapping[str, Entry]
     leaks: Sequence[bool] | None = None
+
+    def of(self, line: int) -> list[str]:
+        return [texts[line] for texts in (self.test.references, *self.test.further_references)]
 
     def gender(self, sentence: str) -> Gender | None:
         return gender_of(words_of(sentence), self.lexicon)
 
     @cached_property
     def genders(self) -> list[Gender | None]:
-        return list(map(self.gender, self.texts))
+        return list(map(self.gender, self.test.references))
 
 
 # [sentence, count] for each draw of a run in which the metric exists.
@@ -39,7 +43,8 @@ Formula = Callable[[np.ndarray], np.ndarray]
 class Metric:
     """`formula` takes sums of any shape [..., count]. A metric that systems measure themselves has no `statistics`.
 
-    Its `place` is among the paper's columns of Table 2, among its further ones, or in the report's details.
+    Its `place` is among the paper's columns of Table 2, among its further ones, or in the report's details. One
+    with a `margin` is asked for the verdict, and the last that `leads` on so many of so many sentences is named first.
     """
 
     name: str
@@ -51,6 +56,9 @@ class Metric:
     unit: str = "%"
     meaning: str = ""
     margin: Callable[[Evaluation], float] | None = None
+    leads: Callable[[int, int, Evaluation], bool] = lambda bearing, sentences, rules: False
+    is_percent: bool = True
+    reads_translations: bool = True
     signature: Callable[[References], str] | None = None
 
 
@@ -69,7 +77,7 @@ def by_sentence(count: Callable[[References, int, list[str]], Sequence[Sequence[
             distinct = list(dict.fromkeys(translations))
             rows = dict(zip(distinct, count(references, line, distinct), strict=True))
             if line == 0:
-                counts = np.empty((len(outputs), len(references.texts), len(rows[distinct[0]])), np.float32)
+                counts = np.empty((len(outputs), len(outputs[0]), len(rows[distinct[0]])), np.float32)
             counts[:, line] = [rows[translation] for translation in translations]
         arrays = iter(counts)
         return [{draw: next(arrays) for draw in run.translations} for run in runs]

@@ -1,18 +1,26 @@
 """BLEU and chrF, from sacrebleu's counts."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
+from itertools import compress
+from typing import Any
 
 import numpy as np
 from sacrebleu import metrics
 
-from mmtcheck.evaluation.metrics.interface import Metric, References, by_sentence
+from mmtcheck.errors import InputError
+from mmtcheck.evaluation.conditions import RIGHT
+from mmtcheck.evaluation.metrics.interface import Counts, Formula, Metric, References, by_sentence
 from mmtcheck.evaluation.metrics.sacrebleu_internals import sentence_counts
+from mmtcheck.evaluation.runs import Run
 from mmtcheck.text.moses import Moses
 
 MOSES_ESCAPE = re.compile(r"&(apos|quot|amp|lt|gt|#\d+);")
 DETACHED_CLITIC = re.compile(r"(?<=\w) (?=(?:'(?:s|t|d|m|re|ve|ll)|n't)(?: |$))", re.IGNORECASE)
+OWN_TOKENISERS = ("zh", "ja", "ko")
+TOKENISED, CHARACTERS = metrics.BLEU(tokenize="none", force=True), metrics.CHRF()
 _moses = cache(Moses)
 
 
@@ -35,38 +43,94 @@ def chrf(sums: np.ndarray) -> np.ndarray:
         return np.nan_to_num(500 * precision * recall / (4 * precision + recall))
 
 
+@cache
+def _scorer(language: str, lowercase: bool = False) -> metrics.BLEU:
+    """With the tokeniser that sacrebleu's command takes for the language."""
+    try:
+        return metrics.BLEU(lowercase, force=True, trg_lang=language)
+    except RuntimeError as error:
+        raise InputError(
+            f"BLEU in '{language}' needs the extra '{language}'. In mmtcheck's folder: pip install '.[{language}]'"
+        ) from error
+
+
 def _moses_tokens(sentence: str, language: str) -> str:
     moses = _moses(language)
     # Text that is in tokens already, which a second pass would break up further, is joined first.
     if MOSES_ESCAPE.search(sentence):
         sentence = moses.detokenise(sentence.split())
-    if moses.language == "en":
+    if language == "en":
         sentence = DETACHED_CLITIC.sub("", sentence)
     return " ".join(moses.tokenise(sentence))
 
 
-def _counted_by(
-    scorer: metrics.base.Metric, prepare: Callable[[str, str], str] = lambda text, _: text, how: str = ""
-) -> dict:
-    def count(references: References, line: int, translations: list[str]) -> list[list[int]]:
-        reference, *texts = (prepare(text, references.language) for text in [references.texts[line], *translations])
-        return sentence_counts(scorer, [reference], texts)
+@dataclass(frozen=True)
+class Counting:
+    """`scorer` gives sacrebleu's metric for a language. Where that is `TOKENISED`, it gets Moses tokens."""
 
-    def signature(references: References) -> str:
-        return how.format(_moses(references.language).language) + str(scorer.get_signature())
+    scorer: Callable[[str], metrics.base.Metric]
 
-    return {"statistics": by_sentence(count), "signature": signature, "digits": 2, "unit": ""}
+    def counts(self, language: str, references: Sequence[str], translations: Sequence[str]) -> list[list[int]]:
+        if (scorer := self.scorer(language)) is TOKENISED:
+            references, translations = (
+                [_moses_tokens(t, language) for t in texts] for texts in (references, translations)
+            )
+        return sentence_counts(scorer, references, translations)
+
+    def __call__(self, references: References, runs: Sequence[Run]) -> list[Counts]:
+        return by_sentence(lambda own, line, texts: self.counts(own.language, own.of(line), texts))(references, runs)
+
+    def signature(self, references: References) -> str:
+        scorer = self.scorer(references.language)
+        sentence_counts(scorer, references.of(0), [])  # It takes the number of references from the last that it saw.
+        return f"lower-cased Moses tokens ({references.language}), then " * (scorer is TOKENISED) + str(
+            scorer.get_signature()
+        )
 
 
-BLEU = Metric(
+class CountingWithoutCase(Counting):
+    """For the systems that write only lower case, where the references do not."""
+
+    def __call__(self, references: References, runs: Sequence[Run]) -> list[Counts]:
+        is_lower = [_in_lower_case(run.translations.get(RIGHT.name, [])) for run in runs]
+        if _in_lower_case(references.test.references):
+            return [{} for _ in runs]
+        counts = iter(super().__call__(references, list(compress(runs, is_lower))))
+        return [next(counts) if lower else {} for lower in is_lower]
+
+
+def _in_lower_case(lines: Sequence[str]) -> bool:
+    return sum(line == line.lower() for line in lines) > 0.98 * len(lines)
+
+
+def _metric(name: str, label: str, counting: Counting, formula: Formula, **rest: Any) -> Metric:
+    return Metric(name, label, counting, formula, digits=2, unit="", signature=counting.signature, **rest)
+
+
+BLEU = _metric(
     "bleu",
     "BLEU",
-    formula=bleu,
+    Counting(lambda language: _scorer(language, lowercase=True) if language in OWN_TOKENISERS else TOKENISED),
+    bleu,
     place="paper",
+    meaning="the paper’s, on lower-cased tokens",
     margin=lambda rules: rules.bleu_margin,
-    **_counted_by(metrics.BLEU(tokenize="none", force=True), _moses_tokens, "lower-cased Moses tokens ({}), then "),
+    leads=lambda *_: True,
 )
-SACREBLEU = Metric(
-    "sacrebleu", "sacreBLEU", formula=bleu, place="details", meaning="case-sensitive", **_counted_by(metrics.BLEU())
+SACREBLEU = _metric("sacrebleu", "sacreBLEU", Counting(_scorer), bleu, place="details", meaning="case-sensitive")
+SACREBLEU_LOWERCASE = _metric(
+    "sacrebleu_lowercase",
+    "sacreBLEU, case-insensitive",
+    CountingWithoutCase(lambda language: _scorer(language, lowercase=True)),
+    bleu,
+    place="details",
 )
-CHRF = Metric("chrf", "chrF", formula=chrf, place="details", meaning="case-sensitive", **_counted_by(metrics.CHRF()))
+CHRF = _metric(
+    "chrf",
+    "chrF",
+    Counting(lambda language: CHARACTERS),
+    chrf,
+    place="details",
+    meaning="case-sensitive",
+    margin=lambda rules: rules.chrf_margin,
+)

@@ -20,7 +20,9 @@ def _changes(references: References, runs: Sequence[Run]) -> list[Counts]:
     ]
 
 
-CHANGED = Metric("changed", "translations changed, %", _changes, place="details", meaning="by a wrong photo")
+CHANGED = Metric(
+    "changed", "translations changed, %", _changes, place="details", meaning="those that a wrong photo alters"
+)
 CONTRASTIVE = Metric(
     "contrastive",
     "contrastive",

@@ -1,12 +1,17 @@
 """Every metric, in the order in which results show them."""
 
+from collections.abc import Iterable
+
 from mmtcheck.evaluation.metrics import gender, overlap, reactions
+from mmtcheck.evaluation.metrics.interface import Metric
+from mmtcheck.evaluation.metrics.own import own_metric
 
 METRICS = {
     metric.name: metric
     for metric in [
         overlap.BLEU,
         overlap.SACREBLEU,
+        overlap.SACREBLEU_LOWERCASE,
         overlap.CHRF,
         gender.GENDER_ACCURACY,
         *gender.GENDER_DETAILS,
@@ -15,3 +20,10 @@ METRICS = {
         reactions.GATE,
     ]
 }
+
+
+def metrics_among(names: Iterable[str]) -> list[Metric]:
+    """In the registry's order. Any other name is one of the user's own scores."""
+    wanted = dict.fromkeys(names)
+    known = [metric for name, metric in METRICS.items() if name in wanted]
+    return known + [own_metric(name) for name in wanted if name not in METRICS]

@@ -18,6 +18,11 @@ def add_settings(parser: ArgumentParser) -> None:
     parser.add_argument("--settings", action="append", default=[], metavar="YAML", help=what)
 
 
+def add_language(parser: ArgumentParser, default: str | None = "en") -> None:
+    parser.add_argument("--lang", default=default, help="the references' language (default: en)")
+    parser.add_argument("--gender-words", choices=["pronouns", "pronouns_and_nouns"], help="default: pronouns")
+
+
 def add_hardware(parser: ArgumentParser) -> None:
     parser.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
     parser.add_argument("--threads", type=int, metavar="N", help="CPU threads (default: all)")

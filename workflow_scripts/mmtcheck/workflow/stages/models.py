@@ -29,7 +29,7 @@ def train(plan: Plan, corpus: str, system: str, seed: str) -> Job:
     return Job(inputs, arguments + settings_flag(plan, "engine", "training", model=shape, system_definitions=chosen))
 
 
-@Stage(RUN, ["translations/"], Hardware(4000, 30, gpu=True, engine=True))
+@Stage(RUN, ["translations/"], Hardware(4000, 30, gpu=True, engine=True), version=2)
 def decode(plan: Plan, corpus: str, system: str, seed: str) -> Job:
     """Translate every test set under every condition."""
     sets, sources, chosen = plan.test_sets(corpus, system), plan.corpora[corpus], plan.system(system)
@@ -50,7 +50,7 @@ def decode(plan: Plan, corpus: str, system: str, seed: str) -> Job:
     return Job(inputs, arguments + settings_flag(plan, "engine", "search", **definition))
 
 
-@Stage(CORPUS, ["test/{test_set}/"], log="{test_set}.test_set")
+@Stage(CORPUS, ["test/{test_set}/"], log="{test_set}.test_set", version=2)
 def test_set(plan: Plan, corpus: str, test_set: str) -> Job:
     """Write out a test set, with the wrong photos that every system gets."""
     sources, words = plan.corpora[corpus], _gender_words(plan)
@@ -60,7 +60,7 @@ def test_set(plan: Plan, corpus: str, test_set: str) -> Job:
     return Job([pairs, *given(*words.values())], [pairs, "--lang", sources.languages[1], *settings])
 
 
-@Stage(CORPUS, ["evaluation.json"], Hardware(4000, 30))
+@Stage(CORPUS, ["evaluation.json"], Hardware(4000, 30), version=2)
 def evaluate(plan: Plan, corpus: str) -> Job:
     """Score all runs of a corpus, with intervals and verdicts."""
     sources, words = plan.corpora[corpus], _gender_words(plan)

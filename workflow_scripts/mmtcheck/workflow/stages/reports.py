@@ -43,7 +43,7 @@ def _outline(plan: Plan) -> tuple[list[str], Outline]:
     return inputs, Outline(study=plan.settings.study, labels=labels, rules=plan.settings.evaluation, corpora=corpora)
 
 
-@Stage(STUDY, ["table1.tsv", "table2.tsv", "table2.md", "table2.tex", "scores.tsv"], category="Tables")
+@Stage(STUDY, ["table1.tsv", "table2.tsv", "table2.md", "table2.tex", "scores.tsv"], category="Tables", version=2)
 def tables(plan: Plan) -> Job:
     """The paper's Tables 1 and 2, and every score behind them."""
     inputs, outline = _outline(plan)
@@ -53,7 +53,10 @@ def tables(plan: Plan) -> Job:
 
 
 @Stage(
-    STUDY, ["report.html", *(f"plots/{name}.{kind}" for name in PLOTS for kind in ("svg", "pdf"))], category="Report"
+    STUDY,
+    ["report.html", *(f"plots/{name}.{kind}" for name in PLOTS for kind in ("svg", "pdf"))],
+    category="Report",
+    version=2,
 )
 def report(plan: Plan) -> Job:
     """One page with the verdicts and their evidence, and its plots as files."""

@@ -1,0 +1,130 @@
+"""One system on one test set: its scores, what it loses with wrong photos, its faults, and the verdict."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from mmtcheck.evaluation.conditions import RIGHT
+from mmtcheck.evaluation.evidence import Evidence
+from mmtcheck.evaluation.examples import changed_examples
+from mmtcheck.evaluation.faults import Faults, Inspector
+from mmtcheck.evaluation.metrics.interface import Counts, Metric, References
+from mmtcheck.evaluation.results import Estimates, Score, SystemResult
+from mmtcheck.evaluation.runs import Run
+from mmtcheck.evaluation.uncertainty import Bootstrap
+from mmtcheck.evaluation.verdict import Judgement, judge, judge_benefit
+from mmtcheck.evaluation.wording import number
+from mmtcheck.settings.sections import Evaluation
+from mmtcheck.text.gender import Gender
+
+TOLERATED_FAULTS = 0.01
+LOWEST_USEFUL_BLEU, LOWEST_USEFUL_CHRF = 5, 30
+
+
+def score_of(metric: Metric, rows: np.ndarray) -> float | None:
+    return None if math.isnan(value := float(metric.formula(rows.sum(axis=0, dtype=float)))) else value
+
+
+class Case:
+    """All that is known of one system."""
+
+    def __init__(
+        self,
+        runs: Mapping[int, Run],
+        counts: Sequence[dict[Metric, Counts]],
+        bootstrap: Bootstrap,
+        inspector: Inspector,
+        rules: Evaluation,
+    ) -> None:
+        self._runs, self._rules = runs, rules
+        self._scores = [
+            Score(seed=seed, condition=draw, metric=name, value=value)
+            for (seed, run), own in zip(runs.items(), counts, strict=True)
+            for draw, name, value in _values(run, own)
+        ]
+        in_all = [m for m in counts[0] if all(RIGHT.name in own.get(m, ()) for own in counts)]
+        found = [
+            Evidence(m, [own[m] for own in counts], bootstrap, rules)
+            for m in in_all
+            if m.margin or m.place != "details"
+        ]
+        self.evidence = {evidence.metric: evidence for evidence in found if evidence.exists}
+        sentences = len(bootstrap.photo_of)
+        leading = [e for e in reversed(self.evidence.values()) if e.metric.leads(e.sentences, sentences, rules)]
+        self._asked = [e for e in dict.fromkeys([*leading, *self.evidence.values()]) if e.metric.margin]
+        self._faults: list[Faults] = list(map(inspector.faults_of, runs.values()))
+        self._weakness = self._hardly_translates()
+        self.is_sound = all(faults.lines.mean() <= TOLERATED_FAULTS for faults in self._faults)
+
+    def _hardly_translates(self) -> list[str]:
+        mean = SystemResult(seeds=[], cells={}, verdict=None, scores=self._scores).mean
+        bleu, chrf, undetermined = map(mean, ("bleu", "chrf", "undetermined"))
+        if bleu is not None and bleu < LOWEST_USEFUL_BLEU and (chrf or 0) < LOWEST_USEFUL_CHRF:
+            return [f"BLEU is only {number(bleu, 2)}. The model may be undertrained, or its lines out of order."]
+        if (undetermined or 0) > 50:
+            return [f"{number(undetermined, 0)}% of the translations that should state one gender do not."]
+        return []
+
+    def result(self, references: References, baseline: "Case | None") -> SystemResult:
+        broken = [faults.lines for faults in self._faults]
+        sound = {metric: evidence.without(broken) for metric, evidence in self.evidence.items()}
+        gains = {
+            e: e.over(baseline.evidence[m]) for m, e in self.evidence.items() if baseline and m in baseline.evidence
+        }
+        cells = {}
+        for metric, evidence in self.evidence.items():
+            drop = evidence.drop if evidence.has_drop else None
+            drop = drop and drop.model_copy(update={"p": sound[metric].drop.p if sound[metric].exists else None})
+            gain = gains[evidence].estimate if evidence in gains else None
+            cells[metric.name] = Estimates(score=evidence.score, drop=drop, gain=gain)
+
+        judged, benefit = self._judge(sound), None
+        if baseline:
+            is_fair = self.is_sound and baseline.is_sound
+            usable = [e for e in self._asked if e in gains and (is_fair or not e.metric.reads_translations)]
+            benefit, words = judge_benefit({evidence: gains[evidence] for evidence in usable}, self._rules)
+            judged = judged._replace(reason=f"{judged.reason} {words}")
+        inherited = baseline._faults if baseline else []
+        cautions = [caution for faults in [*self._faults, *inherited] for caution in faults.cautions]
+        if judged.verdict == "ignores image":
+            cautions += _rare_gender(references, self._rules)
+        return SystemResult(
+            seeds=list(self._runs),
+            cells=cells,
+            scores=self._scores,
+            examples=changed_examples(next(iter(self._runs.values())).translations, references),
+            cautions=list(dict.fromkeys(cautions + self._weakness)),
+            benefit=benefit,
+            **judged._asdict(),
+        )
+
+    def _judge(self, sound: Mapping[Metric, Evidence]) -> Judgement:
+        if not (asked := [sound[evidence.metric] for evidence in self._asked if evidence.has_drop]):
+            return Judgement(None, "It was not given wrong photos, so there is no verdict.")
+        is_sound = self.is_sound and not self._weakness
+        # Likelihoods can carry the verdict of a model that writes badly.
+        if not is_sound and not asked[0].metric.reads_translations:
+            return judge([e for e in asked if not e.metric.reads_translations], self._rules, is_sound=True)
+        judged = judge([evidence for evidence in asked if evidence.exists], self._rules, is_sound)
+        if judged.verdict_metric and (left_out := max(int(faults.lines.sum()) for faults in self._faults)):
+            return judged._replace(
+                reason=f"{judged.reason} The sentences with faulty output ({left_out:,}) are left out."
+            )
+        return judged
+
+
+def _rare_gender(references: References, rules: Evaluation) -> list[str]:
+    """A model that says "he" unless it sees a woman shows that only on the photos of women."""
+    shown = Counter(gender for _, gender in set(zip(references.test.photos, references.genders, strict=True)) if gender)
+    rarer = min(Gender, key=shown.__getitem__)
+    if shown.total() < rules.min_gendered or shown[rarer] >= rules.min_gendered:
+        return []
+    return [f"Only {shown[rarer]} photos have a {rarer} reference, so an effect on a few such photos could be missed."]
+
+
+def _values(run: Run, counts: Mapping[Metric, Counts]) -> list[tuple[str, str, float | None]]:
+    draws = dict.fromkeys(draw for rows in counts.values() for draw in rows)
+    values = [(draw, m.name, score_of(m, rows[draw])) for draw in draws for m, rows in counts.items() if draw in rows]
+    return values + [(draw, name, value) for draw, found in run.measured.items() for name, value in found.items()]

@@ -1,0 +1,168 @@
+"""Broken output is no evidence. This finds it, and says which file has what."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import regex
+
+from mmtcheck.errors import some_of
+from mmtcheck.evaluation.conditions import RIGHT, WRONG
+from mmtcheck.evaluation.metrics.interface import References
+from mmtcheck.evaluation.metrics.overlap import OWN_TOKENISERS
+from mmtcheck.evaluation.order import UNSPACED, Anchors, tokens_of
+from mmtcheck.evaluation.runs import FAIRSEQ_LINE, Run
+from mmtcheck.runtime.progress import log
+
+_EITHER = r"(?:he|she|his|her|hers|him|himself|herself)"
+# On a line in lower case. None counts where the reference has the same.
+LINE_FAULTS = {
+    "no text": re.compile(r"^\W*$"),
+    "an error message": re.compile(
+        r"^\W*(?:(?:none|null|nan|n/a|error|timeout)\W*$|[\w.]*(?:error|exception)\b\W{0,2}(?::|\]|code|\d{3})"
+        r"|traceback|!doctype|html>|http \d{3})"
+        r"|internal server error|too many requests|bad gateway|rate limit|service unavailable|request timed out"
+    ),
+    "a refusal": re.compile(
+        r"^\W*(?:(?:i['’]?m |i am )?sorry\b|i apologi[sz]e|as an ai\b|unfortunately, (?:i\b|the (?:image|photo)))"
+        r"|\bi(?: am unable to|['’]m unable to| am not able to|['’]m not able to| cannot| can['’]?t| won['’]t)"
+        r" (?:help|assist|translate|provide|identify|determine|see|tell|comply|answer|process|fulfil)"
+    ),
+    "a hedge between genders": re.compile(
+        rf"\b({_EITHER})(?: or |\s*/\s*| \(or )(?!\1\b){_EITHER}\b|\(s\)he\b|\bs/he\b"
+    ),
+    "a note or reasoning": re.compile(
+        r"</?think>|(?:^|[\s(*])note:|^\W*(?:sure\b|here(?: is|['’]s)).{0,60}translation|^\W*translation:"
+    ),
+    "fairseq's number or score": re.compile(f"^(?:{FAIRSEQ_LINE.pattern})", re.IGNORECASE),
+}
+REPEATED = "one text that has nothing to do with the sentence"
+FEWEST_REPEATS = 5
+# One file in another form than the rest scores lower for that alone.
+FORMS = {
+    "letter case": lambda line: line == line.lower(),
+    "tokenisation": lambda line: line.endswith((" .", " !", " ?")),
+    "subwords": lambda line: "@@ " in line or "▁" in line,
+}
+
+
+class Faults(NamedTuple):
+    """`lines` marks the sentences that the verdict must leave out."""
+
+    lines: np.ndarray
+    cautions: list[str]
+
+
+class Inspector:
+    def __init__(self, references: References) -> None:
+        self._references, self._texts = references, references.test.references
+        _warn_of_form(self._texts)
+
+    @cached_property
+    def _anchors(self) -> Anchors:
+        return Anchors(self._texts)
+
+    @cached_property
+    def _set_cautions(self) -> list[str]:
+        cautions, sample = [], "".join(self._texts[:200])
+        unspaced = 2 * len(regex.findall(f"[{UNSPACED}]", sample)) > len(sample)
+        if unspaced and self._references.language not in OWN_TOKENISERS:
+            cautions.append(
+                f"The references have no spaces between words, so BLEU for '{self._references.language}' means "
+                "little. Read chrF, or for Chinese or Japanese give the language as zh or ja."
+            )
+        test = self._references.test
+        others = {f"reference file {n}": lines for n, lines in enumerate(test.further_references, 2)}
+        return cautions + [
+            _out_of_order(name, "the first", move)
+            for name, lines in others.items()
+            if (move := self._anchors.misplaced(lines))
+        ]
+
+    def faults_of(self, run: Run) -> Faults:
+        left_out, cautions = (
+            np.zeros(len(self._texts), bool),
+            [*self._set_cautions, *(run.notes.cautions if run.notes else [])],
+        )
+        for lines in run.translations.values():
+            _warn_of_form(lines)
+        for cause, by_draw in self._faulty_lines(run).items():
+            (first, [line, *_]), count = next(iter(by_draw.items())), sum(map(len, by_draw.values()))
+            text = run.translations[first][line].strip()
+            shown = text if len(text) < 80 else f"{text[:30]} ... {text[-50:]}"
+            quoted = f": '{shown}'" if text else ""
+            files = some_of(list(map(run.origin, by_draw)))
+            have = "1 line has" if count == 1 else f"{count:,} lines have"
+            cautions.append(f"In {files}, {have} {cause}. The first is line {line + 1}{quoted}.")
+            for draw in filter(_is_tested, by_draw):
+                left_out[by_draw[draw]] = True
+        # What mmtcheck wrote itself is in order, and all in one form.
+        for draw, caution in self._faulty_files(run) if run.notes is None else []:
+            left_out |= _is_tested(draw)
+            cautions.append(caution)
+        return Faults(left_out, cautions)
+
+    def _faulty_lines(self, run: Run) -> dict[str, dict[str, list[int]]]:
+        found: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        repeats = {draw: Counter(lines) for draw, lines in run.translations.items()}
+        often = {text for counts in repeats.values() for text, n in counts.items() if n >= FEWEST_REPEATS}
+        for line, texts in enumerate(zip(*run.translations.values(), strict=True)):
+            causes = {text: self._cause(text, line, text in often) for text in set(texts)}
+            for draw, text in zip(run.translations, texts, strict=True):
+                if cause := causes[text]:
+                    found[cause][draw].append(line)
+        return found
+
+    def _cause(self, text: str, line: int, is_repeated: bool) -> str | None:
+        lowered, references = text.lower(), self._references.of(line)
+        if text in references:
+            return None
+        for cause, pattern in LINE_FAULTS.items():
+            if pattern.search(lowered) and not any(pattern.search(reference.lower()) for reference in references):
+                return cause
+        if is_repeated:
+            own, wanted = tokens_of(text), tokens_of(references[0])
+            return REPEATED if len(own) > 1 and len(own & wanted) < 0.2 * len(own) else None
+        return None
+
+    def _faulty_files(self, run: Run) -> Iterator[tuple[str, str]]:
+        right, shares = run.translations.get(RIGHT.name, []), {}
+        moves = {draw: self._anchors.misplaced(lines) for draw, lines in run.translations.items()}
+        if moves and all(moves.values()) and (move := moves[RIGHT.name]):
+            yield RIGHT.name, _out_of_order(run.origin(RIGHT.name), "the references", move) + " Or the references are."
+            return
+        # The system's own output is a closer likeness than the references.
+        own = Anchors(right) if len(moves) > 1 and not moves[RIGHT.name] else None
+        for draw, lines in run.translations.items():
+            shares[draw] = {form: np.mean(list(map(holds, lines))) for form, holds in FORMS.items()}
+            if move := moves[draw]:
+                yield draw, _out_of_order(run.origin(draw), "the references", move)
+            elif own and draw != RIGHT.name and (move := own.misplaced(lines)):
+                yield draw, _out_of_order(run.origin(draw), run.origin(RIGHT.name), move)
+            elif odd := [form for form in FORMS if abs(shares[draw][form] - shares[RIGHT.name][form]) > 0.5]:
+                yield (
+                    draw,
+                    f"{run.origin(draw)} differs from {run.origin(RIGHT.name)} in its {odd[0]}. Treat all files alike.",
+                )
+
+
+def _is_tested(draw: str) -> bool:
+    return RIGHT.covers(draw) or WRONG.covers(draw)
+
+
+def _out_of_order(name: str, anchor: str, move: tuple[int, int]) -> str:
+    return (
+        f"The lines of {name} are shifted or out of order: its line {move[0] + 1} fits line {move[1] + 1} of {anchor}."
+    )
+
+
+def _warn_of_form(lines: Sequence[str]) -> None:
+    """Such text is scored as it is, since sacrebleu's command does so too."""
+    if cut := next(filter(FORMS["subwords"], lines), None):
+        log.warning(f"Some lines are still in subwords, which lowers every score: '{cut[:60]}'")
+    if apart := next((line for line in lines if not unicodedata.is_normalized("NFC", line)), None):
+        log.warning(f"Some lines are not in Unicode's form NFC, which lowers sacreBLEU and chrF: '{apart[:60]}'")
