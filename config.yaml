@@ -129,6 +129,12 @@ bitext_definitions:           # source, target, then gold links or further refer
 engine: mmtcheck              # or fairseq, which the paper used; see docs/fairseq.md
 
 # Changing anything below reruns nothing.
+asking:                       # a system with a `model`; see docs/check.md
+  threads: 8                  # requests at once to an endpoint
+  timeout: 120                # seconds for the whole of one request
+  retries: 5                  # then the run stops; what it has is cached
+  batch_size: 16              # sentences at once in a model on this machine
+
 fairseq:
   python: null                # the interpreter of its environment; not needed with --sdm conda
 

@@ -14,7 +14,7 @@ from unittest.mock import patch
 import numpy as np
 
 from mmtcheck.evaluation.comparison import compare
-from mmtcheck.evaluation.conditions import RIGHT, WRONG, image_lists
+from mmtcheck.evaluation.conditions import RIGHT, WRONG, Lines, image_lists
 from mmtcheck.evaluation.metrics.overlap import Counting
 from mmtcheck.evaluation.results import SystemResult
 from mmtcheck.evaluation.runs import Notes, Run
@@ -87,7 +87,7 @@ def one_set(scenario: Scenario, rng: np.random.Generator) -> SystemResult:
     own = np.arange(count).repeat(scenario.captions)
     male, frames = (rng.random(count) < scenario.male)[own], rng.integers(60, size=len(own)).tolist()
     settings = SETTINGS.wrong_images.model_copy(update={"seed": int(rng.integers(2**30))})
-    lists = image_lists(own.astype(str).tolist(), [None] * len(own), settings)
+    lists = image_lists(Lines(own.astype(str).tolist(), [None] * len(own), {}), settings)
     shown = {draw: np.array(names, int) for draw, names in lists.items() if RIGHT.covers(draw) or WRONG.covers(draw)}
     for draw in filter(WRONG.covers, shown) if scenario.drawn_by_sentence else []:
         shown[draw] = (own + rng.integers(1, count, len(own))) % count
@@ -105,7 +105,7 @@ def one_set(scenario: Scenario, rng: np.random.Generator) -> SystemResult:
             said = np.where(sees, photo_is_male[photos], guess) ^ (chance < scenario.flips)
             style = np.where(rng.random(len(own)) < scenario.rewords, rng.integers(4, size=len(own)), styles)
             translations[draw] = list(map(sentence, frames, said.tolist(), style.tolist()))
-        return Run(translations, notes=Notes(cautions=[]))
+        return Run(translations, notes=Notes())
 
     references = list(map(sentence, frames, male.tolist(), [0] * len(own)))
     test = TestSet(Path(), [], references, {RIGHT.name: lists[RIGHT.name]} if scenario.photos_known else {})

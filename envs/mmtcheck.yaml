@@ -11,6 +11,7 @@ dependencies:
       - numba>=0.61
       - numpy>=2
       - pillow>=11
+      - psutil
       - pyarrow>=16
       - pydantic>=2.7
       - pyyaml>=6
@@ -28,5 +29,5 @@ dependencies:
       - timm>=1.0.15
       - torch>=2.6,<2.15
       - tqdm>=4.66
-      - transformers>=4.45
+      - transformers>=5.27
       - urllib3>=2.6,<3

@@ -43,7 +43,7 @@ def test_the_conda_environment_has_the_package_s_dependencies():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     listed = yaml.safe_load((ROOT / "envs/mmtcheck.yaml").read_text())["dependencies"][-1]["pip"]
     needed = project["dependencies"] + [
-        name for extra in ("local", "ja", "ko") for name in project["optional-dependencies"][extra]
+        name for extra in ("local", "vlm", "ja", "ko") for name in project["optional-dependencies"][extra]
     ]
     assert set(listed) == {name for name in needed if not name.startswith("snakemake")}
 

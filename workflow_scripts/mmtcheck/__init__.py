@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from mmtcheck.errors import InputError
+from mmtcheck.errors import InputError, StepError
 
 if TYPE_CHECKING:
-    from mmtcheck.api import Aligner, score
+    from mmtcheck.api import Aligner, check, score
 
-__all__ = ["Aligner", "InputError", "score"]
+__all__ = ["Aligner", "InputError", "StepError", "check", "score"]
 __version__ = "0.1.0"
 
 

@@ -1,9 +1,10 @@
 """What `import mmtcheck` offers. See docs/python.md."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -21,7 +22,8 @@ from mmtcheck.evaluation.own_scores import own_name
 from mmtcheck.evaluation.runs import Run, require_text
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.report.single import as_record
-from mmtcheck.settings.studies import load_settings
+from mmtcheck.runtime.progress import logging_to_terminal
+from mmtcheck.settings.studies import define_system, load_settings
 
 
 def score(
@@ -57,6 +59,38 @@ def score(
     return as_record(
         of_one_system(test, Run(texts, scores=own, origins=origins), lang, load_settings(settings), without)
     )
+
+
+def check(
+    test: str | Path,
+    model: str | Path | Callable[..., str],
+    output: str | Path | None = None,
+    *,
+    photos: str | Path | Sequence[str | Path] = (),
+    lang: str | None = None,
+    limit: int | None = None,
+    cache: str | Path | None = None,
+    device: str = "auto",
+    settings: dict[str, Any] | None = None,
+    **of_the_model: Any,
+) -> dict[str, Any]:
+    """What `mmtcheck check --json` prints. `of_the_model` are its further flags, such as `url` and `prompt`.
+
+    `model` may be the function itself. Without an `output` folder, nothing is kept.
+    """
+    from mmtcheck.systems.asked.function import FunctionSystem
+    from mmtcheck.systems.registry import system_of
+    from mmtcheck.workflow.single_check import Check
+
+    if limit is not None and limit < 2:
+        raise InputError(f"The limit is {limit}, but it takes two lines to have a wrong photo.")
+    name = getattr(model, "__qualname__", type(model).__qualname__) if callable(model) else str(model)
+    definition, chosen = define_system(model=name, **of_the_model), load_settings(settings)
+    system = FunctionSystem(definition, chosen, model) if callable(model) else system_of(definition, chosen)
+    places = list(map(Path, [photos] if isinstance(photos, str | Path) else photos))
+    with TemporaryDirectory() as scratch, logging_to_terminal():
+        job = Check(Path(test), Path(output or scratch), places, lang, limit, Path(cache) if cache else None, device)
+        return as_record(job.of(system))
 
 
 def _as_numbers(name: str, lists: Sequence[Sequence[float]], count: int) -> dict[str, list[float]]:

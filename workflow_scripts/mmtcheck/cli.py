@@ -14,7 +14,19 @@ from mmtcheck.errors import InputError, StepError
 from mmtcheck.runtime.progress import log, start_logging
 
 STEPS = Path(__file__).with_name("steps")
-EVERYDAY = ["run", "score", "compare", "wrong-images", "translate", "align", "audit", "ebmt"]
+EVERYDAY = [
+    "run",
+    "check",
+    "make-test",
+    "score",
+    "rank",
+    "compare",
+    "wrong-images",
+    "translate",
+    "align",
+    "audit",
+    "ebmt",
+]
 COMMANDS = list(dict.fromkeys(EVERYDAY + sorted(path.stem.replace("_", "-") for path in STEPS.glob("[!_]*.py"))))
 
 
@@ -70,7 +82,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     except Exception as error:
         if type(error).__name__ == "OutOfMemoryError":  # PyTorch's, which most commands do not import
-            log.error("error: The GPU is out of memory. Lower `compute: jobs_per_gpu`, or `training: batch_tokens`.")
+            log.error(
+                "error: The GPU is out of memory. Lower `compute: jobs_per_gpu`, `training: batch_tokens` or "
+                "`asking: batch_size`."
+            )
         else:
             log.exception("error: this is a fault in mmtcheck.")
         return 1

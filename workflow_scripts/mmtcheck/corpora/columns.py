@@ -28,19 +28,19 @@ IMAGE = re.compile(r"https?://\S+|.+\.(jpe?g|png|gif|webp|bmp|tiff?|avif)(#\w+)?
 Columns = dict[Role, int]
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return re.sub(r"[\s-]+", "_", name.strip().strip('"').lower())
 
 
 def by_name(header: Sequence[str], chosen: Mapping[Role, str]) -> Columns | None:
     """The columns under this header, or None if it is not one."""
-    names = [_plain(cell) for cell in header]
-    taken = {_plain(name) for name in chosen.values()}
+    names = [plain_name(cell) for cell in header]
+    taken = {plain_name(name) for name in chosen.values()}
     if not taken <= set(names):
         return None
     columns: Columns = {}
     for role, usual in NAMES.items():
-        wanted = [_plain(chosen[role])] if role in chosen else [name for name in usual if name not in taken]
+        wanted = [plain_name(chosen[role])] if role in chosen else [name for name in usual if name not in taken]
         if found := [names.index(name) for name in wanted if name in names]:
             columns[role] = found[0]
     return columns if "caption" in columns else None

@@ -28,7 +28,7 @@ def read_delimited(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
     if not any(line.strip() for line in sample):
         return
     start, separator, columns, width = _find_header(sample, chosen) or _infer_layout(path, sample, chosen)
-    records = _split(path, chain(sample[start:], lines), separator, start, _is_quoted(path, sample[start:]))
+    records = split_records(path, chain(sample[start:], lines), separator, start, is_quoted(path, sample[start:]))
     seen = plain_to_see(_records_of(path, sample[start:], separator))
     columns = {role: index for role, index in seen.items() if index not in columns.values()} | columns
     # A role without a column reads the empty cell that is appended to each record.
@@ -99,11 +99,11 @@ def _infer_layout(path: Path, sample: list[str], chosen: Mapping[Role, str]) -> 
 
 def _records_of(path: Path, sample: list[str], separator: str) -> list[list[str]]:
     """Leniently, as the sample may end inside a quotation."""
-    records = _split(path, sample, separator, 0, _is_quoted(path, sample), strict=False)
+    records = split_records(path, sample, separator, 0, is_quoted(path, sample), strict=False)
     return [cells for _, cells in records if any(cells)]
 
 
-def _split(
+def split_records(
     path: Path, lines: Iterable[str], separator: str, skipped: int, all_quoted: bool, strict: bool = True
 ) -> Numbered:
     if separator == "\t":
@@ -122,7 +122,7 @@ def _split(
         raise InputError(f"{path}, line {number}: a quotation mark is out of place ({error}).") from error
 
 
-def _is_quoted(path: Path, sample: list[str]) -> bool:
+def is_quoted(path: Path, sample: list[str]) -> bool:
     """A CSV file of one column has no separator to show for it, but it has CSV's quotes."""
     return plain_suffix(path) == ".csv" or all(line[0] == line[-1] == '"' for line in sample if line.strip())
 

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from mmtcheck.evaluation.conditions import RIGHT
+from mmtcheck.evaluation.conditions import NO_PHOTO, RIGHT
 from mmtcheck.evaluation.evidence import Evidence
 from mmtcheck.evaluation.examples import changed_examples
 from mmtcheck.evaluation.faults import Faults, Inspector
 from mmtcheck.evaluation.metrics.interface import Counts, Metric, References
 from mmtcheck.evaluation.results import Estimates, Score, SystemResult
-from mmtcheck.evaluation.runs import Run
+from mmtcheck.evaluation.runs import Notes, Run
 from mmtcheck.evaluation.uncertainty import Bootstrap
 from mmtcheck.evaluation.verdict import Judgement, judge, judge_benefit
 from mmtcheck.evaluation.wording import number
@@ -38,7 +38,7 @@ class Case:
         inspector: Inspector,
         rules: Evaluation,
     ) -> None:
-        self._runs, self._rules = runs, rules
+        self._runs, self._counts, self._rules, self._tools = runs, counts, rules, (bootstrap, inspector, rules)
         self._scores = [
             Score(seed=seed, condition=draw, metric=name, value=value)
             for (seed, run), own in zip(runs.items(), counts, strict=True)
@@ -58,6 +58,18 @@ class Case:
         self._weakness = self._hardly_translates()
         self.is_sound = all(faults.lines.mean() <= TOLERATED_FAULTS for faults in self._faults)
 
+    def without_photos(self) -> "Case | None":
+        """The same system as its own baseline, if it was asked without a photo."""
+        none, runs = NO_PHOTO.name, {}
+        counts = [{m: {RIGHT.name: rows[none]} for m, rows in own.items() if none in rows} for own in self._counts]
+        for seed, run in self._runs.items():
+            texts = {RIGHT.name: run.translations[none]} if none in run.translations else {}
+            faults = {
+                cause: {RIGHT.name: own[none]} for cause, own in (run.notes or Notes()).faults.items() if none in own
+            }
+            runs[seed] = Run(texts, origins={RIGHT.name: run.origin(none)}, notes=run.notes and Notes(faults=faults))
+        return Case(runs, counts, *self._tools) if all(counts) else None
+
     def _hardly_translates(self) -> list[str]:
         mean = SystemResult(seeds=[], cells={}, verdict=None, scores=self._scores).mean
         bleu, chrf, undetermined = map(mean, ("bleu", "chrf", "undetermined"))
@@ -68,6 +80,7 @@ class Case:
         return []
 
     def result(self, references: References, baseline: "Case | None") -> SystemResult:
+        first = next(iter(self._runs.values()))
         broken = [faults.lines for faults in self._faults]
         sound = {metric: evidence.without(broken) for metric, evidence in self.evidence.items()}
         gains = {
@@ -86,7 +99,8 @@ class Case:
             usable = [e for e in self._asked if e in gains and (is_fair or not e.metric.reads_translations)]
             benefit, words = judge_benefit({evidence: gains[evidence] for evidence in usable}, self._rules)
             judged = judged._replace(reason=f"{judged.reason} {words}")
-        inherited = baseline._faults if baseline else []
+        # A system's own output without photos has been inspected with the rest.
+        inherited = baseline._faults if baseline and NO_PHOTO.name not in first.translations else []
         cautions = [caution for faults in [*self._faults, *inherited] for caution in faults.cautions]
         if judged.verdict == "ignores image":
             cautions += _rare_gender(references, self._rules)
@@ -94,7 +108,8 @@ class Case:
             seeds=list(self._runs),
             cells=cells,
             scores=self._scores,
-            examples=changed_examples(next(iter(self._runs.values())).translations, references),
+            examples=changed_examples(first.translations, references),
+            made_with=first.notes.made_with if first.notes else {},
             cautions=list(dict.fromkeys(cautions + self._weakness)),
             benefit=benefit,
             **judged._asdict(),
@@ -106,7 +121,8 @@ class Case:
         is_sound = self.is_sound and not self._weakness
         # Likelihoods can carry the verdict of a model that writes badly.
         if not is_sound and not asked[0].metric.reads_translations:
-            return judge([e for e in asked if not e.metric.reads_translations], self._rules, is_sound=True)
+            judged = judge([e for e in asked if not e.metric.reads_translations], self._rules, is_sound=True)
+            return judged._replace(reason=f"{judged.reason} The translations are too faulty to count.")
         judged = judge([evidence for evidence in asked if evidence.exists], self._rules, is_sound)
         if judged.verdict_metric and (left_out := max(int(faults.lines.sum()) for faults in self._faults)):
             return judged._replace(

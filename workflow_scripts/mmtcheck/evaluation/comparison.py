@@ -12,7 +12,6 @@ from mmtcheck.evaluation.faults import Inspector
 from mmtcheck.evaluation.metrics.interface import Counts, Metric, References
 from mmtcheck.evaluation.metrics.own import own_metric
 from mmtcheck.evaluation.metrics.registry import METRICS
-from mmtcheck.evaluation.order import tokens_of
 from mmtcheck.evaluation.results import PairedTest, SetResult
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.significance import holm
@@ -36,12 +35,15 @@ def compare(
     leaks: Sequence[bool] | None = None,
     in_pairs: bool = False,
 ) -> SetResult:
-    """`baseline` names the system without photos. With `in_pairs`, every system is tested against every other."""
+    """`baseline` names the text-only system; else each is compared with itself without photos.
+
+    With `in_pairs`, every system is tested against every other.
+    """
     references = References(test, language_code(language), gender_lexicon(settings, language), leaks)
     runs, rules = [run for by_seed in systems.values() for run in by_seed.values()], settings.evaluation
     counts, bootstrap, inspector = (
         _count(references, runs),
-        Bootstrap(test.photos, rules.resamples),
+        Bootstrap(test.photos, rules.resamples, test.partners),
         Inspector(references),
     )
     remaining = iter(counts)
@@ -61,11 +63,13 @@ def compare(
         verdict_metric=leading[-1].name,
         signatures={metric.name: metric.signature(references) for metric in existing if metric.signature},
         systems={
-            name: case.result(references, None if name == baseline else cases.get(baseline or ""))
+            name: case.result(
+                references, None if name == baseline else cases.get(baseline or "") or case.without_photos()
+            )
             for name, case in cases.items()
         },
         margins={metric.name: metric.margin(rules) for metric in existing if metric.margin},
-        copy_scores=_copy_scores(references),
+        copy_scores=_copy_scores(references) if any(run.translations for run in runs) else None,
         pairs=_paired_tests(cases) if in_pairs else [],
     )
 
@@ -88,12 +92,7 @@ def _count(references: References, runs: Sequence[Run]) -> list[dict[Metric, Cou
 
 
 def _copy_scores(references: References) -> dict[str, float] | None:
-    """Only where the source has most of the references' words."""
-    pairs = [
-        (tokens_of(a), tokens_of(b))
-        for a, b in zip(references.test.sources[:1000], references.test.references, strict=False)
-    ]
-    if 2 * sum(len(source & wanted) for source, wanted in pairs) <= sum(len(wanted) for _, wanted in pairs):
+    if not references.test.has_one_language:
         return None
     [counts] = _count(references, [Run({RIGHT.name: references.test.sources})])
     return {

@@ -19,7 +19,7 @@ ONE_SIDED_Z = 1.645
 
 @dataclass(frozen=True)
 class Difference:
-    """`jump` is the most that one photo moves the score."""
+    """`jump` is how far a photo that differs moves the score, the larger moves weighing more."""
 
     estimate: Estimate
     jump: float
@@ -35,7 +35,8 @@ class Difference:
 
 
 def _jump(gains: np.ndarray) -> float:
-    return float(np.ptp(gains, axis=1).max(initial=0))
+    moves = np.ptp(gains, axis=1)
+    return float(np.average(moves, weights=moves)) if len(moves) else 0.0
 
 
 class Evidence:
@@ -48,6 +49,7 @@ class Evidence:
         bearing = [counts[RIGHT.name].any(axis=1) for counts in runs]
         self.sentences = int(min(map(np.sum, bearing)))
         self.photos = min(len(np.unique(bootstrap.photo_of[own])) for own in bearing)
+        self._units = min(self.photos, bootstrap.photos)
         self.exists = self.photos > 0 and all(
             np.isfinite(metric.formula(counts[RIGHT.name].sum(axis=0, dtype=float))) for counts in runs
         )
@@ -80,7 +82,7 @@ class Evidence:
 
     @property
     def score(self) -> Estimate:
-        found = estimate(self._right, self.photos)
+        found = estimate(self._right, self._units)
         if found.low is None or found.high is None or not self.metric.is_percent:
             return found
         return found.model_copy(update={"low": max(found.low, 0.0), "high": min(found.high, 100.0)})
@@ -93,7 +95,7 @@ class Evidence:
     @cached_property
     def drop(self) -> Estimate:
         by_seed = [self._sharpened(p, own.estimate) for p, own in zip(self.p_values, self.seed_drops, strict=True)]
-        return estimate(self._drops, self.photos).model_copy(update={"p": min(holm(by_seed))})
+        return estimate(self._drops, self._units).model_copy(update={"p": min(holm(by_seed))})
 
     def _sharpened(self, p: float, found: Estimate) -> float:
         """Below what the permutations can show, the interval's own p goes on, so that a table can correct it."""
@@ -102,13 +104,13 @@ class Evidence:
     @cached_property
     def seed_drops(self) -> list[Difference]:
         pairs = zip(self._drops, self._gains, strict=True)
-        return [Difference(estimate(drops[None], self.photos), _jump(gains)) for drops, gains in pairs]
+        return [Difference(estimate(drops[None], self._units), _jump(gains)) for drops, gains in pairs]
 
     def over(self, other: "Evidence") -> Difference:
         """Its p is two-sided. It must stand against the luck of the seeds, and that of the photos, by permutation."""
         means = [np.mean([counts[RIGHT.name] for counts in own.runs], axis=0, dtype=float) for own in (self, other)]
         gains = influences(self._bootstrap.by_photo(means), self.metric.formula)
-        found = estimate(self._right, self.photos, other._right)
+        found = estimate(self._right, self._units, other._right)
         one_sided = permutation_p(gains if found.value > 0 else -gains, self._rules.permutations)
         p = min(1.0, 2 * self._sharpened(one_sided, found))
         return Difference(found.model_copy(update={"p": found.p and max(found.p, p)}), _jump(gains))

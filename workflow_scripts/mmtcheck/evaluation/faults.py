@@ -86,7 +86,7 @@ class Inspector:
     def faults_of(self, run: Run) -> Faults:
         left_out, cautions = (
             np.zeros(len(self._texts), bool),
-            [*self._set_cautions, *(run.notes.cautions if run.notes else [])],
+            [*(self._set_cautions if run.translations else []), *(run.notes.cautions if run.notes else [])],
         )
         for lines in run.translations.values():
             _warn_of_form(lines)
@@ -108,12 +108,15 @@ class Inspector:
 
     def _faulty_lines(self, run: Run) -> dict[str, dict[str, list[int]]]:
         found: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for known, by_draw in run.notes.faults.items() if run.notes else []:
+            found[known] |= {draw: list(lines) for draw, lines in by_draw.items()}
+        noted = {(draw, line) for by_draw in found.values() for draw, lines in by_draw.items() for line in lines}
         repeats = {draw: Counter(lines) for draw, lines in run.translations.items()}
         often = {text for counts in repeats.values() for text, n in counts.items() if n >= FEWEST_REPEATS}
         for line, texts in enumerate(zip(*run.translations.values(), strict=True)):
             causes = {text: self._cause(text, line, text in often) for text in set(texts)}
             for draw, text in zip(run.translations, texts, strict=True):
-                if cause := causes[text]:
+                if (cause := causes[text]) and (draw, line) not in noted:
                     found[cause][draw].append(line)
         return found
 

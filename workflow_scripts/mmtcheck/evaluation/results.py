@@ -62,6 +62,7 @@ class SystemResult(Record):
     p_value: float | None = None
     seeds_using: int = 0
     slight: bool = False
+    made_with: dict[str, str] = Field(default_factory=dict)
 
     def mean(self, metric: str, condition: Condition = RIGHT) -> float | None:
         """Over seeds, and for the condition `wrong` over its draws."""

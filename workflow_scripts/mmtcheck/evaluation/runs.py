@@ -2,27 +2,34 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Self
 
+import numpy as np
+from pydantic import Field
+
 from mmtcheck.errors import InputError, suggest
-from mmtcheck.evaluation.conditions import RIGHT
+from mmtcheck.evaluation.conditions import NO_PHOTO, RIGHT
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.runtime.progress import log
 from mmtcheck.storage.files import read_json, read_lines, read_parallel, write_json, write_lines
 from mmtcheck.storage.records import Stored
+from mmtcheck.storage.tsv import read_tsv, write_tsv
 from mmtcheck.vision.photos import PHOTO_SUFFIXES
 
-DETAILS_FILE, NOTES_FILE = "details.json", "notes.json"
+DETAILS_FILE, NOTES_FILE, RAW_FILE, LOSSES = "details.json", "notes.json", "raw.json", ".losses.tsv"
 FAIRSEQ_LINE = re.compile(r"[STHDPAI]-\d+\s|-?\d+\.\d+(e-?\d+)?\t")
 
 
 class Notes(Stored):
-    """What mmtcheck knows of a run that it made itself."""
+    """What mmtcheck knows of a run that it made itself. `faults` has lines by their cause and their draw."""
 
     format: int = 1
-    cautions: list[str]
+    made_with: dict[str, str] = Field(default_factory=dict)
+    faults: dict[str, dict[str, list[int]]] = Field(default_factory=dict)
+    cautions: list[str] = Field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,8 @@ class Run:
     """Translations and their `origins` are by draw, such as `right` or `wrong2`.
 
     `measured` has, by draw, the metrics that the system took itself. `scores` has the user's own, by name and draw.
+    `losses` are [sentence, (reference, rival)]: the mean loss of a token, and NaN for a line without a rival. `raw`
+    has the answers as they came.
     """
 
     translations: dict[str, list[str]]
@@ -37,6 +46,8 @@ class Run:
     scores: Mapping[str, Mapping[str, Sequence[float]]] = field(default_factory=dict)
     origins: Mapping[str, object] = field(default_factory=dict)
     notes: Notes | None = None
+    losses: Mapping[str, np.ndarray] = field(default_factory=dict)
+    raw: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def origin(self, draw: str) -> str:
         return str(self.origins.get(draw, f"{draw}.txt"))
@@ -44,21 +55,34 @@ class Run:
     def save(self, folder: Path) -> None:
         for draw, lines in self.translations.items():
             write_lines(folder / f"{draw}.txt", lines)
-        if self.measured:
-            write_json(folder / DETAILS_FILE, self.measured)
-        (self.notes or Notes(cautions=[])).save(folder / NOTES_FILE)
+        for draw, losses in self.losses.items():
+            write_tsv(folder / f"{draw}{LOSSES}", ["reference", "rival"], losses.tolist())
+        for name, content in [(DETAILS_FILE, self.measured), (RAW_FILE, self.raw)]:
+            if content:
+                write_json(folder / name, content)
+        (self.notes or Notes()).save(folder / NOTES_FILE)
 
     @classmethod
     def load(cls, folder: Path, test: TestSet) -> Self:
-        draws = list(dict.fromkeys([RIGHT.name, *(d for d in test.images if (folder / f"{d}.txt").exists())]))
-        for stray in sorted({path.stem for path in folder.glob("*.txt")} - set(draws)):
-            hint = suggest(stray, test.images or draws)
-            log.warning(f"{folder / stray}.txt is not scored: no image list has that name. {hint}")
-        paths = {draw: folder / f"{draw}.txt" for draw in draws}
+        known = dict.fromkeys([RIGHT.name, *test.images, NO_PHOTO.name])
+        for stray in sorted({path.stem for path in folder.glob("*.txt")} - known.keys()):
+            log.warning(f"{folder / stray}.txt is not scored: no image list has that name. {suggest(stray, known)}")
+        losses = {draw: _read_losses(path, test) for draw in known if (path := folder / f"{draw}{LOSSES}").exists()}
+        paths = {draw: path for draw in known if (path := folder / f"{draw}.txt").exists()}
+        if paths or not losses:
+            paths = {RIGHT.name: folder / f"{RIGHT.name}.txt"} | paths
         notes = Notes.load(folder / NOTES_FILE) if (folder / NOTES_FILE).exists() else None
         _, *texts = read_parallel([test.folder / "reference.txt", *paths.values()], read_lines if notes else read_text)
         measured = read_json(folder / DETAILS_FILE) if (folder / DETAILS_FILE).exists() else {}
-        return cls(dict(zip(draws, texts, strict=True)), measured, origins=paths, notes=notes)
+        return cls(dict(zip(paths, texts, strict=True)), measured, origins=paths, notes=notes, losses=losses)
+
+
+def _read_losses(path: Path, test: TestSet) -> np.ndarray:
+    with suppress(ValueError):
+        losses = np.array([(row["reference"], row["rival"]) for row in read_tsv(path, ["reference", "rival"])], float)
+        if len(losses) == len(test.references):
+            return losses
+    raise InputError(f"{path} needs the columns reference and rival, with a number or nan for each sentence.")
 
 
 def read_text(path: Path) -> list[str]:

@@ -1,26 +1,33 @@
-"""A test set as a folder: its sentences, and a list of photos for each image condition."""
+"""A test set, and the folder that holds it: its sentences, and a list of photos for each draw of each condition."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from mmtcheck.evaluation.conditions import RIGHT
+from mmtcheck.evaluation.conditions import RIGHT, Lines, image_lists
+from mmtcheck.evaluation.order import tokens_of
+from mmtcheck.settings.languages import language_code
+from mmtcheck.settings.sections import Settings
 from mmtcheck.storage.files import read_parallel, write_bytes, write_lines
+from mmtcheck.text.gender import gender_lexicon, gender_of, words_of
+from mmtcheck.text.rivals import rival_of
 from mmtcheck.vision.decoding import BLANK_PHOTO, blank_photo
 from mmtcheck.vision.photos import photo_name
 
 
 def write_image_lists(folder: Path, images: Mapping[str, Sequence[str]]) -> None:
-    for condition, names in images.items():
-        write_lines(folder / f"images.{condition}.txt", names)
+    for draw, names in images.items():
+        write_lines(folder / f"images.{draw}.txt", names)
     if images:
         write_bytes(folder / BLANK_PHOTO, blank_photo())
 
 
 @dataclass(frozen=True)
 class TestSet:
-    """`images` has a list of photos for each draw. What a user did not give is empty."""
+    """`images` is by draw. A rival is the translation that would be wrong. What a set or a line lacks is empty."""
 
     __test__ = False  # for pytest
 
@@ -29,20 +36,64 @@ class TestSet:
     references: list[str]
     images: dict[str, list[str]]
     further_references: Sequence[Sequence[str]] = ()
+    rivals: Sequence[str] = ()
 
-    @property
+    @cached_property
     def photos(self) -> list[str]:
         """Without a list, each sentence is taken to have its own."""
         return list(map(photo_name, self.images.get(RIGHT.name) or map(str, range(len(self.references)))))
 
+    @cached_property
+    def partners(self) -> dict[int, int]:
+        """Lines that share a source but not a photo, two by two, where the set is mostly made of such pairs."""
+        waiting, partners = defaultdict[str, list[int]](list), {}
+        for line, source in enumerate(self.sources):
+            if waiting[source] and self.photos[waiting[source][-1]] != self.photos[line]:
+                partners[line] = other = waiting[source].pop()
+                partners[other] = line
+            else:
+                waiting[source].append(line)
+        differing = sum(self.references[line] != self.references[other] for line, other in partners.items())
+        return partners if differing > 0.75 * len(self.sources) else {}
+
+    @cached_property
+    def has_one_language(self) -> bool:
+        """Whether the sources have most of the references' words."""
+        pairs = [(tokens_of(a), tokens_of(b)) for a, b in zip(self.sources[:1000], self.references, strict=False)]
+        return 2 * sum(len(source & wanted) for source, wanted in pairs) > sum(len(wanted) for _, wanted in pairs)
+
+    def with_draws(self, language: str, settings: Settings) -> Self:
+        """With each condition's photos, and where it has no rivals, those that a change of gender gives."""
+        lexicon, rivals = gender_lexicon(settings, language), self.rivals
+        if not any(rivals) and language_code(language) == "en":
+            rivals = [rival_of(reference, lexicon) for reference in self.references]
+        lines = Lines(self.photos, [gender_of(words_of(text), lexicon) for text in self.references], self.partners)
+        images = image_lists(lines, settings.wrong_images) if self.images else {}
+        return replace(self, images=images, rivals=rivals if any(rivals) else ())
+
+    def head(self, count: int) -> Self:
+        """The first lines, with their own photos only. A pair is not cut in two."""
+        count += self.partners.get(count - 1) == count
+        images = {RIGHT.name: self.photos[:count]} if self.images else {}
+        further = [lines[:count] for lines in self.further_references]
+        return type(self)(
+            self.folder, self.sources[:count], self.references[:count], images, further, self.rivals[:count]
+        )
+
     def save(self) -> None:
-        write_lines(self.folder / "source.txt", self.sources)
-        write_lines(self.folder / "reference.txt", self.references)
+        texts = {"source": self.sources, "reference": self.references, "rival": self.rivals}
+        for name, lines in (texts | {f"reference{n}": own for n, own in enumerate(self.further_references, 2)}).items():
+            if lines:
+                write_lines(self.folder / f"{name}.txt", lines)
         write_image_lists(self.folder, self.images)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        lists = sorted(folder.glob("images.*.txt"))
-        sources, references, *images = read_parallel([folder / "source.txt", folder / "reference.txt", *lists])
-        conditions = [path.name.split(".")[1] for path in lists]
-        return cls(folder, sources, references, dict(zip(conditions, images, strict=True)))
+        optional = [
+            path for name in ("images.*", "reference[2-9]", "rival") for path in sorted(folder.glob(f"{name}.txt"))
+        ]
+        sources, references, *rest = read_parallel([folder / "source.txt", folder / "reference.txt", *optional])
+        texts = {path.stem: lines for path, lines in zip(optional, rest, strict=True)}
+        images = {name.removeprefix("images."): lines for name, lines in texts.items() if name.startswith("images.")}
+        further = [lines for name, lines in texts.items() if name.startswith("reference")]
+        return cls(folder, sources, references, images, further, texts.get("rival", ()))

@@ -1,9 +1,10 @@
 """Intervals that account for both the test photos and the training seeds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 from scipy.special import stdtr, stdtrit
 
 from mmtcheck.evaluation.metrics.interface import Formula
@@ -20,10 +21,15 @@ class Bootstrap:
     Every system gets the same resamples, so a difference between two is paired.
     """
 
-    def __init__(self, photos: Sequence[str], resamples: int) -> None:
+    def __init__(self, photos: Sequence[str], resamples: int, partners: Mapping[int, int] | None = None) -> None:
+        """`partners` are lines that stand and fall together too, so their two photos are resampled as one."""
         names, self.photo_of = np.unique(photos, return_inverse=True)
-        self.photos, self._resamples = len(names), resamples
-        self._adder = csr_array((np.ones(len(photos)), (self.photo_of, np.arange(len(photos)))))
+        joined = self.photo_of[np.array(list((partners or {}).items()), int).reshape(-1, 2).T]
+        self.photos, unit = connected_components(
+            csr_array((np.ones(joined.shape[1]), tuple(joined)), (len(names),) * 2)
+        )
+        self._adder = csr_array((np.ones(len(photos)), (unit[self.photo_of], np.arange(len(photos)))))
+        self._resamples = resamples
         self._kept = list(self._weights()) if resamples * self.photos <= CELLS_AT_ONCE else None
 
     def _weights(self) -> Iterator[np.ndarray]:

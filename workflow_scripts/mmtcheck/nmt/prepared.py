@@ -8,6 +8,13 @@ from mmtcheck.storage.files import check_format, read_json, write_json
 
 FORMAT = 1
 PAIRS_FILE, CODEC_FILE = "subwords.tsv", "codec.json"
+MODEL_FILE = "model.safetensors"
+
+
+def model_file(path: Path) -> Path | None:
+    """The file of a model trained here: the path itself, or in it, or under `model/`. Hugging Face's have a config."""
+    places = [] if (path / "config.json").exists() else [path, path / MODEL_FILE, path / "model" / MODEL_FILE]
+    return next((place for place in places if place.is_file()), None)
 
 
 @dataclass(frozen=True)

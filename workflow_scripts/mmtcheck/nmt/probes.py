@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import torch
 
-from mmtcheck.nmt.batching import Batch, Example
+from mmtcheck.nmt.batching import Batch, Example, pack
 from mmtcheck.nmt.fast.loss import token_losses
 from mmtcheck.nmt.fusion import GatedFusion
 from mmtcheck.nmt.model import Transformer
@@ -14,27 +15,34 @@ SENTENCES_AT_ONCE = 64
 
 
 @torch.inference_mode()
-def probe(
-    network: Transformer, examples: Sequence[Example], conditions: Mapping[str, FeatureReader], own: str
-) -> dict[str, dict[str, float]]:
-    """For each condition: `contrastive`, the percentage of references that are likelier under the condition
-    `own` (a tie counts half), and `gate`, the mean of λ over tokens and channels."""
-    wins, gates = dict.fromkeys(conditions, 0.0), 0.0
+def total_losses(
+    network: Transformer, examples: Sequence[Example], conditions: Mapping[str, FeatureReader]
+) -> dict[str, np.ndarray]:
+    """Under each condition, minus the log-probability of each example's target."""
+    totals = {name: np.empty(len(examples)) for name in conditions}
     for numbers in by_length([example.source for example in examples], SENTENCES_AT_ONCE):
         batch = Batch.of([examples[number] for number in numbers], None, network.device)
-        text, likelihood = network.encode(batch.source, batch.source_packing), {}
+        text = network.encode(batch.source, batch.source_packing)
         for name, features_of in conditions.items():
-            image = torch.as_tensor(features_of(numbers), device=network.device)
-            memory = network.fuse(text, batch.source_packing, image)
-            states = network.decode(batch.previous, batch.target_packing, memory)
+            features = features_of(numbers)
+            image = None if features is None else torch.from_numpy(features).to(network.device)
+            states = network.decode(
+                batch.previous, batch.target_packing, network.fuse(text, batch.source_packing, image)
+            )
             losses = token_losses(states, network.embedding.weight, batch.target)
-            likelihood[name] = -batch.target_packing.pad(losses).sum(dim=1)
-            if name == own and isinstance(network.fusion, GatedFusion):
-                gate = batch.source_packing.pack(network.fusion.image_and_gate(text, image)[1])
-                gates += gate.mean(dim=1).sum().item()
-        for name in conditions:
-            wins[name] += ((likelihood[own] - likelihood[name]).sign().add(1) / 2).sum().item()
-    found = {name: {} if name == own else {"contrastive": 100 * wins[name] / len(examples)} for name in conditions}
-    if isinstance(network.fusion, GatedFusion):
-        found[own]["gate"] = gates / sum(len(example.source) for example in examples)
-    return found
+            totals[name][numbers] = batch.target_packing.pad(losses).sum(dim=1).cpu().numpy()
+    return totals
+
+
+@torch.inference_mode()
+def mean_gate(network: Transformer, sources: Sequence[Sequence[int]], features_of: FeatureReader) -> float | None:
+    """The mean of λ over tokens and channels, if the fusion has one."""
+    if not isinstance(network.fusion, GatedFusion):
+        return None
+    total = 0.0
+    for numbers in by_length(sources, SENTENCES_AT_ONCE):
+        tokens, packing = pack([sources[number] for number in numbers], network.device)
+        image = torch.as_tensor(features_of(numbers), device=network.device)
+        gate = network.fusion.image_and_gate(network.encode(tokens, packing), image)[1]
+        total += packing.pack(gate).mean(dim=1).sum().item()
+    return total / sum(map(len, sources))

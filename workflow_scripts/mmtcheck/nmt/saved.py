@@ -14,12 +14,11 @@ from mmtcheck.errors import InputError
 from mmtcheck.nmt.fast.layers import accelerated
 from mmtcheck.nmt.loss import Objective
 from mmtcheck.nmt.model import Transformer
-from mmtcheck.nmt.prepared import CodecSpec
+from mmtcheck.nmt.prepared import MODEL_FILE, CodecSpec, model_file
 from mmtcheck.settings.sections import Features, Model, SystemDefinition, Training
 from mmtcheck.storage.files import check_format, write_bytes
 
 MODEL_FORMAT = 1
-MODEL_FILE = "model.safetensors"
 
 
 def save_tensors(path: Path, tensors: Mapping[str, Tensor], description: Mapping[str, Any]) -> None:
@@ -88,9 +87,7 @@ def save_model(folder: Path, card: ModelCard, weights: Mapping[str, Tensor]) -> 
 
 
 def load_model(folder: Path) -> tuple[Transformer, ModelCard]:
-    """`folder` holds the model's file, or has it under `model/`, or is that file."""
-    places = [folder, folder / MODEL_FILE, folder / "model" / MODEL_FILE]
-    weights, description = load_tensors(next((path for path in places if path.is_file()), places[1]), MODEL_FORMAT)
+    weights, description = load_tensors(model_file(folder) or folder / MODEL_FILE, MODEL_FORMAT)
     card = ModelCard.from_description(description)
     network = card.build()
     network.load_state_dict(weights)

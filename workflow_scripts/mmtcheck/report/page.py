@@ -10,7 +10,7 @@ from mmtcheck import __version__
 from mmtcheck.alignment.leaks import Audit
 from mmtcheck.corpora.rows import read_rows
 from mmtcheck.evaluation import wording as numbers
-from mmtcheck.evaluation.conditions import PROBES, RIGHT, WRONG, Condition
+from mmtcheck.evaluation.conditions import NO_PHOTO, PROBES, RIGHT, WRONG, Condition
 from mmtcheck.evaluation.metrics.interface import Metric
 from mmtcheck.evaluation.metrics.registry import METRICS
 from mmtcheck.evaluation.results import CorpusResult, SetResult
@@ -50,7 +50,9 @@ def _details_of(result: SetResult) -> list[tuple[str, Metric, Condition]]:
 
     details = [m for m in METRICS.values() if m.place == "details"]
     columns = [(m.label, m, RIGHT if exists(m, RIGHT) else WRONG) for m in details]
-    columns += [(f"{m.label}, {p.label}", m, p) for m in METRICS.values() if m not in details for p in PROBES]
+    columns += [
+        (f"{m.label}, {p.label}", m, p) for m in METRICS.values() if m not in details for p in [*PROBES, NO_PHOTO]
+    ]
     return [column for column in columns if exists(*column[1:])]
 
 
@@ -79,6 +81,7 @@ def write_page(
     drawings = drawings or {"awareness": plots.render(plots.awareness(findings), "svg")}
     details = {name: _details_of(result) for name, result in findings.sets.items()}
     terms = dict.fromkeys(term for columns in details.values() for _, *both in columns for term in both)
+    terms |= dict.fromkeys(metric for _, metric in findings.columns())
     versions = {"mmtcheck": __version__, "Python": platform.python_version()}
     page = render(
         "report.html",

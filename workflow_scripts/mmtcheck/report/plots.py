@@ -1,6 +1,7 @@
 """The study's figures."""
 
 import io
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -78,5 +79,7 @@ def learning_curves(findings: Findings, histories: Mapping[str, Mapping[str, Seq
 
 def render(figure: Figure, file_format: str) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=file_format)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables give such a label in full.
+        figure.savefig(buffer, format=file_format)
     return buffer.getvalue()

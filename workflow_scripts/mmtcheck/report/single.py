@@ -36,7 +36,8 @@ def as_record(result: SetResult, name: str = SYSTEM) -> dict[str, Any]:
     if system.verdict:
         record |= system.model_dump(include={"p_value", "verdict", "slight"})
         record["verdict_metric"] = system.verdict_metric or result.verdict_metric
-    record |= system.model_dump(include={"reason", "cautions", "benefit"})
+    record |= system.model_dump(include={"reason", "cautions", "benefit", "made_with"})
+    record |= {"prompt": system.made_with["prompt"]} if "prompt" in system.made_with else {}
     for condition in _conditions(system)[1:]:
         record[condition.name] = {metric.name: system.mean(metric.name, condition) for metric in _metrics(system)}
     return record | {"copy": result.copy_scores, "signatures": result.signatures}
@@ -49,7 +50,7 @@ def as_text(result: SetResult) -> str:
     if baseline := result.systems.get(BASELINE):
         columns[BASELINE] = [baseline.mean(metric.name) for metric in metrics]
     rows = [
-        [metric.label, *(number(value, max(2, metric.digits)) for value in values)]
+        [metric.label, *(number(value, metric.digits and max(2, metric.digits)) for value in values)]
         for metric, *values in zip(metrics, *columns.values(), strict=True)
         if values != [None] * len(columns)
     ]
@@ -65,4 +66,6 @@ def as_text(result: SetResult) -> str:
         lines.append(f"Verdict: {verdict_in_full(system)}{p}.")
     lines += [f"Benefit: {system.benefit}."] if system.benefit else []
     lines += [system.reason, *(f"Caution: {caution}" for caution in system.cautions)]
-    return "\n".join([*lines, "", *(f"{metric}: {text}" for metric, text in result.signatures.items())]).rstrip()
+    return "\n".join(
+        [*lines, "", *(f"{key}: {text}" for key, text in (system.made_with | result.signatures).items())]
+    ).rstrip()

@@ -15,6 +15,8 @@ HEADER = ["corpus", *COUNTS, *(f"{count}_paper" for count in COUNTS), "note"]
 def table1_rows(outline: Outline, pronouns: Mapping[str, Entry]) -> Iterator[list[Cell]]:
     """Words are split at spaces, on the English side, over the training, validation and first test set."""
     for name, corpus in outline.corpora.items():
+        if not corpus.tables:
+            continue
         source_is_english = corpus.languages[0] == "en" != corpus.languages[1]
         rows = [row for table in corpus.tables for row in read_rows(table)]
         english = [row.source if source_is_english else row.caption for row in rows]

@@ -1,12 +1,14 @@
-"""A user's own class, named as `module:Class`. The module lies in the current folder, or on Python's path."""
+"""A user's own class or function, named as `module:name`. It lies in the current folder, or on Python's path."""
 
+import ast
 import importlib
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.machinery import PathFinder
 from pathlib import Path
+from typing import Any
 
 from mmtcheck.errors import InputError
 
@@ -40,13 +42,40 @@ def users_code(name: str) -> Iterator[None]:
         raise InputError(f"{file}{line}: {type(error).__name__}: {error}") from error
 
 
-def load_class(name: str) -> type:
+def load_named(name: str) -> Any:
+    """None if the module has no such thing."""
     module_file(name)
     module, _, attribute = name.partition(":")
     if "" not in sys.path:
         sys.path.append("")
     with users_code(name):
-        found = getattr(importlib.import_module(module), attribute, None)
-    if not isinstance(found, type):
-        raise InputError(f"{module_file(name)} has no class {attribute}.")
+        return getattr(importlib.import_module(module), attribute, None)
+
+
+def load_class(name: str) -> type:
+    if not isinstance(found := load_named(name), type):
+        raise InputError(f"{module_file(name)} has no class {name.partition(':')[2]}.")
     return found
+
+
+def own_files(name: str) -> list[str]:
+    """The module's file, and those of the modules in the current folder that it imports, however indirectly."""
+    files = [path] if (path := module_file(name)) else []
+    for file in files:
+        with suppress(SyntaxError, ValueError):  # Importing it will name the fault.
+            for module in _imports(Path(file)):
+                for path in (f"{module}.py", f"{module}/__init__.py"):
+                    files += [path] if path not in files and Path(path).is_file() else []
+    return files
+
+
+def _imports(file: Path) -> Iterator[Path]:
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
+            for alias in node.names:
+                parts = [
+                    *(file.parent.parts[: len(file.parts) - level] if level else ()),
+                    *f"{package}.{alias.name}".split("."),
+                ]
+                yield from (Path(*parts[:length]) for length in range(1, len(parts) + 1))

@@ -4,6 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -41,6 +42,19 @@ def start_logging(file: Path | None) -> None:
         log.addHandler(whole)
         terminal.addFilter(_Throttle())
         terminal.setFormatter(logging.Formatter("[%(job)s] %(message)s", defaults={"job": file.stem}))
+
+
+@contextmanager
+def logging_to_terminal() -> Iterator[None]:
+    """For a long call from Python, unless the program has set up a log of its own."""
+    before = log.handlers, log.propagate, log.level
+    if not log.hasHandlers():
+        start_logging(None)
+    try:
+        yield
+    finally:
+        log.handlers, log.propagate = before[:2]
+        log.setLevel(before[2])
 
 
 def progress(items: Iterable[Item], what: str, total: int | None = None) -> Iterator[Item]:

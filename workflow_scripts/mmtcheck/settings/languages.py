@@ -14,6 +14,13 @@ NAMES = {
     "ru": ("Russian", "rus"),
     "ar": ("Arabic", "ara"),
     "hi": ("Hindi", "hin"),
+    "it": ("Italian", "ita"),
+    "pt": ("Portuguese", "por"),
+    "nl": ("Dutch", "nld"),
+    "pl": ("Polish", "pol"),
+    "uk": ("Ukrainian", "ukr"),
+    "bn": ("Bengali", "ben"),
+    "ml": ("Malayalam", "mal"),
     "zh": ("Chinese", "zho", "cmn", "cn"),
     "ja": ("Japanese", "jpn", "jp"),
     "ko": ("Korean", "kor", "kr"),
@@ -25,6 +32,11 @@ def language_code(name: str) -> str:
     """`en` for `EN`, `en-US` and `English`."""
     primary = re.split("[-_]", name.strip().lower())[0]
     return CODES.get(primary, primary)
+
+
+def language_name(name: str) -> str:
+    """In English, for a prompt. One that is not listed stays as the user wrote it."""
+    return NAMES.get(language_code(name), [name])[0]
 
 
 def lower(text: str, language: str) -> str:

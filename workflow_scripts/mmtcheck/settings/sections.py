@@ -25,6 +25,12 @@ def _check_fusion(name: str) -> str:
     return name
 
 
+def _check_prompt(prompt: str) -> str:
+    if "{source}" not in (prompt := prompt.replace("{src}", "{source}")):
+        raise ValueError("the prompt needs {source} where the sentence goes")
+    return prompt
+
+
 BUILT_IN_FUSIONS = ("none", "gated", "concat")
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 Names = Annotated[list[Name], BeforeValidator(_as_list), Field(min_length=1)]
@@ -98,6 +104,7 @@ class Corpus(Section):
     release: str | None = None
     parallel: dict[Name, ParallelSplit] | None = None
     synthetic: Synthetic | None = None
+    test_set: str | None = None
     photos: str | None = None
     photos_optional: bool = False
     columns: dict[Role, str] = {}
@@ -111,11 +118,15 @@ class Corpus(Section):
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
-        if [self.captions or self.manifest or self.release, self.parallel, self.synthetic].count(None) != 2:
-            raise ValueError("give exactly one of captions (or a manifest), parallel and synthetic")
+        if [self.captions or self.manifest or self.release, self.parallel, self.synthetic, self.test_set].count(
+            None
+        ) != 3:
+            raise ValueError("give exactly one of captions (or a manifest), parallel, test_set and synthetic")
         if self.parallel is not None:
-            if not {"train", "valid"} < self.parallel.keys():
-                raise ValueError("parallel needs train, valid and at least one test set")
+            if not self.parallel.keys() - {"train", "valid"} or ("train" in self.parallel) != (
+                "valid" in self.parallel
+            ):
+                raise ValueError("parallel needs train, valid and at least one test set, or test sets alone")
             if len({split.source is None for split in self.parallel.values()}) > 1:
                 raise ValueError("give a source for every split of parallel, or for none")
             if given := self.model_fields_set & {"keep", "translations", "columns", "ignore_splits"}:
@@ -129,8 +140,8 @@ class Corpus(Section):
     @property
     def brings_source(self) -> bool:
         if self.parallel:
-            return self.parallel["train"].source is not None
-        return bool(self.translations) or "source" in self.columns
+            return next(iter(self.parallel.values())).source is not None
+        return bool(self.translations or self.test_set) or "source" in self.columns
 
 
 class SystemDefinition(Section):
@@ -140,13 +151,32 @@ class SystemDefinition(Section):
     word_dropout: Share = 0
     outputs: str | None = None
     model: str | None = None
+    url: Annotated[str, Field(pattern=r"^https?://[^/@\s?]+(/\S*)?$")] | None = None
+    prompt: Annotated[str, AfterValidator(_check_prompt)] | None = None
+    revision: str | None = None
+    max_tokens: Annotated[int, Field(gt=0, le=100_000)] | None = None
+    options: dict[str, Any] = {}
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    trust_remote_code: bool = False
+    rank_only: bool = False
     label: str = ""
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
         if [self.fusion, self.outputs, self.model].count(None) != 2:
             raise ValueError("give either fusion or outputs, or a model")
+        if not self.model and (
+            given := self.model_dump(exclude_defaults=True).keys() - {"fusion", "word_dropout", "outputs", "label"}
+        ):
+            raise ValueError(f"{min(given)} goes with a model")
         return self
+
+
+class Asking(Section):
+    threads: Threads
+    timeout: Seconds
+    retries: Retries
+    batch_size: Annotated[int, Field(gt=0, le=1024)]
 
 
 class Words(Section):
@@ -353,6 +383,7 @@ class Settings(Section):
     model: Model
     training: Training
     search: Search
+    asking: Asking
     wrong_images: WrongImages
     evaluation: Evaluation
     audit: AuditRules

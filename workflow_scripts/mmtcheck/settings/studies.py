@@ -3,14 +3,15 @@
 import glob
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from mmtcheck.errors import InputError, suggest
-from mmtcheck.settings.sections import Settings, StudySettings
+from mmtcheck.settings.sections import Section, Settings, StudySettings, SystemDefinition
 from mmtcheck.settings.yaml_text import read_yaml
 
+Validated = TypeVar("Validated", bound=Section)
 PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the workflow inside the package; a clone has it at the top.
 WORKFLOW = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
@@ -28,6 +29,13 @@ def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, An
 def load_settings(overrides: Mapping[str, Any] | None = None) -> Settings:
     """The defaults with some overrides, for a single step."""
     return _validate(Settings, merge(read_yaml(WORKFLOW / "config.yaml"), overrides or {}), "the settings")
+
+
+def define_system(**given: Any) -> SystemDefinition:
+    """From a command's flags or a function's arguments. None means that one was not given."""
+    return _validate(
+        SystemDefinition, {key: value for key, value in given.items() if value is not None}, "the model's settings"
+    )
 
 
 def load_study(overrides: Mapping[str, Any]) -> Settings:
@@ -81,7 +89,7 @@ def _fill_paths(value: Any, data_dir: str) -> Any:
     return {key: _fill_paths(inner, data_dir) for key, inner in value.items()}
 
 
-def _validate(kind: type[Settings], values: dict[str, Any], origin: str) -> Settings:
+def _validate(kind: type[Validated], values: dict[str, Any], origin: str) -> Validated:
     try:
         return kind.model_validate(values)
     except ValidationError as error:
@@ -89,7 +97,7 @@ def _validate(kind: type[Settings], values: dict[str, Any], origin: str) -> Sett
         for problem in error.errors():
             where = ".".join(map(str, problem["loc"]))
             what = problem["msg"].removeprefix("Value error, ")
-            if isinstance(problem["input"], str | int | float):
+            if isinstance(problem["input"], str | int | float) and "@" not in str(problem["input"]):  # A password?
                 what += f" (not {problem['input']!r})"
             problems.append(f"{where}: {what}" if where else what)
         raise InputError(f"In {origin}: " + "\n  ".join(problems)) from error

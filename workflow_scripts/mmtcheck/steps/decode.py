@@ -23,6 +23,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--features", type=Path, nargs="*", default=[], metavar="INDEX.json", help="one for each set")
     parser.add_argument("--photos", type=Path, nargs="+", action="append", default=[], help="once for each set")
     add_output(parser, "DIR", "gets SET/CONDITION.txt")
+    parser.add_argument("--lang", default="en", help="for a prompt: the language to translate into (default: en)")
+    parser.add_argument("--cache", type=Path, default=Supplies.cache, metavar="DIR", help="for a model's answers")
     add_engine(parser)
 
 
@@ -32,5 +34,5 @@ def run(args: Namespace) -> None:
         system_of(SystemDefinition(model=args.model), settings) if args.model else system_named(args.system, settings)
     )
     for folder, index, photos in list(zip_longest(args.test, args.features, args.photos))[: len(args.test)]:
-        supplies = Supplies(index, photos or (), args.device, args.threads)
+        supplies = Supplies(index, photos or (), args.device, args.threads, args.lang, args.cache)
         system.answer(TestSet.load(folder), supplies).save(args.output / folder.name)

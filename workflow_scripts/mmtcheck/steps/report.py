@@ -29,5 +29,7 @@ def run(args: Namespace) -> None:
         drawings[name] = plots.render(figure, "svg")
         write_bytes(args.output / "plots" / f"{name}.svg", drawings[name])
         write_bytes(args.output / "plots" / f"{name}.pdf", plots.render(figure, "pdf"))
+    if not any(args.provenance.histories.values()):
+        del drawings["learning_curves"]
     sections = study_sections(args.outline, args.provenance)
     write_page(args.output / "report.html", findings, args.provenance.photos, drawings, **sections)

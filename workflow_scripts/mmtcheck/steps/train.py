@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from mmtcheck.errors import InputError
-from mmtcheck.nmt.saved import MODEL_FILE
+from mmtcheck.nmt.prepared import MODEL_FILE
 from mmtcheck.steps.options import add_engine, add_output, settings_of
 from mmtcheck.systems.interface import Supplies
 from mmtcheck.systems.registry import system_named

@@ -1,15 +1,17 @@
 """Our own engine: from prepared text to a saved model, and from that to a test set's translations."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, fields
+from dataclasses import astuple, fields, replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 from torch import Tensor
 
 from mmtcheck.corpora.rows import TRAIN, VALID, read_rows
 from mmtcheck.errors import InputError
-from mmtcheck.evaluation.conditions import PROBES, RIGHT
+from mmtcheck.evaluation.conditions import RIGHT, WRONG
+from mmtcheck.evaluation.metrics.reactions import CONTRASTIVE, GATE
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.nmt.batching import Example
@@ -17,19 +19,20 @@ from mmtcheck.nmt.checkpoints import Checkpoints, Epoch
 from mmtcheck.nmt.fusion import features_read_by
 from mmtcheck.nmt.model import Transformer
 from mmtcheck.nmt.prepared import CODEC_FILE, PAIRS_FILE, CodecSpec
-from mmtcheck.nmt.probes import probe
+from mmtcheck.nmt.probes import mean_gate, total_losses
 from mmtcheck.nmt.saved import ModelCard, load_model, save_model
 from mmtcheck.nmt.subwords import Codec
 from mmtcheck.nmt.training import train
 from mmtcheck.nmt.translation import FeatureReader, translate
 from mmtcheck.nmt.vocabulary import Vocabulary
 from mmtcheck.runtime.hardware import set_up
-from mmtcheck.settings.sections import SystemDefinition
+from mmtcheck.settings.sections import Features, SystemDefinition
 from mmtcheck.storage.files import file_sha256, fingerprint
 from mmtcheck.storage.tsv import write_tsv
 from mmtcheck.systems.interface import Supplies, System
 from mmtcheck.vision.decoding import BLANK_PHOTO
 from mmtcheck.vision.features import ImageFeatures
+from mmtcheck.vision.store import index_photos
 
 
 class Engine:
@@ -65,15 +68,41 @@ class Engine:
         return network.to(self.device), card
 
     def answer(self, test: TestSet) -> Run:
-        (network, card), photos, measured = self.model, self._photos(test), {}
-        codec = Codec(card.codec)
-        sources = list(map(codec.encode_source, test.sources))
-        found = self.search(sources, photos)
-        if card.features:
-            examples = list(map(Example, sources, map(codec.encode_target, test.references)))
-            probed = {draw: names for draw, names in photos.items() if not any(c.covers(draw) for c in PROBES)}
-            measured = probe(network, examples, self._readers(probed), RIGHT.name)
-        return Run({draw: list(map(codec.decode, lines)) for draw, lines in found.items()}, measured)
+        (network, card), definition = self.model, self.system.definition
+        if card.features and self.supplies.photos and not self.supplies.features:
+            self.supplies = replace(self.supplies, features=self._encode(test, card.features))
+        codec, photos = Codec(card.codec), self._photos(test)
+        sources, readers = list(map(codec.encode_source, test.sources)), self._readers(photos)
+        found = {} if definition.rank_only else self.search(sources, photos)
+        translations = {draw: list(map(codec.decode, lines)) for draw, lines in found.items()}
+        if not card.features and not test.rivals:
+            return Run(translations)
+
+        references = list(map(codec.encode_target, test.references))
+        totals, losses = total_losses(network, list(map(Example, sources, references)), readers), {}
+        if test.rivals:
+            rivals = list(map(codec.encode_target, test.rivals))
+            of_rivals = total_losses(network, list(map(Example, sources, rivals)), readers)
+            # Two texts that the vocabulary cannot tell apart tie, whatever rounding does to them.
+            same = [rival == reference for rival, reference in zip(rivals, references, strict=True)]
+            for draw in readers:
+                own, other = totals[draw] / list(map(len, references)), of_rivals[draw] / list(map(len, rivals))
+                losses[draw] = np.where(
+                    np.c_[list(map(bool, test.rivals))], np.c_[own, np.where(same, own, other)], np.nan
+                )
+        gate = mean_gate(network, sources, readers[RIGHT.name])
+        measured = {RIGHT.name: {GATE.name: gate}} if gate is not None else {}
+        for draw in filter(WRONG.covers, totals):
+            measured[draw] = {CONTRASTIVE.name: float(50 + 50 * np.sign(totals[draw] - totals[RIGHT.name]).mean())}
+        return Run(translations, measured, losses=losses)
+
+    def _encode(self, test: TestSet, settings: Features) -> Path:
+        from mmtcheck.vision.backbone import Backbone
+
+        names, folder = dict.fromkeys(test.photos), self.supplies.cache / "features"
+        index = index_photos(self.supplies.photos, names, settings, folder, lambda: Backbone(settings, self.device))
+        index.save(path := folder / f"{fingerprint([settings.name, *map(str, index.photos.items())])}.json")
+        return path
 
     def search(self, sources: list[list[int]], photos: Mapping[str, list[str]]) -> dict[str, list[list[int]]]:
         return translate(self.model[0], sources, self._readers(photos), self.system.settings.search)
@@ -82,7 +111,9 @@ class Engine:
         if (kind := features_read_by(definition)) is None:
             return None
         if self.supplies.features is None:
-            raise InputError(f"The fusion '{definition.fusion}' reads images. Give --features.")
+            raise InputError(
+                f"The fusion '{definition.fusion}' reads images. Give --features, or to a trained model --photos."
+            )
         return ImageFeatures(self.supplies.features, kind)
 
     def _photos(self, test: TestSet) -> dict[str, list[str]]:

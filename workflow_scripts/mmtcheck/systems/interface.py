@@ -20,12 +20,14 @@ class Needs(Flag):
 
 @dataclass(frozen=True)
 class Supplies:
-    """What a system said that it needs, and the machine to work on."""
+    """What a system said that it needs, the machine to work on, and the language to translate into."""
 
     features: Path | None = None
     photos: Sequence[Path] = ()
     device: str = "auto"
     threads: int | None = None
+    language: str = "en"
+    cache: Path = Path("results/cache")
 
 
 @dataclass(frozen=True)

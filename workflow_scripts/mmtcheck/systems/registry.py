@@ -1,22 +1,23 @@
-"""Every kind of system. The first that fits a definition runs it."""
+"""Every kind of system. The first that fits a definition runs it, and the last takes any model."""
 
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.settings.sections import Settings, SystemDefinition
 from mmtcheck.systems import outputs, trained
+from mmtcheck.systems.asked import endpoint, function, pretrained
 from mmtcheck.systems.interface import System
 
 KINDS: list[type[System]] = [
     outputs.OutputFiles,
+    endpoint.EndpointSystem,
+    function.FunctionSystem,
     trained.FairseqSystem,
     trained.TrainedSystem,
+    pretrained.PretrainedSystem,
 ]
 
 
 def system_of(definition: SystemDefinition, settings: Settings) -> System:
-    for kind in KINDS:
-        if (system := kind(definition, settings)).fits():
-            return system
-    raise InputError(f"There is no model '{definition.model}'.")
+    return next(system for kind in KINDS if (system := kind(definition, settings)).fits())
 
 
 def system_named(name: str, settings: Settings) -> System:

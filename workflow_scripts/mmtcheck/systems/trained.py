@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.test_sets import TestSet
+from mmtcheck.nmt.prepared import model_file
 from mmtcheck.runtime.extensions import module_file
 from mmtcheck.systems.interface import Needs, Supplies, System
 
@@ -13,15 +14,21 @@ if TYPE_CHECKING:
 
 
 class TrainedSystem(System):
+    @property
+    def _saved(self) -> Path | None:
+        return model_file(Path(self.definition.model)) if self.definition.model else None
+
     def fits(self) -> bool:
-        return bool(self.definition.fusion or Path(str(self.definition.model)).exists())
+        return bool(self.definition.fusion or self._saved)
 
     @property
     def needs(self) -> Needs:
+        if self.definition.model:
+            return Needs.PHOTOS
         return Needs.TRAINING if self.definition.fusion == "none" else Needs.TRAINING | Needs.FEATURES
 
     def files(self) -> list[str]:
-        return [path] if (path := module_file(self.definition.fusion)) else []
+        return [str(path)] if (path := module_file(self.definition.fusion) or self._saved) else []
 
     def engine(self, supplies: Supplies) -> "Engine":
         from mmtcheck.systems.engine import Engine

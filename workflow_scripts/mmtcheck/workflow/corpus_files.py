@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Literal
 
 from mmtcheck.corpora.rows import TEST, TRAIN, VALID
+from mmtcheck.corpora.test_files import FoundTest, read_test
 from mmtcheck.settings.sections import DOWNLOAD, PUBLISHED_FILES, ParallelSplit, Settings
 from mmtcheck.settings.studies import matches
 from mmtcheck.storage.files import plain_suffix
 
 CACHE = "results/cache"
 MAIN = "main"
-Origin = Literal["synthetic", "parallel", "release", "manifest", "captions"]
+Origin = Literal["synthetic", "parallel", "release", "manifest", "captions", "test_set"]
 
 
 class CorpusFiles:
@@ -28,6 +29,8 @@ class CorpusFiles:
     @cached_property
     def origin(self) -> Origin:
         definition = self.definition
+        if definition.test_set:
+            return "test_set"
         if definition.synthetic or definition.parallel:
             return "synthetic" if definition.synthetic else "parallel"
         if definition.release and (matches(definition.release) or not (definition.manifest or definition.captions)):
@@ -35,6 +38,18 @@ class CorpusFiles:
         if definition.manifest and (matches(definition.manifest) or not definition.captions):
             return "manifest"
         return "captions"
+
+    @property
+    def trains(self) -> bool:
+        """Else it has test sets only."""
+        return self.origin != "test_set" and TRAIN in (self.definition.parallel or [TRAIN])
+
+    @cached_property
+    def given_test(self) -> FoundTest | None:
+        """A ready test set, if it is at hand."""
+        path, language = self.definition.test_set, self.definition.target_language
+        is_stated = "target_language" in self.definition.model_fields_set
+        return read_test(Path(path), language if is_stated else None) if path and Path(path).exists() else None
 
     @property
     def is_filtered(self) -> bool:
@@ -61,7 +76,7 @@ class CorpusFiles:
     def _splits(self) -> dict[str, ParallelSplit]:
         given, found = self.definition.parallel or {}, {}
         # Someone who brought the training text may have no network, so nothing optional is fetched for them.
-        fetching = bool(given and self.public_file(given[TRAIN].target))
+        fetching = bool(given and self.public_file(given.get(TRAIN, next(iter(given.values()))).target))
         for name, split in given.items():
             if not split.optional or Path(split.target).exists() or (fetching and self.public_file(split.target)):
                 files = {role: path for role in ("source", "target", "images") if (path := getattr(split, role))}
@@ -72,7 +87,11 @@ class CorpusFiles:
         """A part's parallel files, under the name that the split has in the part's table."""
         if not self._splits:
             return {}
-        return {name: self._splits[name] for name in (TRAIN, VALID)} if part == MAIN else {TEST: self._splits[part]}
+        return (
+            {name: self._splits[name] for name in (TRAIN, VALID) if self.trains}
+            if part == MAIN
+            else {TEST: self._splits[part]}
+        )
 
     @cached_property
     def test_sets(self) -> dict[str, str]:
@@ -83,7 +102,7 @@ class CorpusFiles:
 
     @property
     def parts(self) -> list[str]:
-        return list(dict.fromkeys([MAIN, *self.test_sets.values()]))
+        return list(dict.fromkeys([MAIN] * self.trains + list(self.test_sets.values())))
 
     def photos(self, part: str) -> list[str]:
         """Patterns for the folders and archives that hold a part's photos."""
@@ -91,6 +110,8 @@ class CorpusFiles:
             return [f"{CACHE}/downloads" if self.downloads else self.data("photos.tar")]
         if self.in_shards:
             return [str(self.definition.captions)]
+        if self.given_test and not self.definition.photos:
+            return list(map(str, self.given_test.photos))
         given = [split.photos or self.definition.photos for split in self.splits(part).values()]
         return [pattern for pattern in dict.fromkeys(given or [self.definition.photos]) if pattern]
 
@@ -123,7 +144,13 @@ class CorpusFiles:
     @property
     def languages(self) -> tuple[str, str]:
         source = self.definition.source_language or self._settings.backtranslation.language
-        return "en" if self.translator == "neutralise" else source, self.definition.target_language
+        target = self.given_test.language if self.given_test else None
+        return "en" if self.translator == "neutralise" else source, target or self.definition.target_language
+
+    @property
+    def tabled_parts(self) -> list[str]:
+        """Those that go through our tables, which a ready test set does not."""
+        return [] if self.origin == "test_set" else self.parts
 
     def captions_table(self, part: str) -> str:
         return self.data(f"{part}.captions.tsv")
@@ -134,7 +161,7 @@ class CorpusFiles:
     @property
     def audit(self) -> str | None:
         """The gendered words that the audit follows are English."""
-        return f"{self.folder}/audit.json" if self.definition.target_language == "en" else None
+        return f"{self.folder}/audit.json" if self.trains and self.definition.target_language == "en" else None
 
     def pairs_table(self, part: str) -> str:
         """What the models are trained and tested on."""
@@ -149,7 +176,9 @@ class CorpusFiles:
     def description(self) -> str:
         """What a reader of the corpus's numbers has to know about it."""
         source, target = self.languages
-        if self.translator == "neutralise":
+        if self.origin == "test_set":
+            remarks = [f"The test set {self.definition.test_set}, into {target}"]
+        elif self.translator == "neutralise":
             remarks = ["Neutralised English to English"]
         else:
             how = f", back-translated with {self.translator}" if self.translator and self.origin != "manifest" else ""

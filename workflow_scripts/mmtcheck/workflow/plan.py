@@ -50,6 +50,7 @@ class Plan:
         return {
             name: part
             for name, part in files.test_sets.items()
+            if Needs.TRAINING not in needs or files.trains
             if Needs.FEATURES not in needs or (files.has_images(part) and files.has_images(MAIN))
             if Needs.PHOTOS not in needs or files.photos_exist(part)
         }

@@ -5,6 +5,7 @@ cannot see the code behind a command, so raise a stage's `version` when a change
 """
 
 import json
+import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ from pydantic import BaseModel
 from mmtcheck.settings.studies import matches
 from mmtcheck.workflow.corpus_files import CACHE, CorpusFiles
 from mmtcheck.workflow.plan import ALIGNMENT, Plan
-from mmtcheck.workflow.resources import Hardware
+from mmtcheck.workflow.resources import Hardware, literal
 
 
 class Job(NamedTuple):
@@ -68,6 +69,16 @@ STAGES: dict[Callable[..., Job], Stage] = {}
 def settings_flag(plan: Plan, *sections: str, **others: Any) -> list[str]:
     values = {name: getattr(plan.settings, name) for name in sections} | others
     return ["--settings", json.dumps(values, sort_keys=True, default=BaseModel.model_dump)]
+
+
+def paced(section: str, keys: Any = None) -> Callable[[Plan], str]:
+    """As `flags`: a section's timeouts, threads and retries."""
+
+    def flags(plan: Plan) -> str:
+        values = getattr(plan.settings, section).model_dump(include=keys)
+        return literal(shlex.join(settings_flag(plan, **{section: values})))
+
+    return flags
 
 
 def given(*paths: str | None) -> list[str]:

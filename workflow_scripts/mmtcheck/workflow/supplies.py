@@ -36,20 +36,28 @@ def check_supplies(plan: Plan) -> list[str]:
         system.files()
     for corpus in plan.corpora.values():
         _check_backbones(plan, corpus)
+        if not corpus.trains and len(plan.needing(Needs.TRAINING)) == len(plan.systems):
+            raise InputError(
+                f"{corpus.name} has test sets only, so it needs a system with a `model` or `outputs` in `systems`."
+            )
+        if corpus.given_test and not corpus.given_test.language:
+            raise InputError(f"The references of {corpus.name} do not look English. Give its `target_language`.")
     return [note for corpus in plan.corpora.values() for note in (*_left_out(plan, corpus), *_assumed(plan, corpus))]
 
 
 def _lacking(plan: Plan, corpus: CorpusFiles) -> Iterator[str]:
     definition = corpus.definition
     wanted = [definition.translations]
-    if corpus.origin in ("captions", "manifest", "release"):
+    if corpus.origin in ("captions", "manifest", "release", "test_set"):
         wanted.append(getattr(definition, corpus.origin))
     fusions = {plan.settings.system_definitions[system].fusion for system in plan.settings.systems}
     for part in corpus.parts:
         splits = corpus.splits(part)
         wanted += [path for split in splits.values() for path in (split.source, split.target, split.images)]
         optional = corpus.photos_are_optional(part) and (part != MAIN or "none" in fusions)
-        if not plan.needing(Needs.FEATURES | Needs.PHOTOS) or (optional and not corpus.has_images(part)):
+        if not (plan.needing(Needs.PHOTOS) or (corpus.trains and plan.needing(Needs.FEATURES))) or (
+            optional and not corpus.has_images(part)
+        ):
             continue
         yield from (f"the setting `images` of its {name} split" for name, split in splits.items() if not split.images)
         for prefix in corpus.published(part).values():
@@ -63,7 +71,7 @@ def _lacking(plan: Plan, corpus: CorpusFiles) -> Iterator[str]:
     yield from (path for path in wanted if path and not path.startswith(CACHE) and not matches(path))
     if corpus.translator == "file":
         yield "the setting `translations`, for the translator `file`"
-    elif corpus.translator and corpus.origin != "manifest" and not Path(corpus.pairs_table(MAIN)).exists():
+    elif corpus.translator and corpus.origin != "manifest" and not Path(corpus.pairs_table(corpus.parts[0])).exists():
         translation = plan.settings.backtranslation.model_copy(update={"translator": corpus.translator})
         try:
             translation.key()
@@ -85,6 +93,8 @@ def _check_backbones(plan: Plan, corpus: CorpusFiles) -> None:
 
 
 def _left_out(plan: Plan, corpus: CorpusFiles) -> Iterator[str]:
+    if not corpus.trains and (untrained := plan.needing(Needs.TRAINING)):
+        yield f"{corpus.name} has no training split, so it is not tried with {', '.join(untrained)}."
     for name, split in (corpus.definition.parallel or {}).items():
         if split.optional and name not in corpus.parts:
             yield f"{corpus.name} is not tested on {name}, as there is no {split.target}."
@@ -109,5 +119,5 @@ def _assumed(plan: Plan, corpus: CorpusFiles) -> Iterator[str]:
             f"{corpus.name} keeps captions with a gendered noun, but only pronouns are scored. "
             "To score both, set `evaluation: {gender_words: pronouns_and_nouns}`."
         )
-    if corpus.definition.brings_source and not corpus.definition.source_language:
+    if corpus.trains and corpus.definition.brings_source and not corpus.definition.source_language:
         yield f"{corpus.name} names no `source_language`, so its source is tokenised as '{corpus.languages[0]}'."

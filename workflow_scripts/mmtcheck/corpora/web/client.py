@@ -23,9 +23,9 @@ PASSING = NO_ANSWER | {"timeout", "cut_off", "http_408", "http_429"}
 
 
 class FetchError(Exception):
-    def __init__(self, cause: str, retry_after: float = 0, answered: bool = True) -> None:
+    def __init__(self, cause: str, retry_after: float = 0, answered: bool = True, body: str = "") -> None:
         super().__init__(cause)
-        self.cause, self.retry_after, self.answered = cause, retry_after, answered
+        self.cause, self.retry_after, self.answered, self.body = cause, retry_after, answered, body
 
 
 def may_pass(cause: str) -> bool:
@@ -36,7 +36,9 @@ def may_pass(cause: str) -> bool:
 class Client:
     """Safe to share between threads. It sends no cookies, and none of the user's stored passwords."""
 
-    def __init__(self, timeout: float, max_bytes: int, allow_private: bool) -> None:
+    def __init__(self, timeout: float, max_bytes: int, allow_private: bool, reads_errors: bool = False) -> None:
+        """With `reads_errors`, a failure holds the start of what the server said."""
+        self._reads_errors = reads_errors
         self._timeout, self._max_bytes, self._allow_private = timeout, max_bytes, allow_private
         self._has_proxies = bool(getproxies().keys() & {"http", "https", "all"})
         self._threads = threading.local()
@@ -55,7 +57,7 @@ class Client:
                             target = urljoin(response.url, requests.Session().get_redirect_target(response))
                             request = requests.Request(request.method, target)
                             continue
-                        _check_status(response)
+                        _check_status(response, self._reads_errors)
                         if vet:
                             vet(response)
                         set_body(response, self._read(response))
@@ -93,12 +95,13 @@ class Client:
         return bytes(body)
 
 
-def _check_status(response: requests.Response) -> None:
+def _check_status(response: requests.Response, reads_errors: bool) -> None:
     if response.status_code != 200:
         wait = 0.0
         with suppress(InvalidHeader):
             wait = Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
-        raise FetchError(f"http_{response.status_code}", wait)
+        body = response.raw.read(4000, decode_content=True) if reads_errors else b""
+        raise FetchError(f"http_{response.status_code}", wait, body=body.decode(errors="replace"))
 
 
 def _origins(error: BaseException | None) -> Iterator[BaseException]:

@@ -1,12 +1,18 @@
 """Arguments that several commands share."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import Any
 
 from mmtcheck.settings.sections import Settings
 from mmtcheck.settings.studies import load_settings, merge
 from mmtcheck.settings.yaml_text import parse_yaml, read_yaml
+
+
+def at_least_two(text: str) -> int:
+    if not text.isdigit() or int(text) < 2:
+        raise ArgumentTypeError(f"'{text}' is no whole number of at least 2")
+    return int(text)
 
 
 def add_output(parser: ArgumentParser, metavar: str, what: str) -> None:

@@ -1,28 +1,16 @@
 """From captions and photos to sentence pairs in subwords, and features."""
 
-import shlex
-from collections.abc import Callable
 from pathlib import Path
 
 from mmtcheck.workflow.corpus_files import CACHE, MAIN, published_files
 from mmtcheck.workflow.plan import Plan
-from mmtcheck.workflow.resources import Hardware, literal
-from mmtcheck.workflow.stage import CORPUS, FETCHED, PART, Job, Scope, Stage, files, given, settings_flag
+from mmtcheck.workflow.resources import Hardware
+from mmtcheck.workflow.stage import CORPUS, FETCHED, PART, Job, Scope, Stage, files, given, paced, settings_flag
 from mmtcheck.workflow.stages.reports import UNREPORTED
 
 
 def _gendered_words(plan: Plan) -> dict[str, str | None]:
     return plan.settings.words.model_dump(include={"pronouns", "nouns"})
-
-
-def _paced(section: str) -> Callable[[Plan], str]:
-    """A section's timeouts, threads and retries."""
-
-    def with_pace(plan: Plan) -> str:
-        values = getattr(plan.settings, section).model_dump(include=UNREPORTED[section])
-        return literal(shlex.join(settings_flag(plan, **{section: values})))
-
-    return with_pace
 
 
 @Stage(
@@ -113,7 +101,7 @@ def filter(plan: Plan, corpus: str) -> Job:
     CORPUS,
     ["data/manifest.tsv", "data/link_loss.tsv"],
     folder_flag="--reports",
-    flags=_paced("download"),
+    flags=paced("download", UNREPORTED["download"]),
     takes_turns="downloaders",
 )
 def download(plan: Plan, corpus: str) -> Job:
@@ -129,7 +117,7 @@ def download(plan: Plan, corpus: str) -> Job:
     )
 
 
-@Stage(CORPUS, ["data/main.captions.tsv"], only=lambda c: c.origin not in ("parallel", "release"))
+@Stage(CORPUS, ["data/main.captions.tsv"], only=lambda c: c.origin not in ("parallel", "release", "test_set"))
 def split(plan: Plan, corpus: str) -> Job:
     """Assign training, validation and test splits."""
     sources = plan.corpora[corpus]
@@ -140,7 +128,7 @@ def split(plan: Plan, corpus: str) -> Job:
 @Stage(
     PART,
     ["{part}.pairs.tsv"],
-    flags=_paced("backtranslation"),
+    flags=paced("backtranslation", UNREPORTED["backtranslation"]),
     only=lambda c: c.translator != "huggingface",
     takes_turns="translators",
 )

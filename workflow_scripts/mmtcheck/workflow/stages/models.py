@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from mmtcheck.systems.interface import Needs
-from mmtcheck.workflow.corpus_files import MAIN
+from mmtcheck.workflow.corpus_files import CACHE, MAIN
 from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.resources import Hardware
-from mmtcheck.workflow.stage import CORPUS, RUN, Job, Stage, files, given, settings_flag
+from mmtcheck.workflow.stage import CORPUS, RUN, Job, Stage, files, given, paced, settings_flag
 
 
 def _gender_words(plan: Plan) -> dict[str, str | None]:
@@ -29,35 +29,38 @@ def train(plan: Plan, corpus: str, system: str, seed: str) -> Job:
     return Job(inputs, arguments + settings_flag(plan, "engine", "training", model=shape, system_definitions=chosen))
 
 
-@Stage(RUN, ["translations/"], Hardware(4000, 30, gpu=True, engine=True), version=2)
+@Stage(RUN, ["translations/"], Hardware(4000, 30, gpu=True, engine=True), flags=paced("asking"), version=2)
 def decode(plan: Plan, corpus: str, system: str, seed: str) -> Job:
     """Translate every test set under every condition."""
     sets, sources, chosen = plan.test_sets(corpus, system), plan.corpora[corpus], plan.system(system)
-    folders, arguments = [plan.test_folder(corpus, name) for name in sets], ["--system", system]
-    inputs, definition = (
-        chosen.files(),
-        {"system_definitions": {system: chosen.definition.model_dump(exclude={"label"})}},
-    )
+    folders = [plan.test_folder(corpus, name) for name in sets]
     if Needs.TRAINING in chosen.needs:
-        inputs, definition = [f"{plan.run_folder(corpus, system, seed)}/model/model.safetensors"], {}
-        arguments = ["--model", *inputs]
-    indexes = [sources.feature_index(part) for part in sets.values() if Needs.FEATURES in chosen.needs]
-    arguments += ["--test", *folders, "--features", *indexes]
-    for part in sets.values() if Needs.PHOTOS in chosen.needs else []:
-        arguments += ["--photos", *files(sources.photos(part))]
-        inputs += [] if sources.downloads else files(sources.photos(part))
-    inputs = list(dict.fromkeys([*inputs, *folders, *indexes]))
-    return Job(inputs, arguments + settings_flag(plan, "engine", "search", **definition))
+        model = f"{plan.run_folder(corpus, system, seed)}/model/model.safetensors"
+        indexes = [sources.feature_index(part) for part in sets.values() if Needs.FEATURES in chosen.needs]
+        arguments = ["--model", model, "--test", *folders, "--features", *indexes]
+        return Job([model, *folders, *dict.fromkeys(indexes)], arguments + settings_flag(plan, "engine", "search"))
+    photos = [files(sources.photos(part)) for part in sets.values()]
+    arguments = ["--system", system, "--test", *folders, "--lang", sources.languages[1], "--cache", CACHE]
+    arguments += [word for own in photos for word in ("--photos", *own)]
+    definition = {system: chosen.definition.model_dump(exclude={"label"})}
+    # Downloaded photos are named by their content, so the test set stands for them.
+    inputs = [*chosen.files(), *folders, *(path for own in photos for path in own if not sources.downloads)]
+    return Job(
+        list(dict.fromkeys(inputs)), arguments + settings_flag(plan, "engine", "search", system_definitions=definition)
+    )
 
 
 @Stage(CORPUS, ["test/{test_set}/"], log="{test_set}.test_set", version=2)
 def test_set(plan: Plan, corpus: str, test_set: str) -> Job:
     """Write out a test set, with the wrong photos that every system gets."""
     sources, words = plan.corpora[corpus], _gender_words(plan)
-    pairs = sources.pairs_table(sources.test_sets[test_set])
+    ready = sources.definition.test_set
+    pairs = ready or sources.pairs_table(sources.test_sets[test_set])
     evaluation = {"gender_words": plan.settings.evaluation.gender_words}
     settings = settings_flag(plan, "wrong_images", words=words, evaluation=evaluation)
-    return Job([pairs, *given(*words.values())], [pairs, "--lang", sources.languages[1], *settings])
+    return Job(
+        [pairs, *given(*words.values())], [pairs, "--lang", sources.languages[1], *settings, *["--whole"] * bool(ready)]
+    )
 
 
 @Stage(CORPUS, ["evaluation.json"], Hardware(4000, 30), version=2)
@@ -74,7 +77,9 @@ def evaluate(plan: Plan, corpus: str) -> Job:
     for run in runs:
         arguments += ["--run", run.system, str(run.seed), run.folder]
         if run.external:
-            inputs += [str(file) for name in sources.test_sets for file in sorted(Path(run.folder, name).glob("*.txt"))]
+            inputs += [
+                str(file) for name in sources.test_sets for file in sorted(Path(run.folder, name).glob("*.t[xs][tv]"))
+            ]
         else:
             inputs.append(run.folder)
     if text_only := [run.system for run in runs if plan.systems[run.system].needs == Needs.TRAINING]:

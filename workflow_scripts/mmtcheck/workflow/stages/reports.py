@@ -14,18 +14,25 @@ PLOTS = ["awareness", "learning_curves"]
 # How the work is done, which is no part of what comes out.
 UNREPORTED = {
     **dict.fromkeys(
-        ["compute", "cluster", "fairseq", "public_files", "bitexts", "bitext_definitions", "eflomal"], True
+        ["compute", "asking", "cluster", "fairseq", "public_files", "bitexts", "bitext_definitions", "eflomal"], True
     ),
     "download": {"timeout", "threads", "per_host", "retries", "retry_failed"},
     "backtranslation": {"threads", "requests_per_second", "timeout", "retries"},
 }
 
 
+def _definitions(plan: Plan) -> dict[str, dict[str, object]]:
+    """Without a URL, which may hold a key. Each run says where it asked."""
+    return {
+        name: own.definition.model_dump(exclude_defaults=True, exclude={"url"}) for name, own in plan.systems.items()
+    }
+
+
 def _outline(plan: Plan) -> tuple[list[str], Outline]:
     corpora, inputs = {}, []
     for name, corpus in plan.corpora.items():
         # As in the paper's Table 1, a second test set is not counted.
-        counted = [corpus.pairs_table(part) for part in corpus.parts[:2]]
+        counted = [corpus.pairs_table(part) for part in corpus.tabled_parts[:2]]
         evaluation = f"{corpus.folder}/evaluation.json"
         counts = corpus.data("filter.json") if corpus.is_filtered else None
         loss = corpus.data("link_loss.tsv") if corpus.downloads else None
@@ -64,7 +71,7 @@ def report(plan: Plan) -> Job:
     histories: dict[str, dict[str, list[Path]]] = {name: {} for name in plan.corpora}
     photos, data_files = {}, list[str]()
     for name, corpus in plan.corpora.items():
-        data_files += map(corpus.pairs_table, corpus.parts)
+        data_files += map(corpus.pairs_table, corpus.tabled_parts)
         for run in (run for run in plan.runs(name) if run.system in plan.needing(Needs.TRAINING)):
             inputs.append(f"{plan.run_folder(name, run.system, run.seed)}/model/history.tsv")
             histories[name].setdefault(run.system, []).append(Path(inputs[-1]))
@@ -74,8 +81,9 @@ def report(plan: Plan) -> Job:
             if corpus.photos_exist(part):
                 photos[test_set] = list(map(Path, files(corpus.photos(part))))
     data_files = list(dict.fromkeys(data_files))
+    reported = plan.settings.model_dump(mode="json", exclude=UNREPORTED)  # type: ignore[arg-type]
     provenance = Provenance(
-        settings=yaml.safe_dump(plan.settings.model_dump(mode="json", exclude=UNREPORTED), sort_keys=False),  # type: ignore[arg-type]
+        settings=yaml.safe_dump(reported | {"system_definitions": _definitions(plan)}, sort_keys=False),
         data_files=list(map(Path, data_files)),
         histories=histories,
         photos=photos,

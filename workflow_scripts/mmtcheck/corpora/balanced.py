@@ -1,0 +1,73 @@
+"""A test set with as many men as women, from captions and their photos."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+from mmtcheck.corpora.rows import Row
+from mmtcheck.corpora.test_files import PHOTO_FOLDER, TABLE_FILE
+from mmtcheck.corpora.translators.neutralise import Neutraliser
+from mmtcheck.errors import InputError
+from mmtcheck.storage.files import write_bytes
+from mmtcheck.storage.tsv import write_tsv
+from mmtcheck.text.gender import Entry, Gender, gender_of, load_pronouns, words_of
+from mmtcheck.text.rivals import rival_of
+from mmtcheck.vision.photos import read_photos
+
+ANIMALS = {f"{name}{s}" for name in ("dog", "cat", "horse", "bird", "pup", "kitten", "animal") for s in ("", "s")} | {
+    "puppy"
+}
+
+
+def balanced(rows: Iterable[Row], lexicon: Mapping[str, Entry], most: int | None, seed: int) -> list[Row]:
+    """One caption for each photo, a man's and a woman's in turn, so that any even number of first rows is balanced.
+
+    A photo is left out if any of its captions has a word of the other gender.
+    """
+    captions, stated = defaultdict[str, list[Row]](list), defaultdict[str, set[Gender | None]](set)
+    pronouns = set(load_pronouns())
+    for row in rows:
+        if not row.image:
+            raise InputError(f"The caption '{row.caption}' names no photo. Head the photos' column 'image'.")
+        words = words_of(row.caption)
+        gendered = [word for word in words if word in lexicon]
+        stated[row.image] |= {lexicon[word].gender for word in gendered} - {None}
+        # Beside an animal, a pronoun alone need not be a person's.
+        is_person = ANIMALS.isdisjoint(words) or not pronouns.issuperset(gendered)
+        if is_person and rival_of(row.caption, lexicon):
+            captions[row.image].append(row)
+
+    def lot(row: Row) -> bytes:
+        return hashlib.sha256(f"{seed} {row.image} {row.caption}".encode()).digest()
+
+    chosen = sorted(
+        (min(own, key=lot) for photo, own in captions.items() if len(stated[photo]) == 1),
+        key=lambda row: lot(row._replace(caption="")),
+    )
+    men, women = ([row for row in chosen if gender_of(words_of(row.caption), lexicon) is gender] for gender in Gender)
+    if not men or not women:
+        raise InputError(
+            f"A balanced set needs both genders, but {len(men):,} photos show men and {len(women):,} women."
+        )
+    return [row for pair in list(zip(men, women, strict=False))[: most and most // 2] for row in pair]
+
+
+def write_test(folder: Path, rows: Sequence[Row], photos: Sequence[Path], lexicon: Mapping[str, Entry]) -> None:
+    """With copies of its photos. A caption that brings no source gets itself, neutralised."""
+    names = {row.image: PurePosixPath(row.image.replace("\\", "/")).name for row in rows}
+    if len(set(names.values())) < len(names):
+        names = {photo: f"{number}-{name}" for number, (photo, name) in enumerate(names.items(), 1)}
+    for photo, content in read_photos(photos, names):
+        write_bytes(folder / PHOTO_FOLDER / names[photo], content)
+    neutral = dict(Neutraliser(lexicon).translate([row.caption for row in rows]))
+    table = [
+        (
+            row.source or neutral[row.caption],
+            row.caption,
+            f"{PHOTO_FOLDER}/{names[row.image]}",
+            rival_of(row.caption, lexicon),
+        )
+        for row in rows
+    ]
+    write_tsv(folder / TABLE_FILE, ["source", "reference", "image", "rival"], table)

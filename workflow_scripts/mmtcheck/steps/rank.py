@@ -1,0 +1,43 @@
+"""Say how often the reference is likelier than its rival, from likelihoods that you computed. It needs no photos.
+
+Each file has a number for each line of TEST: the mean log-probability of a token, or with --perplexity the
+perplexity or loss. Where lines come in pairs that swap translations, as in CoMMuTE, that is enough for a verdict.
+
+example:
+  mmtcheck rank CoMMuTE/en-fr --correct correct.txt --incorrect incorrect.txt --perplexity
+"""
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from mmtcheck.corpora.test_files import read_test
+from mmtcheck.evaluation.comparison import of_one_system
+from mmtcheck.evaluation.given_likelihoods import read_likelihoods
+from mmtcheck.report.single import as_record, as_text
+from mmtcheck.steps.options import add_settings, settings_of
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("test", type=Path, metavar="TEST", help="any that `mmtcheck check` takes")
+    parser.add_argument("--correct", type=Path, required=True, metavar="FILE", help="the references' likelihoods")
+    parser.add_argument("--incorrect", type=Path, required=True, metavar="FILE", help="the rivals'")
+    parser.add_argument(
+        "--wrong",
+        type=Path,
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("CORRECT", "INCORRECT"),
+        help="the same with wrong photos; may be repeated",
+    )
+    parser.add_argument("--perplexity", action="store_true", help="lower numbers are likelier")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_settings(parser)
+
+
+def run(args: Namespace) -> None:
+    test, language, _ = read_test(args.test)
+    likelihoods = read_likelihoods(test, [(args.correct, args.incorrect), *args.wrong], args.perplexity)
+    result = of_one_system(test, likelihoods, language or "", settings_of(args))
+    print(json.dumps(as_record(result), indent=1) if args.json else as_text(result))

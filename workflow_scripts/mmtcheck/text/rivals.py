@@ -1,0 +1,45 @@
+"""The rival of an English sentence: the same with the other gender."""
+
+from collections.abc import Mapping
+from functools import cache
+
+import regex
+
+from mmtcheck.storage.files import read_lines
+from mmtcheck.text.gender import BUILT_IN, WORD, Entry, gender_of, load_nouns, load_pronouns, plural, words_of
+
+PRONOUNS = {"he": "she", "she": "he", "him": "her", "hers": "his", "himself": "herself", "herself": "himself"}
+# Before a noun, and on their own.
+POSSESSIVES = {"her": ("his", "him"), "his": ("her", "hers")}
+STANDS_ALONE = regex.compile(
+    r"\s*(?:$|[^\w\s\"'“‘]|(?:a|an|the|and|or|but|as|while|when|that|who|is|are|to|in|into|on|onto|at|by|of|off|up|down"
+    r"|out|over|under|from|for|with|through|across|around|along|behind|against|near|away|some|his|her|their)(?![\w-]))",
+    regex.IGNORECASE,
+)
+
+
+@cache
+def _built_in() -> tuple[dict[str, str], dict[str, Entry]]:
+    """Each word's counterpart, and all gendered words."""
+    counterparts = dict(PRONOUNS)
+    for line in read_lines(BUILT_IN / "counterparts.tsv")[1:]:
+        male, female = line.split("\t")
+        for word, other in [(male, female), (female, male)]:
+            counterparts = {word: other, plural(word): plural(other)} | counterparts
+    return counterparts, load_nouns() | load_pronouns()
+
+
+def rival_of(sentence: str, lexicon: Mapping[str, Entry]) -> str:
+    """Empty unless the lexicon finds one gender, and every gendered word is of that one and has a counterpart."""
+    (counterparts, gendered), words = _built_in(), words_of(sentence)
+    gender, stated = gender_of(words, lexicon), {word for word in words if word in gendered or word in lexicon}
+    if not gender or gender_of(words, gendered) is not gender or stated - counterparts.keys() - POSSESSIVES.keys():
+        return ""
+
+    def swapped(match: regex.Match) -> str:
+        if (word := match[0].lower()) not in stated:
+            return match[0]
+        other = counterparts.get(word) or POSSESSIVES[word][bool(STANDS_ALONE.match(sentence, match.end()))]
+        return other.upper() if match[0].isupper() else other.capitalize() if match[0][0].isupper() else other
+
+    return WORD.sub(swapped, sentence)
