@@ -42,12 +42,15 @@ class Request(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
         fields = json.loads(body)[0] if body.startswith("[") else dict(parse_qsl(body))
         self.fields = fields | dict(parse_qsl(urlsplit(self.path).query))
-        self.key = self.fields.get("q") or self.fields.get("text") or self.path
+        self.key = self.fields.get("q") or self.fields.get("text") or (body if body.startswith("{") else self.path)
         with self.server.lock:
             self.server.seen[self.key] += 1
             self.tries = self.server.seen[self.key]
         with suppress(OSError):
             self.server.answer(self)
+
+    def do_HEAD(self):
+        self.do_GET()
 
     def do_POST(self):
         self.do_GET()

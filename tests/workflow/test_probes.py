@@ -42,5 +42,8 @@ def test_the_other_gender_s_photo_gives_the_other_gender_and_a_blank_one_the_gen
         ("blank", "female_accuracy"): 0,
         ("blank", "gender_accuracy"): 75,
         ("blank", "changed"): 25,
+        ("right", "ranking_accuracy"): 100,
+        ("other_gender", "ranking_accuracy"): 0,
+        ("blank", "ranking_accuracy"): 75,
     }
     assert {key: float(scores[key]) for key in expected} == pytest.approx(expected)

@@ -7,8 +7,8 @@ FENCE = re.compile(r"^\s*```\w*\s*$", re.MULTILINE)
 _LEAD = r"(?:sure|certainly|okay|ok|of course|here(?: is|['’]s| you go))\b"
 _LABEL = r"(?:the )?(?:\w+ )?(?:translation|translated|rewritten sentence|answer)\b"
 PREFACE = re.compile(
-    rf"^(?:(?:{_LEAD}|{_LABEL})[^:：\n\"“]{{0,80}}(?:[:：]|\bis(?= [\"“]))|{_LEAD}[.!]$)\s*",
-    re.IGNORECASE | re.MULTILINE,
+    rf"^(?:(?:{_LEAD}|{_LABEL})[^:：\n\"“]{{0,80}}(?:[:：]|\bis(?= [\"“]))|{_LEAD}[.!]\n)\s*",
+    re.IGNORECASE,
 )
 NOTE = re.compile(
     r"(?:\n|(?<=[.!?。\"”»」])\s+)[(\[*_ ]*(?:note|explanation|reasoning)\b[*_]*:.*", re.DOTALL | re.IGNORECASE

@@ -1,0 +1,110 @@
+"""`mmtcheck check` as a whole, with Python functions whose answers are known."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import mmtcheck as package
+from support.files import table, write
+from support.seeing import coloured_test
+
+
+def check(mmtcheck, model, *flags, test="test.tsv"):
+    return json.loads(mmtcheck("check", test, "--model", model, "-o", "out", "--json", *flags).out)
+
+
+def calls():
+    count = len(Path("calls").read_text().splitlines())
+    Path("calls").write_text("")
+    return count
+
+
+def test_a_model_that_sees_gets_its_verdict_its_benefit_and_its_report(mmtcheck):
+    coloured_test(60)
+    found = check(mmtcheck, "models:sees")
+    assert (found["verdict"], found["verdict_metric"], found["benefit"]) == ("uses image", "ranking_accuracy", "helps")
+    assert (found["ranking_accuracy"], found["gender_accuracy"], found["cautions"]) == (100, 100, [])
+    assert [found[name]["ranking_accuracy"] for name in ("other_gender", "blank", "none")] == [0, 50, 50]
+    assert found["ranking_accuracy_drop"] == pytest.approx(found["gender_accuracy_drop"])
+    assert Path("out/report.html").read_text().count("image/jpeg") == 2 * 4
+    assert table("out/table2.tsv")[0]["test_ranking_accuracy"] == "100.0"
+    assert found == package.check("test.tsv", "models:sees") == json.loads(Path("out/result.json").read_text())
+    assert check(mmtcheck, "models:sees", "--photos", "images", test="out/test") == found
+
+
+def test_an_answer_is_asked_again_only_when_what_made_it_changes(mmtcheck):
+    coloured_test(10)
+    write("models.py", "import helper", Path("models.py").read_text())
+    write("helper.py", "")
+    said = mmtcheck("check", "test.tsv", "--model", "models:sees", "-o", "out").err
+    assert f"{(everything := calls())} calls to make" in said
+    Path("images/0.png").rename("images/renamed.png")
+    write("test.tsv", Path("test.tsv").read_text().replace("\t0.png", "\trenamed.png"))
+    check(mmtcheck, "models:sees", "--limit", 100, "--settings", "evaluation: {resamples: 100}")
+    assert calls() < everything / 10  # The other gender's photos are drawn by name.
+    check(mmtcheck, "models:sees")
+    assert calls() == 0
+
+    Image.new("RGB", (32, 32), "green").save("images/1.png")
+    check(mmtcheck, "models:sees")
+    assert 0 < calls() < everything / 4
+    for change in (["--prompt", "{src} "], ["--revision", "2"], []):
+        if not change:
+            write("helper.py", "# edited")
+        check(mmtcheck, "models:sees", *change)
+        assert calls() > 0.9 * everything
+    sys.modules.pop("helper")
+
+
+def test_a_function_from_python_is_cached_only_under_a_revision():
+    coloured_test(6)
+    for word, options, expected in [
+        ("a", {}, "a"),
+        ("b", {}, "b"),
+        ("c", {"revision": "1"}, "c"),
+        ("d", {"revision": "1"}, "c"),
+    ]:
+        package.check("test.tsv", lambda source, photo, word=word: word, "out", **options)
+        assert Path("out/translations/right.txt").read_text() == f"{expected}\n" * 6
+
+
+@pytest.mark.parametrize(
+    ("code", "flags", "message"),
+    [
+        ("def f(source, photo): return 1 / 0", [], "models.py, line 1: ZeroDivisionError"),
+        ("def f(source, photo): return None", [], "must return the translation"),
+        ("g = 1", [], "has no function f"),
+        ("def f(source, photo): return source", ["--rank-only"], "gives likelihoods"),
+        ("def f(source, photo): return source", ["--prompt", "Translate."], "needs {source}"),
+        ("def f(source, photo): return source\nf.loss = lambda *_: float('nan')", [], "no finite number"),
+    ],
+)
+def test_a_faulty_model_gets_one_message(code, flags, message, mmtcheck):
+    coloured_test(4)
+    write("models.py", code)
+    assert message in mmtcheck("check", "test.tsv", "--model", "models:f", "-o", "out", *flags, status=2).err
+
+
+def test_a_broken_photo_and_a_user_s_own_folder_are_refused_before_any_call(mmtcheck):
+    coloured_test(4)
+    write("mine/test/notes.txt", "kept")
+    assert "not ours" in mmtcheck("check", "test.tsv", "--model", "models:sees", "-o", "mine", status=2).err
+    write("images/2.png", "<html>")
+    assert "2.png" in mmtcheck("check", "test.tsv", "--model", "models:sees", "-o", "out", status=2).err
+    assert not Path("calls").exists()
+
+
+def test_a_blind_model_ranks_exactly_half_of_dejavu(data_dir, mmtcheck):
+    coloured_test(2)
+    found = check(mmtcheck, "models:blind", "--settings", "wrong_images: {draws: 2}", test=data_dir / "dejavu/dataset")
+    assert (found["sentences"], found["ranking_accuracy"], found["ranking_ties"]) == (500, 50, 0)
+    assert (found["verdict"], found["group_ranking_accuracy"], "nrefs:3" in found["signatures"]["bleu"]) == (
+        "ignores image",
+        0,
+        True,
+    )
+    own, partners = (Path(f"out/test/images.{draw}.txt").read_text().split() for draw in ("right", "wrong1"))
+    assert partners == [own[line ^ 1] for line in range(500)]
