@@ -39,7 +39,7 @@ def test_every_form_of_a_table_gives_the_same_test_set(name):
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        (["source,reference", "a,b"], "no column 'image'"),
+        (["source,image", "a,1.jpg"], "no column 'reference'"),
         (["source,reference,image", "a,b,1.jpg", "a,,2.jpg"], "line 3: the reference is empty"),
         (["source,reference,image", "a,b,c,1.jpg"], "line 2: 4 fields"),
         (["a,b,1.jpg"], "no header"),

@@ -110,10 +110,13 @@ def _table(path: Path) -> FoundTest:
             raise InputError(f"{path}, line {number}: the {role} is empty.")
         return [cells[name or ""] for _, cells in rows]
 
-    sources, references, photos = (column(role, *COLUMNS[role]) for role in ("source", "reference", "image"))
+    sources, references = (column(role, *COLUMNS[role]) for role in ("source", "reference"))
+    photos = column("image", *COLUMNS["image"]) if header.keys() & COLUMNS["image"] else []
     further = [column(name, name) for name in header if re.fullmatch(r"ref(erence)?_?[2-9]", name)]
     rivals = [next(filter(None, map(cells.get, COLUMNS["rival"])), "") for _, cells in rows]
-    test = TestSet(path, sources, references, {RIGHT.name: photos}, further, rivals if any(rivals) else ())
+    test = TestSet(
+        path, sources, references, {RIGHT.name: photos} if photos else {}, further, rivals if any(rivals) else ()
+    )
     beside = [path.parent / name for name in photos]
     if all(file.is_file() for file in beside):
         return FoundTest(test, None, list(dict.fromkeys(file.parent for file in beside)))

@@ -133,7 +133,8 @@ class Inspector:
         return None
 
     def _faulty_files(self, run: Run) -> Iterator[tuple[str, str]]:
-        right, shares = run.translations.get(RIGHT.name, []), {}
+        right = run.translations.get(RIGHT.name, [])
+        shares = {draw: _forms(lines) for draw, lines in run.translations.items()}
         moves = {draw: self._anchors.misplaced(lines) for draw, lines in run.translations.items()}
         if moves and all(moves.values()) and (move := moves[RIGHT.name]):
             yield RIGHT.name, _out_of_order(run.origin(RIGHT.name), "the references", move) + " Or the references are."
@@ -141,7 +142,6 @@ class Inspector:
         # The system's own output is a closer likeness than the references.
         own = Anchors(right) if len(moves) > 1 and not moves[RIGHT.name] else None
         for draw, lines in run.translations.items():
-            shares[draw] = {form: np.mean(list(map(holds, lines))) for form, holds in FORMS.items()}
             if move := moves[draw]:
                 yield draw, _out_of_order(run.origin(draw), "the references", move)
             elif own and draw != RIGHT.name and (move := own.misplaced(lines)):
@@ -151,6 +151,10 @@ class Inspector:
                     draw,
                     f"{run.origin(draw)} differs from {run.origin(RIGHT.name)} in its {odd[0]}. Treat all files alike.",
                 )
+
+
+def _forms(lines: Sequence[str]) -> dict[str, float]:
+    return {form: sum(map(holds, lines)) / len(lines) for form, holds in FORMS.items()}
 
 
 def _is_tested(draw: str) -> bool:

@@ -95,5 +95,6 @@ class TestSet:
         sources, references, *rest = read_parallel([folder / "source.txt", folder / "reference.txt", *optional])
         texts = {path.stem: lines for path, lines in zip(optional, rest, strict=True)}
         images = {name.removeprefix("images."): lines for name, lines in texts.items() if name.startswith("images.")}
+        images = dict(sorted(images.items(), key=lambda draw: draw[0] != RIGHT.name))
         further = [lines for name, lines in texts.items() if name.startswith("reference")]
         return cls(folder, sources, references, images, further, texts.get("rival", ()))

@@ -12,7 +12,7 @@ from mmtcheck.corpora.rows import TRAIN, VALID, read_rows
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.conditions import RIGHT, WRONG
 from mmtcheck.evaluation.metrics.reactions import CONTRASTIVE, GATE
-from mmtcheck.evaluation.runs import Run
+from mmtcheck.evaluation.runs import Notes, Run
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.nmt.batching import Example
 from mmtcheck.nmt.checkpoints import Checkpoints, Epoch
@@ -69,6 +69,8 @@ class Engine:
 
     def answer(self, test: TestSet) -> Run:
         (network, card), definition = self.model, self.system.definition
+        if definition.rank_only and not test.rivals:
+            raise InputError("Ranking alone needs a test set with rivals.")
         if card.features and self.supplies.photos and not self.supplies.features:
             self.supplies = replace(self.supplies, features=self._encode(test, card.features))
         codec, photos = Codec(card.codec), self._photos(test)
@@ -76,7 +78,7 @@ class Engine:
         found = {} if definition.rank_only else self.search(sources, photos)
         translations = {draw: list(map(codec.decode, lines)) for draw, lines in found.items()}
         if not card.features and not test.rivals:
-            return Run(translations)
+            return Run(translations, notes=Notes())
 
         references = list(map(codec.encode_target, test.references))
         totals, losses = total_losses(network, list(map(Example, sources, references)), readers), {}
@@ -94,7 +96,7 @@ class Engine:
         measured = {RIGHT.name: {GATE.name: gate}} if gate is not None else {}
         for draw in filter(WRONG.covers, totals):
             measured[draw] = {CONTRASTIVE.name: float(50 + 50 * np.sign(totals[draw] - totals[RIGHT.name]).mean())}
-        return Run(translations, measured, losses=losses)
+        return Run(translations, measured, losses=losses, notes=Notes())
 
     def _encode(self, test: TestSet, settings: Features) -> Path:
         from mmtcheck.vision.backbone import Backbone

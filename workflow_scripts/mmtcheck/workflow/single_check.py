@@ -38,12 +38,12 @@ class Check:
 
     def of(self, system: System) -> SetResult:
         test, language, photos = read_test(self.test, self.language)
+        if not test.images:
+            raise InputError(f"{self.test} names no photos. A table needs the column 'image'.")
         if not (photos := list(self.photos) or photos):
             raise InputError(f"Cannot find the photos of {self.test}. Say where they lie with --photos.")
         if not language:
             raise InputError(f"The references of {self.test} do not look English. Give their language with --lang.")
-        if not test.images:
-            raise InputError(f"{self.test} has no list of photos, so there is no wrong one to give.")
         own_folders = [self.folder / "test", self.folder / "translations"]
         if any(folder.exists() for folder in own_folders) and not (own_folders[1] / NOTES_FILE).exists():
             raise InputError(f"{self.folder} has a test/ or translations/ that is not ours. Choose another folder.")

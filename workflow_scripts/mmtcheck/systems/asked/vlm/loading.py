@@ -23,7 +23,7 @@ def revision_of(definition: SystemDefinition) -> str:
     name = str(definition.model)
     if (folder := Path(name)).is_dir():
         if not (folder / "config.json").exists():
-            raise InputError(f"{name} is no model: it has no config.json, and no model.safetensors of ours.")
+            raise InputError(f"{name} is no model: it has no config.json, and none of ours.")
         return fingerprint({str(path.relative_to(folder)): file_sha256(path) for path in users_files(folder)})
     try:
         return Path(hf_hub_download(name, "config.json", revision=definition.revision)).parent.name
