@@ -99,9 +99,7 @@ class Case:
             usable = [e for e in self._asked if e in gains and (is_fair or not e.metric.reads_translations)]
             benefit, words = judge_benefit({evidence: gains[evidence] for evidence in usable}, self._rules)
             judged = judged._replace(reason=f"{judged.reason} {words}")
-        # A system's own output without photos has been inspected with the rest.
-        inherited = baseline._faults if baseline and NO_PHOTO.name not in first.translations else []
-        cautions = [caution for faults in [*self._faults, *inherited] for caution in faults.cautions]
+        cautions = [caution for faults in self._faults for caution in faults.cautions]
         if judged.verdict == "ignores image":
             cautions += _rare_gender(references, self._rules)
         return SystemResult(

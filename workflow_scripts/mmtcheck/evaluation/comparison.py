@@ -76,7 +76,11 @@ def compare(
 
 def of_one_system(test: TestSet, run: Run, language: str, settings: Settings, baseline: Run | None = None) -> SetResult:
     systems = {SYSTEM: {1: run}} | ({BASELINE: {1: baseline}} if baseline else {})
-    return compare(test, systems, language, settings, BASELINE)
+    result = compare(test, systems, language, settings, BASELINE)
+    if baseline:  # It has no row of its own to show its cautions in.
+        own = result.systems[SYSTEM].cautions
+        own += [f"The baseline: {caution}" for caution in result.systems[BASELINE].cautions if caution not in own]
+    return result
 
 
 def _count(references: References, runs: Sequence[Run]) -> list[dict[Metric, Counts]]:

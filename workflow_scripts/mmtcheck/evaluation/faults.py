@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from mmtcheck.errors import some_of
 from mmtcheck.evaluation.conditions import RIGHT, WRONG
 from mmtcheck.evaluation.metrics.interface import References
 from mmtcheck.evaluation.metrics.overlap import OWN_TOKENISERS
@@ -50,6 +49,9 @@ FORMS = {
 }
 
 
+Place = tuple[str, int]  # a draw and a line
+
+
 class Faults(NamedTuple):
     """`lines` marks the sentences that the verdict must leave out."""
 
@@ -84,53 +86,52 @@ class Inspector:
         ]
 
     def faults_of(self, run: Run) -> Faults:
-        left_out, cautions = (
-            np.zeros(len(self._texts), bool),
-            [*(self._set_cautions if run.translations else []), *(run.notes.cautions if run.notes else [])],
-        )
+        left_out = np.zeros(len(self._texts), bool)
+        cautions = [*(self._set_cautions if run.translations else []), *(run.notes.cautions if run.notes else [])]
         for lines in run.translations.values():
             _warn_of_form(lines)
-        for cause, by_draw in self._faulty_lines(run).items():
-            (first, [line, *_]), count = next(iter(by_draw.items())), sum(map(len, by_draw.values()))
-            text = run.translations[first][line].strip()
-            shown = text if len(text) < 80 else f"{text[:30]} ... {text[-50:]}"
-            quoted = f": '{shown}'" if text else ""
-            files = some_of(list(map(run.origin, by_draw)))
-            have = "1 line has" if count == 1 else f"{count:,} lines have"
-            cautions.append(f"In {files}, {have} {cause}. The first is line {line + 1}{quoted}.")
-            for draw in filter(_is_tested, by_draw):
-                left_out[by_draw[draw]] = True
+        for cause, places in self._faulty_lines(run).items():
+            cautions.append(_lines_have(cause, places, run))
+            left_out[[line for draw, line in places if _is_tested(draw)]] = True
         # What mmtcheck wrote itself is in order, and all in one form.
         for draw, caution in self._faulty_files(run) if run.notes is None else []:
             left_out |= _is_tested(draw)
             cautions.append(caution)
         return Faults(left_out, cautions)
 
-    def _faulty_lines(self, run: Run) -> dict[str, dict[str, list[int]]]:
-        found: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for known, by_draw in run.notes.faults.items() if run.notes else []:
-            found[known] |= {draw: list(lines) for draw, lines in by_draw.items()}
-        noted = {(draw, line) for by_draw in found.values() for draw, lines in by_draw.items() for line in lines}
-        repeats = {draw: Counter(lines) for draw, lines in run.translations.items()}
-        often = {text for counts in repeats.values() for text, n in counts.items() if n >= FEWEST_REPEATS}
+    def _faulty_lines(self, run: Run) -> dict[str, list[Place]]:
+        """What the model itself reported goes before what its text shows."""
+        reported = run.notes.faults if run.notes else {}
+        causes = {(draw, n): cause for cause, own in reported.items() for draw, lines in own.items() for n in lines}
+        strays = self._stock_answers(run)
         for line, texts in enumerate(zip(*run.translations.values(), strict=True)):
-            causes = {text: self._cause(text, line, text in often) for text in set(texts)}
+            shown = {text: self._cause(text, line) or (REPEATED if text in strays else None) for text in set(texts)}
             for draw, text in zip(run.translations, texts, strict=True):
-                if (cause := causes[text]) and (draw, line) not in noted:
-                    found[cause][draw].append(line)
+                if cause := shown[text]:
+                    causes.setdefault((draw, line), cause)
+        found = defaultdict(list)
+        for place, cause in causes.items():
+            found[cause].append(place)
         return found
 
-    def _cause(self, text: str, line: int, is_repeated: bool) -> str | None:
+    def _cause(self, text: str, line: int) -> str | None:
         lowered, references = text.lower(), self._references.of(line)
-        if text in references:
-            return None
-        for cause, pattern in LINE_FAULTS.items():
+        for cause, pattern in LINE_FAULTS.items() if text not in references else ():
             if pattern.search(lowered) and not any(pattern.search(reference.lower()) for reference in references):
                 return cause
-        if is_repeated:
-            own, wanted = tokens_of(text), tokens_of(references[0])
-            return REPEATED if len(own) > 1 and len(own & wanted) < 0.2 * len(own) else None
         return None
+
+    def _stock_answers(self, run: Run) -> set[str]:
+        """Texts that stand on many lines and fit hardly any, such as a refusal in a language that we do not know."""
+        strays = set()
+        for lines in run.translations.values():
+            often = {text: tokens_of(text) for text, count in Counter(lines).items() if count >= FEWEST_REPEATS}
+            fits = defaultdict(list)
+            for text, reference in zip(lines, self._texts, strict=True):
+                if len(own := often.get(text, ())) > 1:
+                    fits[text].append(len(tokens_of(reference).intersection(own)) >= 0.2 * len(own))
+            strays |= {text for text, own in fits.items() if np.mean(own) < 0.2}
+        return strays
 
     def _faulty_files(self, run: Run) -> Iterator[tuple[str, str]]:
         right = run.translations.get(RIGHT.name, [])
@@ -151,6 +152,15 @@ class Inspector:
                     draw,
                     f"{run.origin(draw)} differs from {run.origin(RIGHT.name)} in its {odd[0]}. Treat all files alike.",
                 )
+
+
+def _lines_have(cause: str, places: Sequence[Place], run: Run) -> str:
+    (draw, line), others = places[0], len({draw for draw, _ in places}) - 1
+    text = run.translations[draw][line].strip()
+    shown = text if len(text) < 80 else f"{text[:30]} ... {text[-50:]}"
+    files = run.origin(draw) + f" and {others} more file{'s' * (others > 1)}" * bool(others)
+    have = "1 line has" if len(places) == 1 else f"{len(places):,} lines have"
+    return f"In {files}, {have} {cause}. The first is line {line + 1}" + (f": '{shown}'" if text else ".")
 
 
 def _forms(lines: Sequence[str]) -> dict[str, float]:

@@ -19,7 +19,7 @@ from mmtcheck.storage.records import Stored
 from mmtcheck.storage.tsv import read_tsv, write_tsv
 from mmtcheck.vision.photos import PHOTO_SUFFIXES
 
-DETAILS_FILE, NOTES_FILE, RAW_FILE, LOSSES = "details.json", "notes.json", "raw.json", ".losses.tsv"
+DETAILS_FILE, NOTES_FILE, RAW_FILE, LOSSES = "details.json", "mmtcheck.json", "raw.json", ".losses.tsv"
 FAIRSEQ_LINE = re.compile(r"[STHDPAI]-\d+\s|-?\d+\.\d+(e-?\d+)?\t")
 
 
@@ -73,8 +73,9 @@ class Run:
             paths = {RIGHT.name: folder / f"{RIGHT.name}.txt"} | paths
         notes = Notes.load(folder / NOTES_FILE) if (folder / NOTES_FILE).exists() else None
         _, *texts = read_parallel([test.folder / "reference.txt", *paths.values()], read_lines if notes else read_text)
+        origins = {draw: Path(*path.parts[-4:]) if notes else path for draw, path in paths.items()}
         measured = read_json(folder / DETAILS_FILE) if (folder / DETAILS_FILE).exists() else {}
-        return cls(dict(zip(paths, texts, strict=True)), measured, origins=paths, notes=notes, losses=losses)
+        return cls(dict(zip(paths, texts, strict=True)), measured, origins=origins, notes=notes, losses=losses)
 
 
 def _read_losses(path: Path, test: TestSet) -> np.ndarray:

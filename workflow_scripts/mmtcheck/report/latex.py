@@ -90,7 +90,11 @@ def latex(findings: Findings) -> str:
             r"\bottomrule",
             r"\end{tabular}}}",
             rf"\caption{{{_caption(findings)}}}",
-            *([rf"\parbox{{\linewidth}}{{\footnotesize\raggedright Cautions. {_text(cautions)}}}"] if cautions else []),
+            *(
+                [rf"\smallskip\parbox{{\linewidth}}{{\footnotesize\raggedright Cautions. {_text(cautions)}}}"]
+                if cautions
+                else []
+            ),
             r"\end{table*}",
         ]
     )

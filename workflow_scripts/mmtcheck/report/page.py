@@ -43,7 +43,7 @@ def funnel(corpus: CorpusOutline) -> list[tuple[str, int]]:
 
 
 def _details_of(result: SetResult) -> list[tuple[str, Metric, Condition]]:
-    """What the mean hides: a heading, a metric and its condition for each column."""
+    """What the mean hides: a heading, a metric and its condition for each row."""
 
     def exists(metric: Metric, condition: Condition) -> bool:
         return any(found.mean(metric.name, condition) is not None for found in result.systems.values())

@@ -51,7 +51,7 @@ GENDER_DETAILS = [
         _outcomes,
         lambda sums: (_male(sums) + _female(sums)) / 2,
         "details",
-        meaning="the mean of the male and the female references’",
+        meaning="the mean of the two genders’ accuracies",
         margin=lambda rules: rules.accuracy_margin,
     ),
     Metric(

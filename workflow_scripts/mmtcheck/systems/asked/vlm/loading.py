@@ -23,7 +23,7 @@ def revision_of(definition: SystemDefinition) -> str:
     name = str(definition.model)
     if (folder := Path(name)).is_dir():
         if not (folder / "config.json").exists():
-            raise InputError(f"{name} is no model: it has no config.json, and none of ours.")
+            raise InputError(f"{name} is no model: it has neither config.json nor model.safetensors.")
         return fingerprint({str(path.relative_to(folder)): file_sha256(path) for path in users_files(folder)})
     try:
         return Path(hf_hub_download(name, "config.json", revision=definition.revision)).parent.name
@@ -31,7 +31,7 @@ def revision_of(definition: SystemDefinition) -> str:
         status = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
         if isinstance(error, errors.GatedRepoError):
             raise InputError(
-                f"The model {name} is gated. Accept its terms on its Hugging Face page, and log in with `hf auth login`."
+                f"The model {name} is gated. Accept its terms on Hugging Face, and log in with `hf auth login`."
             ) from error
         if isinstance(error, errors.HFValidationError | errors.RepositoryNotFoundError) or status in (401, 403, 404):
             raise InputError(
