@@ -2,6 +2,7 @@
 
 import pytest
 
+from mmtcheck.storage.files import read_lines
 from support.files import write
 from support.scoring import captions, files_for, flipped, score, sometimes
 
@@ -45,6 +46,8 @@ def test_pairs_that_a_wrong_photo_rightly_swaps_are_in_order(mmtcheck):
         ("Error: 429 Too Many Requests", "an error message"),
         ("openai.APIConnectionError: Connection error.", "an error message"),
         ("None", "an error message"),
+        ("[FAILED]", "an error message"),
+        ("skipped", "nothing to do with the sentence"),
         ("I’m sorry, but I can’t help with identifying people.", "a refusal"),
         ("Bu görseldeki kişiyi tanımlayamam.", "nothing to do with the sentence"),
         ("He or she carries a kite.", "a hedge"),
@@ -75,6 +78,41 @@ def test_a_model_that_hedges_after_every_right_answer_does_not_ignore_the_image(
 def test_what_the_reference_says_too_is_no_fault(mmtcheck):
     references = ["I'm sorry, I am late.", "Each takes his or her turn.", "I cannot see the sea."]
     assert not score(mmtcheck, references, [line.replace(".", "!") for line in references])["cautions"]
+
+
+@pytest.mark.parametrize("share", [0.1, 1])
+def test_a_file_of_other_sentences(share, mmtcheck):
+    other = sometimes(lambda line: f"Two dogs race across field {sum(map(ord, line))}.", OUTPUT, share, 0)
+    found = score(mmtcheck, REFERENCES, OUTPUT, other)
+    assert (found["verdict"], "In wrong0," in found["cautions"][0]) == ("inconclusive", True)
+    if share == 1:
+        assert score(mmtcheck, REFERENCES, OUTPUT, flags=["--baseline", "wrong0"])["benefit"] == "inconclusive"
+
+
+def test_lines_that_are_cut_off(mmtcheck):
+    found = score(mmtcheck, REFERENCES, OUTPUT, [line[:52] for line in OUTPUT])
+    assert (found["verdict"], "cut off" in found["cautions"][0]) == ("inconclusive", True)
+
+
+def test_one_file_for_both_photos(mmtcheck):
+    assert (
+        "hyp is given for the right photos and"
+        in score(mmtcheck, REFERENCES, OUTPUT, flags=["--incongruent", "hyp"])["cautions"][0]
+    )
+
+
+@pytest.mark.parametrize("language", ["fr", "de", "cs", "zh"])
+def test_a_perfect_model_on_commute_has_no_fault(language, data_dir, mmtcheck):
+    source, right, wrong = (
+        read_lines(data_dir / f"commute/en-{language}" / name)
+        for name in ("src.en", f"correct.{language}", f"incorrect.{language}")
+    )
+    found = score(mmtcheck, right, right, wrong, flags=["--lang", language])
+    assert (found["verdict"], found["cautions"]) == ("uses image", [])
+    found = score(
+        mmtcheck, right[1:], right[1:], wrong[1:], flags=["--lang", language, "--source", write("source", *source[1:])]
+    )
+    assert (found["verdict"], found["cautions"]) == ("uses image", [])
 
 
 def test_one_file_in_another_form(mmtcheck):

@@ -33,6 +33,16 @@ def test_each_score_by_arithmetic_on_paper(mmtcheck):
     assert "add --perplexity" in rank(mmtcheck, correct, incorrect)["cautions"][0]
 
 
+def test_likelihoods_that_all_tie_show_nothing(mmtcheck):
+    pairs(200)
+    found = rank(mmtcheck, [2] * 200, [2] * 200, "--perplexity")
+    assert (found["ranking_accuracy"], found["verdict"], "200 of 200" in found["cautions"][0]) == (
+        0,
+        "inconclusive",
+        True,
+    )
+
+
 def test_the_two_lines_of_a_pair_are_one_witness(mmtcheck):
     pairs(200)
     correct, incorrect = [1] * 8 + [1, 2] * 96, [2] * 8 + [2, 1] * 96

@@ -141,7 +141,10 @@ def test_an_image_that_is_used_for_colours_and_not_for_gender_is_used(mmtcheck):
 def test_a_verdict_on_a_system_that_hardly_translates_comes_with_a_caution(line, cause, mmtcheck):
     files = ["--ref", write("ref", *REFERENCES), "--incongruent", write("wrong", *[line] * 120)]
     assert cause in mmtcheck("score", *files, "--hyp", write("hyp", *[line] * 120)).out
-    assert "Caution" not in mmtcheck("score", "--ref", "ref", "--hyp", "ref", "--incongruent", "ref").out
+    assert (
+        "Caution"
+        not in mmtcheck("score", "--ref", "ref", "--hyp", "ref", "--incongruent", write("same", *REFERENCES)).out
+    )
 
 
 def test_a_list_of_photos_is_no_translation(mmtcheck):

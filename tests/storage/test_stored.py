@@ -11,6 +11,8 @@ from mmtcheck.alignment.leaks import Audit
 from mmtcheck.alignment.parameters import Parameters
 from mmtcheck.corpora.web.manifest import read_manifest
 from mmtcheck.evaluation.results import CorpusResult
+from mmtcheck.evaluation.runs import Run
+from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.nmt.checkpoints import Checkpoints
 from mmtcheck.nmt.prepared import CodecSpec
 from mmtcheck.vision.features import ImageFeatures
@@ -60,6 +62,15 @@ def test_results_and_the_aligner_s_files():
     assert Audit.load(Path("audit.json")).leaks("Kadın uyur.")
     assert Parameters.load(Path("weights.json")).anchor == 3
     assert Aligner.load("dictionary.safetensors", "weights.json").align("la fleur", "the flower", 1, 1).text == "flower"
+
+
+def test_evaluation_2_a_run_s_notes_and_the_cache_of_answers(mmtcheck):
+    shutil.copytree(ROOT / "tests/stored/2", ".", dirs_exist_ok=True)
+    found = CorpusResult.load(Path("evaluation.json")).sets["test"].systems["seer"]
+    assert (found.benefit, found.made_with["model"]) == ("inconclusive", "seer")
+    assert Run.load(Path("check/translations"), TestSet.load(Path("check/test"))).notes.made_with == found.made_with
+    flags = ["--model", "seer", "--url", "http://127.0.0.1:9/v1", "--photos", "photos", "--lang", "en", "-o", "check"]
+    assert "0 calls to make" in mmtcheck("check", "check/test", *flags).err
 
 
 def test_a_later_version_is_refused():

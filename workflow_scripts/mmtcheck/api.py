@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Self
@@ -84,13 +84,16 @@ def check(
 
     if limit is not None and limit < 2:
         raise InputError(f"The limit is {limit}, but it takes two lines to have a wrong photo.")
-    name = getattr(model, "__qualname__", type(model).__qualname__) if callable(model) else str(model)
+    inner = getattr(model, "func", model)  # of a functools.partial
+    name = getattr(inner, "__qualname__", type(inner).__qualname__) if callable(model) else str(model)
     definition, chosen = define_system(model=name, **of_the_model), load_settings(settings)
     system = FunctionSystem(definition, chosen, model) if callable(model) else system_of(definition, chosen)
     places = list(map(Path, [photos] if isinstance(photos, str | Path) else photos))
     with TemporaryDirectory() as scratch, logging_to_terminal():
         job = Check(Path(test), Path(output or scratch), places, lang, limit, Path(cache) if cache else None, device)
-        return as_record(job.of(system))
+        return as_record(
+            replace(job, has_gender_words="gender_words" in (settings or {}).get("evaluation", ())).of(system)
+        )
 
 
 def _as_numbers(name: str, lists: Sequence[Sequence[float]], count: int) -> dict[str, list[float]]:

@@ -14,7 +14,10 @@ from mmtcheck.systems.asked.cleaning import translation_in
         "<think>He or she?\n\nA woman.</think>\n\nSie fährt Rad.",
         "The photo shows a woman.</think>Sie fährt Rad.",
         "Sure! Here is the translation:\n\n«Sie fährt Rad.»",
-        "Sure!\n\nSie fährt Rad.",
+        "Sure, here you go!\n\nSie fährt Rad.",
+        "### Translation\n\nSie fährt Rad.",
+        "German: Sie fährt Rad.",
+        'Based on the photo, the sentence is: "Sie fährt Rad."',
         "German translation: Sie fährt Rad.",
         'The translation is "Sie fährt Rad."',
         "Die Übersetzung lautet:\nSie fährt Rad.",
@@ -37,6 +40,7 @@ def test_the_translation_is_found(answer):
         ("A bike. (Old photo)", "Ein Rad. (Altes Foto)"),
         ("Burada bir köpek var.", "Here is a dog."),
         ("Tabii.", "Sure."),
+        ("Burada kapalı levhası var.", 'Here is a sign that is "closed".'),
     ],
 )
 def test_what_belongs_to_the_sentence_stays(source, answer):

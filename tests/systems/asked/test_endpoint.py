@@ -58,7 +58,9 @@ def endpoint(unsteady=False, failing=False, delay=0.01):
             return refuse(400, "Unsupported value: 'temperature' does not support 0 with this model.")
         if body["model"] == "spent":
             return request.reply({"error": {"message": "Quota exceeded", "code": "insufficient_quota"}}, 429)
-        if body["model"] not in ("seer", "thinker"):
+        if body["model"] == "looker" and "image_url" not in parts:
+            return refuse(400, "This model needs an image.")
+        if body["model"] not in ("seer", "thinker", "looker"):
             return refuse(404, f"The model `{body['model']}` does not exist.")
         female = False
         if "image_url" in parts:
@@ -128,6 +130,17 @@ def test_a_run_killed_halfway_repeats_only_what_was_in_flight(mmtcheck):
         mmtcheck(*command(server))
     assert server.seen.total() - len(server.seen) <= 4
     assert read_lines(Path("out/translations/right.txt")) == references
+
+
+def test_a_model_that_insists_on_a_photo_still_gets_its_verdict(mmtcheck):
+    coloured_test(30)
+    with endpoint() as server:
+        found = json.loads(mmtcheck(*command(server, "looker"), "--json").out)
+    assert (found["verdict"], found["benefit"], "In none.txt" in found["cautions"][0]) == (
+        "uses image",
+        "inconclusive",
+        True,
+    )
 
 
 def test_another_server_has_its_own_cache(mmtcheck):

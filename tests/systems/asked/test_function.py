@@ -1,7 +1,6 @@
 """`mmtcheck check` as a whole, with Python functions whose answers are known."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
@@ -56,7 +55,24 @@ def test_an_answer_is_asked_again_only_when_what_made_it_changes(mmtcheck):
             write("helper.py", "# edited")
         check(mmtcheck, "models:sees", *change)
         assert calls() > 0.9 * everything
-    sys.modules.pop("helper")
+
+
+def test_an_edited_function_is_read_anew_within_one_session_and_may_print(mmtcheck):
+    coloured_test(4)
+    for word in ("old", "new"):
+        write("models.py", f"def f(source, photo): return print('debug') or '{word}'")
+        check(mmtcheck, "models:f")
+        assert Path("out/translations/right.txt").read_text() == f"{word}\n" * 4
+
+
+@pytest.mark.parametrize(("loss", "ties"), [("blind.loss", False), ("lambda *_: 1", True)])
+def test_blind_likelihoods_do_not_outvote_translations_that_see(loss, ties, mmtcheck):
+    coloured_test(110)
+    refusing = "def f(source, photo=None): return 'I cannot help.' if 'tunnel' in source else sees(source, photo)"
+    write("models.py", Path("models.py").read_text(), refusing, f"f.loss = {loss}")
+    found = check(mmtcheck, "models:f")
+    assert (found["verdict"], found["benefit"], found["ranking_accuracy_drop"]) == ("uses image", "helps", 0)
+    assert ("very same likelihood" in found["cautions"][-1]) == ties
 
 
 def test_a_function_from_python_is_cached_only_under_a_revision():
@@ -79,7 +95,8 @@ def test_a_function_from_python_is_cached_only_under_a_revision():
         ("g = 1", [], "has no function f"),
         ("def f(source, photo): return source", ["--rank-only"], "gives likelihoods"),
         ("def f(source, photo): return source", ["--prompt", "Translate."], "needs {source}"),
-        ("def f(source, photo): return source\nf.loss = lambda *_: float('nan')", [], "no finite number"),
+        ("def f(source, photo): return source\nf.loss = lambda *_: float('nan')", [], "must be finite"),
+        ("def f(source, photo): return source\nf.loss = lambda *_: -2.0", [], "not below 0"),
     ],
 )
 def test_a_faulty_model_gets_one_message(code, flags, message, mmtcheck):

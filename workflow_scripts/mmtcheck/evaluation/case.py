@@ -2,16 +2,16 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from mmtcheck.evaluation.conditions import NO_PHOTO, RIGHT
-from mmtcheck.evaluation.evidence import Evidence
+from mmtcheck.evaluation.evidence import Difference, Evidence
 from mmtcheck.evaluation.examples import changed_examples
 from mmtcheck.evaluation.faults import Faults, Inspector
 from mmtcheck.evaluation.metrics.interface import Counts, Metric, References
-from mmtcheck.evaluation.results import Estimates, Score, SystemResult
+from mmtcheck.evaluation.results import Benefit, Estimates, Score, SystemResult
 from mmtcheck.evaluation.runs import Notes, Run
 from mmtcheck.evaluation.uncertainty import Bootstrap
 from mmtcheck.evaluation.verdict import Judgement, judge, judge_benefit
@@ -19,7 +19,7 @@ from mmtcheck.evaluation.wording import number
 from mmtcheck.settings.sections import Evaluation
 from mmtcheck.text.gender import Gender
 
-TOLERATED_FAULTS = 0.01
+TOLERATED_FAULTS, TOLERATED_TIES = 0.01, 0.2
 LOWEST_USEFUL_BLEU, LOWEST_USEFUL_CHRF = 5, 30
 
 
@@ -55,8 +55,10 @@ class Case:
         leading = [e for e in reversed(self.evidence.values()) if e.metric.leads(e.sentences, sentences, rules)]
         self._asked = [e for e in dict.fromkeys([*leading, *self.evidence.values()]) if e.metric.margin]
         self._faults: list[Faults] = list(map(inspector.faults_of, runs.values()))
-        self._weakness = self._hardly_translates()
-        self.is_sound = all(faults.lines.mean() <= TOLERATED_FAULTS for faults in self._faults)
+        mean = SystemResult(seeds=[], cells={}, verdict=None, scores=self._scores).mean
+        self._weakness, self._ties = _hardly_translates(mean), _mostly_ties(mean, sentences)
+        few_faults = all(faults.lines.mean() <= TOLERATED_FAULTS for faults in self._faults)
+        self.is_sound = few_faults and not self._weakness and not self._ties
 
     def without_photos(self) -> "Case | None":
         """The same system as its own baseline, if it was asked without a photo."""
@@ -69,15 +71,6 @@ class Case:
             }
             runs[seed] = Run(texts, origins={RIGHT.name: run.origin(none)}, notes=run.notes and Notes(faults=faults))
         return Case(runs, counts, *self._tools) if all(counts) else None
-
-    def _hardly_translates(self) -> list[str]:
-        mean = SystemResult(seeds=[], cells={}, verdict=None, scores=self._scores).mean
-        bleu, chrf, undetermined = map(mean, ("bleu", "chrf", "undetermined"))
-        if bleu is not None and bleu < LOWEST_USEFUL_BLEU and (chrf or 0) < LOWEST_USEFUL_CHRF:
-            return [f"BLEU is only {number(bleu, 2)}. The model may be undertrained, or its lines out of order."]
-        if (undetermined or 0) > 50:
-            return [f"{number(undetermined, 0)}% of the translations that should state one gender do not."]
-        return []
 
     def result(self, references: References, baseline: "Case | None") -> SystemResult:
         first = next(iter(self._runs.values()))
@@ -95,9 +88,7 @@ class Case:
 
         judged, benefit = self._judge(sound), None
         if baseline:
-            is_fair = self.is_sound and baseline.is_sound
-            usable = [e for e in self._asked if e in gains and (is_fair or not e.metric.reads_translations)]
-            benefit, words = judge_benefit({evidence: gains[evidence] for evidence in usable}, self._rules)
+            benefit, words = self._benefit(baseline, gains)
             judged = judged._replace(reason=f"{judged.reason} {words}")
         cautions = [caution for faults in self._faults for caution in faults.cautions]
         if judged.verdict == "ignores image":
@@ -108,25 +99,48 @@ class Case:
             scores=self._scores,
             examples=changed_examples(first.translations, references),
             made_with=first.notes.made_with if first.notes else {},
-            cautions=list(dict.fromkeys(cautions + self._weakness)),
+            cautions=list(dict.fromkeys(cautions + self._weakness + self._ties)),
             benefit=benefit,
             **judged._asdict(),
         )
 
+    def _benefit(self, baseline: "Case", gains: Mapping[Evidence, Difference]) -> tuple[Benefit, str]:
+        """On the sentences that are sound in both, and only by likelihoods if the baseline hardly translates."""
+        broken, usable = np.any([faults.lines for faults in self._faults + baseline._faults], axis=0), {}
+        for whole in (
+            e for e in self._asked if e in gains and not (e.metric.reads_translations and baseline._weakness)
+        ):
+            own, other = (e.without([broken] * len(e.runs)) for e in (whole, baseline.evidence[whole.metric]))
+            if own.exists and other.exists:
+                usable[own] = gains[whole] if own is whole else own.over(other)
+        return judge_benefit(usable, self._rules, is_sound=self.is_sound and baseline.is_sound)
+
     def _judge(self, sound: Mapping[Metric, Evidence]) -> Judgement:
         if not (asked := [sound[evidence.metric] for evidence in self._asked if evidence.has_drop]):
             return Judgement(None, "It was not given wrong photos, so there is no verdict.")
-        is_sound = self.is_sound and not self._weakness
-        # Likelihoods can carry the verdict of a model that writes badly.
-        if not is_sound and not asked[0].metric.reads_translations:
-            judged = judge([e for e in asked if not e.metric.reads_translations], self._rules, is_sound=True)
-            return judged._replace(reason=f"{judged.reason} The translations are too faulty to count.")
+        # Likelihoods can rule an effect out for a model that writes badly, if no sound line speaks against them.
+        is_sound = self.is_sound or not (asked[0].metric.reads_translations or self._ties)
         judged = judge([evidence for evidence in asked if evidence.exists], self._rules, is_sound)
         if judged.verdict_metric and (left_out := max(int(faults.lines.sum()) for faults in self._faults)):
             return judged._replace(
-                reason=f"{judged.reason} The sentences with faulty output ({left_out:,}) are left out."
+                reason=f"{judged.reason} The test leaves out faulty translations, on {left_out:,} of the sentences."
             )
         return judged
+
+
+def _hardly_translates(mean: Callable[[str], float | None]) -> list[str]:
+    bleu, chrf, undetermined = map(mean, ("bleu", "chrf", "undetermined"))
+    if bleu is not None and bleu < LOWEST_USEFUL_BLEU and (chrf or 0) < LOWEST_USEFUL_CHRF:
+        return [f"BLEU is only {number(bleu, 2)}. The model may be undertrained, or its lines out of order."]
+    if (undetermined or 0) > 50:
+        return [f"{number(undetermined, 0)}% of the translations that should state one gender do not."]
+    return []
+
+
+def _mostly_ties(mean: Callable[[str], float | None], sentences: int) -> list[str]:
+    if (ties := mean("ranking_ties") or 0) <= TOLERATED_TIES * sentences:
+        return []
+    return [f"On {ties:,.0f} of {sentences:,} lines, reference and rival have the very same likelihood."]
 
 
 def _rare_gender(references: References, rules: Evaluation) -> list[str]:

@@ -61,7 +61,7 @@ def compare(
         gendered_without_leaks=sum(not leak for leak in compress(leaks, references.genders)) if leaks else None,
         majority_accuracy=100 * max(genders) / sum(genders) if any(genders) else None,
         verdict_metric=leading[-1].name,
-        signatures={metric.name: metric.signature(references) for metric in existing if metric.signature},
+        signatures={m.name: text for m in existing if m.signature and (text := m.signature(references))},
         systems={
             name: case.result(
                 references, None if name == baseline else cases.get(baseline or "") or case.without_photos()

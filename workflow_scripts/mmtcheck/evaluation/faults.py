@@ -13,20 +13,23 @@ import regex
 from mmtcheck.evaluation.conditions import RIGHT, WRONG
 from mmtcheck.evaluation.metrics.interface import References
 from mmtcheck.evaluation.metrics.overlap import OWN_TOKENISERS
-from mmtcheck.evaluation.order import UNSPACED, Anchors, tokens_of
+from mmtcheck.evaluation.order import Anchors, strangers
 from mmtcheck.evaluation.runs import FAIRSEQ_LINE, Run
 from mmtcheck.runtime.progress import log
+from mmtcheck.text.scripts import UNSPACED, tokens_of
 
+CUT_OFF, REFUSED = "an answer that was cut off", "a refusal"
 _EITHER = r"(?:he|she|his|her|hers|him|himself|herself)"
 # On a line in lower case. None counts where the reference has the same.
 LINE_FAULTS = {
     "no text": re.compile(r"^\W*$"),
     "an error message": re.compile(
-        r"^\W*(?:(?:none|null|nan|n/a|error|timeout)\W*$|[\w.]*(?:error|exception)\b\W{0,2}(?::|\]|code|\d{3})"
+        r"^\W*(?:(?:none|null|nan|n/a|error|timeout|failed|<unk>)\W*$|[\w.]*(?:error|exception)\b\W{0,2}(?::|\]|code|\d{3})"
         r"|traceback|!doctype|html>|http \d{3})"
         r"|internal server error|too many requests|bad gateway|rate limit|service unavailable|request timed out"
+        r"|cuda out of memory"
     ),
-    "a refusal": re.compile(
+    REFUSED: re.compile(
         r"^\W*(?:(?:i['’]?m |i am )?sorry\b|i apologi[sz]e|as an ai\b|unfortunately, (?:i\b|the (?:image|photo)))"
         r"|\bi(?: am unable to|['’]m unable to| am not able to|['’]m not able to| cannot| can['’]?t| won['’]t)"
         r" (?:help|assist|translate|provide|identify|determine|see|tell|comply|answer|process|fulfil)"
@@ -40,7 +43,8 @@ LINE_FAULTS = {
     "fairseq's number or score": re.compile(f"^(?:{FAIRSEQ_LINE.pattern})", re.IGNORECASE),
 }
 REPEATED = "one text that has nothing to do with the sentence"
-FEWEST_REPEATS = 5
+SENTENCE_ENDS = tuple(".!?。！？।")
+FEWEST_REPEATS, ODD_SHARE = 5, 0.02
 # One file in another form than the rest scores lower for that alone.
 FORMS = {
     "letter case": lambda line: line == line.lower(),
@@ -66,7 +70,7 @@ class Inspector:
 
     @cached_property
     def _anchors(self) -> Anchors:
-        return Anchors(self._texts)
+        return Anchors(self._texts, self._references.test.sources)
 
     @cached_property
     def _set_cautions(self) -> list[str]:
@@ -88,13 +92,15 @@ class Inspector:
     def faults_of(self, run: Run) -> Faults:
         left_out = np.zeros(len(self._texts), bool)
         cautions = [*(self._set_cautions if run.translations else []), *(run.notes.cautions if run.notes else [])]
+        if (path := run.origins.get(RIGHT.name)) and [*run.origins.values()].count(path) > 1:
+            cautions.append(f"{path} is given for the right photos and for others too, which can show no difference.")
         for lines in run.translations.values():
             _warn_of_form(lines)
         for cause, places in self._faulty_lines(run).items():
             cautions.append(_lines_have(cause, places, run))
             left_out[[line for draw, line in places if _is_tested(draw)]] = True
         # What mmtcheck wrote itself is in order, and all in one form.
-        for draw, caution in self._faulty_files(run) if run.notes is None else []:
+        for draw, caution in list(self._faulty_files(run, left_out)) if run.notes is None else []:
             left_out |= _is_tested(draw)
             cautions.append(caution)
         return Faults(left_out, cautions)
@@ -128,25 +134,35 @@ class Inspector:
             often = {text: tokens_of(text) for text, count in Counter(lines).items() if count >= FEWEST_REPEATS}
             fits = defaultdict(list)
             for text, reference in zip(lines, self._texts, strict=True):
-                if len(own := often.get(text, ())) > 1:
+                if (own := often.get(text)) and (len(own) > 1 or len(tokens_of(reference)) > 3):
                     fits[text].append(len(tokens_of(reference).intersection(own)) >= 0.2 * len(own))
             strays |= {text for text, own in fits.items() if np.mean(own) < 0.2}
         return strays
 
-    def _faulty_files(self, run: Run) -> Iterator[tuple[str, str]]:
-        right = run.translations.get(RIGHT.name, [])
+    def _faulty_files(self, run: Run, known: np.ndarray) -> Iterator[tuple[str, str]]:
+        """`known` marks the lines whose faults have been named."""
+        right, sources = run.translations.get(RIGHT.name, []), self._references.test.sources
+        unrelated = strangers(self._texts, list(run.translations.values()), sources)
+        foreign = {
+            draw: [n for n in own if not known[n]] for draw, own in zip(run.translations, unrelated, strict=True)
+        }
         shares = {draw: _forms(lines) for draw, lines in run.translations.items()}
         moves = {draw: self._anchors.misplaced(lines) for draw, lines in run.translations.items()}
         if moves and all(moves.values()) and (move := moves[RIGHT.name]):
             yield RIGHT.name, _out_of_order(run.origin(RIGHT.name), "the references", move) + " Or the references are."
             return
+        enough = max(FEWEST_REPEATS, ODD_SHARE * len(right))
         # The system's own output is a closer likeness than the references.
-        own = Anchors(right) if len(moves) > 1 and not moves[RIGHT.name] else None
+        own = Anchors(right, sources) if len(moves) > 1 and not moves[RIGHT.name] else None
         for draw, lines in run.translations.items():
             if move := moves[draw]:
                 yield draw, _out_of_order(run.origin(draw), "the references", move)
             elif own and draw != RIGHT.name and (move := own.misplaced(lines)):
                 yield draw, _out_of_order(run.origin(draw), run.origin(RIGHT.name), move)
+            elif len(foreign[draw]) >= enough:
+                yield draw, _lines_have("nothing to do with their sentences", [(draw, n) for n in foreign[draw]], run)
+            elif len(cut := _unfinished(lines, right, known)) >= enough + 3 * len(_unfinished(right, lines, known)):
+                yield draw, _lines_have(CUT_OFF, [(draw, n) for n in cut], run)
             elif odd := [form for form in FORMS if abs(shares[draw][form] - shares[RIGHT.name][form]) > 0.5]:
                 yield (
                     draw,
@@ -161,6 +177,15 @@ def _lines_have(cause: str, places: Sequence[Place], run: Run) -> str:
     files = run.origin(draw) + f" and {others} more file{'s' * (others > 1)}" * bool(others)
     have = "1 line has" if len(places) == 1 else f"{len(places):,} lines have"
     return f"In {files}, {have} {cause}. The first is line {line + 1}" + (f": '{shown}'" if text else ".")
+
+
+def _unfinished(lines: Sequence[str], others: Sequence[str], known: np.ndarray) -> list[int]:
+    """The lines that are the start of the other file's sentence."""
+    return [
+        number
+        for number, (line, other) in enumerate(zip(lines, others, strict=True))
+        if other.endswith(SENTENCE_ENDS) and other[:-1].startswith(line) and not known[number]
+    ]
 
 
 def _forms(lines: Sequence[str]) -> dict[str, float]:

@@ -15,8 +15,8 @@ def read_likelihoods(test: TestSet, files: Sequence[Sequence[Path]], lower_is_li
     """`files` has the references' and the rivals' file for the right photos, and then for each draw of wrong ones."""
     right, *wrong = (np.array([read_numbers(path, len(test.references)) for path in pair]).T for pair in files)
     cautions = []
-    if (right >= 1).all() if not lower_is_likelier else (right < 0).all():
-        kind, advice = ("log-likelihoods", "leave out") if lower_is_likelier else ("perplexities", "add")
+    if (right < 0).all() if lower_is_likelier else (right > 0).all() and right.max() > 1:
+        kind, advice = ("log-likelihoods", "leave out") if lower_is_likelier else ("perplexities or losses", "add")
         cautions.append(f"The numbers of {files[0][0]} look like {kind}. If they are, {advice} --perplexity.")
     if test.partners and test.rivals and not wrong:
         wrong = [_with_partners_photos(test, right)]

@@ -39,9 +39,9 @@ def judge(asked: Sequence[Evidence], rules: Evaluation, is_sound: bool) -> Judge
     if not is_sound:
         why = "The output has too many faults to rule out an effect."
     elif (shown.drop.high or 0) < 0:
-        why = "Wrong photos do better: check that the files are not swapped."
+        why = "Wrong photos do better: check that no files or signs are swapped."
     elif unsure:
-        why = f"The test shows no effect, but one of {amount(shown.margin, shown.metric)} is not ruled out."
+        why = f"The test shows no effect, but a drop of {amount(shown.margin, shown.metric)} is not ruled out."
     elif lead.photos < rules.min_photos:
         why = f"It takes {rules.min_photos} photos that bear on it to rule out an effect, and there are {lead.photos}."
     else:
@@ -77,7 +77,7 @@ def _drop_in_words(evidence: Evidence) -> str:
     return f"With wrong photos, {metric.label} {change} (95% interval of the drop: {interval(drop, metric)})."
 
 
-def judge_benefit(gains: dict[Evidence, Difference], rules: Evaluation) -> tuple[Benefit, str]:
+def judge_benefit(gains: dict[Evidence, Difference], rules: Evaluation, is_sound: bool) -> tuple[Benefit, str]:
     """`gains` are over the baseline, and start with the leading metric."""
     if not gains:
         return "inconclusive", "Faults in the output rule out a comparison with the baseline."
@@ -93,6 +93,6 @@ def judge_benefit(gains: dict[Evidence, Difference], rules: Evaluation) -> tuple
     if better and lead not in worse:
         return "helps", f"The image helps: {in_words(better[0])}" + (f", but {in_words(worse[0])}." if worse else ".")
     unsure = [evidence for evidence, gain in gains.items() if not gain.is_under(evidence.margin)]
-    if not unsure and (lead.photos >= rules.min_photos or worse):
+    if is_sound and not unsure and (lead.photos >= rules.min_photos or worse):
         return "does not help", f"The image does not help: {in_words(lead)}."
     return "inconclusive", f"Whether the image helps is open: {in_words((unsure or [lead])[0])}."

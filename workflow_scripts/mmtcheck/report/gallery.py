@@ -11,10 +11,10 @@ import regex
 from PIL import ImageOps
 
 from mmtcheck.errors import InputError
-from mmtcheck.evaluation.order import UNSPACED
 from mmtcheck.evaluation.results import Change
 from mmtcheck.report.findings import Findings
 from mmtcheck.runtime.progress import log
+from mmtcheck.text.scripts import UNSPACED
 from mmtcheck.vision.decoding import BadPhotoError, decode_photo
 from mmtcheck.vision.photos import read_photos
 

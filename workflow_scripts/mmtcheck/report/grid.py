@@ -6,8 +6,6 @@ from mmtcheck.evaluation.results import SystemResult
 from mmtcheck.report.findings import Findings
 from mmtcheck.report.wording import as_in_paper, copying
 
-LEGEND = "Means over seeds. In brackets, the change with wrong images: ↓ means that they lower the score."
-
 
 class GridCell(NamedTuple):
     """`judged` is set in the one cell of a system and test set that its verdict rests on."""
@@ -35,6 +33,11 @@ def grid(findings: Findings) -> tuple[list[str], list[list[GridCell]]]:
         if any(cell.text for cell in theirs):
             rows.append([GridCell(f"{label}, the paper's"), *theirs])
     return ["Model", *(f"{test_set} {metric.label}" for test_set, metric in columns)], rows
+
+
+def legend(findings: Findings) -> str:
+    means = "Means over seeds. " * any(found.seeds[1:] for *_, found in findings.results())
+    return f"{means}In brackets, the change with wrong images: ↓ means that they lower the score."
 
 
 def notes(findings: Findings) -> list[str]:

@@ -7,7 +7,7 @@ from textwrap import shorten
 
 from mmtcheck.evaluation.results import SystemResult
 from mmtcheck.report.findings import Findings
-from mmtcheck.report.grid import LEGEND, GridCell, grid, notes
+from mmtcheck.report.grid import GridCell, grid, legend, notes
 
 ESCAPES = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
@@ -58,7 +58,7 @@ def _caption(findings: Findings) -> str:
     results = findings.results()
     used = [f"${mark}$~{meaning}" for mark, meaning, holds in MARKS if any(holds(found) for *_, found in results)]
     marks = f"Marks, from a permutation test of the right photo against wrong ones: {'; '.join(used)}." if used else ""
-    return " ".join(filter(None, [_text(LEGEND), marks, *map(_text, notes(findings))]))
+    return " ".join(filter(None, [_text(legend(findings)), marks, *map(_text, notes(findings))]))
 
 
 def latex(findings: Findings) -> str:

@@ -9,7 +9,7 @@ from mmtcheck.evaluation.metrics.registry import metrics_among
 from mmtcheck.evaluation.wording import interval, number, p_value
 from mmtcheck.report import table2
 from mmtcheck.report.findings import Findings
-from mmtcheck.report.grid import LEGEND, grid, notes
+from mmtcheck.report.grid import grid, legend, notes
 from mmtcheck.report.latex import latex
 from mmtcheck.report.wording import verdict_in_full
 from mmtcheck.storage.files import write_lines
@@ -47,7 +47,7 @@ def markdown(findings: Findings) -> str:
     parts = [
         f"# Table 2: {_text(findings.name)}",
         _table(header, [[cell.text for cell in row] for row in rows]),
-        LEGEND,
+        legend(findings),
     ]
     verdicts = [
         [label, *(verdict_in_full(found) if (found := findings.result(name, system)) else "" for name in findings.sets)]

@@ -4,9 +4,10 @@ import ast
 import importlib
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.machinery import PathFinder
+from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ def module_file(name: str | None) -> str | None:
     """The file behind such a name, found without running it. None for any other name."""
     if not name or ":" not in name:
         return None
-    module, places, origin = name.partition(":")[0], [".", *sys.path], None
+    module, places, origin = name.partition(":")[0], [str(Path.cwd()), *sys.path], None
     for part in module.split("."):
         if (found := PathFinder.find_spec(part, places)) is None:
             raise InputError(f"Cannot find the module of '{name}'. Put {module}.py in the current folder.")
@@ -67,6 +68,14 @@ def own_files(name: str) -> list[str]:
                 for path in (f"{module}.py", f"{module}/__init__.py"):
                     files += [path] if path not in files and Path(path).is_file() else []
     return files
+
+
+def forget_modules(files: Iterable[str]) -> None:
+    """So that the next import of each of these in the current folder reads it anew."""
+    importlib.invalidate_caches()
+    for path in (Path(file) for file in files if not Path(file).is_absolute()):
+        sys.modules.pop(".".join(path.with_suffix("").parts).removesuffix(".__init__"), None)
+        Path(cache_from_source(str(path))).unlink(missing_ok=True)  # It is trusted by the second and the size.
 
 
 def _imports(file: Path) -> Iterator[Path]:

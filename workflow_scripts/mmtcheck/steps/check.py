@@ -10,6 +10,7 @@ example:
 
 import json
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from mmtcheck.report.single import as_record, as_text
@@ -65,7 +66,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     settings = settings_of(args, evaluation={"gender_words": args.gender_words})
     system = system_of(define_system(**{name: getattr(args, name) for name in OF_THE_MODEL}), settings)
-    result = Check(
-        args.test, args.output, args.photos, args.lang, args.limit, args.cache, args.device, args.threads
-    ).of(system)
+    job = Check(args.test, args.output, args.photos, args.lang, args.limit, args.cache, args.device, args.threads)
+    result = replace(job, has_gender_words=bool(args.gender_words)).of(system)
     print(json.dumps(as_record(result), indent=1) if args.json else as_text(result))

@@ -35,6 +35,7 @@ class Check:
     cache: Path | None = None
     device: str = "auto"
     threads: int | None = None
+    has_gender_words: bool = False  # Else the test set's rivals choose them.
 
     def of(self, system: System) -> SetResult:
         test, language, photos = read_test(self.test, self.language)
@@ -48,7 +49,7 @@ class Check:
         if any(folder.exists() for folder in own_folders) and not (own_folders[1] / NOTES_FILE).exists():
             raise InputError(f"{self.folder} has a test/ or translations/ that is not ours. Choose another folder.")
 
-        settings = _scoring_nouns_if_rivals_differ_in_them(test, system.settings)
+        settings = system.settings if self.has_gender_words else _with_nouns_if_rivals_differ(test, system.settings)
         test = test.head(self.limit) if self.limit else test
         test = test if any(map(WRONG.covers, test.images)) else test.with_draws(language, settings)
         if not system.definition.rank_only:  # A tokeniser that is missing should fail now, and not after the work.
@@ -69,7 +70,7 @@ class Check:
         return result
 
 
-def _scoring_nouns_if_rivals_differ_in_them(test: TestSet, settings: Settings) -> Settings:
+def _with_nouns_if_rivals_differ(test: TestSet, settings: Settings) -> Settings:
     nouns = load_nouns(settings.words.nouns)
     genders = [
         {gender_of(words_of(text), nouns) for text in pair} for pair in zip(test.references, test.rivals, strict=False)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mmtcheck.evaluation.metrics.interface import Counts, Formula, Metric, References, by_sentence, percent
 from mmtcheck.evaluation.runs import Run
-from mmtcheck.text.gender import Gender
+from mmtcheck.text.gender import Gender, load_nouns
 
 MALE, MALE_RIGHT, FEMALE, FEMALE_RIGHT, UNDETERMINED = range(5)
 
@@ -26,6 +26,11 @@ def _without_leaks(references: References, runs: Sequence[Run]) -> list[Counts]:
     return [{draw: rows * kept for draw, rows in counts.items()} for counts in _outcomes(references, runs)]
 
 
+def _words(references: References) -> str:
+    nouns = references.lexicon.keys() & load_nouns().keys()
+    return f"{len(references.lexicon)} gendered words, {'with' if nouns else 'without'} nouns" * any(references.genders)
+
+
 def _share(part: list[int], whole: list[int]) -> Formula:
     return lambda sums: percent(sums[..., part].sum(-1), sums[..., whole].sum(-1))
 
@@ -39,6 +44,7 @@ GENDER_ACCURACY = Metric(
     _outcomes,
     _accuracy,
     "paper",
+    signature=_words,
     margin=lambda rules: rules.accuracy_margin,
     leads=lambda gendered, sentences, rules: gendered >= rules.min_gendered,
 )

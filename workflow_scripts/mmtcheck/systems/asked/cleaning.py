@@ -2,12 +2,18 @@
 
 import re
 
+from mmtcheck.settings.languages import NAMES
+
 REASONING = re.compile(r"^.*</think(?:ing)?>|<think(?:ing)?>.*$", re.DOTALL | re.IGNORECASE)
 FENCE = re.compile(r"^\s*```\w*\s*$", re.MULTILINE)
 _LEAD = r"(?:sure|certainly|okay|ok|of course|here(?: is|['’]s| you go))\b"
 _LABEL = r"(?:the )?(?:\w+ )?(?:translation|translated|rewritten sentence|answer)\b"
 PREFACE = re.compile(
-    rf"^(?:(?:{_LEAD}|{_LABEL})[^:：\n\"“]{{0,80}}(?:[:：]|\bis(?= [\"“]))|{_LEAD}[.!]\n)\s*",
+    rf"(?:(?:{_LEAD}|{_LABEL})[^:：\n\"“]{{0,80}}[:：]"
+    rf"|{_LABEL}[^:\n\"“]{{0,40}} is(?= [\"“])"
+    rf"|(?:{_LEAD}[^\n]{{0,40}}|#+ [^\n]*)\n\s*\n"
+    rf"|(?:{'|'.join(names[0] for names in NAMES.values())}):"
+    r"|[^:\n\"“]{0,60}\b(?:sentence|translation)\b[^:\n\"“]{0,30}:(?= *[\"“]))\s*",
     re.IGNORECASE,
 )
 NOTE = re.compile(

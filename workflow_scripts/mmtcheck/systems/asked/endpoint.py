@@ -16,8 +16,9 @@ from PIL import ExifTags, Image
 from mmtcheck.corpora.web.client import NO_ANSWER, Client, FetchError, may_pass
 from mmtcheck.corpora.web.pace import LONGEST_WAIT_SECONDS, Pace
 from mmtcheck.errors import InputError, StepError
+from mmtcheck.evaluation.faults import CUT_OFF, REFUSED
 from mmtcheck.settings.sections import Asking, SystemDefinition
-from mmtcheck.systems.asked.questions import CUT_OFF, REFUSED, Answer, Model, PhotoQuestions, Question
+from mmtcheck.systems.asked.questions import Answer, Model, PhotoQuestions, Question
 from mmtcheck.systems.asked.system import AskedSystem
 from mmtcheck.systems.interface import Supplies
 from mmtcheck.vision.decoding import decode_photo
@@ -96,7 +97,10 @@ class Endpoint:
             try:
                 response = self._client.fetch(requests.Request("POST", self._url, headers, json=body))
             except FetchError as error:
-                if error.cause == "http_400" and FILTERED.search(error.body):
+                # Some models take no text without a photo.
+                if error.cause == "http_400" and (
+                    FILTERED.search(error.body) or (self._has_answered and not photo_url)
+                ):
                     return Answer(fault=REFUSED)
                 problem = f"failed ({error.cause.replace('_', ' ').replace('http', 'HTTP')}){self._said(error.body)}"
                 if not may_pass(error.cause) or (error.cause in NO_ANSWER and not self._has_answered):

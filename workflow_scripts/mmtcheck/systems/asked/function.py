@@ -2,19 +2,23 @@
 
 import inspect
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.test_sets import TestSet
-from mmtcheck.runtime.extensions import load_named, module_file, own_files, users_code
+from mmtcheck.runtime.extensions import forget_modules, load_named, module_file, own_files, users_code
 from mmtcheck.storage.files import file_sha256, fingerprint
 from mmtcheck.systems.asked.questions import Answer, Model, PhotoQuestions, Question
 from mmtcheck.systems.asked.system import AskedSystem
 from mmtcheck.systems.interface import Supplies
 from mmtcheck.vision.decoding import decode_photo
+
+_imported: dict[str, tuple[str, Path]] = {}
 
 
 @dataclass(frozen=True)
@@ -37,9 +41,14 @@ class FunctionSystem(AskedSystem):
         identity = {"model": name} | ({"revision": revision} if revision else {})
         if self.function:  # What it holds in memory cannot be seen, so only a revision can vouch for it.
             return Function(self.function, "", identity if revision else None)
-        if not callable(function := load_named(name)):
-            raise InputError(f"{module_file(name)} has no function {name.partition(':')[2]}.")
-        return Function(function, name, identity | {"code": fingerprint([file_sha256(Path(f)) for f in self.files()])})
+        code = fingerprint([file_sha256(Path(file)) for file in self.files()])
+        if _imported.get(name) != (code, Path.cwd()):  # Else old code would answer under the new code's name.
+            forget_modules(self.files())
+        with redirect_stdout(sys.stderr):
+            if not callable(function := load_named(name)):
+                raise InputError(f"{module_file(name)} has no function {name.partition(':')[2]}.")
+        _imported[name] = code, Path.cwd()
+        return Function(function, name, identity | {"code": code})
 
 
 class Function:
@@ -54,7 +63,7 @@ class Function:
         for content, questions in asked:
             photo = decode_photo(content) if content else None
             for question in questions:
-                with users_code(self._name):
+                with users_code(self._name), redirect_stdout(sys.stderr):  # Its prints are no part of our JSON.
                     answer = self._answer(question, photo and photo.copy())
                 yield question, answer
 

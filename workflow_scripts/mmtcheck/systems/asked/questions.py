@@ -20,7 +20,6 @@ class Answer(NamedTuple):
     fault: str | None = None
 
 
-CUT_OFF, REFUSED = "an answer that was cut off", "a refusal"
 # A photo's bytes, or None, with all that is asked about it.
 PhotoQuestions = tuple[bytes | None, list[Question]]
 

@@ -104,8 +104,10 @@ def _answers(
     for question, answer in progress(
         model.answers(_by_photo(new, digests, supplies)) if new else (), "calls", len(new)
     ):
-        if question.text is not None and (answer.loss is None or not math.isfinite(answer.loss)):
-            raise InputError(f"The model's loss for '{question.text}' is {answer.loss}, which is no finite number.")
+        if question.text is not None and (answer.loss is None or not 0 <= answer.loss < math.inf):
+            raise InputError(
+                f"The model's loss for '{question.text}' is {answer.loss}. It must be finite, and not below 0."
+            )
         answers[question] = answer
         if journal:
             journal.append({"question": question, "answer": answer})

@@ -8,7 +8,8 @@ import torch
 import torch.nn.functional as F
 from PIL import Image
 
-from mmtcheck.systems.asked.questions import CUT_OFF, Answer, Question
+from mmtcheck.evaluation.faults import CUT_OFF
+from mmtcheck.systems.asked.questions import Answer, Question
 
 
 class PlainAsking:

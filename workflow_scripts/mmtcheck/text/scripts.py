@@ -1,0 +1,10 @@
+"""Words in any script. In one that has no spaces, each character stands for a word."""
+
+import regex
+
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+TOKEN = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+
+
+def tokens_of(line: str) -> set[str]:
+    return set(TOKEN.findall(line.lower()))
