@@ -94,7 +94,7 @@ def translation(work: Workload, python: str, threads: int) -> dict[str, Any]:
     test = replace(
         test, images=dict(zip([RIGHT.name, *(WRONG.draw(draw) for draw in range(1, 6))], draws, strict=True))
     )
-    test.save(work.folder / test.name)
+    test.save()
     sources = list(map(Codec(card.codec).encode_source, test.sources))
 
     fairseq = Fairseq(python, card, work.folder / "fairseq-search", "cpu", threads)
@@ -114,7 +114,7 @@ def translation(work: Workload, python: str, threads: int) -> dict[str, Any]:
         start = time.perf_counter()
         ours = translate(network, sources, right, search)[RIGHT.name]
         seconds.append(time.perf_counter() - start)
-    files = ["--model", work.brief_model(), "--test", work.folder / test.name, "--features", work.index]
+    files = ["--model", work.brief_model(), "--test", test.folder, "--features", work.index]
     limit = ["--settings", f"search: {search.model_dump_json()}"]
     whole = measure(
         [*MMTCHECK, "decode", *files, "-o", work.folder / "out", "--device", "cpu", "--threads", threads, *limit]

@@ -5,6 +5,7 @@ python benchmarks/scaling.py text --data data
 python benchmarks/scaling.py filter --data data
 """
 
+import random
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import chdir
@@ -59,7 +60,22 @@ def filtering(size: int, data: Path) -> Iterator[list[object]]:
     yield ["filter", "captions.tsv", "-o", "kept.tsv"]
 
 
-WORK = {"photos": (photos, 2000), "text": (text, 29_000), "filter": (filtering, 330_000)}
+def scoring(size: int, data: Path) -> Iterator[list[object]]:
+    """Multi30k's English, each line with a word of its own. Each wrong draw rewords a quarter of the lines."""
+    rng, captions = random.Random(0), cycle(read_lines(data / "multi30k/data/task1/raw/train.en.gz"))
+    references = [f"{spelt(number).capitalize()}: {caption}" for number, caption in enumerate(islice(captions, size))]
+
+    def reworded(line: str) -> str:
+        return line.replace(f" {rng.choice(line.split())} ", f" {rng.choice(['his', 'her', 'some'])} ", 1)
+
+    write_lines(Path("ref"), references)
+    write_lines(Path("right"), right := list(map(reworded, references)))
+    for name in (wrong := [f"wrong{draw}" for draw in range(5)]):
+        write_lines(Path(name), (reworded(line) if rng.random() < 0.25 else line for line in right))
+    yield ["score", "--ref", "ref", "--hyp", "right", "--incongruent", *wrong]
+
+
+WORK = {"score": (scoring, 10_000), "photos": (photos, 2000), "text": (text, 29_000), "filter": (filtering, 330_000)}
 
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
