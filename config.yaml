@@ -94,6 +94,7 @@ wrong_images:
 
 evaluation:
   gender_words: pronouns      # or pronouns_and_nouns
+  hidden_words: null          # gender, colour or a word list, for hidden-word accuracy; a corpus's `hide` sets it
   resamples: 1000             # of the test photos, for the 95% intervals
   permutations: 10000         # for the test of the right photo against wrong ones
   min_gendered: 30            # with fewer gendered references, a verdict leads with BLEU

@@ -121,10 +121,8 @@ def simulate(scenario: Scenario, sets: int) -> dict[str, float]:
         return [remembered(self, language, tuple(references), (text,))[0] for text in texts]
 
     with patch.object(Counting, "counts", counts):
-        results = (one_set(scenario, rng) for _ in range(sets))
-        verdicts = Counter(f"{found.verdict}{', cautioned' * bool(found.cautions)}" for found in results)
-    verdicts["uses image"] += verdicts["uses image, cautioned"]
-    return {name: 100 * verdicts[name] / sets for name in ("uses image", "ignores image", "ignores image, cautioned")}
+        verdicts = Counter(one_set(scenario, rng).verdict for _ in range(sets))
+    return {verdict: 100 * verdicts[verdict] / sets for verdict in ("uses image", "ignores image")}
 
 
 if __name__ == "__main__":

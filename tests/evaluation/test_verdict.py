@@ -38,8 +38,13 @@ def test_where_few_references_are_female_they_still_count(mmtcheck):
     found = score(mmtcheck, references, right, *wrong)
     assert found["gender_accuracy_drop"] < 2
     assert (found["verdict"], found["verdict_metric"], found["slight"]) == ("uses image", "balanced_accuracy", False)
-    few = captions(300, male=0.94)
-    assert "Only 18 photos have a female reference" in score(mmtcheck, few, few, few)["cautions"][0]
+
+
+@pytest.mark.parametrize(("male", "verdict"), [(0.9, "ignores image"), (0.94, "inconclusive"), (1, "ignores image")])
+def test_too_few_women_rule_nothing_out(male, verdict, mmtcheck):
+    found = score(mmtcheck, *[captions(300, male)] * 3)
+    assert (found["verdict"], bool(found["cautions"])) == (verdict, male == 1)
+    assert ("18 photos with a female reference" in found["reason"]) == (male == 0.94)
 
 
 @pytest.mark.parametrize(("drops", "using"), [([15], 1), ([15, 21], 2), ([10, 21, 30], 3), ([0, 10, 15, 21, 30], 4)])

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from mmtcheck import Aligner, InputError
+from mmtcheck.alignment.hidden import Hidden
 from mmtcheck.alignment.leaks import Audit
 from mmtcheck.alignment.parameters import Parameters
 from mmtcheck.corpora.web.manifest import read_manifest
@@ -69,6 +70,7 @@ def test_evaluation_2_a_run_s_notes_and_the_cache_of_answers(mmtcheck):
     found = CorpusResult.load(Path("evaluation.json")).sets["test"].systems["seer"]
     assert (found.benefit, found.made_with["model"]) == ("inconclusive", "seer")
     assert Run.load(Path("check/translations"), TestSet.load(Path("check/test"))).notes.made_with == found.made_with
+    assert Hidden.load(Path("hidden.json")).masked == {"red": 1}
     flags = ["--model", "seer", "--url", "http://127.0.0.1:9/v1", "--photos", "photos", "--lang", "en", "-o", "check"]
     assert "0 calls to make" in mmtcheck("check", "check/test", *flags).err
 

@@ -86,13 +86,18 @@ class Case:
             gain = gains[evidence].estimate if evidence in gains else None
             cells[metric.name] = Estimates(score=evidence.score, drop=drop, gain=gain)
 
-        judged, benefit = self._judge(sound), None
+        judged, benefit, rare = self._judge(sound), None, _rare_gender(references, self._rules)
+        cautions = [caution for faults in self._faults for caution in faults.cautions]
+        if rare and judged.verdict == "ignores image":
+            gender, photos = rare
+            if photos:
+                few = f"But {photos} photos with a {gender} reference are too few to rule out an effect on those."
+                judged = judged._replace(verdict="inconclusive", reason=f"{judged.reason} {few}")
+            else:
+                cautions.append(f"No reference is {gender}, so this says nothing of such photos.")
         if baseline:
             benefit, words = self._benefit(baseline, gains)
             judged = judged._replace(reason=f"{judged.reason} {words}")
-        cautions = [caution for faults in self._faults for caution in faults.cautions]
-        if judged.verdict == "ignores image":
-            cautions += _rare_gender(references, self._rules)
         return SystemResult(
             seeds=list(self._runs),
             cells=cells,
@@ -143,13 +148,11 @@ def _mostly_ties(mean: Callable[[str], float | None], sentences: int) -> list[st
     return [f"On {ties:,.0f} of {sentences:,} lines, reference and rival have the very same likelihood."]
 
 
-def _rare_gender(references: References, rules: Evaluation) -> list[str]:
+def _rare_gender(references: References, rules: Evaluation) -> tuple[Gender, int] | None:
     """A model that says "he" unless it sees a woman shows that only on the photos of women."""
     shown = Counter(gender for _, gender in set(zip(references.test.photos, references.genders, strict=True)) if gender)
     rarer = min(Gender, key=shown.__getitem__)
-    if shown.total() < rules.min_gendered or shown[rarer] >= rules.min_gendered:
-        return []
-    return [f"Only {shown[rarer]} photos have a {rarer} reference, so an effect on a few such photos could be missed."]
+    return (rarer, shown[rarer]) if shown[rarer] < rules.min_gendered <= shown.total() else None
 
 
 def _values(run: Run, counts: Mapping[Metric, Counts]) -> list[tuple[str, str, float | None]]:

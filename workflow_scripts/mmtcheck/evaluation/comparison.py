@@ -20,6 +20,7 @@ from mmtcheck.evaluation.uncertainty import Bootstrap
 from mmtcheck.settings.languages import language_code
 from mmtcheck.settings.sections import Settings
 from mmtcheck.text.gender import Gender, gender_lexicon
+from mmtcheck.text.hidden_words import hidden_words
 
 # By system, and then by seed.
 Runs = Mapping[str, Mapping[int, Run]]
@@ -39,7 +40,8 @@ def compare(
 
     With `in_pairs`, every system is tested against every other.
     """
-    references = References(test, language_code(language), gender_lexicon(settings, language), leaks)
+    hidden = hidden_words(settings.evaluation.hidden_words, settings.words)
+    references = References(test, language_code(language), gender_lexicon(settings, language), leaks, hidden)
     runs, rules = [run for by_seed in systems.values() for run in by_seed.values()], settings.evaluation
     counts, bootstrap, inspector = (
         _count(references, runs),

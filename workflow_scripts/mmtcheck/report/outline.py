@@ -16,6 +16,7 @@ class CorpusOutline(Record):
     filter_counts: Path | None
     link_loss: Path | None
     audit: Path | None
+    hidden: Path | None = None
 
 
 class Outline(Record):

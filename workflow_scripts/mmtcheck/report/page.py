@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from mmtcheck import __version__
+from mmtcheck.alignment.hidden import Hidden
 from mmtcheck.alignment.leaks import Audit
 from mmtcheck.corpora.rows import read_rows
 from mmtcheck.evaluation import wording as numbers
@@ -65,6 +66,7 @@ def study_sections(outline: Outline, provenance: Provenance) -> dict[str, object
         "audits": {
             name: (Audit.load(c.audit), CorpusResult.load(c.evaluation).sets) for name, c in corpora.items() if c.audit
         },
+        "hidden": {name: Hidden.load(c.hidden) for name, c in corpora.items() if c.hidden},
         "settings": provenance.settings,
         "checksums": {path: file_sha256(path) for path in provenance.data_files},
     }
@@ -97,6 +99,6 @@ def write_page(
         plots={name: data_uri(svg, "image/svg+xml") for name, svg in drawings.items()},
         cards=cards(findings, photos),
         versions=versions | {name: version(name) for name in LIBRARIES},
-        **dict.fromkeys(["funnels", "audits", "settings", "checksums"], ()) | sections,
+        **dict.fromkeys(["funnels", "hidden", "audits", "settings", "checksums"], ()) | sections,
     )
     write_bytes(path, page.encode())

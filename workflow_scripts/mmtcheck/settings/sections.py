@@ -46,6 +46,7 @@ Threads = Annotated[int, Field(gt=0, le=512)]
 Retries = Annotated[int, Field(ge=0, le=20)]
 Language = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z_-]*$")]
 
+WordChoice = str | Annotated[list[str], Field(min_length=1)]
 DOWNLOAD = "download"
 PUBLISHED_FILES = {"pooled": "-avgpool.npy", "grid": "-res4frelu.npy"}
 
@@ -110,6 +111,7 @@ class Corpus(Section):
     columns: dict[Role, str] = {}
     ignore_splits: list[str] = []
     keep: Keep = "ambiguous"
+    hide: WordChoice | None = None
     translator: TranslatorName | None = None
     translations: str | None = None
     source_language: str | None = None
@@ -131,6 +133,8 @@ class Corpus(Section):
                 raise ValueError("give a source for every split of parallel, or for none")
             if given := self.model_fields_set & {"keep", "translations", "columns", "ignore_splits"}:
                 raise ValueError(f"{min(given)} goes with captions, not with parallel")
+        if self.hide and self.test_set:
+            raise ValueError("hide goes with captions or parallel, not with a ready test_set")
         if self.translator == "file" and not self.translations:
             raise ValueError("the translator 'file' needs translations: a file with a line for each caption")
         if self.translations and self.translator not in (None, "file"):
@@ -314,6 +318,7 @@ class Evaluation(Section):
     chrf_margin: Annotated[float, Field(ge=0)] = 0.5
     score_margin: Annotated[float, Field(ge=0)] = 0.05
     min_photos: PositiveInt
+    hidden_words: WordChoice | None = None
 
 
 class AuditRules(Section):

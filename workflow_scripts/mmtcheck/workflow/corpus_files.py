@@ -6,6 +6,7 @@ from typing import Literal
 
 from mmtcheck.corpora.rows import TEST, TRAIN, VALID
 from mmtcheck.corpora.test_files import FoundTest, read_test
+from mmtcheck.errors import some_of
 from mmtcheck.settings.sections import DOWNLOAD, PUBLISHED_FILES, ParallelSplit, Settings
 from mmtcheck.settings.studies import matches
 from mmtcheck.storage.files import plain_suffix
@@ -158,6 +159,9 @@ class CorpusFiles:
     def translated_table(self, part: str) -> str:
         return self.data(f"{part}.pairs.tsv") if self.translator else self.captions_table(part)
 
+    def hidden_table(self, part: str) -> str:
+        return self.data(f"{part}.hidden.tsv") if self.definition.hide else self.translated_table(part)
+
     @property
     def audit(self) -> str | None:
         """The gendered words that the audit follows are English."""
@@ -166,7 +170,7 @@ class CorpusFiles:
     def pairs_table(self, part: str) -> str:
         """What the models are trained and tested on."""
         drops = self.audit and self._settings.audit.drop_leaking
-        return self.data(f"{part}.without_leaks.tsv") if drops else self.translated_table(part)
+        return self.data(f"{part}.without_leaks.tsv") if drops else self.hidden_table(part)
 
     def feature_index(self, part: str) -> str:
         """In the cache, so that it goes when the features that it points to are deleted."""
@@ -183,6 +187,8 @@ class CorpusFiles:
         else:
             how = f", back-translated with {self.translator}" if self.translator and self.origin != "manifest" else ""
             remarks = [f"From {source} to {target}{how}"]
+        if hide := self.definition.hide:
+            remarks.append(f"Hidden from the source: {hide if isinstance(hide, str) else some_of(hide)}")
         if self.definition.synthetic:
             remarks.append(f"The data is synthetic: only the {self.definition.synthetic.cue} tells the gender")
         if self.origin == "release":

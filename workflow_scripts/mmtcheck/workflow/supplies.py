@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mmtcheck.errors import InputError
+from mmtcheck.settings.languages import language_code
 from mmtcheck.settings.sections import PUBLISHED_FEATURES, PUBLISHED_FILES
 from mmtcheck.settings.studies import matches
 from mmtcheck.systems.interface import Needs
+from mmtcheck.text.hidden_words import hidden_words
 from mmtcheck.workflow.corpus_files import CACHE, MAIN, CorpusFiles
 from mmtcheck.workflow.plan import Plan
 
@@ -36,6 +38,8 @@ def check_supplies(plan: Plan) -> list[str]:
         system.files()
     for corpus in plan.corpora.values():
         _check_backbones(plan, corpus)
+        if hidden_words(corpus.definition.hide, settings.words) and "en" not in map(language_code, corpus.languages):
+            raise InputError(f"{corpus.name} hides English words, so its source or its target must be English.")
         if not corpus.trains and len(plan.needing(Needs.TRAINING)) == len(plan.systems):
             raise InputError(
                 f"{corpus.name} has test sets only, so it needs a system with a `model` or `outputs` in `systems`."

@@ -1,6 +1,6 @@
 """What a metric is: a row of counts for each sentence, and a formula from their sum to the score."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -21,6 +21,7 @@ class References:
     language: str
     lexicon: Mapping[str, Entry]
     leaks: Sequence[bool] | None = None
+    hidden: Collection[str] = ()
 
     def of(self, line: int) -> list[str]:
         return [texts[line] for texts in (self.test.references, *self.test.further_references)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from mmtcheck.evaluation.metrics import gender, overlap, ranking, reactions
+from mmtcheck.evaluation.metrics import gender, hidden, overlap, ranking, reactions
 from mmtcheck.evaluation.metrics.interface import Metric
 from mmtcheck.evaluation.metrics.own import own_metric
 
@@ -15,6 +15,7 @@ METRICS = {
         overlap.CHRF,
         gender.GENDER_ACCURACY,
         *gender.GENDER_DETAILS,
+        hidden.HIDDEN_ACCURACY,
         ranking.RANKING_ACCURACY,
         *ranking.RANKING_DETAILS,
         reactions.CHANGED,

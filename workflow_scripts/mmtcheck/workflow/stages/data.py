@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from mmtcheck.text.hidden_words import word_file
 from mmtcheck.workflow.corpus_files import CACHE, MAIN, published_files
 from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.resources import Hardware
@@ -163,10 +164,23 @@ def backtranslate_locally(plan: Plan, corpus: str, part: str) -> Job:
     return backtranslate(plan, corpus, part)
 
 
+@Stage(PART, {"-o": "{part}.hidden.tsv", "--found": "{part}.hidden.json"}, Hardware(2000, 20))
+def hide(plan: Plan, corpus: str, part: str) -> Job:
+    """Mask the source's words that only the photo should tell."""
+    sources, lists = plan.corpora[corpus], _gendered_words(plan)
+    pairs, chosen = sources.translated_table(part), sources.definition.hide or []
+    larger = [sources.translated_table(MAIN)] if part != MAIN and sources.trains else []
+    arguments = [pairs, *(["--words", chosen] if isinstance(chosen, str) else ["--list", *chosen])]
+    arguments += ["--languages", *sources.languages, *(word for table in larger for word in ("--learn-from", table))]
+    rules = plan.settings.audit.model_dump(exclude={"drop_leaking"})
+    inputs = [pairs, *larger, *given(word_file(chosen), *lists.values())]
+    return Job(inputs, arguments + settings_flag(plan, words=lists, audit=rules))
+
+
 @Stage(CORPUS, ["audit.json"], Hardware(2000, 20))
 def audit(plan: Plan, corpus: str) -> Job:
     """Find the source words that give a gender away."""
-    pairs, lists = plan.corpora[corpus].translated_table(MAIN), _gendered_words(plan)
+    pairs, lists = plan.corpora[corpus].hidden_table(MAIN), _gendered_words(plan)
     rules = plan.settings.audit.model_dump(exclude={"drop_leaking"})
     return Job([pairs, *given(*lists.values())], [pairs, *settings_flag(plan, words=lists, audit=rules)])
 
@@ -174,7 +188,7 @@ def audit(plan: Plan, corpus: str) -> Job:
 @Stage(PART, ["{part}.without_leaks.tsv"])
 def drop_leaks(plan: Plan, corpus: str, part: str) -> Job:
     """Leave out the sentences that have such a word."""
-    pairs, found = given(plan.corpora[corpus].translated_table(part), plan.corpora[corpus].audit)
+    pairs, found = given(plan.corpora[corpus].hidden_table(part), plan.corpora[corpus].audit)
     return Job([pairs, found], [pairs, "--audit", found])
 
 

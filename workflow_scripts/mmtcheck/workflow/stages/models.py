@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from mmtcheck.systems.interface import Needs
+from mmtcheck.text.hidden_words import word_file
 from mmtcheck.workflow.corpus_files import CACHE, MAIN
 from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.resources import Hardware
@@ -68,8 +69,17 @@ def evaluate(plan: Plan, corpus: str) -> Job:
     """Score all runs of a corpus, with intervals and verdicts."""
     sources, words = plan.corpora[corpus], _gender_words(plan)
     folders = [plan.test_folder(corpus, name) for name in sources.test_sets]
-    inputs = [*folders, *given(*words.values())]
-    arguments = ["--test", *folders, "--lang", sources.languages[1], *settings_flag(plan, "evaluation", words=words)]
+    rules, hidden = plan.settings.evaluation, sources.definition.hide if sources.languages[1] == "en" else None
+    rules = rules.model_copy(update={"hidden_words": hidden or rules.hidden_words})
+    words |= plan.settings.words.model_dump(include={"nouns"}) if rules.hidden_words else {}
+    inputs = [*folders, *given(word_file(rules.hidden_words), *words.values())]
+    arguments = [
+        "--test",
+        *folders,
+        "--lang",
+        sources.languages[1],
+        *settings_flag(plan, evaluation=rules, words=words),
+    ]
     if sources.audit:
         inputs.append(sources.audit)
         arguments += ["--audit", sources.audit]

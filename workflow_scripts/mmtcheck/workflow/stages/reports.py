@@ -36,7 +36,10 @@ def _outline(plan: Plan) -> tuple[list[str], Outline]:
         evaluation = f"{corpus.folder}/evaluation.json"
         counts = corpus.data("filter.json") if corpus.is_filtered else None
         loss = corpus.data("link_loss.tsv") if corpus.downloads else None
-        inputs += given(*counted, evaluation, corpus.audit, counts, loss, loss and f"{corpus.folder}/manifest.tsv")
+        hidden = corpus.data(f"{corpus.parts[0]}.hidden.json") if corpus.definition.hide else None
+        inputs += given(
+            *counted, hidden, evaluation, corpus.audit, counts, loss, loss and f"{corpus.folder}/manifest.tsv"
+        )
         corpora[name] = CorpusOutline(
             description=corpus.description,
             evaluation=Path(evaluation),
@@ -44,6 +47,7 @@ def _outline(plan: Plan) -> tuple[list[str], Outline]:
             languages=corpus.languages,
             filter_counts=Path(counts) if counts else None,
             audit=Path(corpus.audit) if corpus.audit else None,
+            hidden=Path(hidden) if hidden else None,
             link_loss=Path(loss) if loss else None,
         )
     labels = {name: plan.settings.system_definitions[name].label or name for name in plan.settings.systems}

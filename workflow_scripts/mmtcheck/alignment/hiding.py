@@ -1,0 +1,89 @@
+"""Hide on the source side what only the photo should tell (Caglayan et al. 2019; Li et al. 2022).
+
+The aligner finds the source phrases that translate the hidden English words. Those are then masked wherever they
+stand, without a look at the English side, so that a mask's presence tells nothing that the source did not.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import pairwise
+
+from scipy.stats import binom
+
+from mmtcheck.alignment.bitext import MAX_ALIGNED_WORDS, Bitext
+from mmtcheck.alignment.hidden import Hidden, Hint
+from mmtcheck.alignment.pair import Pair
+from mmtcheck.alignment.training import train_dictionary
+from mmtcheck.settings.sections import AuditRules
+from mmtcheck.text.gender import words_of
+from mmtcheck.text.scripts import TOKEN
+
+MASK = "█"
+LONGEST_PHRASE, FEWEST_LINKS, LEAST_LINKED_SHARE, LEAST_CHANCE = 2, 2, 0.3, 0.3
+
+Phrase = tuple[str, ...]
+
+
+def _units(source: str) -> list[str]:
+    """Words, or in a script without spaces, characters."""
+    return [unit.lower() for unit in TOKEN.findall(source)]
+
+
+def _phrases(units: Sequence[str]) -> Iterator[tuple[range, Phrase]]:
+    for start in range(len(units)):
+        for end in range(start + 1, min(start + LONGEST_PHRASE, len(units)) + 1):
+            yield range(start, end), tuple(units[start:end])
+
+
+def learn_phrases(english: Sequence[str], sources: Sequence[str], hidden: Collection[str]) -> set[Phrase]:
+    """Those that are often linked, whole, to hidden words."""
+    bitext = Bitext.of(
+        (" ".join(words_of(line)[:MAX_ALIGNED_WORDS]) for line in english),
+        (" ".join(_units(line)[:MAX_ALIGNED_WORDS]) for line in sources),
+        ("The English side", "The source side"),
+    )
+    dictionary, seen, linked = train_dictionary(bitext), Counter[Phrase](), Counter[Phrase]()
+    for words, units in bitext:
+        seen.update(phrase for _, phrase in _phrases(units))
+        if units and (places := [place for place, word in enumerate(words) if word in hidden]):
+            is_linked = (Pair(dictionary, words, units).link_chances[places].sum(axis=0) >= LEAST_CHANCE).tolist()
+            linked.update(phrase for span, phrase in _phrases(units) if all(is_linked[n] for n in span))
+    return {phrase for phrase, count in linked.items() if count >= max(FEWEST_LINKS, LEAST_LINKED_SHARE * seen[phrase])}
+
+
+def mask(source: str, phrases: Collection[Phrase]) -> tuple[str, list[str]]:
+    """The source, and the texts that went. Neighbours share one mask, or its length would give them away."""
+    found = list(TOKEN.finditer(source))
+    covered = {n for span, phrase in _phrases(_units(source)) if phrase in phrases for n in span}
+    spans: list[list[int]] = []
+    for start, end in (found[number].span() for number in sorted(covered)):
+        if spans and not source[spans[-1][1] : start].strip():
+            spans[-1][1] = end
+        else:
+            spans.append([start, end])
+    edges = [0, *(edge for span in spans for edge in span), len(source)]
+    pieces = [source[start:end] for start, end in pairwise(edges)]
+    return MASK.join(pieces[::2]), [piece.lower() for piece in pieces[1::2]]
+
+
+def account_of(
+    english: Sequence[str], masked: Sequence[tuple[str, list[str]]], hidden: Mapping[str, str], rules: AuditRules
+) -> Hidden:
+    told = [{hidden[word] for word in words_of(line) if word in hidden} for line in english]
+    hiding = [(own, source) for own, (source, _) in zip(told, masked, strict=True) if own]
+    usual, seen, together = Counter[str](), Counter[str](), defaultdict[str, Counter[str]](Counter)
+    for own, source in hiding:
+        usual.update(own)
+        for unit in set(_units(source)):
+            seen[unit] += 1
+            together[unit].update(own)
+    hints = {}
+    for unit, count in sorted(seen.items(), key=lambda item: (-item[1], item[0])):
+        tells, both = max(sorted(together[unit].items()), key=lambda item: item[1])
+        share, expected = both / count, usual[tells] / len(hiding)
+        # Among thousands of words, some go with the commonest answer by chance.
+        if count >= rules.min_count and share >= rules.purity and binom.sf(both - 1, count, expected) < 1 / len(seen):
+            hints[unit] = Hint(tells=tells, count=count, share=share, usual=expected)
+    counts = Counter(text for _, gone in masked for text in gone)
+    missed = sum(MASK not in source for _, source in hiding)
+    return Hidden(sentences=len(hiding), missed=missed, masked=dict(counts.most_common()), hints=hints)
