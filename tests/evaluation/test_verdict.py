@@ -72,6 +72,17 @@ def test_wrong_photos_can_hurt_a_model_that_right_ones_do_not_help(errors, benef
     assert (found["verdict"], found["benefit"]) == ("uses image", benefit)
 
 
+def test_a_gain_that_any_photo_gives_is_not_credited_to_seeing(mmtcheck):
+    found = score(
+        mmtcheck, *[REFERENCES] * 3, flags=["--baseline", write("text", *sometimes(flipped, REFERENCES, 0.3, 1))]
+    )
+    assert (found["verdict"], found["benefit"], "any photo will do" in found["reason"]) == (
+        "ignores image",
+        "helps",
+        True,
+    )
+
+
 def test_copying_the_source_is_scored_where_it_is_in_the_same_language(mmtcheck):
     sources = [f"They {line.partition(' ')[2]}" for line in REFERENCES]
     copied = score(mmtcheck, REFERENCES, REFERENCES, flags=["--source", write("source", *sources)])["copy"]

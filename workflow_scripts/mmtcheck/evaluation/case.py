@@ -97,6 +97,8 @@ class Case:
                 cautions.append(f"No reference is {gender}, so this says nothing of such photos.")
         if baseline:
             benefit, words = self._benefit(baseline, gains)
+            if (judged.verdict, benefit) == ("ignores image", "helps"):
+                words += " Since any photo will do, that gain does not come from what the photo shows."
             judged = judged._replace(reason=f"{judged.reason} {words}")
         return SystemResult(
             seeds=list(self._runs),

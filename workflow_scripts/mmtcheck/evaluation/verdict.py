@@ -58,10 +58,9 @@ def _uses(asked: Sequence[Evidence], using: list[int], p: float) -> Judgement:
     shown = (large or list(drops))[0]
     sentences = [_drop_in_words(shown)]
     if len(values := [drop.estimate.value for drop in shown.seed_drops]) > 1:
-        spread = " to ".join(number(value, shown.metric.digits) for value in (min(values), max(values)))
-        sentences.append(
-            f"The right photo is better in {len(using)} of {len(values)} seeds; the drops run from {spread}."
-        )
+        low, high = (number(value, shown.metric.digits) for value in (min(values), max(values)))
+        spread = f"; the drops run from {low} to {high}" * (low != high)
+        sentences.append(f"The right photo is better in {len(using)} of {len(values)} seeds{spread}.")
     if others := [evidence.metric.label for evidence in drops if evidence is not shown]:
         sentences.append(f"It shows in {listed(others)} too.")
     if not large:
@@ -91,7 +90,9 @@ def judge_benefit(gains: dict[Evidence, Difference], rules: Evaluation, is_sound
     better, worse = ([e for e in clear if sign * gains[e].estimate.value > 0] for sign in (1, -1))
     lead = next(iter(gains))
     if better and lead not in worse:
-        return "helps", f"The image helps: {in_words(better[0])}" + (f", but {in_words(worse[0])}." if worse else ".")
+        return "helps", f"It beats the baseline: {in_words(better[0])}" + (
+            f", but {in_words(worse[0])}." if worse else "."
+        )
     unsure = [evidence for evidence, gain in gains.items() if not gain.is_under(evidence.margin)]
     if is_sound and not unsure and (lead.photos >= rules.min_photos or worse):
         return "does not help", f"The image does not help: {in_words(lead)}."
