@@ -50,7 +50,8 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"mmtcheck {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name in COMMANDS:
-        command = commands.add_parser(name, help=_summary(name), formatter_class=argparse.RawDescriptionHelpFormatter)
+        summary = None if chosen in COMMANDS else _summary(name)  # Only the list of commands shows it.
+        command = commands.add_parser(name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter)
         if name == chosen:
             step = importlib.import_module(f"mmtcheck.steps.{name.replace('-', '_')}")
             command.description = step.__doc__

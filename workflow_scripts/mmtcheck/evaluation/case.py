@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from mmtcheck.evaluation.evidence import Difference, Evidence
 from mmtcheck.evaluation.examples import changed_examples
 from mmtcheck.evaluation.faults import Faults, Inspector
 from mmtcheck.evaluation.metrics.interface import Counts, Metric, References
-from mmtcheck.evaluation.results import Benefit, Estimates, Score, SystemResult
+from mmtcheck.evaluation.results import Benefit, Estimates, Score, SystemResult, mean_score
 from mmtcheck.evaluation.runs import Notes, Run
 from mmtcheck.evaluation.uncertainty import Bootstrap
 from mmtcheck.evaluation.verdict import Judgement, judge, judge_benefit
@@ -55,7 +56,7 @@ class Case:
         leading = [e for e in reversed(self.evidence.values()) if e.metric.leads(e.sentences, sentences, rules)]
         self._asked = [e for e in dict.fromkeys([*leading, *self.evidence.values()]) if e.metric.margin]
         self._faults: list[Faults] = list(map(inspector.faults_of, runs.values()))
-        mean = SystemResult(seeds=[], cells={}, verdict=None, scores=self._scores).mean
+        mean = partial(mean_score, self._scores)
         self._weakness, self._ties = _hardly_translates(mean), _mostly_ties(mean, sentences)
         few_faults = all(faults.lines.mean() <= TOLERATED_FAULTS for faults in self._faults)
         self.is_sound = few_faults and not self._weakness and not self._ties

@@ -36,6 +36,12 @@ class Score(Record):
     value: float | None
 
 
+def mean_score(scores: list[Score], metric: str, condition: Condition = RIGHT) -> float | None:
+    """Over seeds, and over the condition's draws."""
+    values = [s.value for s in scores if s.metric == metric and condition.covers(s.condition) and s.value is not None]
+    return sum(values) / len(values) if values else None
+
+
 class Change(Record):
     """A sentence whose translation changes with the photo."""
 
@@ -65,13 +71,7 @@ class SystemResult(Record):
     made_with: dict[str, str] = Field(default_factory=dict)
 
     def mean(self, metric: str, condition: Condition = RIGHT) -> float | None:
-        """Over seeds, and for the condition `wrong` over its draws."""
-        values = [
-            score.value
-            for score in self.scores
-            if score.metric == metric and condition.covers(score.condition) and score.value is not None
-        ]
-        return sum(values) / len(values) if values else None
+        return mean_score(self.scores, metric, condition)
 
 
 class PairedTest(Record):

@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import re
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
@@ -12,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from mmtcheck.errors import InputError
+
+OWN_NAME = re.compile(r"\w+(\.\w+)*:\w+")
 
 
 def module_file(name: str | None) -> str | None:

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, model_validator
 
 from mmtcheck.errors import InputError, suggest
+from mmtcheck.runtime.extensions import OWN_NAME
 from mmtcheck.settings.languages import language_code
 
 
@@ -20,7 +21,7 @@ def _as_list(value: Any) -> Any:
 
 
 def _check_fusion(name: str) -> str:
-    if name not in BUILT_IN_FUSIONS and not re.fullmatch(r"\w+(\.\w+)*:\w+", name):
+    if name not in BUILT_IN_FUSIONS and not OWN_NAME.fullmatch(name):
         raise ValueError(f"{suggest(name, BUILT_IN_FUSIONS)} Your own is written module:Class")
     return name
 

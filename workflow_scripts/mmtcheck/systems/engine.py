@@ -118,10 +118,14 @@ class Engine:
             )
         return ImageFeatures(self.supplies.features, kind)
 
+    @cached_property
+    def _model_images(self) -> ImageFeatures | None:
+        return self._images(self.model[1].system)
+
     def _photos(self, test: TestSet) -> dict[str, list[str]]:
         """The draws that the model can tell apart."""
         card, name = self.model[1], test.folder.name
-        if card.features is None or (images := self._images(card.system)) is None:
+        if card.features is None or (images := self._model_images) is None:
             return {RIGHT.name: []}
         if not test.images:
             raise InputError(f"This model reads images, so the set {name} needs photos.")
@@ -137,7 +141,7 @@ class Engine:
         return photos
 
     def _readers(self, photos: Mapping[str, Sequence[str]]) -> dict[str, FeatureReader]:
-        images = self._images(self.model[1].system)
+        images = self._model_images
 
         def reading(names: Sequence[str]) -> FeatureReader:
             return lambda numbers: images.read([names[number] for number in numbers]) if images else None

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from mmtcheck.evaluation.conditions import RIGHT
-from mmtcheck.evaluation.metrics.interface import Counts, Metric, References, percent
+from mmtcheck.evaluation.metrics.interface import Counts, Metric, References
 from mmtcheck.evaluation.runs import Run
 
 # From the losses and each line's partner to whether each line is right.
@@ -46,7 +46,6 @@ RANKING_ACCURACY = Metric(
     "ranking_accuracy",
     "ranking accuracy",
     _rankings,
-    lambda sums: percent(sums[..., 0], sums[..., 1]),
     meaning="how often the reference is likelier than its rival, the translation that would be wrong",
     margin=lambda rules: rules.accuracy_margin,
     leads=lambda ranked, sentences, rules: ranked >= min(rules.min_gendered, sentences),

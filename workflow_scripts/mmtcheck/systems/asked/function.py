@@ -1,7 +1,6 @@
 """A Python function as a system: `translate(source, photo)`, and perhaps `translate.loss(source, photo, text)`."""
 
 import inspect
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import redirect_stdout
@@ -11,7 +10,7 @@ from typing import Any
 
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.test_sets import TestSet
-from mmtcheck.runtime.extensions import forget_modules, load_named, module_file, own_files, users_code
+from mmtcheck.runtime.extensions import OWN_NAME, forget_modules, load_named, module_file, own_files, users_code
 from mmtcheck.storage.files import file_sha256, fingerprint
 from mmtcheck.systems.asked.questions import Answer, Model, PhotoQuestions, Question
 from mmtcheck.systems.asked.system import AskedSystem
@@ -28,7 +27,7 @@ class FunctionSystem(AskedSystem):
     function: Callable[..., Any] | None = None
 
     def fits(self) -> bool:
-        return bool(re.fullmatch(r"\w+(\.\w+)*:\w+", self.definition.model or ""))
+        return bool(OWN_NAME.fullmatch(self.definition.model or ""))
 
     def files(self) -> list[str]:
         return own_files(str(self.definition.model))
