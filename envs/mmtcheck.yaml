@@ -13,7 +13,7 @@ dependencies:
       - pillow>=11
       - psutil
       - pyarrow>=16
-      - pydantic>=2.7
+      - pydantic>=2.12
       - pyyaml>=6
       - regex>=2023
       - requests>=2.32,<3

@@ -48,7 +48,16 @@ def learn_phrases(english: Sequence[str], sources: Sequence[str], hidden: Collec
         if units and (places := [place for place, word in enumerate(words) if word in hidden]):
             is_linked = (Pair(dictionary, words, units).link_chances[places].sum(axis=0) >= LEAST_CHANCE).tolist()
             linked.update(phrase for span, phrase in _phrases(units) if all(is_linked[n] for n in span))
-    return {phrase for phrase, count in linked.items() if count >= max(FEWEST_LINKS, LEAST_LINKED_SHARE * seen[phrase])}
+    found = {phrase for phrase, count in linked.items() if count >= max(FEWEST_LINKS, LEAST_LINKED_SHARE * seen[phrase])}
+    return found | _with_the_same_neighbours(found)
+
+
+def _with_the_same_neighbours(phrases: set[Phrase]) -> set[Phrase]:
+    """A neighbour that goes with one hidden unit goes with all. Were 个 masked only in 个人, its absence would tell."""
+    alone = {phrase[0] for phrase in phrases if len(phrase) == 1}
+    pairs = [phrase for phrase in phrases if len(phrase) == 2]
+    before = {(first, unit) for first, second in pairs if second in alone for unit in alone}
+    return before | {(unit, second) for first, second in pairs if first in alone for unit in alone}
 
 
 def mask(source: str, phrases: Collection[Phrase]) -> tuple[str, list[str]]:

@@ -4,11 +4,13 @@ import unicodedata
 
 from mmtcheck.storage.records import Record, Stored
 from mmtcheck.text.gender import WORD, Gender
+from mmtcheck.text.scripts import spaced
 
 
 def source_words(sentence: str) -> list[str]:
-    """Runs of letters in lower case. Turkish `İ` would otherwise fall apart into a letter and a dot."""
-    return WORD.findall(unicodedata.normalize("NFC", sentence).replace("İ", "i").lower())
+    """Runs of letters in lower case, or characters in a script without spaces."""
+    # Turkish `İ` would fall apart into a letter and a dot.
+    return WORD.findall(spaced(unicodedata.normalize("NFC", sentence)).replace("İ", "i").lower())
 
 
 class Leak(Record):

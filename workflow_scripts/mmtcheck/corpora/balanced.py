@@ -11,13 +11,9 @@ from mmtcheck.corpora.translators.neutralise import Neutraliser
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import write_bytes
 from mmtcheck.storage.tsv import write_tsv
-from mmtcheck.text.gender import Entry, Gender, gender_of, load_pronouns, words_of
+from mmtcheck.text.gender import Entry, Gender, gender_of, load_pronouns, may_be_an_animal, words_of
 from mmtcheck.text.rivals import rival_of
 from mmtcheck.vision.photos import read_photos
-
-ANIMALS = {f"{name}{s}" for name in ("dog", "cat", "horse", "bird", "pup", "kitten", "animal") for s in ("", "s")} | {
-    "puppy"
-}
 
 
 def balanced(rows: Iterable[Row], lexicon: Mapping[str, Entry], most: int | None, seed: int) -> list[Row]:
@@ -26,16 +22,13 @@ def balanced(rows: Iterable[Row], lexicon: Mapping[str, Entry], most: int | None
     A photo is left out if any of its captions has a word of the other gender.
     """
     captions, stated = defaultdict[str, list[Row]](list), defaultdict[str, set[Gender | None]](set)
-    pronouns = set(load_pronouns())
+    pronouns = load_pronouns()
     for row in rows:
         if not row.image:
             raise InputError(f"The caption '{row.caption}' names no photo. Head the photos' column 'image'.")
         words = words_of(row.caption)
-        gendered = [word for word in words if word in lexicon]
-        stated[row.image] |= {lexicon[word].gender for word in gendered} - {None}
-        # Beside an animal, a pronoun alone need not be a person's.
-        is_person = ANIMALS.isdisjoint(words) or not pronouns.issuperset(gendered)
-        if is_person and rival_of(row.caption, lexicon):
+        stated[row.image] |= {lexicon[word].gender for word in words if word in lexicon} - {None}
+        if not may_be_an_animal(words, pronouns, lexicon) and rival_of(row.caption, lexicon):
             captions[row.image].append(row)
 
     def lot(row: Row) -> bytes:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from mmtcheck.corpora.rows import Row
 from mmtcheck.settings.sections import Filter, Keep
-from mmtcheck.text.gender import Entry, Gender, gender_of, plural, words_of
+from mmtcheck.text.gender import Entry, Gender, gender_of, may_be_an_animal, plural, words_of
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ class GenderFilter:
         self._profession = re.compile(rf"\b(?:{forms or '(?!)'})\b")
         self._counts: defaultdict[str, Counter[Gender]] = defaultdict(Counter)
 
-    def apply(self, rows: Iterable[Row], keep: Keep) -> Iterator[Row]:
-        rows = self._with_text(rows)
+    def apply(self, rows: Iterable[Row], keep: Keep, drop_animals: bool = False) -> Iterator[Row]:
+        rows = self._about_people(self._with_text(rows)) if drop_animals else self._with_text(rows)
         return rows if keep == "all" else self._ambiguous(rows) if keep == "ambiguous" else self._one_gender(rows)
 
     @property
@@ -57,6 +57,14 @@ class GenderFilter:
                 yield row
             else:
                 self.removed["empty caption"] += 1
+
+    def _about_people(self, rows: Iterable[Row]) -> Iterator[Row]:
+        lexicon = {**self._nouns, **self._pronouns}
+        for row in rows:
+            if may_be_an_animal(words_of(row.caption), self._pronouns, lexicon):
+                self.removed["pronoun beside an animal"] += 1
+            else:
+                yield row
 
     def _one_gender(self, rows: Iterable[Row]) -> Iterator[Row]:
         lexicon = {**self._nouns, **self._pronouns}

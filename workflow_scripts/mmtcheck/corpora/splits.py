@@ -21,6 +21,14 @@ def assign_splits(rows: Sequence[Row], sizes: Split, ignored: Sequence[str] = ()
     return rows
 
 
+def without_repeats(rows: Sequence[Row]) -> list[Row]:
+    """Leaves out the validation and test captions that training has too."""
+    trained_on = {" ".join(words_of(row.caption)) for row in rows if row.split == TRAIN}
+    kept = [row for row in rows if row.split == TRAIN or " ".join(words_of(row.caption)) not in trained_on]
+    log.info(f"Left out {len(rows) - len(kept):,} held-out captions that the training split has too.")
+    return kept
+
+
 def require_every_split(rows: Sequence[Row]) -> None:
     for name in (TRAIN, VALID, TEST):
         if not any(row.split == name for row in rows):

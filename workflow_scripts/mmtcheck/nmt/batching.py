@@ -73,3 +73,11 @@ def drop_words(source: Tensor, rate: float) -> Tensor:
     if rate == 0:
         return source
     return source.masked_fill((torch.rand(source.shape, device=source.device) < rate) & (source != EOS), UNK)
+
+
+def drop_channels(features: Tensor | None, rate: float) -> Tensor | None:
+    """Dropout on a photo's features. A grid loses a channel in all its cells, or their neighbours would make up for it."""
+    if features is None or rate == 0:
+        return features
+    shape = (len(features), *[1] * (features.dim() - 2), features.size(-1))
+    return features * ((torch.rand(shape, device=features.device) >= rate) / (1 - rate)).to(features.dtype)

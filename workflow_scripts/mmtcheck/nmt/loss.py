@@ -9,6 +9,7 @@ from torch import Tensor
 class Objective(NamedTuple):
     smoothing: float
     word_dropout: float = 0
+    feature_dropout: float = 0
 
 
 def smoothed_loss(states: Tensor, embedding: Tensor, targets: Tensor, smoothing: float) -> Tensor:

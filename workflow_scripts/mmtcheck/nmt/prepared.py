@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from mmtcheck.storage.files import check_format, read_json, write_json
 
@@ -24,9 +24,13 @@ class CodecSpec:
     max_tokens: int
     merges: list[str]
     vocabulary: list[str]
+    source_characters: bool = False
+
+    def describe(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if value is not False}
 
     def save(self, path: Path) -> None:
-        write_json(path, {"format": FORMAT, **asdict(self)})
+        write_json(path, {"format": FORMAT, **self.describe()})
 
     @classmethod
     def load(cls, path: Path) -> Self:

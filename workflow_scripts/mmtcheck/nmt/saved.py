@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from mmtcheck.nmt.fast.layers import accelerated
 from mmtcheck.nmt.loss import Objective
 from mmtcheck.nmt.model import Transformer
 from mmtcheck.nmt.prepared import MODEL_FILE, CodecSpec, model_file
-from mmtcheck.settings.sections import Features, Model, SystemDefinition, Training
+from mmtcheck.settings.sections import TRAINED_WITH, Features, Model, SystemDefinition, Training
 from mmtcheck.storage.files import check_format, write_bytes
 
 MODEL_FORMAT = 1
@@ -56,17 +56,17 @@ class ModelCard:
 
     @property
     def objective(self) -> Objective:
-        return Objective(self.training.label_smoothing, self.system.word_dropout)
+        return Objective(self.training.label_smoothing, self.system.word_dropout, self.system.feature_dropout)
 
     def describe(self) -> dict[str, Any]:
         return {
-            "system": self.system.model_dump(include={"fusion", "word_dropout"}),
+            "system": self.system.model_dump(include=TRAINED_WITH),
             "seed": self.seed,
             "model": self.shape.model_dump(),
             "training": self.training.model_dump(),
             "features": self.features and self.features.model_dump(),
             "image_width": self.image_width,
-            "codec": asdict(self.codec),
+            "codec": self.codec.describe(),
         }
 
     @classmethod

@@ -15,6 +15,7 @@ from mmtcheck.nmt.vocabulary import Vocabulary
 from mmtcheck.runtime.progress import progress
 from mmtcheck.settings.sections import Text
 from mmtcheck.text.moses import Moses
+from mmtcheck.text.scripts import spaced
 
 CODES_HEADER = "#version: 0.2"
 MAX_WORD_CHARACTERS = 200
@@ -49,7 +50,7 @@ def prepare(rows: Sequence[Row], languages: tuple[str, str], settings: Text) -> 
     source_moses, target_moses = map(Moses, languages)
     pairs = []
     for row in progress(rows, "sentences tokenised", len(rows)):
-        source = _tokenise(source_moses, row.source, settings.max_tokens)
+        source = _tokenise(source_moses, spaced(row.source) if settings.source_characters else row.source, settings.max_tokens)
         target = _tokenise(target_moses, row.caption, settings.max_tokens)
         if not source or not target:
             raise InputError(f"'{row.caption or row.source}' has no {'caption' if source else 'translation'}.")
@@ -64,7 +65,7 @@ def prepare(rows: Sequence[Row], languages: tuple[str, str], settings: Text) -> 
         for row, (source, target) in zip(rows, pairs, strict=True)
     ]
     vocabulary = Vocabulary.learn(map(segment, training))
-    return segmented, CodecSpec(*languages, settings.max_tokens, merges, vocabulary.symbols)
+    return segmented, CodecSpec(*languages, settings.max_tokens, merges, vocabulary.symbols, settings.source_characters)
 
 
 class Codec:
@@ -74,9 +75,10 @@ class Codec:
         self.vocabulary = Vocabulary(spec.vocabulary)
         self._source, self._target = Moses(spec.source_language), Moses(spec.target_language)
         self._segment = _segmenter(spec.merges)
-        self._max_tokens = spec.max_tokens
+        self._max_tokens, self._source_characters = spec.max_tokens, spec.source_characters
 
     def encode_source(self, sentence: str) -> list[int]:
+        sentence = spaced(sentence) if self._source_characters else sentence
         return self.vocabulary.encode(self._segment(_tokenise(self._source, sentence, self._max_tokens)))
 
     def encode_target(self, sentence: str) -> list[int]:

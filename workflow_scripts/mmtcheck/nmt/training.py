@@ -43,9 +43,9 @@ def mean_loss(batches: Iterable[Iterable[Batch]], network: Transformer, smoothin
     return sum(loss for loss, _ in losses) / sum(tokens for _, tokens in losses)
 
 
-def should_stop(valid_losses: Sequence[float], recipe: Training) -> bool:
-    if not valid_losses:
-        return False
+def should_stop(valid_losses: Sequence[float], recipe: Training, updates: int = 0) -> bool:
+    if recipe.updates or not valid_losses:
+        return updates >= (recipe.updates or math.inf)
     since_best = len(valid_losses) - 1 - int(np.argmin(valid_losses))
     return since_best >= recipe.patience or len(valid_losses) >= (recipe.max_epochs or math.inf)
 
@@ -67,7 +67,7 @@ def train(
     held_out = make_batches(validation, recipe.batch_tokens, card.seed)
     size = sum(weight.numel() for weight in network.parameters())
     log.info(f"{size:,} parameters, {len(batches):,} updates an epoch, on {device}")
-    if recipe.warmup_updates > len(batches) * (recipe.max_epochs or LONG_WARMUP_EPOCHS):
+    if recipe.warmup_updates > (recipe.updates or len(batches) * (recipe.max_epochs or LONG_WARMUP_EPOCHS)):
         log.warning(
             f"At {len(batches):,} updates an epoch, the warm-up takes {recipe.warmup_updates / len(batches):,.0f} "
             "epochs, so the model may learn little. Lower `training: batch_tokens` and `warmup_updates`."
@@ -80,17 +80,17 @@ def train(
         log.info(f"Resuming after epoch {len(history)}")
     replay = Replay(batches, images, network, card.objective) if can_replay(network, batches) else None
 
-    while not should_stop([epoch.valid_loss for epoch in history], recipe):
+    while not should_stop([epoch.valid_loss for epoch in history], recipe, optimiser.updates):
         number, start = len(history) + 1, time.monotonic()
         # Each epoch's chance comes from its number alone, so a resumed training repeats it exactly.
         chance = np.random.default_rng([card.seed, number])
         torch.manual_seed(int(chance.integers(2**32)))
-        order = chance.permutation(len(batches)).tolist()
+        order = chance.permutation(len(batches)).tolist()[: recipe.updates and recipe.updates - optimiser.updates]
         if replay:
             passes = replay.backward_passes(order)
         else:
             passes = backward_passes(feed([batches[index] for index in order], images, device), network, card.objective)
-        train_loss = learn_from(progress(passes, f"epoch {number}", len(batches)), optimiser)
+        train_loss = learn_from(progress(passes, f"epoch {number}", len(order)), optimiser)
         valid_loss = mean_loss(feed(held_out, images, device), network, recipe.label_smoothing)
         if not math.isfinite(train_loss + valid_loss):
             raise StepError(

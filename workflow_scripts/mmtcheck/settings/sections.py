@@ -32,12 +32,19 @@ def _check_prompt(prompt: str) -> str:
     return prompt
 
 
+def optional(default: Any) -> Any:
+    """A setting that is not written out at its default, so that what was made before it existed stays current."""
+    return Field(default, exclude_if=lambda value: value == default)
+
+
 BUILT_IN_FUSIONS = ("none", "gated", "concat")
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 Names = Annotated[list[Name], BeforeValidator(_as_list), Field(min_length=1)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Keep = Literal["ambiguous", "one_gender", "all"]
+Drop = Literal["animals", "repeated"]
+Layout = Literal["flickr8k_cn"]
 Role = Literal["caption", "image", "source", "split"]
 TranslatorName = Literal[
     "google", "libre", "deepl", "microsoft", "mymemory", "yandex", "huggingface", "neutralise", "file"
@@ -49,6 +56,7 @@ Language = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z_-]*$")]
 
 WordChoice = str | Annotated[list[str], Field(min_length=1)]
 DOWNLOAD = "download"
+TRAINED_WITH = {"fusion", "word_dropout", "feature_dropout", "noise"}
 PUBLISHED_FILES = {"pooled": "-avgpool.npy", "grid": "-res4frelu.npy"}
 
 
@@ -109,9 +117,11 @@ class Corpus(Section):
     test_set: str | None = None
     photos: str | None = None
     photos_optional: bool = False
+    layout: Layout | None = None
     columns: dict[Role, str] = {}
     ignore_splits: list[str] = []
     keep: Keep = "ambiguous"
+    drop: Annotated[list[Drop], BeforeValidator(_as_list)] = []
     hide: WordChoice | None = None
     translator: TranslatorName | None = None
     translations: str | None = None
@@ -132,7 +142,7 @@ class Corpus(Section):
                 raise ValueError("parallel needs train, valid and at least one test set, or test sets alone")
             if len({split.source is None for split in self.parallel.values()}) > 1:
                 raise ValueError("give a source for every split of parallel, or for none")
-            if given := self.model_fields_set & {"keep", "translations", "columns", "ignore_splits"}:
+            if given := self.model_fields_set & {"keep", "drop", "layout", "translations", "columns", "ignore_splits"}:
                 raise ValueError(f"{min(given)} goes with captions, not with parallel")
         if self.hide and self.test_set:
             raise ValueError("hide goes with captions or parallel, not with a ready test_set")
@@ -146,7 +156,7 @@ class Corpus(Section):
     def brings_source(self) -> bool:
         if self.parallel:
             return next(iter(self.parallel.values())).source is not None
-        return bool(self.translations or self.test_set) or "source" in self.columns
+        return bool(self.translations or self.test_set or self.layout) or "source" in self.columns
 
 
 class SystemDefinition(Section):
@@ -154,6 +164,8 @@ class SystemDefinition(Section):
 
     fusion: Annotated[str, AfterValidator(_check_fusion)] | None = None
     word_dropout: Share = 0
+    feature_dropout: Annotated[float, Field(ge=0, le=0.9)] = optional(0)
+    noise: bool = optional(False)
     outputs: str | None = None
     model: str | None = None
     url: Annotated[str, Field(pattern=r"^https?://[^/@\s?]+(/\S*)?$")] | None = None
@@ -171,9 +183,11 @@ class SystemDefinition(Section):
         if [self.fusion, self.outputs, self.model].count(None) != 2:
             raise ValueError("give either fusion or outputs, or a model")
         if not self.model and (
-            given := self.model_dump(exclude_defaults=True).keys() - {"fusion", "word_dropout", "outputs", "label"}
+            given := self.model_dump(exclude_defaults=True).keys() - {*TRAINED_WITH, "outputs", "label"}
         ):
             raise ValueError(f"{min(given)} goes with a model")
+        if self.fusion in (None, "none") and (self.feature_dropout or self.noise):
+            raise ValueError(f"{'noise' if self.noise else 'feature_dropout'} goes with a fusion that reads images")
         return self
 
 
@@ -251,6 +265,7 @@ class Backtranslation(Section):
 class Text(Section):
     bpe_merges: PositiveInt
     max_tokens: Annotated[int, Field(gt=0, le=1000)]
+    source_characters: bool = optional(False)
 
 
 class Features(Section):
@@ -295,6 +310,7 @@ class Training(Section):
     patience: PositiveInt
     max_epochs: PositiveInt | None
     average_last: PositiveInt
+    updates: PositiveInt | None = optional(None)
 
 
 class Search(Section):
@@ -429,7 +445,9 @@ class StudySettings(Settings):
                 if name not in defined:
                     raise ValueError(f"there is no {kind} '{name}'. {suggest(name, defined)}")
         for name in self.systems if self.engine == "fairseq" else []:
-            if ":" in (self.system_definitions[name].fusion or ""):
+            if (system := self.system_definitions[name]).feature_dropout or system.noise:
+                raise ValueError(f"the system '{name}' has feature_dropout or noise, which fairseq cannot run")
+            if ":" in (system.fusion or ""):
                 raise ValueError(f"the system '{name}' has a fusion of your own, which fairseq cannot run")
         for key in ("corpora", "systems", "seeds", "bitexts"):
             listed = getattr(self, key) or []

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import get_args
 
 from mmtcheck.corpora.captions import read_captions, with_translations
+from mmtcheck.corpora.flickr8k_cn import read_flickr8k_cn
 from mmtcheck.corpora.gender_filter import GenderFilter
 from mmtcheck.corpora.rows import write_rows
 from mmtcheck.runtime.progress import log, progress
-from mmtcheck.settings.sections import Keep, Role
+from mmtcheck.settings.sections import Keep, Layout, Role
 from mmtcheck.steps.options import add_output, add_settings, settings_of
 from mmtcheck.storage.files import write_json
 from mmtcheck.storage.tsv import write_tsv
@@ -24,6 +25,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("captions", type=Path, nargs="+", help="TSV, CSV, JSON Lines, Parquet or WebDataset shards")
     add_output(parser, "KEPT.tsv", "the captions that are kept")
     parser.add_argument("--keep", choices=get_args(Keep), default="ambiguous", help="default: the paper's filter")
+    parser.add_argument("--drop-animals", action="store_true", help="captions whose only gender may be an animal's")
+    parser.add_argument("--layout", choices=get_args(Layout), help="the captions are this data set's folder")
     parser.add_argument("--translations", type=Path, metavar="FILE", help="a line for each caption, kept with it")
     parser.add_argument("--counts", type=Path, metavar="JSON", help="write what each rule removed")
     parser.add_argument("--professions-found", type=Path, metavar="TSV", help="write each profession's counts")
@@ -39,13 +42,13 @@ def run(args: Namespace) -> None:
     settings = settings_of(args, words=lists)
     words = settings.words
     columns = {role: name for role in get_args(Role) if (name := getattr(args, f"{role}_column"))}
-    rows = read_captions(args.captions, columns)
+    rows = read_flickr8k_cn(args.captions[0]) if args.layout else read_captions(args.captions, columns)
     if args.translations:
         rows = with_translations(rows, args.captions[0], args.translations)
     sieve = GenderFilter(
         load_pronouns(words.pronouns), load_nouns(words.nouns), load_professions(words.professions), settings.filter
     )
-    write_rows(args.output, sieve.apply(progress(rows, "captions read"), args.keep))
+    write_rows(args.output, sieve.apply(progress(rows, "captions read"), args.keep, args.drop_animals))
 
     kept = sieve.read - sieve.removed.total()
     if args.counts:

@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from mmtcheck.corpora.rows import read_rows, write_rows
-from mmtcheck.corpora.splits import assign_splits, require_every_split
+from mmtcheck.corpora.splits import assign_splits, require_every_split, without_repeats
 from mmtcheck.corpora.web import manifest
 from mmtcheck.errors import InputError
 from mmtcheck.runtime.progress import log
@@ -20,6 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("captions", type=Path, help="the output of `mmtcheck filter`, or a manifest")
     add_output(parser, "SPLIT.tsv", "the same table with its splits")
     parser.add_argument("--ignore", nargs="*", default=[], metavar="SPLIT", help="given splits to leave out")
+    parser.add_argument("--drop-repeated", action="store_true", help="held-out captions that training has too")
     add_settings(parser)
 
 
@@ -31,9 +32,9 @@ def run(args: Namespace) -> None:
         if links and not any(link.path for link in links):
             raise InputError("no photo could be downloaded. The causes are in link_loss.tsv.")
         rows = assign_splits(rows, sizes, args.ignore)
-        if links:
-            rows = manifest.with_photos(rows, links)
-            require_every_split(rows)
+        rows = without_repeats(rows) if args.drop_repeated else rows
+        rows = manifest.with_photos(rows, links) if links else rows
+        require_every_split(rows)
     except InputError as error:
         raise InputError(f"{args.captions}: {error}") from error
     write_rows(args.output, rows)

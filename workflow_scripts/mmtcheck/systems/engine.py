@@ -31,7 +31,7 @@ from mmtcheck.storage.files import file_sha256, fingerprint
 from mmtcheck.storage.tsv import write_tsv
 from mmtcheck.systems.interface import Supplies, System
 from mmtcheck.vision.decoding import BLANK_PHOTO
-from mmtcheck.vision.features import ImageFeatures
+from mmtcheck.vision.features import ImageFeatures, Noise
 from mmtcheck.vision.store import index_photos
 
 
@@ -116,7 +116,7 @@ class Engine:
             raise InputError(
                 f"The fusion '{definition.fusion}' reads images. Give --features, or to a trained model --photos."
             )
-        return ImageFeatures(self.supplies.features, kind)
+        return (Noise if definition.noise else ImageFeatures)(self.supplies.features, kind)
 
     @cached_property
     def _model_images(self) -> ImageFeatures | None:

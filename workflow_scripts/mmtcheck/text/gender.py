@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -18,6 +18,10 @@ WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")  # Indic scripts write vowels as mar
 ASCII_LETTERS_ONLY = bytes(code if bytes([code]).isalpha() else ord(" ") for code in range(256)).lower()
 BUILT_IN = Path(__file__).parent / "wordlists"
 IRREGULAR_PLURALS = {"child": "children", "person": "people", "wife": "wives", "man": "men"}
+ANIMALS = frozenset(
+    ["dog", "puppy", "pup", "doggy", "canine", "hound", "greyhound", "terrier", "poodle", "retriever", "labrador"]
+    + ["collie", "beagle", "bulldog", "cat", "kitten", "horse", "pony", "bird", "squirrel", "animal"]
+)
 
 
 class Gender(StrEnum):
@@ -47,10 +51,19 @@ def plural(noun: str) -> str:
     return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
 
 
+_ANIMAL_FORMS = ANIMALS | set(map(plural, ANIMALS))
+
+
 def gender_of(words: list[str], lexicon: Mapping[str, Entry]) -> Gender | None:
     """The one gender that the words state. None for both or neither."""
     stated = {lexicon[word].gender for word in words if word in lexicon} - {None}
     return stated.pop() if len(stated) == 1 else None
+
+
+def may_be_an_animal(words: list[str], pronouns: Collection[str], lexicon: Mapping[str, Entry]) -> bool:
+    """Beside an animal, a pronoun alone need not be a person's."""
+    gendered = [word for word in words if word in lexicon]
+    return bool(gendered) and all(word in pronouns for word in gendered) and not _ANIMAL_FORMS.isdisjoint(words)
 
 
 def _read_word_list(path: Path, phrases: bool = False) -> Iterator[tuple[int, str, Entry]]:

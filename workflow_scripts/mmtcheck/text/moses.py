@@ -9,7 +9,8 @@ from mmtcheck.settings.languages import language_code, lower
 
 # Most captions are plain words with commas and a full stop, which need none of Moses's many substitutions.
 PLAIN_WORD = "[a-zß-öø-ÿğış]+"
-PLAIN_SENTENCE = re.compile(rf"(?:{PLAIN_WORD},? )*({PLAIN_WORD})\.?")
+PLAIN_SENTENCE = re.compile(rf"(?:{PLAIN_WORD}(?: ?,)? )*({PLAIN_WORD})(?: ?\.)?")
+SINGLE_CHARACTERS = re.compile("(?:[ █，]|[一-龥。、](?![一-龥。、]))*")
 
 
 class Moses:
@@ -24,6 +25,8 @@ class Moses:
         lowered = lower(unicodedata.normalize("NFC", sentence), self.language)
         if (plain := PLAIN_SENTENCE.fullmatch(lowered)) and plain[1] not in self._abbreviations:
             return lowered.replace(",", " ,").replace(".", " .").split()
+        if SINGLE_CHARACTERS.fullmatch(lowered):
+            return list(lowered.replace(" ", ""))
         # Moses's rule for a German full stop inside quotation marks looks at the line's end.
         return list(self._tokeniser.tokenize(self._normaliser.normalize(lowered + "\n")))
 

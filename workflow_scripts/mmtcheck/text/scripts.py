@@ -4,6 +4,11 @@ import regex
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 TOKEN = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+UNSPACED_CHARACTER = regex.compile(rf"[{UNSPACED}]")
+
+
+def spaced(line: str) -> str:
+    return UNSPACED_CHARACTER.sub(r" \g<0> ", line)
 
 
 def tokens_of(line: str) -> set[str]:

@@ -1,5 +1,6 @@
 """Stored image features: an index from photo names to rows of .npy files, which are mapped from disk."""
 
+import hashlib
 import mmap
 import os
 from collections.abc import Mapping, Sequence
@@ -99,3 +100,12 @@ class ImageFeatures:
                 f"The features in {path} are missing or cut off. Delete {self.index_path} and run again: "
                 "only their photos are encoded anew."
             ) from error
+
+
+class Noise(ImageFeatures):
+    """A control (Wu et al. 2021). Each photo has Gaussian noise of its own, as easy to memorise as its features."""
+
+    def read_into(self, batch: np.ndarray, names: Sequence[str]) -> None:
+        for position, name in enumerate(names):
+            chance = np.random.default_rng(int.from_bytes(hashlib.sha256(name.encode()).digest()))
+            batch[position] = chance.standard_normal(self.shape, np.float32)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import torch
 from torch import Tensor
 
-from mmtcheck.nmt.batching import Batch, drop_words
+from mmtcheck.nmt.batching import Batch, drop_channels, drop_words
 from mmtcheck.nmt.fast.loss import chunked_loss
 from mmtcheck.nmt.fast.precision import mixed_precision
 from mmtcheck.nmt.loss import Objective
@@ -15,11 +15,11 @@ from mmtcheck.nmt.model import Transformer
 BackwardPass = tuple[Tensor, int]
 
 
-def batch_loss(network: Transformer, batch: Batch, smoothing: float, word_dropout: float = 0) -> Tensor:
+def batch_loss(network: Transformer, batch: Batch, smoothing: float, word_dropout: float = 0, feature_dropout: float = 0) -> Tensor:
     """Summed over the batch's target tokens."""
     with mixed_precision(network.device):
         text = network.encode(drop_words(batch.source, word_dropout), batch.source_packing)
-        memory = network.fuse(text, batch.source_packing, batch.image)
+        memory = network.fuse(text, batch.source_packing, drop_channels(batch.image, feature_dropout))
         states = network.decode(batch.previous, batch.target_packing, memory)
         return chunked_loss(states, network.embedding.weight, batch.target, smoothing)
 

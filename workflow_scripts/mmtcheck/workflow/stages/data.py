@@ -86,12 +86,16 @@ def filter(plan: Plan, corpus: str) -> Job:
     arguments = [*captions, "--keep", definition.keep]
     for role, name in sorted(definition.columns.items()):
         arguments += [f"--{role}-column", name]
+    if definition.layout:
+        arguments += ["--layout", definition.layout]
     if definition.translations:
         arguments += ["--translations", definition.translations]
     inputs = captions + given(definition.translations)
-    if definition.keep == "all":
+    if "animals" in definition.drop:
+        arguments.append("--drop-animals")
+    elif definition.keep == "all":
         return Job(inputs, arguments)
-    if definition.keep == "one_gender":
+    if definition.keep != "ambiguous":
         lists = _gendered_words(plan)
         return Job(inputs + given(*lists.values()), arguments + settings_flag(plan, words=lists))
     inputs += given(words.pronouns, words.nouns, words.professions)
@@ -123,7 +127,8 @@ def split(plan: Plan, corpus: str) -> Job:
     """Assign training, validation and test splits."""
     sources = plan.corpora[corpus]
     kept = sources.data("manifest.tsv" if sources.downloads else "kept.tsv")
-    return Job([kept], [kept, "--ignore", *sources.definition.ignore_splits, *settings_flag(plan, "split")])
+    arguments = [kept, "--ignore", *sources.definition.ignore_splits, *settings_flag(plan, "split")]
+    return Job([kept], arguments + ["--drop-repeated"] * ("repeated" in sources.definition.drop))
 
 
 @Stage(
@@ -164,7 +169,7 @@ def backtranslate_locally(plan: Plan, corpus: str, part: str) -> Job:
     return backtranslate(plan, corpus, part)
 
 
-@Stage(PART, {"-o": "{part}.hidden.tsv", "--found": "{part}.hidden.json"}, Hardware(2000, 20))
+@Stage(PART, {"-o": "{part}.hidden.tsv", "--found": "{part}.hidden.json"}, Hardware(2000, 20), version=2)
 def hide(plan: Plan, corpus: str, part: str) -> Job:
     """Mask the source's words that only the photo should tell."""
     sources, lists = plan.corpora[corpus], _gendered_words(plan)

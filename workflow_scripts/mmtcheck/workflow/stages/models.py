@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from mmtcheck.settings.sections import TRAINED_WITH
 from mmtcheck.systems.interface import Needs
 from mmtcheck.text.hidden_words import word_file
 from mmtcheck.workflow.corpus_files import CACHE, MAIN
@@ -21,7 +22,7 @@ def train(plan: Plan, corpus: str, system: str, seed: str) -> Job:
     """Train until early stopping. Checkpoints lie beside the model, undeclared, to outlive a kill."""
     sources, definition = plan.corpora[corpus], plan.settings.system_definitions[system]
     shape = plan.settings.model.model_dump(exclude=set() if definition.fusion == "gated" else {"gate"})
-    chosen = {system: definition.model_dump(include={"fusion", "word_dropout"})}
+    chosen = {system: definition.model_dump(include=TRAINED_WITH)}
     inputs = [sources.data("text/subwords.tsv"), sources.data("text/codec.json"), *plan.system(system).files()]
     arguments = [sources.data("text"), "--system", system, "--seed", seed]
     if Needs.FEATURES in plan.system(system).needs:
