@@ -18,6 +18,8 @@ system_definitions:
   gated_wd: {fusion: gated, word_dropout: 0.1, label: Gated Fusion + Word Dropout}
   concat: {fusion: concat, label: Concatenation}
   concat_wd: {fusion: concat, word_dropout: 0.1, label: Concatenation + Word Dropout}
+  gated_noise: {fusion: gated, noise: true, label: Gated Fusion on Noise}  # controls, which see nothing
+  concat_noise: {fusion: concat, noise: true, label: Concatenation on Noise}
 
 words:                        # your own word lists; null: the built-in ones
   pronouns: null
@@ -57,6 +59,7 @@ backtranslation:
 text:
   bpe_merges: 10000           # joint, learned on the training split
   max_tokens: 250             # a sentence with more Moses tokens is refused
+  source_characters: false    # true: split a source such as Chinese into characters
 
 features:
   backbone: resnet50.tv_in1k  # any timm CNN
@@ -83,6 +86,7 @@ training:
   patience: 10                # stop after this many epochs without a better validation loss
   max_epochs: null
   average_last: 10            # epochs whose weights are averaged
+  updates: null               # exactly this many, in place of patience and max_epochs
 
 search:
   beam: 5
@@ -108,6 +112,14 @@ audit:                        # a source word leaks the gender if it is aligned 
   min_count: 5                # at least this often,
   purity: 0.95                # and this share of those has the same gender
   drop_leaking: false         # true: leave out every sentence that has such a word, before training
+
+ambiguity:                    # for results/ambiguity.tsv; see docs/method.md
+  corpus: null                # null: the first that hides words, or else the first
+  system: gated
+  counts: null                # of ambiguous training sentences; null: the most that fit, a half and a quarter of that
+  shares: [25, 50, 100]       # the percentage of the training split that they make up
+  updates: 2000
+  seeds: [1, 2, 3]
 
 # For results/alignment.tsv and results/ebmt.tsv; see docs/alignment.md.
 bitexts: null                 # null: those whose folder exists, or else `synthetic`, which is generated

@@ -23,6 +23,15 @@ rule table2:
         "(cp {input.table:q} {output:q}.partial && mv {output:q}.partial {output:q}) 2> {log:q}"
 
 
+use rule table2 as ambiguity with:
+    input:
+        table=f"{plan.folder}/ambiguity.tsv",
+    output:
+        "results/ambiguity.tsv",
+    log:
+        "results/cache/ambiguity.log",
+
+
 rule alignment:
     """The aligners' table and page."""
     input:

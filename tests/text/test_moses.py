@@ -8,7 +8,9 @@ from mmtcheck.text.moses import Moses
 
 WORDS = st.one_of(st.text("abßäøÿğışZ", min_size=1, max_size=3), st.sampled_from(["usw", "v", "etc", "no", "e"]))
 CHINESE = st.text("一女龥█，。、 ", max_size=6)
-SENTENCES = st.lists(st.tuples(WORDS, st.sampled_from(["", "", ",", ".", " ,", " ."])).map("".join), max_size=4).map(" ".join)
+SENTENCES = st.lists(st.tuples(WORDS, st.sampled_from(["", "", ",", ".", " ,", " ."])).map("".join), max_size=4).map(
+    " ".join
+)
 
 
 def test_turkish_lower_case():

@@ -48,7 +48,9 @@ def learn_phrases(english: Sequence[str], sources: Sequence[str], hidden: Collec
         if units and (places := [place for place, word in enumerate(words) if word in hidden]):
             is_linked = (Pair(dictionary, words, units).link_chances[places].sum(axis=0) >= LEAST_CHANCE).tolist()
             linked.update(phrase for span, phrase in _phrases(units) if all(is_linked[n] for n in span))
-    found = {phrase for phrase, count in linked.items() if count >= max(FEWEST_LINKS, LEAST_LINKED_SHARE * seen[phrase])}
+    found = {
+        phrase for phrase, count in linked.items() if count >= max(FEWEST_LINKS, LEAST_LINKED_SHARE * seen[phrase])
+    }
     return found | _with_the_same_neighbours(found)
 
 

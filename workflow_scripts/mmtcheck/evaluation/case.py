@@ -12,7 +12,7 @@ from mmtcheck.evaluation.evidence import Difference, Evidence
 from mmtcheck.evaluation.examples import changed_examples
 from mmtcheck.evaluation.faults import Faults, Inspector
 from mmtcheck.evaluation.metrics.interface import Counts, Metric, References
-from mmtcheck.evaluation.results import Benefit, Estimates, Score, SystemResult, mean_score
+from mmtcheck.evaluation.results import Benefit, Estimate, Estimates, Score, SystemResult, mean_score
 from mmtcheck.evaluation.runs import Notes, Run
 from mmtcheck.evaluation.uncertainty import Bootstrap
 from mmtcheck.evaluation.verdict import Judgement, judge, judge_benefit
@@ -46,18 +46,16 @@ class Case:
             for draw, name, value in _values(run, own)
         ]
         in_all = [m for m in counts[0] if all(RIGHT.name in own.get(m, ()) for own in counts)]
-        found = [
-            Evidence(m, [own[m] for own in counts], bootstrap, rules)
-            for m in in_all
-            if m.margin or m.place != "details"
-        ]
+        tested = [m for m in in_all if m.margin or m.place != "details"]
+        found = [Evidence(m, [own[m] for own in counts], bootstrap, rules) for m in tested]
         self.evidence = {evidence.metric: evidence for evidence in found if evidence.exists}
+        self._details = [m for m in in_all if m not in tested]
         sentences = len(bootstrap.photo_of)
         leading = [e for e in reversed(self.evidence.values()) if e.metric.leads(e.sentences, sentences, rules)]
         self._asked = [e for e in dict.fromkeys([*leading, *self.evidence.values()]) if e.metric.margin]
         self._faults: list[Faults] = list(map(inspector.faults_of, runs.values()))
-        mean = partial(mean_score, self._scores)
-        self._weakness, self._ties = _hardly_translates(mean), _mostly_ties(mean, sentences)
+        self.mean = partial(mean_score, self._scores)
+        self._weakness, self._ties = _hardly_translates(self.mean), _mostly_ties(self.mean, sentences)
         few_faults = all(faults.lines.mean() <= TOLERATED_FAULTS for faults in self._faults)
         self.is_sound = few_faults and not self._weakness and not self._ties
 
@@ -109,8 +107,16 @@ class Case:
             made_with=first.notes.made_with if first.notes else {},
             cautions=list(dict.fromkeys(cautions + self._weakness + self._ties)),
             benefit=benefit,
+            details=self._detail_scores(),
             **judged._asdict(),
         )
+
+    def _detail_scores(self) -> dict[str, Estimate]:
+        """With intervals, but no tests."""
+        bootstrap, _, rules = self._tools
+        right = {m: [{RIGHT.name: own[m][RIGHT.name]} for own in self._counts] for m in self._details}
+        found = (Evidence(metric, counts, bootstrap, rules) for metric, counts in right.items())
+        return {evidence.metric.name: evidence.score for evidence in found if evidence.exists}
 
     def _benefit(self, baseline: "Case", gains: Mapping[Evidence, Difference]) -> tuple[Benefit, str]:
         """On the sentences that are sound in both, and only by likelihoods if the baseline hardly translates."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from mmtcheck.evaluation.case import Case, score_of
 from mmtcheck.evaluation.conditions import RIGHT
+from mmtcheck.evaluation.controls import Twins, control_of
 from mmtcheck.evaluation.faults import Inspector
 from mmtcheck.evaluation.metrics.interface import Counts, Metric, References
 from mmtcheck.evaluation.metrics.own import own_metric
@@ -35,6 +36,7 @@ def compare(
     baseline: str | None = None,
     leaks: Sequence[bool] | None = None,
     in_pairs: bool = False,
+    twins: Sequence[Twins] = (),
 ) -> SetResult:
     """`baseline` names the text-only system; else each is compared with itself without photos.
 
@@ -73,6 +75,9 @@ def compare(
         margins={metric.name: metric.margin(rules) for metric in existing if metric.margin},
         copy_scores=_copy_scores(references) if any(run.translations for run in runs) else None,
         pairs=_paired_tests(cases) if in_pairs else [],
+        controls=[
+            control_of(two, cases, len(test.references)) for two in twins if {two.system, two.twin} <= set(cases)
+        ],
     )
 
 

@@ -49,7 +49,7 @@ class Evidence:
         bearing = [counts[RIGHT.name].any(axis=1) for counts in runs]
         self.sentences = int(min(map(np.sum, bearing)))
         self.photos = min(len(np.unique(bootstrap.photo_of[own])) for own in bearing)
-        self._units = min(self.photos, bootstrap.photos)
+        self.units = min(self.photos, bootstrap.photos)
         self.exists = self.photos > 0 and all(
             np.isfinite(metric.formula(counts[RIGHT.name].sum(axis=0, dtype=float))) for counts in runs
         )
@@ -73,7 +73,8 @@ class Evidence:
         return np.array([scores[0] for scores in self._resampled])
 
     @cached_property
-    def _drops(self) -> np.ndarray:
+    def drops(self) -> np.ndarray:
+        """[seed, resample]."""
         return np.array([(scores[0] - scores[1:]).mean(axis=0) for scores in self._resampled]).round(10)
 
     @cached_property
@@ -82,7 +83,7 @@ class Evidence:
 
     @property
     def score(self) -> Estimate:
-        found = estimate(self._right, self._units)
+        found = estimate(self._right, self.units)
         if found.low is None or found.high is None or not self.metric.is_percent:
             return found
         return found.model_copy(update={"low": max(found.low, 0.0), "high": min(found.high, 100.0)})
@@ -95,7 +96,7 @@ class Evidence:
     @cached_property
     def drop(self) -> Estimate:
         by_seed = [self._sharpened(p, own.estimate) for p, own in zip(self.p_values, self.seed_drops, strict=True)]
-        return estimate(self._drops, self._units).model_copy(update={"p": min(holm(by_seed))})
+        return estimate(self.drops, self.units).model_copy(update={"p": min(holm(by_seed))})
 
     def _sharpened(self, p: float, found: Estimate) -> float:
         """Below what the permutations can show, the interval's own p goes on, so that a table can correct it."""
@@ -103,14 +104,14 @@ class Evidence:
 
     @cached_property
     def seed_drops(self) -> list[Difference]:
-        pairs = zip(self._drops, self._gains, strict=True)
-        return [Difference(estimate(drops[None], self._units), _jump(gains)) for drops, gains in pairs]
+        pairs = zip(self.drops, self._gains, strict=True)
+        return [Difference(estimate(drops[None], self.units), _jump(gains)) for drops, gains in pairs]
 
     def over(self, other: "Evidence") -> Difference:
         """Its p is two-sided. It must stand against the luck of the seeds, and that of the photos, by permutation."""
         means = [np.mean([counts[RIGHT.name] for counts in own.runs], axis=0, dtype=float) for own in (self, other)]
         gains = influences(self._bootstrap.by_photo(means), self.metric.formula)
-        found = estimate(self._right, self._units, other._right)
+        found = estimate(self._right, self.units, other._right)
         one_sided = permutation_p(gains if found.value > 0 else -gains, self._rules.permutations)
         p = min(1.0, 2 * self._sharpened(one_sided, found))
         return Difference(found.model_copy(update={"p": found.p and max(found.p, p)}), _jump(gains))

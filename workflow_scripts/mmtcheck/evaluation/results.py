@@ -9,6 +9,7 @@ from mmtcheck.storage.records import Record, Stored
 
 Verdict = Literal["uses image", "ignores image", "inconclusive"]
 Benefit = Literal["helps", "does not help", "inconclusive"]
+ControlKind = Literal["word_dropout", "noise"]
 
 
 class Estimate(Record):
@@ -69,6 +70,7 @@ class SystemResult(Record):
     seeds_using: int = 0
     slight: bool = False
     made_with: dict[str, str] = Field(default_factory=dict)
+    details: dict[str, Estimate] = Field(default_factory=dict)
 
     def mean(self, metric: str, condition: Condition = RIGHT) -> float | None:
         return mean_score(self.scores, metric, condition)
@@ -81,6 +83,21 @@ class PairedTest(Record):
     second: str
     metric: str
     difference: Estimate
+
+
+class Control(Record):
+    """A system against its twin, which lacks one thing: word dropout, or real features.
+
+    `scores` and `drops` are the system's minus the twin's, by metric. `changed` has, for each of the two, how many
+    translations a wrong photo alters.
+    """
+
+    kind: ControlKind
+    system: str
+    twin: str
+    scores: dict[str, Estimate]
+    drops: dict[str, Estimate]
+    changed: tuple[float, float] | None
 
 
 class SetResult(Record):
@@ -97,6 +114,7 @@ class SetResult(Record):
     margins: dict[str, float] = Field(default_factory=dict)
     copy_scores: dict[str, float] | None = None
     pairs: list[PairedTest] = Field(default_factory=list)
+    controls: list[Control] = Field(default_factory=list)
 
 
 class CorpusResult(Stored):

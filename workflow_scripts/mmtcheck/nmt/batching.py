@@ -76,7 +76,7 @@ def drop_words(source: Tensor, rate: float) -> Tensor:
 
 
 def drop_channels(features: Tensor | None, rate: float) -> Tensor | None:
-    """Dropout on a photo's features. A grid loses a channel in all its cells, or their neighbours would make up for it."""
+    """Dropout on a photo's features. A grid loses a channel in all its cells, as each is much like its neighbours."""
     if features is None or rate == 0:
         return features
     shape = (len(features), *[1] * (features.dim() - 2), features.size(-1))

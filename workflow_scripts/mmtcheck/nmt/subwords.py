@@ -50,7 +50,9 @@ def prepare(rows: Sequence[Row], languages: tuple[str, str], settings: Text) -> 
     source_moses, target_moses = map(Moses, languages)
     pairs = []
     for row in progress(rows, "sentences tokenised", len(rows)):
-        source = _tokenise(source_moses, spaced(row.source) if settings.source_characters else row.source, settings.max_tokens)
+        source = _tokenise(
+            source_moses, spaced(row.source) if settings.source_characters else row.source, settings.max_tokens
+        )
         target = _tokenise(target_moses, row.caption, settings.max_tokens)
         if not source or not target:
             raise InputError(f"'{row.caption or row.source}' has no {'caption' if source else 'translation'}.")

@@ -15,7 +15,7 @@ from mmtcheck.evaluation.conditions import NO_PHOTO, PROBES, RIGHT, WRONG, Condi
 from mmtcheck.evaluation.metrics.interface import Metric
 from mmtcheck.evaluation.metrics.registry import METRICS
 from mmtcheck.evaluation.results import CorpusResult, SetResult
-from mmtcheck.report import plots, wording
+from mmtcheck.report import controls, plots, wording
 from mmtcheck.report.findings import Findings
 from mmtcheck.report.gallery import cards, data_uri
 from mmtcheck.report.outline import CorpusOutline, Outline, Provenance
@@ -89,6 +89,7 @@ def write_page(
         "report.html",
         findings=findings,
         wording=wording,
+        control_in_words=controls.in_words,
         numbers=numbers,
         terms=[term for term in terms if term not in (RIGHT, WRONG)],
         right_and_wrong=(RIGHT, WRONG),

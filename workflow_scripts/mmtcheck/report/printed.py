@@ -7,7 +7,7 @@ from tabulate import tabulate
 
 from mmtcheck.evaluation.metrics.registry import metrics_among
 from mmtcheck.evaluation.wording import interval, number, p_value
-from mmtcheck.report import table2
+from mmtcheck.report import controls, table2
 from mmtcheck.report.findings import Findings
 from mmtcheck.report.grid import grid, legend, notes
 from mmtcheck.report.latex import latex
@@ -61,6 +61,11 @@ def markdown(findings: Findings) -> str:
         f"{system} on {name}. {' Caution: '.join([found.reason, *found.cautions])}"
         for name, system, found in findings.results()
         if found.verdict or found.benefit or found.cautions
+    ]
+    remarks += [
+        f"On {name}, {controls.in_words(findings, name, control)}"
+        for name, result in findings.sets.items()
+        for control in result.controls
     ]
     return "\n\n".join([*parts, "\n".join(f"- {_text(remark)}" for remark in remarks)]).rstrip()
 

@@ -344,6 +344,21 @@ class AuditRules(Section):
     drop_leaking: bool
 
 
+def _distinct(values: list[int]) -> list[int]:
+    if len(set(values)) < len(values):
+        raise ValueError("it lists the same one twice")
+    return sorted(values)
+
+
+class Ambiguity(Section):
+    corpus: Name | None
+    system: Name
+    counts: Annotated[list[PositiveInt], Field(min_length=2), AfterValidator(_distinct)] | None
+    shares: Annotated[list[Annotated[int, Field(ge=1, le=100)]], Field(min_length=2), AfterValidator(_distinct)]
+    updates: PositiveInt
+    seeds: Annotated[list[Seed], BeforeValidator(_as_list), Field(min_length=1), AfterValidator(_distinct)]
+
+
 class BitextFiles(Section):
     """Each list has a source file, then a target file, then gold links or further references."""
 
@@ -409,6 +424,7 @@ class Settings(Section):
     wrong_images: WrongImages
     evaluation: Evaluation
     audit: AuditRules
+    ambiguity: Ambiguity
     bitexts: Names | None
     bitext_definitions: dict[Name, BitextFiles]
     eflomal: bool
@@ -438,7 +454,8 @@ class StudySettings(Settings):
     def _selects_what_is_defined(self) -> Self:
         for kind, chosen, defined in [
             ("corpus", self.corpora or [], list(self.corpus_definitions)),
-            ("system", self.systems, list(self.system_definitions)),
+            ("corpus", list(filter(None, [self.ambiguity.corpus])), self.corpora or list(self.corpus_definitions)),
+            ("system", [*self.systems, self.ambiguity.system], list(self.system_definitions)),
             ("bitext", self.bitexts or [], [*self.bitext_definitions, "synthetic"]),
         ]:
             for name in chosen:

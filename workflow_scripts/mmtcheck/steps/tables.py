@@ -1,4 +1,4 @@
-"""Write a study's table1.tsv, scores.tsv, and table2.tsv, .md and .tex.
+"""Write a study's table1.tsv, scores.tsv, controls.tsv, and table2.tsv, .md and .tex.
 
 The workflow supplies the outline. To see the whole command, for example:
   snakemake --dry-run --printshellcmds --forcerun tables
@@ -6,7 +6,7 @@ The workflow supplies the outline. To see the whole command, for example:
 
 from argparse import ArgumentParser, Namespace
 
-from mmtcheck.report import printed, table1
+from mmtcheck.report import controls, printed, table1
 from mmtcheck.report.outline import Outline
 from mmtcheck.steps.options import add_output, add_settings, settings_of
 from mmtcheck.storage.tsv import write_tsv
@@ -22,4 +22,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     pronouns = load_pronouns(settings_of(args).words.pronouns)
     write_tsv(args.output / "table1.tsv", table1.HEADER, list(table1.table1_rows(args.outline, pronouns)))
-    printed.write_tables(args.output, args.outline.findings())
+    findings = args.outline.findings()
+    printed.write_tables(args.output, findings)
+    write_tsv(args.output / "controls.tsv", controls.HEADER, controls.rows(findings))

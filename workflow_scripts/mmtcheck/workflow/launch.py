@@ -52,6 +52,8 @@ def shell_prefix(session: Session) -> str:
 def closing_words(plan: Plan, targets: Iterable[str]) -> str:
     """Table 2, and where to go from here."""
     table = Path(plan.folder, "table2.md")
+    if f"{plan.folder}/ambiguity.tsv" in targets and (answer := Path(plan.folder, "ambiguity.txt")).exists():
+        return f"\n{read_lines(answer)[0]}\nThe plot is {plan.folder}/plots/ambiguity.svg."
     if not table.exists() or f"{plan.folder}/table2.tsv" not in targets:
         return ""
     lines = ["", *read_lines(table), "", f"Results are in {plan.folder}/. Open {plan.folder}/report.html first."]

@@ -19,6 +19,14 @@ def _outcomes(references: References, line: int, translations: list[str]) -> lis
     return [[male, male and said is wanted, not male, not male and said is wanted, said is None] for said in stated]
 
 
+@by_sentence
+def _male_and_stated(references: References, line: int, translations: list[str]) -> list[list[bool]]:
+    """Of the translation, and then of the reference."""
+    wanted = references.genders[line]
+    stated = (references.gender(text) if wanted else None for text in translations)
+    return [[said is Gender.MALE, bool(said), wanted is Gender.MALE, bool(wanted)] for said in stated]
+
+
 def _without_leaks(references: References, runs: Sequence[Run]) -> list[Counts]:
     if references.leaks is None:
         return [{} for _ in runs]
@@ -67,6 +75,15 @@ GENDER_DETAILS = [
         _share([UNDETERMINED], [MALE, FEMALE]),
         "details",
         meaning="translations that should state one gender and do not",
+    ),
+    Metric(
+        "male_bias",
+        "male bias, points",
+        _male_and_stated,
+        lambda sums: percent(sums[..., 0], sums[..., 1]) - percent(sums[..., 2], sums[..., 3]),
+        "details",
+        meaning="the male share of the translations that state a gender, minus that of the references",
+        is_percent=False,
     ),
     Metric("gender_accuracy_without_leaks", "gender accuracy without leaks", _without_leaks, _accuracy, "details"),
 ]

@@ -15,7 +15,9 @@ from mmtcheck.nmt.model import Transformer
 BackwardPass = tuple[Tensor, int]
 
 
-def batch_loss(network: Transformer, batch: Batch, smoothing: float, word_dropout: float = 0, feature_dropout: float = 0) -> Tensor:
+def batch_loss(
+    network: Transformer, batch: Batch, smoothing: float, word_dropout: float = 0, feature_dropout: float = 0
+) -> Tensor:
     """Summed over the batch's target tokens."""
     with mixed_precision(network.device):
         text = network.encode(drop_words(batch.source, word_dropout), batch.source_packing)

@@ -78,7 +78,8 @@ class Fairseq:
             criterion="label_smoothed_cross_entropy", label_smoothing=recipe.label_smoothing,
             optimizer="adam", adam_betas=recipe.adam_betas, lr=recipe.learning_rate, lr_scheduler="inverse_sqrt",
             warmup_init_lr=recipe.initial_learning_rate, warmup_updates=recipe.warmup_updates,
-            max_tokens=recipe.batch_tokens, patience=recipe.patience, max_epoch=recipe.max_epochs, seed=card.seed,
+            max_tokens=recipe.batch_tokens, max_update=recipe.updates, seed=card.seed,
+            **({} if recipe.updates else {"patience": recipe.patience, "max_epoch": recipe.max_epochs}),
             save_dir=self.folder, keep_last_epochs=recipe.average_last, log_format="json",
         )  # fmt: skip
 

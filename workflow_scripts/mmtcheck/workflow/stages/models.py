@@ -1,14 +1,18 @@
 """From sentence pairs to models, translations and scores."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
-from mmtcheck.settings.sections import TRAINED_WITH
+from mmtcheck.evaluation.controls import find_twins
+from mmtcheck.settings.sections import TRAINED_WITH, Training
 from mmtcheck.systems.interface import Needs
 from mmtcheck.text.hidden_words import word_file
 from mmtcheck.workflow.corpus_files import CACHE, MAIN
 from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.resources import Hardware
 from mmtcheck.workflow.stage import CORPUS, RUN, Job, Stage, files, given, paced, settings_flag
+
+TRAINING, DECODING = Hardware(4000, gpu=True, engine=True), Hardware(4000, 30, gpu=True, engine=True)
 
 
 def _gender_words(plan: Plan) -> dict[str, str | None]:
@@ -17,30 +21,42 @@ def _gender_words(plan: Plan) -> dict[str, str | None]:
     return {"pronouns": words.pronouns, "nouns": words.nouns if with_nouns else None}
 
 
-@Stage(RUN, ["model/model.safetensors", "model/history.tsv"], Hardware(4000, gpu=True, engine=True))
-def train(plan: Plan, corpus: str, system: str, seed: str) -> Job:
-    """Train until early stopping. Checkpoints lie beside the model, undeclared, to outlive a kill."""
-    sources, definition = plan.corpora[corpus], plan.settings.system_definitions[system]
+def training_job(plan: Plan, corpus: str, system: str, seed: str, text: str, recipe: Training) -> Job:
+    definition = plan.settings.system_definitions[system]
     shape = plan.settings.model.model_dump(exclude=set() if definition.fusion == "gated" else {"gate"})
     chosen = {system: definition.model_dump(include=TRAINED_WITH)}
-    inputs = [sources.data("text/subwords.tsv"), sources.data("text/codec.json"), *plan.system(system).files()]
-    arguments = [sources.data("text"), "--system", system, "--seed", seed]
+    inputs = [f"{text}/subwords.tsv", f"{text}/codec.json", *plan.system(system).files()]
+    arguments = [text, "--system", system, "--seed", seed]
     if Needs.FEATURES in plan.system(system).needs:
-        inputs.append(sources.feature_index(MAIN))
+        inputs.append(plan.corpora[corpus].feature_index(MAIN))
         arguments += ["--features", inputs[-1]]
-    return Job(inputs, arguments + settings_flag(plan, "engine", "training", model=shape, system_definitions=chosen))
+    return Job(
+        inputs, arguments + settings_flag(plan, "engine", training=recipe, model=shape, system_definitions=chosen)
+    )
 
 
-@Stage(RUN, ["translations/"], Hardware(4000, 30, gpu=True, engine=True), flags=paced("asking"), version=2)
+def decoding_job(plan: Plan, corpus: str, system: str, run: str, sets: Mapping[str, str]) -> Job:
+    """With the model that was trained in the folder `run`."""
+    folders, model = [plan.test_folder(corpus, name) for name in sets], f"{run}/model/model.safetensors"
+    sees = Needs.FEATURES in plan.system(system).needs
+    indexes = [plan.corpora[corpus].feature_index(part) for part in sets.values() if sees]
+    arguments = ["--model", model, "--test", *folders, "--features", *indexes]
+    return Job([model, *folders, *dict.fromkeys(indexes)], arguments + settings_flag(plan, "engine", "search"))
+
+
+@Stage(RUN, ["model/model.safetensors", "model/history.tsv"], TRAINING)
+def train(plan: Plan, corpus: str, system: str, seed: str) -> Job:
+    """Train until early stopping. Checkpoints lie beside the model, undeclared, to outlive a kill."""
+    return training_job(plan, corpus, system, seed, plan.corpora[corpus].data("text"), plan.settings.training)
+
+
+@Stage(RUN, ["translations/"], DECODING, flags=paced("asking"), version=2)
 def decode(plan: Plan, corpus: str, system: str, seed: str) -> Job:
     """Translate every test set under every condition."""
     sets, sources, chosen = plan.test_sets(corpus, system), plan.corpora[corpus], plan.system(system)
-    folders = [plan.test_folder(corpus, name) for name in sets]
     if Needs.TRAINING in chosen.needs:
-        model = f"{plan.run_folder(corpus, system, seed)}/model/model.safetensors"
-        indexes = [sources.feature_index(part) for part in sets.values() if Needs.FEATURES in chosen.needs]
-        arguments = ["--model", model, "--test", *folders, "--features", *indexes]
-        return Job([model, *folders, *dict.fromkeys(indexes)], arguments + settings_flag(plan, "engine", "search"))
+        return decoding_job(plan, corpus, system, plan.run_folder(corpus, system, seed), sets)
+    folders = [plan.test_folder(corpus, name) for name in sets]
     photos = [files(sources.photos(part)) for part in sets.values()]
     arguments = ["--system", system, "--test", *folders, "--lang", sources.languages[1], "--cache", CACHE]
     arguments += [word for own in photos for word in ("--photos", *own)]
@@ -65,7 +81,7 @@ def test_set(plan: Plan, corpus: str, test_set: str) -> Job:
     )
 
 
-@Stage(CORPUS, ["evaluation.json"], Hardware(4000, 30), version=2)
+@Stage(CORPUS, ["evaluation.json"], Hardware(4000, 30), version=3)
 def evaluate(plan: Plan, corpus: str) -> Job:
     """Score all runs of a corpus, with intervals and verdicts."""
     sources, words = plan.corpora[corpus], _gender_words(plan)
@@ -95,4 +111,6 @@ def evaluate(plan: Plan, corpus: str) -> Job:
             inputs.append(run.folder)
     if text_only := [run.system for run in runs if plan.systems[run.system].needs == Needs.TRAINING]:
         arguments += ["--baseline", text_only[0]]
+    for kind, *pair in find_twins({name: system.definition for name, system in plan.systems.items()}):
+        arguments += [f"--{kind.replace('_', '-')}", *pair]
     return Job(inputs, arguments)

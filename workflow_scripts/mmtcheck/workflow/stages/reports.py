@@ -14,7 +14,18 @@ PLOTS = ["awareness", "learning_curves"]
 # How the work is done, which is no part of what comes out.
 UNREPORTED = {
     **dict.fromkeys(
-        ["compute", "asking", "cluster", "fairseq", "public_files", "bitexts", "bitext_definitions", "eflomal"], True
+        [
+            "ambiguity",
+            "compute",
+            "asking",
+            "cluster",
+            "fairseq",
+            "public_files",
+            "bitexts",
+            "bitext_definitions",
+            "eflomal",
+        ],
+        True,
     ),
     "download": {"timeout", "threads", "per_host", "retries", "retry_failed"},
     "backtranslation": {"threads", "requests_per_second", "timeout", "retries"},
@@ -54,7 +65,12 @@ def _outline(plan: Plan) -> tuple[list[str], Outline]:
     return inputs, Outline(study=plan.settings.study, labels=labels, rules=plan.settings.evaluation, corpora=corpora)
 
 
-@Stage(STUDY, ["table1.tsv", "table2.tsv", "table2.md", "table2.tex", "scores.tsv"], category="Tables", version=2)
+@Stage(
+    STUDY,
+    ["table1.tsv", "table2.tsv", "table2.md", "table2.tex", "scores.tsv", "controls.tsv"],
+    category="Tables",
+    version=2,
+)
 def tables(plan: Plan) -> Job:
     """The paper's Tables 1 and 2, and every score behind them."""
     inputs, outline = _outline(plan)
@@ -67,7 +83,7 @@ def tables(plan: Plan) -> Job:
     STUDY,
     ["report.html", *(f"plots/{name}.{kind}" for name in PLOTS for kind in ("svg", "pdf"))],
     category="Report",
-    version=2,
+    version=3,
 )
 def report(plan: Plan) -> Job:
     """One page with the verdicts and their evidence, and its plots as files."""
