@@ -19,8 +19,8 @@ ASCII_LETTERS_ONLY = bytes(code if bytes([code]).isalpha() else ord(" ") for cod
 BUILT_IN = Path(__file__).parent / "wordlists"
 IRREGULAR_PLURALS = {"child": "children", "person": "people", "wife": "wives", "man": "men"}
 ANIMALS = frozenset(
-    ["dog", "puppy", "pup", "doggy", "canine", "hound", "greyhound", "terrier", "poodle", "retriever", "labrador"]
-    + ["collie", "beagle", "bulldog", "cat", "kitten", "horse", "pony", "bird", "squirrel", "animal"]
+    "dog puppy pup doggy canine hound greyhound terrier poodle retriever labrador collie beagle bulldog "  # noqa: SIM905
+    "cat kitten horse pony bird squirrel animal".split()
 )
 
 
