@@ -104,3 +104,16 @@ def test_the_authors_release_and_no_member_lands_outside(mmtcheck, tmp_path):
 def test_a_word_is_a_run_of_letters_in_any_script():
     assert words_of("He's HER_2nd hero") == ["he", "s", "her", "nd", "hero"]
     assert words_of("He's HER_2nd héro") == ["he", "s", "her", "nd", "héro"]
+
+
+def test_a_pronoun_that_may_be_an_animal_s_is_dropped_on_request(mmtcheck):
+    kept = ["A man walks his dog.", "She runs."]
+    write("a.txt", "A dog wags his tail.", *kept, "Two puppies follow her.")
+    mmtcheck("filter", "a.txt", "--keep", "one_gender", "--drop-animals", "-o", "kept.tsv")
+    assert [row["caption"] for row in table("kept.tsv")] == kept
+
+
+def test_a_held_out_caption_that_training_has_too_is_dropped_on_request(mmtcheck):
+    rows = ["He runs.\t1.jpg\ttrain", "he runs .\t2.jpg\ttest", "She runs.\t2.jpg\ttest", "He naps.\t3.jpg\tvalid"]
+    mmtcheck("split", write("a.tsv", "caption\timage\tsplit", *rows), "--drop-repeated", "-o", "split.tsv")
+    assert [row["caption"] for row in table("split.tsv")] == ["He runs.", "She runs.", "He naps."]

@@ -11,14 +11,14 @@ from mmtcheck.nmt.fusion import features_read_by
 from mmtcheck.nmt.training import train
 from mmtcheck.nmt.translation import translate
 from mmtcheck.settings.sections import PUBLISHED_FEATURES, Search
-from mmtcheck.vision.features import FeatureIndex, ImageFeatures, Shard
+from mmtcheck.vision.features import FeatureIndex, ImageFeatures, Noise, Shard
 from support.models import CELLS, CPU, IMAGE_WIDTH, card_for, copy_task
 
 PHOTOS, HELD_OUT = 1000, 200
 HE, SHE = 4, 5
 
 
-def accuracy(fusion, shuffled):
+def accuracy(fusion, shuffled=False, kind=ImageFeatures):
     rng = np.random.default_rng(0)
     female = rng.random(PHOTOS) < 0.5
     grid = rng.normal(size=(PHOTOS, CELLS, IMAGE_WIDTH))
@@ -36,7 +36,7 @@ def accuracy(fusion, shuffled):
     test, training = examples[:HELD_OUT], examples[HELD_OUT:]
     recipe = {"batch_tokens": 256, "warmup_updates": 20, "learning_rate": 0.01, "max_epochs": 5, "average_last": 1}
     card = card_for(fusion, model={"encoder_layers": 1, "decoder_layers": 1}, **recipe)
-    images, network = ImageFeatures(Path("index.json"), features_read_by(card.system)), card.build().eval()
+    images, network = kind(Path("index.json"), features_read_by(card.system)), card.build().eval()
     network.load_state_dict(train(card, training, training[:20], images, Checkpoints(Path(), "0" * 16, 1), CPU)[0])
 
     own = {"own": lambda numbers: images.read([test[number].image for number in numbers])}
@@ -52,3 +52,10 @@ def test_a_fusion_learns_what_only_the_image_tells(fusion):
 @pytest.mark.parametrize("fusion", ["gated", "concat"])
 def test_with_shuffled_features_it_is_left_to_guess(fusion):
     assert accuracy(fusion, shuffled=True) < 0.65
+
+
+def test_the_control_sees_nothing_as_each_photo_has_noise_of_its_own():
+    assert accuracy("gated", kind=Noise) < 0.65
+    first, other, again = Noise(Path("index.json"), "grid").read(["1", "2", "1"])
+    assert (first.tolist() == again.tolist(), first.tolist() == other.tolist()) == (True, False)
+    assert first.std() == pytest.approx(1, abs=0.1)

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from mmtcheck.errors import StepError
+from mmtcheck.nmt.batching import drop_channels
 from mmtcheck.nmt.checkpoints import Checkpoints
 from mmtcheck.nmt.training import should_stop, train
 from mmtcheck.nmt.translation import translate
@@ -85,3 +86,15 @@ def test_a_loss_that_turns_nan_is_named_and_leaves_no_checkpoint():
     with pytest.raises(StepError, match=r"NaN.*epoch 1.*learning_rate"):
         trained(card_for(learning_rate=1e30, warmup_updates=1, batch_tokens=32), ".")
     assert not list(Path().rglob("*.safetensors"))
+
+
+def test_a_fixed_number_of_updates_ends_within_an_epoch_whatever_the_patience():
+    _, history = trained(card_for(batch_tokens=64, updates=11, patience=1, max_epochs=1), ".")
+    assert [epoch.updates for epoch in history] == [4, 8, 11]
+
+
+def test_feature_dropout_takes_a_channel_from_all_cells_of_a_photo_and_keeps_the_mean():
+    dropped = drop_channels(torch.ones(50, 4, 200, dtype=torch.float16), 0.75)
+    assert (dropped == dropped[:, :1]).all()
+    assert not (dropped == dropped[:1]).all()
+    assert (set(dropped.unique().tolist()), dropped.mean().item()) == ({0, 4}, pytest.approx(1, abs=0.05))

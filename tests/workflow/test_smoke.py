@@ -111,3 +111,16 @@ def test_planning_a_study_never_imports_torch():
     check = "import sys; from mmtcheck.workflow import launch, rule, stages; "
     check += "sys.exit('torch' in sys.modules or 'numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_the_sweep_and_the_controls_run_on_any_corpus(smoke):
+    sweep = "ambiguity={counts: [20, 40], shares: [50, 100], updates: 5, seeds: [1]}"
+    copy, targets = Path(shutil.copytree(smoke, "copy")), ["results/ambiguity.tsv", "results/table2.tsv"]
+    said = snakemake(copy, *targets, *SMOKE, sweep, "systems=[gated,gated_wd,gated_noise]")
+    assert "twice the count of ambiguous examples adds" in said
+    cells = [(row["count"], row["share"], row["sentences"]) for row in table(copy / "results/ambiguity.tsv")]
+    assert cells == [("20", "50", "40"), ("20", "100", "20"), ("40", "50", "80"), ("40", "100", "40")]
+    assert table(copy / "results/smoke/synthetic/ambiguity/40-50/seed1/model/history.tsv")[-1]["updates"] == "5"
+    assert {row["twin"] for row in table(copy / "results/smoke/controls.tsv")} == {"gated", "gated_noise"}
+    page = (copy / "results/smoke/report.html").read_text()
+    assert all(text in page for text in ("against Gated Fusion on Noise", "Word Dropout, against Gated", "male bias"))
