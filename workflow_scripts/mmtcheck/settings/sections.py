@@ -56,7 +56,7 @@ Language = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z_-]*$")]
 
 WordChoice = str | Annotated[list[str], Field(min_length=1)]
 DOWNLOAD = "download"
-TRAINED_WITH = {"fusion", "word_dropout", "feature_dropout", "noise"}
+TRAINED_WITH = {"fusion", "word_dropout", "feature_dropout", "unit_features", "noise"}
 PUBLISHED_FILES = {"pooled": "-avgpool.npy", "grid": "-res4frelu.npy"}
 
 
@@ -165,6 +165,7 @@ class SystemDefinition(Section):
     fusion: Annotated[str, AfterValidator(_check_fusion)] | None = None
     word_dropout: Share = 0
     feature_dropout: Annotated[float, Field(ge=0, le=0.9)] = optional(0)
+    unit_features: bool = optional(False)
     noise: bool = optional(False)
     outputs: str | None = None
     model: str | None = None
@@ -186,9 +187,13 @@ class SystemDefinition(Section):
             given := self.model_dump(exclude_defaults=True).keys() - {*TRAINED_WITH, "outputs", "label"}
         ):
             raise ValueError(f"{min(given)} goes with a model")
-        if self.fusion in (None, "none") and (self.feature_dropout or self.noise):
-            raise ValueError(f"{'noise' if self.noise else 'feature_dropout'} goes with a fusion that reads images")
+        if self.fusion in (None, "none") and self.feature_options:
+            raise ValueError(f"{self.feature_options[0]} goes with a fusion that reads images")
         return self
+
+    @property
+    def feature_options(self) -> list[str]:
+        return [name for name in ("feature_dropout", "unit_features", "noise") if getattr(self, name)]
 
 
 class Asking(Section):
@@ -462,8 +467,8 @@ class StudySettings(Settings):
                 if name not in defined:
                     raise ValueError(f"there is no {kind} '{name}'. {suggest(name, defined)}")
         for name in self.systems if self.engine == "fairseq" else []:
-            if (system := self.system_definitions[name]).feature_dropout or system.noise:
-                raise ValueError(f"the system '{name}' has feature_dropout or noise, which fairseq cannot run")
+            if (system := self.system_definitions[name]).feature_options:
+                raise ValueError(f"the system '{name}' has {system.feature_options[0]}, which fairseq cannot run")
             if ":" in (system.fusion or ""):
                 raise ValueError(f"the system '{name}' has a fusion of your own, which fairseq cannot run")
         for key in ("corpora", "systems", "seeds", "bitexts"):

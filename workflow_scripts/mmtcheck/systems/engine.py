@@ -116,7 +116,7 @@ class Engine:
             raise InputError(
                 f"The fusion '{definition.fusion}' reads images. Give --features, or to a trained model --photos."
             )
-        return (Noise if definition.noise else ImageFeatures)(self.supplies.features, kind)
+        return (Noise if definition.noise else ImageFeatures)(self.supplies.features, kind, definition.unit_features)
 
     @cached_property
     def _model_images(self) -> ImageFeatures | None:

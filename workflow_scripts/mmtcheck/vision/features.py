@@ -58,12 +58,18 @@ class FeatureIndex:
         return cls(Features(**stored["encoder"]), photos)
 
 
+def of_unit_length(features: np.ndarray) -> np.ndarray:
+    """ResNet-50's pooled vectors have a length near 28, which at a high learning rate shuts a gate for good."""
+    exact = features.astype(np.float32)
+    return (exact / np.linalg.norm(exact, axis=-1, keepdims=True).clip(1e-6)).astype(np.float16)
+
+
 class ImageFeatures:
     """One kind of features for a list of photos, read a batch at a time."""
 
-    def __init__(self, index_path: Path, kind: FeatureKind) -> None:
+    def __init__(self, index_path: Path, kind: FeatureKind, unit_length: bool = False) -> None:
         self.index = FeatureIndex.load(index_path)
-        self.index_path, self._kind = index_path, kind
+        self.index_path, self._kind, self._unit_length = index_path, kind, unit_length
         # Each mapping holds a file open, and a process may have about 1,000.
         self._mapped = lru_cache(maxsize=400)(self._map)
         self.shape = self._view(next(iter(self.index.photos)))[1].shape
@@ -79,6 +85,11 @@ class ImageFeatures:
         return batch
 
     def read_into(self, batch: np.ndarray, names: Sequence[str]) -> None:
+        self._fill(batch, names)
+        if self._unit_length:
+            batch[:] = of_unit_length(batch)
+
+    def _fill(self, batch: np.ndarray, names: Sequence[str]) -> None:
         for position, name in enumerate(names):
             mapping, batch[position] = self._view(name)
             # The pages stay in the system's cache, but no longer count as this job's memory.
@@ -105,7 +116,7 @@ class ImageFeatures:
 class Noise(ImageFeatures):
     """A control (Wu et al. 2021). Each photo has Gaussian noise of its own, as easy to memorise as its features."""
 
-    def read_into(self, batch: np.ndarray, names: Sequence[str]) -> None:
+    def _fill(self, batch: np.ndarray, names: Sequence[str]) -> None:
         for position, name in enumerate(names):
             chance = np.random.default_rng(int.from_bytes(hashlib.sha256(name.encode()).digest()))
             batch[position] = chance.standard_normal(self.shape, np.float32)
