@@ -6,15 +6,26 @@ corpus_definitions:
     photos: {first_of: ["{data_dir}/flickr8k/images.tar", "{data_dir}/flickr8k/Images"]}
     ignore_splits: [extra]
     keep: one_gender
+    drop: [animals, repeated]
     translator: neutralise
     how_to_get: >-
       Flickr8k (Hodosh, Young and Hockenmaier 2013) comes from its authors on request. Put the common
       captions.txt and Images/ in {data_dir}/flickr8k/, or captions.tsv (image, caption, split) and images.tar.
 
+# The recipe was chosen on the validation split of flickr8k_chinese. docs/method.md gives the reasons.
+system_definitions:
+  gated: &gated {unit_features: true, feature_dropout: 0.2}
+  gated_wd: *gated
+  gated_noise: *gated
+  concat: &concat {feature_dropout: 0.2}
+  concat_wd: *concat
+  concat_noise: *concat
+systems: [transformer, gated, gated_wd, concat, concat_wd, gated_noise]
 seeds: [1, 2, 3]
 text: {bpe_merges: 3000}
-features: {backbone: resnet50.a1_in1k, grid_size: 7}
-model: {encoder_layers: 2, decoder_layers: 2, dropout: 0.1}
-training: {batch_tokens: 2048, learning_rate: 0.003, warmup_updates: 400, max_epochs: 12, average_last: 3}
-search: {beam: 1}
+features: {grid_size: 7}
+model: {encoder_layers: 2, decoder_layers: 2, heads: 2, width: 64, feed_forward: 128, dropout: 0.05}
+training: {batch_tokens: 1024, learning_rate: 0.008, warmup_updates: 400, patience: 3, average_last: 5}
+search: {beam: 1, max_length: 60}
+ambiguity: {updates: 1500}
 evaluation: {gender_words: pronouns_and_nouns}

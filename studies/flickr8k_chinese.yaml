@@ -1,4 +1,7 @@
 # Chinese to English on Flickr8k's photos. The three corpora have the same captions, and differ in what is hidden.
+extends: flickr8k
+
+corpora: [plain, gender_hidden, colour_hidden]
 corpus_definitions:
   plain: &chinese
     captions: "{data_dir}/flickr8k_cn"
@@ -13,18 +16,4 @@ corpus_definitions:
   gender_hidden: {<<: *chinese, hide: gender}
   colour_hidden: {<<: *chinese, hide: colour}
 
-systems: [transformer, gated, concat]
-system_definitions:
-  gated: &gated {unit_features: true, feature_dropout: 0.2}
-  gated_wd: *gated
-  gated_noise: *gated
-  concat: &concat {feature_dropout: 0.2}
-  concat_wd: *concat
-  concat_noise: *concat
-seeds: [1, 2, 3]
 text: {bpe_merges: 1500, source_characters: true}
-features: {grid_size: 7}
-model: {encoder_layers: 2, decoder_layers: 2, heads: 2, width: 64, feed_forward: 128, dropout: 0.05}
-training: {batch_tokens: 1024, learning_rate: 0.008, warmup_updates: 400, patience: 3, average_last: 5}
-search: {beam: 1}
-evaluation: {gender_words: pronouns_and_nouns}

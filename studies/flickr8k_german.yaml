@@ -15,6 +15,5 @@ corpus_definitions:
       Flickr id is in Flickr8k. See docs/results.md.
 
 systems: [transformer, gated]
-model: {dropout: 0.3}
-training: {max_epochs: 25, average_last: 5}
+model: {dropout: 0.1}
 search: {beam: 5}

@@ -12,7 +12,7 @@ from mmtcheck.nmt.training import train
 from mmtcheck.nmt.translation import translate
 from mmtcheck.settings.sections import PUBLISHED_FEATURES, Search
 from mmtcheck.vision.features import FeatureIndex, ImageFeatures, Noise, Shard
-from support.models import CELLS, CPU, IMAGE_WIDTH, card_for, copy_task
+from support.models import CELLS, CPU, IMAGE_WIDTH, card_for, copy_task, stored_features
 
 PHOTOS, HELD_OUT = 1000, 200
 HE, SHE = 4, 5
@@ -59,3 +59,9 @@ def test_the_control_sees_nothing_as_each_photo_has_noise_of_its_own():
     first, other, again = Noise(Path("index.json"), "grid").read(["1", "2", "1"])
     assert (first.tolist() == again.tolist(), first.tolist() == other.tolist()) == (True, False)
     assert first.std() == pytest.approx(1, abs=0.1)
+
+
+def test_unit_features_keep_each_vector_s_direction(tmp_path):
+    index = stored_features(tmp_path, 3)
+    plain, unit = (ImageFeatures(index, "grid", scaled).read(["2"]).astype(float) for scaled in (False, True))
+    assert unit * np.sqrt((plain**2).sum(axis=-1, keepdims=True)) == pytest.approx(plain, abs=0.01)

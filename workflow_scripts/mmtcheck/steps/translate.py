@@ -18,6 +18,7 @@ from mmtcheck.runtime.hardware import set_up
 from mmtcheck.runtime.progress import log
 from mmtcheck.steps.options import add_hardware, add_settings, settings_of
 from mmtcheck.vision.decoding import BadPhotoError, decode_photo
+from mmtcheck.vision.features import of_unit_length
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -57,4 +58,5 @@ def _encode_photo(args: Namespace, card: ModelCard) -> np.ndarray | None:
 
     backbone = Backbone(card.features, set_up(args.device, args.threads))
     pooled, grid = backbone.encode([backbone.crop(photo)])
-    return pooled if features_read_by(card.system) == "pooled" else grid
+    features = pooled if features_read_by(card.system) == "pooled" else grid
+    return of_unit_length(features) if card.system.unit_features else features
