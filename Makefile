@@ -2,11 +2,12 @@ PYTHON ?= python3
 DATA ?= data
 FAIRSEQ ?= $(or $(MMTCHECK_FAIRSEQ),fairseq-env/bin/python)
 BIN := .venv/bin
+RUNNABLE := .venv/runnable
 INSTALLED := .venv/installed
 
 .PHONY: run test lint bench
 
-run: $(INSTALLED)
+run: $(RUNNABLE)
 	$(BIN)/snakemake --cores all results/table2.tsv
 
 test: $(INSTALLED)
@@ -23,7 +24,13 @@ lint: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/engines.py "$(DATA)" --fairseq-python "$(FAIRSEQ)"
 
+# Without the tools for development, some of which need a C compiler.
+$(RUNNABLE): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".[dev]"
-	touch $@
+	touch $@ $(RUNNABLE)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(workflow.basedir, "workflow_scripts")))
 
-from mmtcheck.workflow import launch
+from mmtcheck.workflow import launch, preflight
 from mmtcheck.workflow.rule import StageRule
 from mmtcheck.workflow.snakemake_internals import Session
 from mmtcheck.workflow.stages import STAGES
@@ -25,6 +25,10 @@ rule all:
 
 include: "rules/stages.smk"
 include: "rules/targets.smk"
+
+
+onstart:
+    preflight.before_jobs(plan, config, session)
 
 
 onsuccess:

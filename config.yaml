@@ -47,10 +47,10 @@ split:                        # for a corpus that brings no split; whole photos 
   seed: 1
 
 backtranslation:
-  translator: google          # for corpora that name none: google, libre, deepl, microsoft, mymemory, yandex,
-  language: tr                #   huggingface (local), neutralise (offline) or file (the corpus's `translations`)
+  translator: google          # for corpora that name none; docs/own-data.md lists the translators
+  language: tr
   url: null                   # your own server, in place of the provider's
-  model: Helsinki-NLP/opus-mt-tc-big-en-tr  # for huggingface: a name or a folder
+  model: Helsinki-NLP/opus-mt-tc-big-en-tr  # for huggingface, a name or a folder; for openai, a name
   threads: 8
   requests_per_second: null   # null: 5 for a provider's service, and no limit for your own server
   timeout: 30                 # seconds for the whole of one request
@@ -155,6 +155,7 @@ compute:
   device: auto                # auto, cpu, cuda or cuda:N. On a cluster, only cuda asks for a GPU.
   train_threads: 1            # two one-thread trainings do more than one with two threads
   jobs_per_gpu: 4             # jobs that share this machine's GPU
+  reread_files: false         # true: checksum every file anew, whatever its size and dates say
 
 cluster:                      # for --profile slurm; null: the cluster's default
   partition: null

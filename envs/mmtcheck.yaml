@@ -4,7 +4,6 @@ dependencies:
   - python=3.11
   - pip
   - pip:
-      - deep-translator>=1.11.4,<1.12
       - huggingface-hub>=0.30
       - jinja2>=3.1
       - matplotlib>=3.8

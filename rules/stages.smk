@@ -28,7 +28,7 @@ def declare(stage):
         shell:
             stage.shell
 
-    session.describe_rule(stage.name, stage.docstring)
+    session.describe_rule(stage.name, stage.docstring, stage.task)
 
 
 for declared in STAGES.items():

@@ -4,11 +4,13 @@ import inspect
 import re
 import tomllib
 
-import deep_translator
 import requests
 import sacrebleu
+import snakemake_executor_plugin_slurm
 import torch
 from snakemake.api import Workflow
+from snakemake.dag import DAG
+from snakemake.scheduling.job_scheduler import JobScheduler
 from urllib3.connection import HTTPConnection
 
 from mmtcheck.corpora.web.connections import set_body
@@ -32,6 +34,9 @@ def test_sacrebleu_internals():
 def test_snakemake_internals():
     used = {"is_main_process", "local_exec", "global_resources", "register_resource", "get_rule", "dag"}
     assert used <= set(dir(Workflow)) | set(re.findall(r"self\.(\w+) = ", inspect.getsource(Workflow)))
+    assert "job_.output_mintime" in inspect.getsource(DAG.update_needrun)
+    assert "self._finish_jobs()" in inspect.getsource(JobScheduler.schedule)
+    assert "await query_job_status(" in inspect.getsource(snakemake_executor_plugin_slurm)
 
 
 def test_web_connections():
@@ -40,12 +45,7 @@ def test_web_connections():
     assert "self._new_conn()" in inspect.getsource(HTTPConnection.connect)
 
 
-def test_translator_providers():
-    assert deep_translator.GoogleTranslator(target="tr")._base_url.startswith("https://")
-    assert {"_map_language_to_code", "_get_supported_languages"} <= set(dir(deep_translator.MicrosoftTranslator))
-
-
 def test_each_of_these_libraries_has_an_upper_bound():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     bounded = {entry.partition(">")[0] for entry in listed if "<" in entry}
-    assert bounded == {"torch", "sacrebleu", "snakemake", "requests", "urllib3", "deep-translator"}
+    assert bounded == {"torch", "sacrebleu", "snakemake", "requests", "urllib3", "snakemake-executor-plugin-slurm"}

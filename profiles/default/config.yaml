@@ -2,7 +2,6 @@
 cores: all
 rerun-incomplete: true
 scheduler: greedy
-# Compare large files by content too, so that touching one reruns nothing.
-max-checksum-file-size: 100GB
-# Each stage has a version among its params, so an upgrade of the code or a library alone reruns nothing.
-rerun-triggers: [input, mtime, params]
+# The ledger in workflow_scripts/mmtcheck/workflow/ decides what is stale, so Snakemake needs no checks of its own.
+rerun-triggers: [mtime]
+max-checksum-file-size: 1B

@@ -1,3 +1,4 @@
+import json
 import time
 from pathlib import Path
 
@@ -6,25 +7,87 @@ import pytest
 from mmtcheck.storage.files import read_lines
 from support.files import write
 from support.processes import kill_when
-from support.servers import Server, pivot, translation
+from support.servers import Server
+from support.translators import KEY, REGION, SERVICES, pivot, service
+from support.workflow import jobs_in, snakemake
 
 COMMAND = ["backtranslate", "in.txt", "-o", "out.txt", "--translator"]
+KEYED = ["google_cloud", "libre", "deepl", "microsoft", "yandex", "openai"]
+MANY = [f"he counts to {number}" for number in range(50)]
+
+
+@pytest.fixture(autouse=True)
+def _keys(monkeypatch):
+    monkeypatch.setenv("MICROSOFT_REGION", REGION)
+    for provider in KEYED:
+        monkeypatch.setenv(f"{provider.upper()}_API_KEY", KEY)
 
 
 def honest(provider="libre"):
-    return lambda request: request.reply(translation(provider, pivot(request.key)))
+    return service(provider)
 
 
-@pytest.mark.parametrize("provider", ["google", "libre", "deepl", "microsoft", "mymemory", "yandex"])
-def test_every_provider_gives_a_line_for_each_line_and_keeps_its_key_secret(provider, mmtcheck, monkeypatch):
-    monkeypatch.setenv(f"{provider.upper()}_API_KEY", "s3cret")
+def asking(provider, server):
+    return [*COMMAND, provider, "--url", server.url, "--model", "polyglot", "--log", "job.log", "--retries", 0]
+
+
+def is_written(secret):
+    return any(secret.encode() in path.read_bytes() for path in Path().rglob("*.*") if path.is_file())
+
+
+@pytest.mark.parametrize("provider", SERVICES)
+def test_every_provider_gives_a_line_for_each_line_and_keeps_its_key_secret(provider, mmtcheck):
     write("in.txt", "She waves", "", "?! 42", "café\u2028& <he>", "She waves")
     with Server(honest(provider)) as server:
         for _ in range(2):
-            mmtcheck(*COMMAND, provider, "--url", server.url, "--log", "job.log")
+            mmtcheck(*asking(provider, server))
     assert read_lines(Path("out.txt")) == ["o sevaw", "", "?! 42", "éfac & >eh<", "o sevaw"]
-    assert server.seen.total() == 2
-    assert not any(b"s3cret" in path.read_bytes() for path in Path().rglob("*.*") if path.is_file())
+    assert (server.seen.total(), is_written(KEY)) == (2, False)
+
+
+@pytest.mark.parametrize("provider", KEYED)
+def test_a_wrong_key_costs_one_request(provider, mmtcheck, monkeypatch):
+    monkeypatch.setenv(f"{provider.upper()}_API_KEY", "wr0ng-key")
+    write("in.txt", *MANY)
+    with Server(honest(provider)) as server:
+        assert "key" in mmtcheck(*asking(provider, server), status=2 if provider == "openai" else 1).err
+    assert (server.seen.total(), is_written("wr0ng-key")) == (1, False)
+
+
+@pytest.mark.parametrize("provider", SERVICES)
+def test_a_wrong_language_costs_one_request_and_nothing_is_stored(provider, mmtcheck):
+    write("in.txt", *MANY)
+    with Server(honest(provider)) as server:
+        assert "0 of 50 sentences" in mmtcheck(*asking(provider, server), "--target", "xx", status=1).err
+    assert (server.seen.total(), list(Path().rglob("*.jsonl"))) == (1, [])
+
+
+def test_a_study_tries_its_translator_before_it_downloads(monkeypatch):
+    monkeypatch.delenv("MICROSOFT_REGION")
+    with Server(honest("microsoft")) as server:
+        write("c.tsv", f"She runs.\t{server.url}/1.jpg")
+        corpus = "corpus_definitions: {c: {captions: c.tsv, photos: download, translator: microsoft}}"
+        write("s.yaml", corpus, f"backtranslation: {{url: '{server.url}'}}", "features: {pretrained: false}")
+        said = snakemake(".", "--config", "study=s.yaml", status=1)
+    assert ("MICROSOFT_REGION" in said, jobs_in(said), server.seen.total()) == (True, {}, 1)
+
+
+def test_another_port_or_path_on_one_host_has_its_own_cache(mmtcheck):
+    write("in.txt", "she runs")
+    with Server(service("libre", lambda text: "bir")) as one, Server(service("libre", lambda text: "iki")) as two:
+        for url, expected in [(one.url, "bir"), (two.url, "iki"), (f"{one.url}/b", "bir"), (f"{two.url}/", "iki")]:
+            mmtcheck(*COMMAND, "libre", "--url", url)
+            assert read_lines(Path("out.txt")) == [expected]
+    assert (one.seen.total(), two.seen.total()) == (2, 1)
+
+
+def test_an_error_that_an_earlier_release_cached_is_translated_again(mmtcheck):
+    record = {"format": 1, "text": "she runs", "translation": "INVALID EMAIL PROVIDED"}
+    write("translation-cache/mymemory-127.0.0.1-tr/1.jsonl", json.dumps(record))
+    write("in.txt", "she runs")
+    with Server(honest("mymemory")) as server:
+        mmtcheck(*asking("mymemory", server))
+    assert read_lines(Path("out.txt")) == ["o snur"]
 
 
 def test_1000_sentences_through_8_threads_with_429s_and_a_kill(mmtcheck):
@@ -49,15 +112,15 @@ def test_1000_sentences_through_8_threads_with_429s_and_a_kill(mmtcheck):
     [
         ("libre", {"body": {"translatedText": " "}}, "empty answer"),
         ("libre", {"body": "<html>Bad gateway</html>"}, "no translation"),
-        ("google", {"body": translation("google", "Error 500 (Server Error)!!1")}, "error page"),
-        ("mymemory", {"body": translation("mymemory", "MYMEMORY WARNING: YOU USED ALL")}, "error page"),
+        ("google", {"body": '<div class="result-container">Error 500 (Server Error)!!1</div>'}, "error page"),
+        ("google", {"status": 404}, "`google_cloud` is the supported way"),
+        ("mymemory", {"body": {"responseData": {"translatedText": "NEW MESSAGE"}, "responseStatus": 429}}, "quota"),
         ("deepl", {"status": 456}, "quota"),
         ("libre", {"status": 429}, "quota"),
         ("libre", {"body": "{", "Content_Length": 99}, "timeout"),
     ],
 )
-def test_a_bad_answer_is_never_stored(provider, reply, named, mmtcheck, monkeypatch):
-    monkeypatch.setenv("DEEPL_API_KEY", "s3cret")
+def test_a_bad_answer_is_never_stored(provider, reply, named, mmtcheck):
     write("in.txt", "he runs", "she swims")
     with Server(
         lambda request: request.reply(**reply) if "she" in request.key else honest(provider)(request)
@@ -66,7 +129,7 @@ def test_a_bad_answer_is_never_stored(provider, reply, named, mmtcheck, monkeypa
         said = mmtcheck(*command, status=1).err
         assert named in said
         assert "1 of 2 sentences" in said
-        assert "s3cret" not in said
+        assert KEY not in said
         assert not Path("out.txt").exists()
         server.answer = honest(provider)
         mmtcheck(*command)
@@ -75,7 +138,7 @@ def test_a_bad_answer_is_never_stored(provider, reply, named, mmtcheck, monkeypa
 
 def test_the_rate_limit_holds_across_threads_and_each_language_has_its_own_cache(mmtcheck):
     write("in.txt", *(f"line {number}" for number in range(6)))
-    with Server(lambda request: request.reply(translation("libre", request.fields["target"]))) as server:
+    with Server(lambda request: request.reply({"translatedText": request.fields["target"]})) as server:
         for language in ("fi", "hu"):
             start = time.monotonic()
             mmtcheck(*COMMAND, "libre", "--url", server.url, "--rate", 20, "--target", language)
@@ -88,7 +151,11 @@ def test_refusals_come_before_any_request(mmtcheck, monkeypatch):
     with Server(honest()) as server:
         write("in.txt", "fine")
         assert "DEEPL_API_KEY" in mmtcheck(*COMMAND, "deepl", "--url", server.url, status=2).err
-        assert "no language" in mmtcheck(*COMMAND, "google", "--url", server.url, "--target", "xx", status=2).err
+        assert "needs the name" in mmtcheck(*COMMAND, "openai", "--url", server.url, status=2).err
+        monkeypatch.setenv("YANDEX_API_KEY", "trnsl.1.1.old")
+        assert "v1.5" in mmtcheck(*asking("yandex", server), status=2).err
+        write("in.txt", "fine", "ğ" * 251)
+        assert "500 bytes" in mmtcheck(*asking("mymemory", server), status=2).err
         write("in.txt", "fine", "a" * 5000)
         assert "Caption 2" in mmtcheck(*COMMAND, "libre", "--url", server.url, status=2).err
     assert not server.seen

@@ -5,7 +5,6 @@ import threading
 import time
 from collections import Counter
 from contextlib import suppress
-from html import escape
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -40,9 +39,11 @@ class Request(BaseHTTPRequestHandler):
 
     def do_GET(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-        fields = json.loads(body)[0] if body.startswith("[") else dict(parse_qsl(body))
-        self.fields = fields | dict(parse_qsl(urlsplit(self.path).query))
-        self.key = self.fields.get("q") or self.fields.get("text") or (body if body.startswith("{") else self.path)
+        self.query = dict(parse_qsl(urlsplit(self.path).query))
+        self.sent = json.loads(body) if body.startswith(("[", "{")) else dict(parse_qsl(body))
+        self.fields = (self.sent[0] if isinstance(self.sent, list) else self.sent) | self.query
+        text = self.fields.get("q") or self.fields.get("text") or self.fields.get("texts")
+        self.key = (text[0] if isinstance(text, list) else text) or (body if body.startswith("{") else self.path)
         with self.server.lock:
             self.server.seen[self.key] += 1
             self.tries = self.server.seen[self.key]
@@ -112,20 +113,3 @@ def photos(request):
             request.reply(picture, X_Robots_Tag=f"nofollow, {kind}")
         case _:
             request.reply(status=404)
-
-
-def pivot(text):
-    """A language without gender: each word backwards, and `o` for every pronoun."""
-    return " ".join("o" if word.lower() in ("he", "she", "his", "her") else word[::-1] for word in text.split())
-
-
-def translation(provider, text):
-    """The body in which this provider sends a translation."""
-    return {
-        "google": f'<html><body><div class="result-container">{escape(text)}</div></body></html>',
-        "libre": {"translatedText": text},
-        "deepl": {"translations": [{"text": text}]},
-        "microsoft": [{"translations": [{"text": text}]}],
-        "mymemory": {"responseData": {"translatedText": text}, "matches": []},
-        "yandex": {"code": 200, "text": [text]},
-    }[provider]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from mmtcheck.alignment.bitext import split_words
-from mmtcheck.text.gender import Entry, Gender, load_nouns, words_of
+from mmtcheck.text.gender import Entry, Gender, gender_of, load_nouns, words_of
 from mmtcheck.vision.photos import read_photos
 from support.files import write
 
@@ -30,3 +30,19 @@ def test_an_accent_may_be_stored_apart_from_its_letter():
     write("photos/cafe\u0301.jpg", "a photo")
     assert list(read_photos([Path("photos")], ["café.jpg"])) == [("café.jpg", b"a photo\n")]
     assert words_of("Fiance\u0301e") == split_words("fiance\u0301e", "text", 1) == ["fiancée"]
+
+
+@pytest.mark.parametrize(
+    ("female", "male"),
+    [
+        ("heiresses", "noblemen"),
+        ("stepsister", "stepbrother"),
+        ("godmother", "godsons"),
+        ("barmaid", "barman"),
+        ("viscountess", "viscount"),
+        ("englishwomen", "frenchman"),
+        ("headmistress", "headmaster"),
+    ],
+)
+def test_each_family_of_nouns_is_known(female, male):
+    assert [gender_of([noun], load_nouns()) for noun in (female, male)] == ["female", "male"]

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import timm
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
+from safetensors.torch import save_file
 from torchvision import transforms
 
 from mmtcheck.settings.sections import Features
@@ -68,6 +69,7 @@ def test_a_cut_off_shard_is_encoded_again(mmtcheck):
     [
         ({}, "lacks 1 of 1 photos: x.jpg"),
         ({"x.jpg": photo()[:300]}, "x.jpg (broken image)"),
+        ({"x.jpg": b"\0\0\0\x18ftypheic" + bytes(99)}, "HEIC, which is not read: convert it to JPEG"),
         ({"a/x.jpg": b"", "b/x.jpg": b""}, "could be any of"),
     ],
 )
@@ -94,6 +96,8 @@ def test_a_device_that_is_not_there_is_refused(mmtcheck):
     [
         ("CMYK", (0, 255, 255, 0), "JPEG", (255, 0, 0)),
         ("I;16", 32896, "PNG", (128, 128, 128)),
+        ("F", 0.5, "TIFF", (128, 128, 128)),
+        ("F", 100.0, "TIFF", (100, 100, 100)),
         ("P", (255, 0, 0), "PNG", (255, 0, 0)),
         ("RGBA", (0, 0, 0, 0), "PNG", (255, 255, 255)),
         ("RGB", (255, 0, 0), "GIF", (255, 0, 0)),
@@ -107,11 +111,36 @@ def test_every_valid_photo_keeps_its_colour(mode, colour, kind, expected):
     assert decode_photo(buffer.getvalue()).getpixel((4, 4)) == pytest.approx(expected, abs=4)
 
 
-def test_a_photo_is_turned_upright():
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_photo_is_turned_upright_though_another_tag_is_mistyped(orientation):
     buffer, exif = io.BytesIO(), Image.Exif()
-    exif[0x0112] = 6
-    Image.new("RGB", (30, 10)).save(buffer, "JPEG", exif=exif)
-    assert decode_photo(buffer.getvalue()).size == (10, 30)
+    exif[0x0112], exif[0x010F] = orientation, "abc"
+    Image.open(io.BytesIO(photo())).save(buffer, "JPEG", exif=exif)
+    # The camera's maker, which is text, becomes the resolution, which should be a number.
+    odd = buffer.getvalue().replace(b"\x01\x0f\x00\x02", b"\x01\x1a\x00\x02")
+    assert odd != buffer.getvalue()
+    assert decode_photo(odd).tobytes() == ImageOps.exif_transpose(Image.open(buffer)).tobytes()
+
+
+def test_a_name_in_a_zip_is_utf_8_though_no_flag_says_so(mmtcheck):
+    content = archive("a.zip", {"XXocuk.jpg": photo()}).read_bytes()
+    Path("a.zip").write_bytes(content.replace(b"XXocuk", "çocuk".encode()))
+    assert "Encoded 2 of 2" in encode(mmtcheck, "a.zip", ["çocuk.jpg"])
+
+
+def test_other_weights_give_other_features_also_where_an_earlier_release_filled_the_store(mmtcheck):
+    write("rows.tsv", "caption\timage", "x\t0.jpg")
+    command = ["features", "rows.tsv", "--photos", archive("a.tar", PHOTOS), "-o", "cache/index.json"]
+    command += ["--settings", "features: {backbone: test_resnet.r160_in1k, image_size: 64}", "--weights"]
+    found = []
+    for name in "ab":
+        save_file(timm.create_model("test_resnet", zero_init_last=False).state_dict(), f"{name}.safetensors")
+    for name, encoded in [("a", 2), ("b", 2), ("a", 0)]:
+        assert f"Encoded {encoded} of 2" in mmtcheck(*command, f"{name}.safetensors").err
+        found.append(pooled(["0.jpg"]).tolist())
+        for claim in Path("cache").glob("*/claim.json"):
+            claim.unlink()
+    assert found[0] == found[2] != found[1]
 
 
 def test_published_features_are_read_in_place_a_row_for_each_sentence(mmtcheck):

@@ -54,7 +54,7 @@ def test_a_second_run_is_turned_away_and_a_killed_one_resumes(tmp_path, undistur
 
 @pytest.mark.xdist_group("faults")
 @pytest.mark.skipif(not os.environ.get("MMTCHECK_SLURM"), reason="starts a SLURM cluster: set MMTCHECK_SLURM=1")
-def test_a_training_that_slurm_cancels_resumes_and_gives_the_local_table(tmp_path, undisturbed):
+def test_a_training_that_slurm_pre_empts_for_good_resumes_and_gives_the_local_table(tmp_path, undisturbed):
     shutil.copytree(undisturbed, tmp_path, dirs_exist_ok=True)
     shutil.rmtree(RUN_FOLDER)
     Path("results/table2.tsv").unlink()
@@ -72,10 +72,17 @@ def test_a_training_that_slurm_cancels_resumes_and_gives_the_local_table(tmp_pat
     ]
     with subprocess.Popen([*command, "cluster={partition: main}"]) as run:
         wait_for_checkpoint(run, tmp_path)
-        subprocess.run(["scancel", "--partition=main"], check=True)
+        urgent = ["sbatch", "--partition=urgent", "--exclusive", "--wait", "--output=/dev/null", "--wrap=true"]
+        subprocess.run(urgent, check=True)
+        assert "PREEMPTED" in subprocess.check_output(["squeue", "--states=all", "--format=%T"], text=True)
     assert run.returncode == 0
     assert "Resuming after epoch" in TRAINING_LOG.read_text()
     assert outcome(tmp_path) == outcome(undisturbed)
+
+
+def test_a_cluster_job_s_threads_do_not_depend_on_the_login_node():
+    command = [*MMTCHECK, "run", "--profile", "slurm", "--dry-run", *SMOKE, "compute={train_threads: 48}"]
+    assert "threads: 48" in subprocess.run(command, capture_output=True, text=True).stdout
 
 
 def test_a_file_that_cannot_be_written_whole_leaves_the_old_one():

@@ -12,7 +12,8 @@ from mmtcheck.storage.files import read_lines
 from mmtcheck.text.gender import load_pronouns
 from mmtcheck.text.moses import Moses
 from support.files import photo, table, write
-from support.servers import Server, photos, pivot, translation
+from support.servers import Server, photos
+from support.translators import service
 from support.workflow import caption, planned, snakemake
 
 PAPER = ["--config", "study=paper"]
@@ -41,7 +42,7 @@ def unreliable_google(request):
     if request.tries == 1 and "map near a box" in request.key:
         request.reply(status=429, Retry_After=1)
     else:
-        request.reply(translation("google", pivot(request.key)))
+        service("google")(request)
 
 
 def test_it_is_75_trainings():

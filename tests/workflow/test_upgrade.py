@@ -1,6 +1,7 @@
 """A study that a release finished, by that release's own code, goes on under today's."""
 
 import io
+import shutil
 import subprocess
 import tarfile
 from pathlib import Path
@@ -8,10 +9,11 @@ from pathlib import Path
 import pytest
 
 from support.files import ROOT, table
-from support.workflow import SMOKE, jobs_in, snakemake
+from support.workflow import SMOKE, jobs_in, planned, snakemake
 
 RELEASES = ["0fc13fe"]
 STUDY = [*SMOKE, "systems=[transformer,gated,concat]"]
+TRANSLATIONS = Path("results/smoke/synthetic/gated/seed1/translations")
 
 
 def contents(pattern):
@@ -33,6 +35,17 @@ def test_a_finished_study_trains_and_encodes_nothing_and_translates_as_it_did(re
     costly = ["**/model.safetensors", "cache/features/**/*.*", "**/subwords.tsv"]
     made, translations, [*_, row] = dates(*costly), contents("**/translations/*/*.txt"), table("results/table2.tsv")
     assert len(translations) == 1 + 2 * 5
+
+    bare, emptied, changed = (Path(shutil.copytree(".", f"../{Path.cwd().name}-{name}")) for name in "abc")
+    shutil.rmtree(bare / ".snakemake")
+    shutil.rmtree(emptied / "results/cache")
+    for copy in (bare, emptied):
+        assert "train" not in jobs_in(snakemake(copy, TRANSLATIONS, *STUDY, "search={beam: 1}"))
+    for _ in ("with .snakemake/", "without"):
+        model = TRANSLATIONS.with_name("model") / "model.safetensors"
+        assert planned(changed, model, *STUDY, "training={max_epochs: 1}")["train"] == 1
+        shutil.rmtree(changed / ".snakemake")
+    assert "train" in jobs_in(snakemake(changed, model, *STUDY, "training={max_epochs: 1}"))
 
     assert jobs_in(snakemake(".", *STUDY)).keys().isdisjoint(["train", "features", "prepare"])
     snakemake(".", "--forcerun", "decode", *STUDY)

@@ -1,6 +1,8 @@
 """The two ways a command stops early. Each is shown as one message, without a traceback."""
 
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 ITEMS_SHOWN = 5
@@ -12,6 +14,16 @@ class InputError(ValueError):
 
 class StepError(RuntimeError):
     """The input was fine, but the work failed on the way (exit status 1)."""
+
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    """Ends the program with the message, where Snakemake would show a traceback, or swallow the error."""
+    try:
+        yield
+    except (InputError, StepError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(2 if isinstance(error, InputError) else 1) from None
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

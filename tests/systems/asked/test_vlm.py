@@ -86,9 +86,9 @@ def save_model(family, photo_first=True):
 
 @pytest.mark.parametrize(("family", "photo_first"), [("idefics3", True), ("qwen2_vl", True), ("idefics3", False)])
 def test_likelihoods_and_translations_are_those_of_plain_calls(family, photo_first, mmtcheck):
-    from mmtcheck.systems.asked.cleaning import translation_in
     from mmtcheck.systems.asked.vlm.loading import load
     from mmtcheck.systems.asked.vlm.plain import PlainAsking
+    from mmtcheck.text.cleaning import translation_in
 
     coloured_test(6)
     save_model(family, photo_first)

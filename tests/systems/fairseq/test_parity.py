@@ -1,5 +1,6 @@
 """The same weights in both engines."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,19 +17,20 @@ from mmtcheck.nmt.translation import translate
 from mmtcheck.settings.sections import Search
 from mmtcheck.systems.fairseq.commands import Fairseq
 from mmtcheck.systems.fairseq.weights import from_fairseq, to_fairseq
-from mmtcheck.vision.features import ImageFeatures
+from mmtcheck.vision.features import ImageFeatures, Noise
 from support.models import CPU, card_for, copy_task, random_examples, stored_features
 
 # Untrained models in each engine. Over so many, the spreads of even a 32-value bias differ by about 1% by chance.
 DRAWS = 100
 
 
-@pytest.mark.parametrize("fusion", ["none", "gated", "concat"])
-def test_both_engines_compute_the_same(fusion, fairseq_python, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("fusion", "options"), [("none", []), ("gated", ["noise", "unit_features"]), ("concat", [])])
+def test_both_engines_compute_the_same(fusion, options, fairseq_python, tmp_path, monkeypatch):
     monkeypatch.setattr("mmtcheck.nmt.fast.precision.has_bfloat16", lambda device: False)
     card = card_for(fusion, batch_tokens=256, warmup_updates=20, max_epochs=12, average_last=1)
+    card = replace(card, system=card.system.model_copy(update=dict.fromkeys(options, True)))
     index, kind = stored_features(tmp_path, 400), features_read_by(card.system)
-    images = kind and ImageFeatures(index, kind)
+    images = kind and (Noise(index, kind, unit_length=True) if options else ImageFeatures(index, kind))
     network = card.build()
     # Half trained, so that the search has both likely words and close calls.
     weights, _ = train(card, copy_task(400), copy_task(20), images, Checkpoints(tmp_path, "0" * 16, 1), CPU)

@@ -1,28 +1,30 @@
 """Caption files as people have them, read a row at a time."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
+from mmtcheck.corpora.caption_lists import rows_of
+from mmtcheck.corpora.cells import SAMPLE_LINES
 from mmtcheck.corpora.columns import Columns, by_name, mostly, wanted_names
 from mmtcheck.corpora.containers import read_parquet, read_shard
-from mmtcheck.corpora.delimited import SAMPLE_LINES, read_delimited
+from mmtcheck.corpora.delimited import read_delimited
+from mmtcheck.corpora.json_records import JSON_SUFFIXES, json_records
 from mmtcheck.corpora.rows import Row
 from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import Role
 from mmtcheck.storage.files import plain_suffix, stream_lines
 from mmtcheck.vision.photos import photo_name
 
-HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+FILE_NAME = re.compile(r"^\S*\w\.[a-z]\w{1,3}(#\d+)?[,;|: ]|[,;| ]\S*\w\.[a-z]\w{1,3}$|https?://", re.IGNORECASE)
 
 
 def read_captions(paths: Sequence[Path], chosen: Mapping[Role, str] | None = None) -> Iterator[Row]:
-    """TSV, CSV, JSON Lines, plain text, Parquet or WebDataset. `chosen` names unusual columns."""
+    """TSV, CSV, JSON, plain text, Parquet or WebDataset. `chosen` names unusual columns."""
     for path in paths:
-        if plain_suffix(path) in (".jsonl", ".ndjson", ".json"):
-            rows = _read_json_lines(path, chosen or {})
+        if plain_suffix(path) in JSON_SUFFIXES:
+            rows = _read_json(path, chosen or {})
         elif plain_suffix(path) == ".parquet":
             rows = read_parquet(path, chosen or {})
         elif plain_suffix(path) == ".tar":
@@ -31,6 +33,11 @@ def read_captions(paths: Sequence[Path], chosen: Mapping[Role, str] | None = Non
             rows = read_delimited(path, chosen or {})
         if not (sample := list(islice(rows, SAMPLE_LINES))):
             raise InputError(f"{path} holds no captions.")
+        if mostly([not row.image and bool(FILE_NAME.search(row.caption)) for row in sample]):
+            raise InputError(
+                f"{path}: the captions seem to hold their photos' names, as in '{sample[0].caption[:80]}'. "
+                "Put a tab between the two, or give the file a header."
+            )
         if "source" not in (chosen or {}):
             _check_sources(path, sample)
         for row in chain(sample, rows):
@@ -62,25 +69,12 @@ def with_translations(rows: Iterable[Row], captions: Path, translations: Path) -
         )
 
 
-def _read_json_lines(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
+def _read_json(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
     layouts: dict[tuple[str, ...], Columns | None] = {}
-    for number, line in enumerate(stream_lines(path), 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            record = None
-        if "\\u" in line and HALF_CHARACTER.search(json.dumps(record, ensure_ascii=False)):
-            raise InputError(f"{path}, line {number}: a character, such as an emoji, is cut in half.")
-        if not isinstance(record, dict):
-            raise InputError(f"{path}, line {number}: not JSON Lines, which has one whole object on each line.")
+    for number, record in json_records(path):
         if (keys := tuple(record)) not in layouts:
             layouts[keys] = by_name(keys, chosen)
         if (columns := layouts[keys]) is None:
             raise InputError(f"{path}, line {number}: no key {wanted_names(chosen)} among {', '.join(keys)}.")
         values = list(record.values())
-        cells: dict[str, object] = {role: values[index] for role, index in columns.items()}
-        if nested := [role for role, cell in cells.items() if isinstance(cell, list | dict)]:
-            raise InputError(f"{path}, line {number}: the {nested[0]} is not one text. Give each a line.")
-        yield Row(**{role: "" if cell is None else str(cell).strip() for role, cell in cells.items()})
+        yield from rows_of({role: values[index] for role, index in columns.items()}, f"{path}, record {number}")

@@ -8,9 +8,13 @@ from pathlib import Path
 from mmtcheck.corpora.rows import TEST, TRAIN, VALID
 from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import Role
+from mmtcheck.vision.photos import PHOTO_SUFFIXES
 
 NAMES: dict[Role, tuple[str, ...]] = {
-    "caption": ("caption", "captions", "text", "sentence", "description", "comment", "txt", "target", "en"),
+    "caption": (
+        *("caption", "captions", "text", "sentence", "description", "comment", "txt", "target", "en"),
+        *("raw", "sentences"),
+    ),
     "image": (
         *("image", "image_url", "url", "photo", "image_name", "image_path", "image_file", "file_name"),
         *("filename", "file", "path", "picture", "img", "image_id"),
@@ -23,7 +27,8 @@ SPLIT_SPELLINGS = {
     **dict.fromkeys(["valid", "val", "validation", "dev"], VALID),
     **dict.fromkeys(["test", "testing"], TEST),
 }
-IMAGE = re.compile(r"https?://\S+|.+\.(jpe?g|png|gif|webp|bmp|tiff?|avif)(#\w+)?", re.IGNORECASE)
+PHOTO_ENDING = "(?:" + "|".join(map(re.escape, sorted(PHOTO_SUFFIXES))) + ")"
+IMAGE = re.compile(rf"https?://\S+|.+{PHOTO_ENDING}([?#]\S+)?", re.IGNORECASE)
 
 Columns = dict[Role, int]
 
@@ -35,24 +40,35 @@ def plain_name(name: str) -> str:
 def by_name(header: Sequence[str], chosen: Mapping[Role, str]) -> Columns | None:
     """The columns under this header, or None if it is not one."""
     names = [plain_name(cell) for cell in header]
-    taken = {plain_name(name) for name in chosen.values()}
-    if not taken <= set(names):
+    columns = by_number({role: name for role, name in chosen.items() if name not in names})
+    taken = {plain_name(name) for role, name in chosen.items() if role not in columns}
+    if not taken <= set(names) or any(index >= len(names) for index in columns.values()):
         return None
-    columns: Columns = {}
+    taken |= {names[index] for index in columns.values()}
     for role, usual in NAMES.items():
         wanted = [plain_name(chosen[role])] if role in chosen else [name for name in usual if name not in taken]
         if found := [names.index(name) for name in wanted if name in names]:
             columns[role] = found[0]
-    return columns if "caption" in columns else None
+    is_known = any(name in usual for name in names for usual in NAMES.values()) or not by_number(chosen)
+    return columns if "caption" in columns and is_known else None
+
+
+def by_number(chosen: Mapping[Role, str]) -> Columns:
+    """Counted from 1."""
+    return {role: int(name) - 1 for role, name in chosen.items() if name.isdecimal() and int(name) > 0}
 
 
 def wanted_names(chosen: Mapping[Role, str]) -> str:
     return " and ".join(f"'{name}'" for name in {"caption": "caption", **chosen}.values())
 
 
-def by_look(path: Path, sample: Sequence[Sequence[str]]) -> Columns:
-    """The one column that is mostly filled with text is the caption."""
-    columns = plain_to_see(sample)
+def by_look(path: Path, sample: Sequence[Sequence[str]], given: Columns) -> Columns:
+    """The one column that is mostly filled with text is the caption, unless that is `given`."""
+    if max(given.values(), default=0) >= len(sample[0]):
+        raise InputError(f"{path} has {len(sample[0])} columns, and so no column {max(given.values()) + 1}.")
+    columns = {role: index for role, index in plain_to_see(sample).items() if index not in given.values()} | given
+    if "caption" in columns:
+        return columns
     texts = [
         index
         for index, cells in enumerate(zip(*sample, strict=True))
@@ -62,8 +78,8 @@ def by_look(path: Path, sample: Sequence[Sequence[str]]) -> Columns:
     if len(texts) != 1:
         raise InputError(
             f"{path}: cannot tell which column is the caption, as {len(texts)} of them hold text. Its first row is "
-            f"'{' | '.join(sample[0])[:100]}'. Head that column 'caption', or give its name: `--caption-column NAME`, "
-            "or in a study, the corpus's `columns: {caption: NAME}`."
+            f"'{' | '.join(sample[0])[:100]}'. Head that column 'caption', or give its name or number: "
+            "`--caption-column 2`, or in a study, the corpus's `columns: {caption: 2}`."
         )
     return {"caption": texts[0], **columns}
 

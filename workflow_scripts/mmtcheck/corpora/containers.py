@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 
-from mmtcheck.corpora.columns import by_name, wanted_names
+from mmtcheck.corpora.caption_lists import rows_of
+from mmtcheck.corpora.columns import NAMES, by_name, plain_name, wanted_names
 from mmtcheck.corpora.rows import Row
 from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import Role
@@ -20,16 +21,26 @@ def read_parquet(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
 
     try:
         file = pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False)
-        names = [field.name for field in file.schema_arrow if not pyarrow.types.is_nested(field.type)]
+        # A data set's `image` is often the photo itself, with its name in another column.
+        nested = {field.name for field in file.schema_arrow if pyarrow.types.is_nested(field.type)}
+        names = [
+            name for name in file.schema_arrow.names if name not in nested or plain_name(name) not in NAMES["image"]
+        ]
         if (columns := by_name(names, chosen)) is None:
             raise InputError(f"{path} has no column {wanted_names(chosen)} among {', '.join(names)}.")
         name_of: dict[str, str] = {role: names[index] for role, index in columns.items()}
         for batch in file.iter_batches(8192, columns=list(set(name_of.values())), use_threads=False):
-            cells = [
-                batch[name_of[role]].cast("string").fill_null("").to_pylist() if role in name_of else [""] * len(batch)
-                for role in Row._fields
-            ]
-            yield from map(Row._make, zip(*cells, strict=True))
+            cells = {
+                role: (batch[name] if name in nested else batch[name].cast("string").fill_null("")).to_pylist()
+                for role, name in name_of.items()
+            }
+            if nested & set(name_of.values()) or any(text[:1] == "[" for text in cells["caption"]):
+                for record in zip(*cells.values(), strict=True):
+                    yield from rows_of(dict(zip(cells, record, strict=True)), str(path))
+            else:  # Several times faster, which counts on millions of captions.
+                yield from map(
+                    Row._make, zip(*(cells.get(role, [""] * len(batch)) for role in Row._fields), strict=True)
+                )
     except (OSError, pyarrow.ArrowException) as error:
         raise InputError(f"Cannot read {path} as Parquet: {error}") from error
 

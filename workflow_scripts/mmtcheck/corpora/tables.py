@@ -1,11 +1,12 @@
 """Any table with named columns: TSV, CSV, JSON Lines or Parquet."""
 
-import json
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
+from mmtcheck.corpora.cells import SEPARATORS, is_quoted, split_records
 from mmtcheck.corpora.columns import plain_name
-from mmtcheck.corpora.delimited import MAX_TITLE_LINES, SEPARATORS, is_quoted, split_records
+from mmtcheck.corpora.delimited import MAX_TITLE_LINES
+from mmtcheck.corpora.json_records import JSON_SUFFIXES, json_records
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import plain_suffix, read_lines
 from mmtcheck.storage.tsv import unescape
@@ -17,8 +18,8 @@ def read_table(path: Path, some_columns: Collection[str]) -> Iterator[tuple[int,
     """Each row with its number. The header is the first line that has two of those columns."""
     if plain_suffix(path) == ".parquet":
         records = _parquet(path)
-    elif plain_suffix(path) in (".jsonl", ".ndjson", ".json"):
-        records = _json_lines(path)
+    elif plain_suffix(path) in JSON_SUFFIXES:
+        records = json_records(path)
     else:
         records = _delimited(path, some_columns)
     for number, record in records:
@@ -33,16 +34,6 @@ def _parquet(path: Path) -> Records:
         yield from enumerate(pyarrow.parquet.read_table(path).to_pylist(), 1)
     except (OSError, pyarrow.ArrowException) as error:
         raise InputError(f"Cannot read {path} as Parquet: {error}") from error
-
-
-def _json_lines(path: Path) -> Records:
-    for number, line in enumerate(read_lines(path), 1):
-        try:
-            yield from [(number, {**json.loads(line)})] if line.strip() else []
-        except (ValueError, TypeError, RecursionError) as error:
-            raise InputError(
-                f"{path}, line {number}: not JSON Lines, which has one whole object on each line."
-            ) from error
 
 
 def _delimited(path: Path, some_columns: Collection[str]) -> Records:

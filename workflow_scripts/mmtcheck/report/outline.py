@@ -34,7 +34,7 @@ class Outline(Record):
 
 
 class Provenance(Record):
-    """What only the report needs. `histories` is by corpus and system, and `photos` by test set."""
+    """What only the report needs. `histories` is by corpus and system, and `photos` has patterns by test set."""
 
     settings: str
     data_files: list[Path]

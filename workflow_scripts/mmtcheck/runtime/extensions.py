@@ -57,6 +57,8 @@ def load_named(name: str) -> Any:
 
 
 def load_class(name: str) -> type:
+    if name.partition(":")[0] not in sys.modules:
+        forget_modules(own_files(name))
     if not isinstance(found := load_named(name), type):
         raise InputError(f"{module_file(name)} has no class {name.partition(':')[2]}.")
     return found

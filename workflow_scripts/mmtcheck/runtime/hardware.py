@@ -4,16 +4,24 @@ import ctypes
 import mmap
 import os
 import platform
+import warnings
 from functools import cache
+from pathlib import Path
 
 import torch
 
 from mmtcheck.errors import InputError, suggest
+from mmtcheck.runtime.progress import log
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 HUGE_PAGE_HEAP_BYTES = 2**31
 # oneDNN compiles a kernel for each shape, and every batch has its own. Kept for long, they fragment the heap.
 KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128", "LRU_CACHE_CAPACITY": "128"}
+GPU_DRIVER = Path("/dev/nvidiactl")
+ADVICE = (
+    "Install a build of PyTorch that suits the GPU and its driver (pytorch.org/get-started). Builds for CUDA 13 need "
+    "driver 580, and a V100 or older needs the one for CUDA 12.6. Or set `compute: {device: cpu}`."
+)
 
 
 @cache
@@ -36,19 +44,34 @@ def set_up(device: str = "auto", threads: int | None = None) -> torch.device:
     os.environ.update({name: size for name, size in KERNEL_CACHES.items() if name not in os.environ})
     if platform.libc_ver()[0] == "glibc":
         _keep_heap()
-    if device == "cpu" or (device == "auto" and not torch.cuda.is_available()):
+    if device == "cpu":
         return torch.device("cpu")
-    return _choose_gpu("cuda" if device == "auto" else device)
+    with warnings.catch_warnings(record=True) as said:  # PyTorch gives its reason, such as an old driver, only so.
+        warnings.simplefilter("always")
+        if torch.cuda.is_available():
+            return _choose_gpu("cuda" if device == "auto" else device)
+    problem = f"PyTorch {torch.__version__} finds no GPU" + "".join(f" ({own.message})" for own in said[:1])
+    advice = ADVICE if GPU_DRIVER.exists() else "Use 'auto' or 'cpu'."
+    if device != "auto":
+        raise InputError(f"The device is set to '{device}', but {problem}. {advice}")
+    if GPU_DRIVER.exists():
+        log.warning(f"This machine has NVIDIA's driver, but {problem}, so the work runs on the CPU. {advice}")
+    return torch.device("cpu")
 
 
 def _choose_gpu(name: str) -> torch.device:
     gpus = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
-    if not torch.cuda.is_available():
-        raise InputError(f"The device is set to '{name}', but PyTorch finds no GPU. Use 'auto' or 'cpu'.")
     if name not in ("cuda", *gpus):
         raise InputError(f"There is no device '{name}'. {suggest(name, ['cpu', *gpus])}")
     if name in gpus:
         torch.cuda.set_device(name)  # Streams, graphs and pinned memory belong to the current one.
+    try:
+        torch.ones(1, device=name).add(1).item()  # `is_available` is true also of a GPU for which it has no code.
+    except torch.OutOfMemoryError:
+        raise
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"PyTorch {torch.__version__} cannot drive the GPU ({cause}). {ADVICE}") from error
     # cuDNN's attention builds a plan for each shape, and every batch has its own.
     torch.backends.cuda.enable_cudnn_sdp(False)
     return torch.device(name)

@@ -21,6 +21,12 @@ NAMES = {
     "uk": ("Ukrainian", "ukr"),
     "bn": ("Bengali", "ben"),
     "ml": ("Malayalam", "mal"),
+    "fi": ("Finnish", "fin"),
+    "hu": ("Hungarian", "hun"),
+    "et": ("Estonian", "est"),
+    "fa": ("Persian", "pes", "fas"),
+    "id": ("Indonesian", "ind"),
+    "az": ("Azerbaijani", "aze", "azj"),
     "zh": ("Chinese", "zho", "cmn", "cn"),
     "ja": ("Japanese", "jpn", "jp"),
     "ko": ("Korean", "kor", "kr"),
@@ -32,6 +38,11 @@ def language_code(name: str) -> str:
     """`en` for `EN`, `en-US` and `English`."""
     primary = re.split("[-_]", name.strip().lower())[0]
     return CODES.get(primary, primary)
+
+
+def service_code(name: str) -> str:
+    """`tr` for `Turkish`. A code such as `zh-TW` stays as it is."""
+    return CODES.get(name.lower(), name)
 
 
 def language_name(name: str) -> str:

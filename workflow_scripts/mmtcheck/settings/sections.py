@@ -47,8 +47,9 @@ Drop = Literal["animals", "repeated"]
 Layout = Literal["flickr8k_cn"]
 Role = Literal["caption", "image", "source", "split"]
 TranslatorName = Literal[
-    "google", "libre", "deepl", "microsoft", "mymemory", "yandex", "huggingface", "neutralise", "file"
-]
+    "google", "google_cloud", "libre", "deepl", "microsoft", "mymemory", "yandex", "openai",
+    "huggingface", "neutralise", "file",
+]  # fmt: skip
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 Threads = Annotated[int, Field(gt=0, le=512)]
 Retries = Annotated[int, Field(ge=0, le=20)]
@@ -187,13 +188,10 @@ class SystemDefinition(Section):
             given := self.model_dump(exclude_defaults=True).keys() - {*TRAINED_WITH, "outputs", "label"}
         ):
             raise ValueError(f"{min(given)} goes with a model")
-        if self.fusion in (None, "none") and self.feature_options:
-            raise ValueError(f"{self.feature_options[0]} goes with a fusion that reads images")
+        for option in ("feature_dropout", "unit_features", "noise"):
+            if self.fusion in (None, "none") and getattr(self, option):
+                raise ValueError(f"{option} goes with a fusion that reads images")
         return self
-
-    @property
-    def feature_options(self) -> list[str]:
-        return [name for name in ("feature_dropout", "unit_features", "noise") if getattr(self, name)]
 
 
 class Asking(Section):
@@ -256,14 +254,16 @@ class Backtranslation(Section):
 
     @property
     def key_variable(self) -> str | None:
-        has_key = self.translator in ("libre", "deepl", "microsoft", "yandex")
+        has_key = self.translator in ("google_cloud", "libre", "deepl", "microsoft", "yandex", "openai")
         return f"{self.translator.upper()}_API_KEY" if has_key else None
 
     def key(self) -> str:
-        """From the environment, and never from a file. Your own LibreTranslate server may need none."""
+        """From the environment, and never from a file. A server of your own may need none."""
         key = os.environ.get(self.key_variable or "", "").strip()
-        if self.key_variable and not key and not (self.translator == "libre" and self.url):
+        if self.key_variable and not key and not (self.translator in ("libre", "openai") and self.url):
             raise InputError(f"The translator '{self.translator}' needs its key in the variable {self.key_variable}.")
+        if not re.fullmatch(r"[!-~]*", key):
+            raise InputError(f"The key in {self.key_variable} has a space or a character that no key has.")
         return key
 
 
@@ -316,6 +316,14 @@ class Training(Section):
     max_epochs: PositiveInt | None
     average_last: PositiveInt
     updates: PositiveInt | None = optional(None)
+
+
+OPTIONAL = {
+    name: field.default
+    for section in (SystemDefinition, Text, Training)
+    for name, field in section.model_fields.items()
+    if field.exclude_if
+}
 
 
 class Search(Section):
@@ -393,6 +401,7 @@ class Compute(Section):
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
     train_threads: PositiveInt
     jobs_per_gpu: PositiveInt
+    reread_files: bool = False
 
 
 class Cluster(Section):
@@ -467,9 +476,7 @@ class StudySettings(Settings):
                 if name not in defined:
                     raise ValueError(f"there is no {kind} '{name}'. {suggest(name, defined)}")
         for name in self.systems if self.engine == "fairseq" else []:
-            if (system := self.system_definitions[name]).feature_options:
-                raise ValueError(f"the system '{name}' has {system.feature_options[0]}, which fairseq cannot run")
-            if ":" in (system.fusion or ""):
+            if ":" in (self.system_definitions[name].fusion or ""):
                 raise ValueError(f"the system '{name}' has a fusion of your own, which fairseq cannot run")
         for key in ("corpora", "systems", "seeds", "bitexts"):
             listed = getattr(self, key) or []

@@ -1,14 +1,15 @@
 """Settings in layers: config.yaml, then the study, then the command line."""
 
 import glob
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from mmtcheck.errors import InputError, suggest
-from mmtcheck.settings.sections import Section, Settings, StudySettings, SystemDefinition
+from mmtcheck.settings.sections import OPTIONAL, Section, Settings, StudySettings, SystemDefinition
 from mmtcheck.settings.yaml_text import read_yaml
 
 Validated = TypeVar("Validated", bound=Section)
@@ -26,9 +27,22 @@ def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, An
     return merged
 
 
+@cache
+def default_values() -> Mapping[str, Any]:
+    return read_yaml(WORKFLOW / "config.yaml")
+
+
+def with_resets(given: Any, defaults: Any) -> Any:
+    """An optional setting that is left out at its usual value is put back in where config.yaml has another."""
+    if not (isinstance(given, Mapping) and isinstance(defaults, Mapping)):
+        return given
+    resets = {key: usual for key, usual in OPTIONAL.items() if defaults.get(key, usual) != usual}
+    return resets | {key: with_resets(value, defaults.get(key)) for key, value in given.items()}
+
+
 def load_settings(overrides: Mapping[str, Any] | None = None) -> Settings:
     """The defaults with some overrides, for a single step."""
-    return _validate(Settings, merge(read_yaml(WORKFLOW / "config.yaml"), overrides or {}), "the settings")
+    return _validate(Settings, merge(default_values(), overrides or {}), "the settings")
 
 
 def define_system(**given: Any) -> SystemDefinition:
@@ -38,11 +52,14 @@ def define_system(**given: Any) -> SystemDefinition:
     )
 
 
+def study_named(overrides: Mapping[str, Any]) -> str:
+    return str(overrides.get("study") or default_values()["study"])
+
+
 def load_study(overrides: Mapping[str, Any]) -> Settings:
     """The study that the overrides or config.yaml select, with its paths filled in."""
-    defaults = read_yaml(WORKFLOW / "config.yaml")
-    file = _study_file(str(overrides.get("study") or defaults["study"]))
-    values = merge(merge(defaults, _read_study(file)), overrides) | {"study": file.stem}
+    file = study_file(study_named(overrides))
+    values = merge(merge(default_values(), _read_study(file)), overrides) | {"study": file.stem}
     for key in ("corpus_definitions", "public_files", "system_definitions", "bitext_definitions", "words"):
         values[key] = _fill_paths(values[key], str(values["data_dir"]))
     return _validate(StudySettings, values, f"the settings of study '{file.stem}'")
@@ -55,10 +72,10 @@ def _read_study(file: Path, extended_by: tuple[Path, ...] = ()) -> dict[str, Any
     values = read_yaml(file)
     if (base := values.pop("extends", None)) is None:
         return values
-    return merge(_read_study(_study_file(str(base)), (*extended_by, file)), values)
+    return merge(_read_study(study_file(str(base)), (*extended_by, file)), values)
 
 
-def _study_file(study: str) -> Path:
+def study_file(study: str) -> Path:
     if study.lower().endswith((".yaml", ".yml")):
         return Path(study).expanduser()
     known = {path.stem: path for path in sorted((WORKFLOW / "studies").glob("*.yaml"))}
@@ -74,6 +91,11 @@ def matches(pattern: str) -> list[Path]:
     if Path(pattern).exists():
         return [Path(pattern)]
     return sorted(map(Path, glob.glob(pattern)))  # noqa: PTH207 (Path.glob takes no absolute pattern)
+
+
+def expanded(patterns: Iterable[str | Path]) -> list[Path]:
+    """A pattern that matches nothing stays, as it may be a file that a job has yet to make."""
+    return [path for pattern in patterns for path in matches(str(pattern)) or [Path(pattern)]]
 
 
 def _fill_paths(value: Any, data_dir: str) -> Any:

@@ -8,10 +8,12 @@ import yaml
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import stream_lines
 
-MAX_VALUES, MAX_DEPTH = 10_000, 20
+MAX_BYTES, MAX_VALUES, MAX_DEPTH = 200_000, 10_000, 20
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    if path.is_file() and path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} has over {MAX_BYTES:,} bytes, which is the limit for a file of settings.")
     return parse_yaml("\n".join(stream_lines(path)), path)
 
 

@@ -1,6 +1,6 @@
 """Translate English captions into a language without gender: a line out for each line in.
 
-Keys come from the environment: DEEPL_API_KEY, LIBRE_API_KEY, MICROSOFT_API_KEY or YANDEX_API_KEY.
+A key comes from a variable named after the translator, such as DEEPL_API_KEY or GOOGLE_CLOUD_API_KEY.
 
 example:
   mmtcheck backtranslate captions.en -o captions.tr --translator libre --url http://localhost:5000
@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--target", dest="language", help="the language to translate into (default: tr)")
     parser.add_argument("--url", help="your own server, in place of the provider's")
     parser.add_argument("--cache", type=Path, metavar="DIR", help="default: translation-cache/ beside the output")
-    parser.add_argument("--model", help="for `huggingface`: a model's name or folder")
+    parser.add_argument("--model", help="for `huggingface`, a model's name or folder; for `openai`, its name")
     parser.add_argument("--weights", metavar="DIR", help="a copy of that model, from `mmtcheck fetch`")
     parser.add_argument("--device", default="auto", help="for `huggingface`: auto, cpu or cuda")
     parser.add_argument("--translations", type=Path, metavar="FILE", help="for `file`: what you already have")
@@ -43,7 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     settings = settings_of(args, backtranslation={flag: getattr(args, flag) for flag in FLAGS})
     cache = args.cache or args.output.parent / "translation-cache"
-    translate = partial(translate_as_set, settings=settings, cache=cache, weights=args.weights, device=args.device)
+    translate = partial(translate_as_set, settings=settings, folder=cache, weights=args.weights, device=args.device)
     if settings.backtranslation.translator == "file":
         if not args.translations or args.table:
             raise InputError("The translator `file` takes plain lines, and --translations with one for each.")

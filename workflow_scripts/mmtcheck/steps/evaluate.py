@@ -13,6 +13,7 @@ from mmtcheck.alignment.leaks import Audit
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.comparison import compare
 from mmtcheck.evaluation.controls import Twins
+from mmtcheck.evaluation.pairings import check_pairings
 from mmtcheck.evaluation.results import ControlKind, CorpusResult
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.steps.options import add_output, add_settings, settings_of
@@ -30,6 +31,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         parser.add_argument(f"--{kind}", nargs=2, action="append", default=[], metavar=("SYSTEM", "TWIN"), help=what)
     parser.add_argument("--lang", default="en", help="the references' language (default: en)")
     parser.add_argument("--audit", type=Path, metavar="AUDIT.json", help="to score the sentences that do not leak")
+    parser.add_argument(
+        "--pairings", nargs="+", metavar=("JSON", "DIR"), help="a study's record, and runs that must fit it"
+    )
     add_output(parser, "EVALUATION.json", "what `mmtcheck tables` reads")
     add_settings(parser)
 
@@ -41,6 +45,8 @@ def run(args: Namespace) -> None:
     audit = Audit.load(args.audit) if args.audit else None
     twins = [Twins(kind, *pair) for kind in get_args(ControlKind) for pair in getattr(args, kind)]
     for test in map(TestSet.load, args.test):
+        if args.pairings:
+            check_pairings(Path(args.pairings[0]), map(Path, args.pairings[1:]), test)
         systems, leaks = read_runs(args.runs, test, settings), list(map(audit.leaks, test.sources)) if audit else None
         results[test.folder.name] = compare(test, systems, args.lang, settings, args.baseline, leaks, twins=twins)
     CorpusResult(sets=results).save(args.output)

@@ -45,6 +45,8 @@ def run(args: Namespace) -> None:
         split_photos = {split: [row.image for row in rows if row.split == split] for split, _ in args.published}
         index_published(split_photos, dict(args.published)).save(args.output)
         return
+    if args.weights and not args.weights.is_file():
+        raise InputError(f"There is no file of weights {args.weights}.")
     names = dict.fromkeys(row.image for row in rows)
 
     def load_backbone() -> "Backbone":
@@ -53,4 +55,4 @@ def run(args: Namespace) -> None:
 
         return Backbone(features, set_up(args.device, args.threads), args.weights)
 
-    index_photos(args.photos, names, features, args.output.parent, load_backbone).save(args.output)
+    index_photos(args.photos, names, features, args.output.parent, load_backbone, args.weights).save(args.output)

@@ -22,7 +22,7 @@ from mmtcheck.text.gender import load_nouns, load_professions, load_pronouns
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("captions", type=Path, nargs="+", help="TSV, CSV, JSON Lines, Parquet or WebDataset shards")
+    parser.add_argument("captions", type=Path, nargs="+", help="TSV, CSV, JSON, Parquet or WebDataset shards")
     add_output(parser, "KEPT.tsv", "the captions that are kept")
     parser.add_argument("--keep", choices=get_args(Keep), default="ambiguous", help="default: the paper's filter")
     parser.add_argument("--drop-animals", action="store_true", help="captions whose only gender may be an animal's")
@@ -33,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     for words in ("pronouns", "nouns", "professions"):
         parser.add_argument(f"--{words}", metavar="FILE", help=f"your own list of {words}")
     for role in get_args(Role):
-        parser.add_argument(f"--{role}-column", metavar="NAME", help=f"the header's name for the {role}")
+        parser.add_argument(f"--{role}-column", metavar="NAME", help=f"the {role}'s name in the header, or its number")
     add_settings(parser)
 
 

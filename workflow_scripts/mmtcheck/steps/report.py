@@ -9,6 +9,7 @@ from argparse import ArgumentParser, Namespace
 from mmtcheck.report import plots
 from mmtcheck.report.outline import Outline, Provenance
 from mmtcheck.report.page import study_sections, write_page
+from mmtcheck.settings.studies import expanded
 from mmtcheck.steps.options import add_output
 from mmtcheck.storage.files import write_bytes
 
@@ -32,4 +33,5 @@ def run(args: Namespace) -> None:
     if not any(args.provenance.histories.values()):
         del drawings["learning_curves"]
     sections = study_sections(args.outline, args.provenance)
-    write_page(args.output / "report.html", findings, args.provenance.photos, drawings, **sections)
+    photos = {name: expanded(patterns) for name, patterns in args.provenance.photos.items()}
+    write_page(args.output / "report.html", findings, photos, drawings, **sections)

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import hashlib
+import io
 import json
 import lzma
 import os
@@ -17,7 +18,12 @@ from mmtcheck.errors import InputError, StepError
 
 MAX_LINE_CHARACTERS = 100_000
 MAX_ROWS = 10_000_000
-OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+MAX_PACKING, PACKING_IGNORED_BELOW = 200, 50_000_000  # Captions shrink about fivefold.
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+NOT_UTF8 = {
+    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "an Excel workbook, or another archive. In Excel, save it as 'CSV UTF-8'",
+    (b"\xff\xfe", b"\xfe\xff"): "UTF-16, which Excel calls 'Unicode Text'. Save it as UTF-8, or as 'CSV UTF-8'",
+}
 Item = TypeVar("Item")
 
 
@@ -26,10 +32,35 @@ def plain_suffix(path: Path) -> str:
     return (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
 
 
-def _split_lines(file: IO[str]) -> Iterator[str]:
+def stream_text(path: Path) -> Iterator[str]:
+    """A UTF-8 file, compressed or not, in blocks."""
+    unpack, characters = OPENERS.get(path.suffix.lower()), 0
+    try:
+        with path.open("rb") as raw, io.TextIOWrapper(unpack(raw) if unpack else raw, "utf-8-sig", newline="") as file:
+            while block := file.read(MAX_LINE_CHARACTERS + 2):
+                characters += len(block)
+                if unpack and characters > PACKING_IGNORED_BELOW and characters > MAX_PACKING * raw.tell():
+                    raise InputError(f"{path} unpacks to over {MAX_PACKING} times its size, which real text does not.")
+                if "\0" in block:
+                    raise _not_utf8(path, "it has zero bytes")
+                yield block
+    except UnicodeDecodeError as error:
+        raise _not_utf8(path, error.reason) from error
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def _not_utf8(path: Path, reason: str) -> InputError:
+    with path.open("rb") if path.is_file() else io.BytesIO() as file:
+        start = file.read(4)
+    known = (f". It is {kind}" for marks, kind in NOT_UTF8.items() if start.startswith(marks))
+    return InputError(f"{path} is not UTF-8 text{next(known, f' ({reason}). Save it as UTF-8')}.")
+
+
+def _split_lines(blocks: Iterable[str]) -> Iterator[str]:
     """Only LF ends a line, as for `wc` and sacrebleu. A file without any, from an old Mac program, has CR instead."""
     rest, end = "", ""
-    while block := file.read(MAX_LINE_CHARACTERS + 2):
+    for block in blocks:
         end = end or ("\n" if "\n" in block else "\r")
         *lines, rest = (rest + block).split(end)
         yield from lines
@@ -40,20 +71,12 @@ def _split_lines(file: IO[str]) -> Iterator[str]:
 
 
 def stream_lines(path: Path) -> Iterator[str]:
-    """Lines of a UTF-8 file, compressed or not. A stray CR is a space."""
-    try:
-        with OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig", newline="") as file:
-            for number, line in enumerate(_split_lines(file), 1):
-                line = line.rstrip("\r").replace("\r", " ")
-                if len(line) > MAX_LINE_CHARACTERS:
-                    raise InputError(f"{path}, line {number}: over {MAX_LINE_CHARACTERS:,} characters.")
-                if "\0" in line:
-                    raise InputError(f"{path}, line {number}: not UTF-8 text. Save the file as UTF-8.")
-                yield line
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text ({error.reason}). Save it as UTF-8.") from error
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+    """A stray CR is a space."""
+    for number, line in enumerate(_split_lines(stream_text(path)), 1):
+        line = line.rstrip("\r").replace("\r", " ")
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise InputError(f"{path}, line {number}: over {MAX_LINE_CHARACTERS:,} characters.")
+        yield line
 
 
 def within_row_limit(rows: Iterable[Item], path: Path) -> Iterator[Item]:
@@ -85,9 +108,15 @@ def read_parallel(paths: Sequence[Path], read: Callable[[Path], list[str]] = rea
 def users_files(folder: Path) -> Iterator[Path]:
     """All files under it, but for hidden ones and our own results, since `photos: .` holds those too."""
     results = Path("results").resolve()
+    above: dict[str, tuple[Path, ...]] = {}
     for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if name[0] != "." and Path(parent, name).resolve() != results]
-        yield from (Path(parent, name) for name in names if name[0] != ".")
+        here = Path(parent)
+        above[str(here)] = (*above.get(str(here.parent), ()), here.resolve())
+        real = {name: (here / name).resolve() for name in folders if name[0] != "."}
+        if loop := next((name for name, place in real.items() if place in above[str(here)]), None):
+            raise InputError(f"The link {here / loop} leads back to a folder that holds it. Remove it.")
+        folders[:] = [name for name, place in real.items() if place != results]
+        yield from (here / name for name in names if name[0] != ".")
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.nmt.prepared import model_file
-from mmtcheck.runtime.extensions import module_file
+from mmtcheck.runtime.extensions import own_files
 from mmtcheck.systems.interface import Needs, Supplies, System
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class TrainedSystem(System):
         return Needs.TRAINING if self.definition.fusion == "none" else Needs.TRAINING | Needs.FEATURES
 
     def files(self) -> list[str]:
-        return [str(path)] if (path := module_file(self.definition.fusion) or self._saved) else []
+        return [str(self._saved)] if self._saved else own_files(self.definition.fusion or "")
 
     def engine(self, supplies: Supplies) -> "Engine":
         from mmtcheck.systems.engine import Engine

@@ -1,25 +1,40 @@
 """Bytes to an upright RGB picture, whatever form a valid photo comes in."""
 
 import io
+from contextlib import suppress
 
-from PIL import Image, ImageOps
+import numpy as np
+from PIL import ExifTags, Image
 
 MAX_PIXELS = 80_000_000
 BLANK_PHOTO = "mmtcheck-blank.bmp"
 # Not all that Pillow knows: some of its formats start other programs.
 FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "BMP", "TIFF", "AVIF")
+HEIC_BRANDS = (b"ftyphei", b"ftyphev")
+# What makes a photo upright, by its EXIF orientation.
+TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 class BadPhotoError(ValueError):
-    """`cause` is `not_an_image`, `broken_image` or `too_many_pixels`."""
+    """`cause` is `not_an_image`, `broken_image`, `heic` or `too_many_pixels`."""
 
     def __init__(self, cause: str) -> None:
-        super().__init__(cause.replace("_", " "))
+        super().__init__("HEIC, which is not read: convert it to JPEG" if cause == "heic" else cause.replace("_", " "))
         self.cause = cause
 
 
 def decode_photo(content: bytes, max_pixels: int = MAX_PIXELS, quickly: bool = False) -> Image.Image:
     """`quickly` may give a smaller picture, but still reads all the data."""
+    if content.startswith(HEIC_BRANDS, 4):
+        raise BadPhotoError("heic")
     try:
         image = Image.open(io.BytesIO(content), formats=FORMATS)
         if image.width * image.height > max_pixels:
@@ -27,8 +42,7 @@ def decode_photo(content: bytes, max_pixels: int = MAX_PIXELS, quickly: bool = F
         if quickly:
             image.draft(None, (1, 1))
         image.load()
-        ImageOps.exif_transpose(image, in_place=True)
-        return _as_rgb(image)
+        return _as_rgb(_upright(image))
     except Image.UnidentifiedImageError as error:
         raise BadPhotoError("not_an_image") from error
     except Image.DecompressionBombError as error:
@@ -37,7 +51,18 @@ def decode_photo(content: bytes, max_pixels: int = MAX_PIXELS, quickly: bool = F
         raise BadPhotoError("broken_image") from error
 
 
+def _upright(image: Image.Image) -> Image.Image:
+    """Pillow's `exif_transpose` also writes the tags back, and fails on a mistyped one."""
+    with suppress(Exception):  # Tags that cannot be read say nothing of the pixels.
+        return image.transpose(TURNS[image.getexif()[ExifTags.Base.Orientation]])
+    return image
+
+
 def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode == "F":  # Its values run to 1, to 255, or to whatever its brightest is.
+        values = np.nan_to_num(np.asarray(image), posinf=0).clip(0)
+        white = 1 if values.max() <= 1 else max(255, values.max())
+        image = Image.fromarray((values * (255 / white)).round().astype(np.uint8))
     if image.mode.startswith("I"):
         # `convert` would clip 16-bit values to white.
         image = image.convert("I").point(lambda value: value / 257).convert("L")

@@ -108,7 +108,7 @@ class ImageFeatures:
             return array.base, np.asarray(array)
         except (OSError, ValueError, EOFError) as error:
             raise InputError(
-                f"The features in {path} are missing or cut off. Delete {self.index_path} and run again: "
+                f"The features in {path} are missing or cut off. Run the study or `mmtcheck features` again: "
                 "only their photos are encoded anew."
             ) from error
 

@@ -8,13 +8,17 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.storage.files import users_files
 
 MAX_PHOTO_BYTES = 100 * 2**20
-PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".avif"}
+PHOTO_SUFFIXES = {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".avif", ".heic", ".heif")
+}
+ZIP_UTF8_FLAG = 0x800
 # zipfile raises RuntimeError for a password, and for a compression that it lacks.
 ARCHIVE_ERRORS = (OSError, EOFError, RuntimeError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
@@ -78,13 +82,24 @@ def _same_folder(found: Path, named: PurePosixPath) -> bool:
     return not folders or list(found.absolute().parent.parts[-len(folders) :]) == folders
 
 
+def zip_members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    """By name. Most zip programs write UTF-8 without the flag that says so, and Python then reads CP437."""
+    members: dict[str, zipfile.ZipInfo] = {}
+    for member in archive.infolist():
+        name = member.filename
+        with suppress(UnicodeError):
+            name = name if member.flag_bits & ZIP_UTF8_FLAG else name.encode("cp437").decode()
+        members |= {} if member.is_dir() else {name: member}
+    return members
+
+
 def list_members(source: Path) -> list[str]:
     try:
         if source.is_dir():
             return sorted(path.relative_to(source).as_posix() for path in users_files(source))
         if source.suffix.lower() == ".zip":
             with zipfile.ZipFile(source) as archive:
-                return [member.filename for member in archive.infolist() if not member.is_dir()]
+                return list(zip_members(archive))
         with tarfile.open(source) as tar:
             return [member.name for member in tar if member.isfile()]
     except ARCHIVE_ERRORS as error:
@@ -103,8 +118,9 @@ def _read_members(source: Path, members: Collection[str]) -> Iterator[tuple[str,
                 yield checked(member, (source / member).stat().st_size), (source / member).read_bytes()
         elif source.suffix.lower() == ".zip":
             with zipfile.ZipFile(source) as archive:
+                entries = zip_members(archive)
                 for member in sorted(members):
-                    yield checked(member, archive.getinfo(member).file_size), archive.read(member)
+                    yield checked(member, entries[member].file_size), archive.read(entries[member])
         else:
             with tarfile.open(source) as tar:
                 for entry in tar:

@@ -15,7 +15,8 @@ import numpy as np
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.runtime.progress import log, progress
 from mmtcheck.settings.sections import Features
-from mmtcheck.storage.files import atomic, check_format, fingerprint, read_json, write_json
+from mmtcheck.storage.claims import folder_for
+from mmtcheck.storage.files import atomic, check_format, file_sha256, fingerprint, read_json, write_json
 from mmtcheck.vision.decoding import BLANK_PHOTO, BadPhotoError, blank_photo, decode_photo
 from mmtcheck.vision.features import FEATURE_KINDS, FeatureIndex, Shard
 from mmtcheck.vision.photos import read_photos
@@ -26,15 +27,43 @@ if TYPE_CHECKING:
 FORMAT = 1
 BATCH_PHOTOS = 8
 SHARD_PHOTOS = 256
+ROUNDING = 0.01  # how far the same weights may differ between a CPU and a GPU
 
 
 def index_photos(
-    sources: Sequence[Path], names: Collection[str], settings: Features, cache: Path, load: "Callable[[], Backbone]"
+    sources: Sequence[Path],
+    names: Collection[str],
+    settings: Features,
+    folder: Path,
+    load_backbone: "Callable[[], Backbone]",
+    weights: Path | None = None,
 ) -> FeatureIndex:
-    """Of these photos and the blank picture."""
+    """Of these photos and the blank picture. Without `weights`, the backbone has its published ones."""
+    backbone, place = cache(load_backbone), folder / settings.name
+    if settings.pretrained:
+        if weights is None:
+            from mmtcheck.vision.backbone import fetch_weights
+
+            weights = fetch_weights(settings.backbone)
+        maker = file_sha256(weights)
+        place = folder_for(place, maker, lambda: FeatureStore(folder / settings.name).agrees_with(backbone()))
     photos = chain(read_photos(sources, names), [(BLANK_PHOTO, blank_photo())])
-    places = FeatureStore(cache / settings.name).encode(progress(photos, "photos", len(names) + 1), load)
-    return FeatureIndex(settings, places)
+    return FeatureIndex(settings, FeatureStore(place).encode(progress(photos, "photos", len(names) + 1), backbone))
+
+
+def index_digest(path: Path) -> str | None:
+    """Of the encoder and each photo's content, wherever in the store they lie. None if a shard is not whole."""
+    try:
+        index = FeatureIndex.load(path)
+    except InputError:
+        return None
+    shards = {shard for shard, _ in index.photos.values()}
+    if any(shard.grid_channels for shard in shards):  # Published features, which no store holds.
+        return file_sha256(path)
+    rows = {own: _photos_in(own.grid.with_name(own.grid.name.replace("grid.npy", "shard.json"))) for own in shards}
+    if not all(rows.values()):
+        return None
+    return fingerprint([index.settings.name, {name: rows[shard][row] for name, (shard, row) in index.photos.items()}])
 
 
 class FeatureStore:
@@ -67,10 +96,18 @@ class FeatureStore:
                 crops = {}
         if crops:
             self._add_shard(crops, backbone())
-        log.info(f"Encoded {len(self._places) - known:,} of {len(digests):,} photos; the rest were cached.")
         if broken:
             raise InputError(f"Cannot open these photos: {some_of(broken)}. Replace them, or remove their captions.")
+        log.info(f"Encoded {len(self._places) - known:,} of {len(digests):,} photos; the rest were cached.")
         return {name: self._places[digest] for name, digest in digests.items()}
+
+    def agrees_with(self, backbone: "Backbone") -> bool:
+        """By the blank picture, which every finished store holds."""
+        if (place := self._places.get(hashlib.sha256(blank_photo()).hexdigest())) is None:
+            return True
+        stored = np.load(place[0].pooled)[place[1]].astype(float)
+        [fresh], _ = backbone.encode([backbone.crop(decode_photo(blank_photo()))])
+        return bool(np.linalg.norm(fresh - stored) <= ROUNDING * np.linalg.norm(stored))
 
     def _add_shard(self, crops: dict[str, np.ndarray], backbone: "Backbone") -> None:
         pixels = list(crops.values())
@@ -85,19 +122,22 @@ class FeatureStore:
         self._register(listing)
 
     def _register(self, listing: Path) -> None:
-        shard = _shard_of(listing)
-        try:
-            stored = read_json(listing)
-            whole = all(getattr(shard, kind).stat().st_size == stored["bytes"][kind] for kind in FEATURE_KINDS)
-        except (InputError, FileNotFoundError):
-            whole = False
-        if not whole:
+        if not (digests := _photos_in(listing)):
             log.warning(f"The shard {listing} is cut off. Its photos are encoded again.")
             listing.unlink(missing_ok=True)
-            return
-        check_format(listing, stored, FORMAT)
-        for row, digest in enumerate(stored["sha256"]):
-            self._places.setdefault(digest, (shard, row))
+        for row, digest in enumerate(digests):
+            self._places.setdefault(digest, (_shard_of(listing), row))
+
+
+def _photos_in(listing: Path) -> list[str]:
+    """Their checksums, by row. None of them, unless the shard is whole."""
+    try:
+        stored = read_json(listing)
+        sizes = {kind: getattr(_shard_of(listing), kind).stat().st_size for kind in FEATURE_KINDS}
+    except (InputError, FileNotFoundError):
+        return []
+    check_format(listing, stored, FORMAT)
+    return list(stored["sha256"]) if sizes == stored["bytes"] else []
 
 
 def _shard_of(listing: Path) -> Shard:

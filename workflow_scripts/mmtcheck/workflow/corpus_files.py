@@ -8,11 +8,12 @@ from mmtcheck.corpora.rows import TEST, TRAIN, VALID
 from mmtcheck.corpora.test_files import FoundTest, read_test
 from mmtcheck.errors import some_of
 from mmtcheck.settings.sections import DOWNLOAD, PUBLISHED_FILES, ParallelSplit, Settings
-from mmtcheck.settings.studies import matches
+from mmtcheck.settings.studies import expanded, matches
 from mmtcheck.storage.files import plain_suffix
 
 CACHE = "results/cache"
 MAIN = "main"
+DOWNLOADED = CACHE + "/downloads/photos/.{study}.{corpus}"
 Origin = Literal["synthetic", "parallel", "release", "manifest", "captions", "test_set"]
 
 
@@ -116,6 +117,11 @@ class CorpusFiles:
         given = [split.photos or self.definition.photos for split in self.splits(part).values()]
         return [pattern for pattern in dict.fromkeys(given or [self.definition.photos]) if pattern]
 
+    def photo_inputs(self, part: str) -> list[str]:
+        """Downloaded photos are named by their content, so a table of their names stands for them."""
+        marks = [DOWNLOADED.format(study=self._settings.study, corpus=self.name)]
+        return marks if self.downloads else [str(path) for path in expanded(self.photos(part))]
+
     @property
     def photos_are_made(self) -> bool:
         return self.downloads or self.origin in ("synthetic", "release")
@@ -175,6 +181,14 @@ class CorpusFiles:
     def feature_index(self, part: str) -> str:
         """In the cache, so that it goes when the features that it points to are deleted."""
         return f"{CACHE}/features/{self._settings.study}.{self.name}.{part}.json"
+
+    def feature_sources(self, part: str, fusion: str | None = None) -> list[str]:
+        """What decides the features' values, besides the photos that the index names."""
+        features = self._settings.features
+        if published := self.published(part):
+            unread = {"gated": PUBLISHED_FILES["grid"], "concat": PUBLISHED_FILES["pooled"]}.get(fusion or "", ())
+            return [file for own in published.values() for file in published_files(own) if not file.endswith(unread)]
+        return [f"{CACHE}/backbones/{features.backbone}.safetensors"] * features.pretrained
 
     @property
     def description(self) -> str:

@@ -1,27 +1,50 @@
-"""A folder's content as one value. Snakemake checksums files, but looks only at a folder's date."""
+"""A file's or a folder's content as one value."""
 
+import time
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
+from stat import S_ISREG
 
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.storage.files import file_sha256, fingerprint, read_json, users_files, write_json
+from mmtcheck.vision.store import index_digest
 from mmtcheck.workflow.corpus_files import CACHE
 
+DAMAGED = "damaged"
+REMEMBERED_BYTES, REMEMBERED_FILES = 2**20, 100
+CLOCK_TICK_NANOSECONDS = 2 * 10**9  # A second write within one tick of a file system's clock leaves no trace.
 
-@cache
-def folder_digest(folder: Path) -> str:
-    """A file is read only when its size or date differs from the last look."""
-    memo_path = Path(CACHE, "digests", f"{fingerprint(str(folder.resolve()))}.json")
-    memo = {}
+
+def content_digest(name: str, reread: bool) -> str | None:
+    """None if there is no such thing. A file's digest is its SHA-256."""
+    if not (path := Path(name)).exists():
+        return None
+    if name.startswith(f"{CACHE}/features/"):
+        return index_digest(path) or DAMAGED
+    try:
+        found = _checksums(path, reread)
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    return fingerprint(found) if path.is_dir() else found.get("")
+
+
+def _checksums(root: Path, reread: bool) -> dict[str, str]:
+    """A file is read again only if its size, inode or dates differ. No program can set the date of last change."""
+    memo_path, memo, now = Path(CACHE, "digests", f"{fingerprint(str(root.resolve()))}.json"), {}, time.time_ns()
     with suppress(InputError):
         memo = read_json(memo_path)
-    current = {}
-    for path in filter(Path.is_file, users_files(folder)):
-        name, status = path.relative_to(folder).as_posix(), path.stat()
-        look = [status.st_size, status.st_mtime_ns]
-        current[name] = memo[name] if memo.get(name, [])[:2] == look else [*look, file_sha256(path)]
-    if current != memo:
+    found, settled, size, depth = {}, {}, 0, len(root.parts)
+    for path in users_files(root) if root.is_dir() else [root]:
+        with suppress(FileNotFoundError):  # a link that leads nowhere
+            if not S_ISREG((status := path.stat()).st_mode):
+                continue
+            name, look = "/".join(path.parts[depth:]), [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+            *remembered, checksum = memo.get(name, [None])
+            found[name] = checksum if remembered == [*look, status.st_ino] and not reread else file_sha256(path)
+            size += status.st_size
+            if now - status.st_ctime_ns > CLOCK_TICK_NANOSECONDS:
+                settled[name] = [*look, status.st_ino, found[name]]
+    if settled != memo and (size > REMEMBERED_BYTES or len(found) > REMEMBERED_FILES):
         with suppress(StepError):
-            write_json(memo_path, current)
-    return fingerprint({name: entry[2] for name, entry in current.items()})
+            write_json(memo_path, settled)
+    return found

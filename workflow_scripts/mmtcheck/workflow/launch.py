@@ -7,10 +7,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from mmtcheck.errors import InputError
-from mmtcheck.settings.studies import PACKAGE, WORKFLOW, load_study
+from mmtcheck.errors import refusing
+from mmtcheck.settings.studies import PACKAGE, WORKFLOW, load_study, study_named
 from mmtcheck.storage.files import read_lines
 from mmtcheck.systems.fairseq.environment import find_python
+from mmtcheck.workflow.ledger import Ledger
+from mmtcheck.workflow.owner import check_owner
 from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.resources import literal, totals
 from mmtcheck.workflow.snakemake_internals import Session
@@ -22,18 +24,20 @@ JOB_ERROR = re.compile(r"^\S+ \S+ (error: .*)", re.MULTILINE)
 
 def plan_study(config: Mapping[str, Any], session: Session) -> Plan:
     """Ends the program with one message if the settings or the files that they name are not right."""
-    try:
+    with refusing():
         plan = Plan(load_study(config))
         notes = check_supplies(plan) if session.is_main_process else []
         check_bitexts(plan.settings)
+        check_owner(plan, study_named(config))
         if plan.settings.engine == "fairseq" and not session.uses_conda:
             find_python(plan.settings.fairseq.python)
-    except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        raise SystemExit(2) from None
     for note in notes:
         print(f"note: {note}", file=sys.stderr)
-    session.limit_resources(lambda local: totals(plan.settings, local))
+    session.limit_resources(totals(plan.settings, session.is_local))
+    if session.is_main_process:
+        session.decide_by(Ledger(plan, may_write=session.runs_jobs))
+        if not session.is_local:
+            session.suit_cluster()
     return plan
 
 

@@ -11,6 +11,7 @@ from mmtcheck.systems.registry import system_named
 from mmtcheck.workflow.corpus_files import CACHE, MAIN, CorpusFiles
 
 ALIGNMENT = "results/alignment"
+RECORDS = ".made"
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Plan:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.folder = f"results/{settings.study}"
+        self.pairings = Path(self.folder, RECORDS, "outputs.json")
         self.corpora = {name: CorpusFiles(name, settings) for name in settings.corpora or settings.corpus_definitions}
         self.systems = {name: system_named(name, settings) for name in settings.systems}
         if not self.corpora:

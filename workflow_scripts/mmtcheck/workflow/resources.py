@@ -46,11 +46,14 @@ class Hardware:
         return literal(shlex.join(flags)) + " --threads {threads}" * self.engine
 
 
+def has_gpu(settings: Settings) -> bool:
+    device = settings.compute.device
+    return device.startswith("cuda") or (device == "auto" and Path("/dev/nvidiactl").exists())
+
+
 def totals(settings: Settings, local: bool) -> dict[str, int]:
     """Jobs that share a cache take turns, so that no photo or sentence is worked on twice."""
-    device = settings.compute.device
-    has_gpu = device.startswith("cuda") or (device == "auto" and Path("/dev/nvidiactl").exists())
-    shared_gpu = {"gpu_jobs": settings.compute.jobs_per_gpu} if local and has_gpu else {}
+    shared_gpu = {"gpu_jobs": settings.compute.jobs_per_gpu} if local and has_gpu(settings) else {}
     return {"encoders": 1, "downloaders": 1, "translators": 1} | shared_gpu
 
 

@@ -1,16 +1,17 @@
 """A stage as the directives of a Snakemake rule."""
 
-import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from snakemake.io import directory, report
+from snakemake.io import directory, report, touch
 
-from mmtcheck.workflow.digests import folder_digest
+from mmtcheck.errors import InputError, refusing
 from mmtcheck.workflow.launch import own_command
+from mmtcheck.workflow.ledger import Task
 from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.resources import literal
 from mmtcheck.workflow.stage import Job, Stage
@@ -30,7 +31,20 @@ class StageRule:
         self.conda = "../envs/fairseq.yaml" if self._in_fairseq else "../envs/mmtcheck.yaml"
 
     def inputs(self, wildcards: Any) -> list[str]:
-        return [path for path in self._job(*wildcards.items()).inputs if not _is_users_folder(path)]
+        """Those that other jobs make. The user's own are the ledger's to watch, and may hold braces."""
+        with refusing():
+            job = self._job(*wildcards.items())
+            for path in job.inputs:
+                if not _is_made_here(path) and not Path(path).exists():
+                    hint = " Wildcards work only in `captions` and `photos`." * bool(set(path) & set("*?["))
+                    raise InputError(f"There is no {path}, which the stage {self.name} reads.{hint}")
+            if sum(map(len, job.arguments)) > os.sysconf("SC_ARG_MAX") // 2:
+                raise InputError(f"The stage {self.name} has {len(job.inputs):,} files, too many for one command.")
+        return list(filter(_is_made_here, job.inputs))
+
+    def task(self, wildcards: Any, outputs: list[str]) -> Task:
+        job = self._job(*wildcards.items())
+        return Task(self.name, job.inputs, outputs, job.arguments, self._stage.version)
 
     @property
     def outputs(self) -> dict[str, Any]:
@@ -39,6 +53,8 @@ class StageRule:
             path = f"{stage.scope.folder}/{name}".replace("{study}", self._plan.settings.study)
             path = directory(path[:-1]) if path.endswith("/") else path
             named[f"file{number}"] = report(path, category=stage.category) if stage.category else path
+        if stage.marks:
+            named["mark"] = touch(stage.marks.replace("{study}", self._plan.settings.study))
         return named
 
     @property
@@ -54,14 +70,9 @@ class StageRule:
 
     @property
     def params(self) -> dict[str, Any]:
-        """Snakemake records those that it does not derive from a path, and reruns a job when they change."""
-        recorded = {"arguments": lambda wildcards: list(self._job(*wildcards.items()).arguments), "stamp": self._stamp}
+        arguments = {"arguments": lambda wildcards: list(self._job(*wildcards.items()).arguments)}
         folder = {"folder": lambda wildcards, output: str(Path(output[0]).parent)}
-        return recorded | folder if self._stage.version else folder
-
-    def _stamp(self, wildcards: Any) -> str:
-        folders = [folder_digest(Path(path)) for path in self._job(*wildcards.items()).inputs if _is_users_folder(path)]
-        return json.dumps({"version": self._stage.version, "folders": folders})
+        return arguments | folder if self._stage.version else folder
 
     @property
     def shell(self) -> str:
@@ -79,8 +90,8 @@ class StageRule:
         return " ".join(filter(None, [*words, stage.hardware.flags(settings) if stage.hardware else ""]))
 
 
-def _is_users_folder(path: str) -> bool:
-    return not path.startswith("results/") and Path(path).is_dir()
+def _is_made_here(path: str) -> bool:
+    return path.startswith("results/") and not set(path) & set("{}")
 
 
 def _one_of(names: Iterable[str]) -> str:

@@ -1,19 +1,18 @@
 """A stage is declared once, as a function from its wildcards to a job. Its rule, command and module take its name.
 
-Snakemake reruns a job when its arguments change, so they hold only the settings that shape its output. It
-cannot see the code behind a command, so raise a stage's `version` when a change alters its output.
+A job runs again when its arguments change, so they hold only the settings that shape its output. The ledger
+cannot see our code, so raise a stage's `version` when a change alters its output.
 """
 
 import json
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from mmtcheck.settings.studies import matches
+from mmtcheck.settings.studies import default_values, expanded, with_resets
 from mmtcheck.workflow.corpus_files import CACHE, CorpusFiles
 from mmtcheck.workflow.plan import ALIGNMENT, Plan
 from mmtcheck.workflow.resources import Hardware, literal
@@ -52,6 +51,7 @@ class Stage:
     flags: Callable[[Plan], str] = lambda plan: ""
     only: Callable[[CorpusFiles], bool] = lambda corpus: True
     takes_turns: str = ""  # with the other jobs that fill the same cache
+    marks: str = ""  # an empty file in a cache that it fills, which goes when that cache is deleted
     folder_flag: str = ""  # for the outputs' folder, where that is not as above
     variant_of: str = ""  # the command, where several stages share one
     log: str = ""
@@ -68,7 +68,8 @@ STAGES: dict[Callable[..., Job], Stage] = {}
 
 def settings_flag(plan: Plan, *sections: str, **others: Any) -> list[str]:
     values = {name: getattr(plan.settings, name) for name in sections} | others
-    return ["--settings", json.dumps(values, sort_keys=True, default=BaseModel.model_dump)]
+    plain = json.loads(json.dumps(values, default=BaseModel.model_dump))
+    return ["--settings", json.dumps(with_resets(plain, default_values()), sort_keys=True)]
 
 
 def paced(section: str, keys: Any = None) -> Callable[[Plan], str]:
@@ -86,5 +87,4 @@ def given(*paths: str | None) -> list[str]:
 
 
 def files(patterns: Iterable[str]) -> list[str]:
-    """A pattern that matches nothing yet is a file that another rule makes."""
-    return [str(path) for pattern in patterns for path in matches(pattern) or [Path(pattern)]]
+    return list(map(str, expanded(patterns)))

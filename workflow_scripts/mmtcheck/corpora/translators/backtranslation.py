@@ -8,12 +8,15 @@ from mmtcheck.errors import InputError, StepError
 from mmtcheck.runtime.progress import log, progress
 from mmtcheck.storage.journal import Journal
 
-MAX_CHARACTERS = 4999  # deep-translator's limit
+MAX_CHARACTERS = 4999  # the limit of Google's page
 ERROR_PAGE = re.compile(
     r"<!doctype|<html|<body|<title|error \d{3}\b|\b\d{3} (error|bad gateway|forbidden|service)|server error"
-    r"|that.s an error|too many requests|unusual traffic|service unavailable|mymemory warning|quota exceeded",
+    r"|that.s an error|too many requests|unusual traffic|service unavailable|mymemory warning|quota exceeded"
+    r"|query length limit|is an invalid (source|target) language|invalid (email|language pair)|two distinct languages",
     re.IGNORECASE,
 )
+# Google answers an unknown language with the English. A name stays as it is in any, but these words do not.
+ENGLISH = re.compile(r"\b(s?he|his|her|their|with|and) ", re.IGNORECASE)
 
 
 class Translator(Protocol):
@@ -37,13 +40,16 @@ def backtranslate(lines: Sequence[str], make_translator: Callable[[], Translator
             raise InputError(f"Caption {number} has {len(line):,} characters. The limit is {MAX_CHARACTERS:,}.")
     sentences = dict.fromkeys(line.strip() for line in lines if any(map(str.isalpha, line)))
     records = cache.read() if cache else ()
-    translated = {record["text"]: record["translation"] for record in records if record["text"] in sentences}
+    cached = ((record["text"], record["translation"]) for record in records if record["text"] in sentences)
+    translated = {text: answer for text, answer in cached if not fault_in(text, answer)}  # Release 0.1.0 stored some.
     new = [sentence for sentence in sentences if sentence not in translated]
     log.info(f"{len(new):,} sentences to translate; {len(translated):,} are in the cache.")
     try:
         for sentence, translation in progress(make_translator().translate(new) if new else (), "sentences", len(new)):
             if fault := fault_in(sentence, translation):
                 raise StepError(f"The translator gave {fault} for '{sentence}'.")
+            if cache and not translated and translation.strip() == sentence and ENGLISH.search(sentence):
+                raise StepError(f"The translator gave back the English of '{sentence}'. Check the language.")
             # A line break inside a translation would shift every line after it.
             translated[sentence] = " ".join(translation.split())
             if cache:

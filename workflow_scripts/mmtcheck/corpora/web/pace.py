@@ -37,9 +37,13 @@ class Pace:
         self._next = max(self._next, time.monotonic() + seconds)
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result]]:
-        """As they become ready. A thread gets its next item only once its last result has been taken."""
+        """As they become ready. The first goes alone, so that a wrong key or language costs one request.
+
+        A thread gets its next item only once its last result has been taken.
+        """
         waiting, failure = iter(items), None
         self._stop.clear()
+        yield from ((item, work(item)) for item in islice(waiting, 1))
         with ThreadPoolExecutor(self._threads) as workers:
             running = {workers.submit(work, item): item for item in islice(waiting, self._threads)}
             try:

@@ -16,9 +16,9 @@ from mmtcheck.runtime.progress import log, progress
 from mmtcheck.settings.languages import language_name
 from mmtcheck.storage.files import fingerprint
 from mmtcheck.storage.journal import Journal
-from mmtcheck.systems.asked.cleaning import translation_in
 from mmtcheck.systems.asked.questions import Answer, Model, PhotoQuestions, Question
 from mmtcheck.systems.interface import Supplies, System
+from mmtcheck.text.cleaning import translation_in
 from mmtcheck.vision.decoding import BLANK_PHOTO, BadPhotoError, blank_photo, decode_photo
 from mmtcheck.vision.photos import read_photos
 

@@ -63,6 +63,7 @@ class Fairseq:
         flags = _flags(
             user_dir=PLUGIN, task="image_translation", source_lang="src", target_lang="tgt", dataset_impl="raw",
             feature_index=kind and features, feature_kind=kind, cpu=self._cpu, distributed_world_size=1,
+            unit_features=self.card.system.unit_features, noise=self.card.system.noise,
         )  # fmt: skip
         return [str(self.folder), *flags]
 
@@ -74,6 +75,7 @@ class Fairseq:
             encoder_embed_dim=shape.width, encoder_ffn_embed_dim=shape.feed_forward,
             encoder_attention_heads=shape.heads, decoder_attention_heads=shape.heads,
             fusion=card.system.fusion, image_width=card.image_width, word_dropout=card.system.word_dropout,
+            feature_dropout=card.system.feature_dropout,
             convex_gate=shape.gate == "authors_code",
             criterion="label_smoothed_cross_entropy", label_smoothing=recipe.label_smoothing,
             optimizer="adam", adam_betas=recipe.adam_betas, lr=recipe.learning_rate, lr_scheduler="inverse_sqrt",

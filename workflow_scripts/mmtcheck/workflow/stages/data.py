@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mmtcheck.text.hidden_words import word_file
-from mmtcheck.workflow.corpus_files import CACHE, MAIN, published_files
+from mmtcheck.workflow.corpus_files import CACHE, DOWNLOADED, MAIN
 from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.resources import Hardware
 from mmtcheck.workflow.stage import CORPUS, FETCHED, PART, Job, Scope, Stage, files, given, paced, settings_flag
@@ -108,6 +108,7 @@ def filter(plan: Plan, corpus: str) -> Job:
     folder_flag="--reports",
     flags=paced("download", UNREPORTED["download"]),
     takes_turns="downloaders",
+    marks=DOWNLOADED,
 )
 def download(plan: Plan, corpus: str) -> Job:
     """Download the photos. They are kept in the cache, undeclared, to outlive a kill."""
@@ -152,6 +153,8 @@ def backtranslate(plan: Plan, corpus: str, part: str) -> Job:
         arguments += ["--model", chosen.model, "--weights", inputs[-1]]
     elif chosen.url:
         arguments += ["--url", chosen.url]
+    if sources.translator == "openai":
+        arguments += ["--model", chosen.model]
     return Job(inputs, arguments)
 
 
@@ -220,19 +223,9 @@ def manifest(plan: Plan, corpus: str) -> Job:
 )
 def features(plan: Plan, corpus: str, part: str) -> Job:
     """Encode each photo once, for every study, system and seed."""
-    sources, features = plan.corpora[corpus], plan.settings.features
-    captions = sources.captions_table(part)
+    sources = plan.corpora[corpus]
+    captions, values = sources.captions_table(part), sources.feature_sources(part)
     if published := sources.published(part):
-        arguments = [word for pair in published.items() for word in ("--published", *pair)]
-        return Job(
-            [captions, *(file for prefix in published.values() for file in published_files(prefix))],
-            [captions, *arguments],
-        )
-    photos = files(sources.photos(part))
-    # Downloaded photos are named by their content, so the captions' table stands for them.
-    inputs = [captions] if sources.downloads else [captions, *photos]
-    arguments = [captions, "--photos", *photos, *settings_flag(plan, "features")]
-    if features.pretrained:
-        inputs.append(f"{CACHE}/backbones/{features.backbone}.safetensors")
-        arguments += ["--weights", inputs[-1]]
-    return Job(inputs, arguments)
+        return Job([captions, *values], [captions, *(w for pair in published.items() for w in ("--published", *pair))])
+    arguments = [captions, "--photos", *files(sources.photos(part)), *settings_flag(plan, "features")]
+    return Job([captions, *sources.photo_inputs(part), *values], arguments + ["--weights", *values] * bool(values))

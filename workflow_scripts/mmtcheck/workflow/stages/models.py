@@ -28,8 +28,9 @@ def training_job(plan: Plan, corpus: str, system: str, seed: str, text: str, rec
     inputs = [f"{text}/subwords.tsv", f"{text}/codec.json", *plan.system(system).files()]
     arguments = [text, "--system", system, "--seed", seed]
     if Needs.FEATURES in plan.system(system).needs:
-        inputs.append(plan.corpora[corpus].feature_index(MAIN))
-        arguments += ["--features", inputs[-1]]
+        index = plan.corpora[corpus].feature_index(MAIN)
+        inputs += [index, *plan.corpora[corpus].feature_sources(MAIN, definition.fusion)]
+        arguments += ["--features", index]
     return Job(
         inputs, arguments + settings_flag(plan, "engine", training=recipe, model=shape, system_definitions=chosen)
     )
@@ -38,10 +39,13 @@ def training_job(plan: Plan, corpus: str, system: str, seed: str, text: str, rec
 def decoding_job(plan: Plan, corpus: str, system: str, run: str, sets: Mapping[str, str]) -> Job:
     """With the model that was trained in the folder `run`."""
     folders, model = [plan.test_folder(corpus, name) for name in sets], f"{run}/model/model.safetensors"
-    sees = Needs.FEATURES in plan.system(system).needs
-    indexes = [plan.corpora[corpus].feature_index(part) for part in sets.values() if sees]
+    sources, chosen = plan.corpora[corpus], plan.system(system)
+    parts = list(sets.values()) if Needs.FEATURES in chosen.needs else []
+    indexes = list(map(sources.feature_index, parts))
+    values = [file for part in parts for file in sources.feature_sources(part, chosen.definition.fusion)]
     arguments = ["--model", model, "--test", *folders, "--features", *indexes]
-    return Job([model, *folders, *dict.fromkeys(indexes)], arguments + settings_flag(plan, "engine", "search"))
+    inputs = dict.fromkeys([model, *chosen.files(), *folders, *indexes, *values])
+    return Job(list(inputs), arguments + settings_flag(plan, "engine", "search"))
 
 
 @Stage(RUN, ["model/model.safetensors", "model/history.tsv"], TRAINING)
@@ -61,8 +65,7 @@ def decode(plan: Plan, corpus: str, system: str, seed: str) -> Job:
     arguments = ["--system", system, "--test", *folders, "--lang", sources.languages[1], "--cache", CACHE]
     arguments += [word for own in photos for word in ("--photos", *own)]
     definition = {system: chosen.definition.model_dump(exclude={"label"})}
-    # Downloaded photos are named by their content, so the test set stands for them.
-    inputs = [*chosen.files(), *folders, *(path for own in photos for path in own if not sources.downloads)]
+    inputs = [*chosen.files(), *folders, *(path for part in sets.values() for path in sources.photo_inputs(part))]
     return Job(
         list(dict.fromkeys(inputs)), arguments + settings_flag(plan, "engine", "search", system_definitions=definition)
     )
@@ -105,10 +108,12 @@ def evaluate(plan: Plan, corpus: str) -> Job:
         arguments += ["--run", run.system, str(run.seed), run.folder]
         if run.external:
             inputs += [
-                str(file) for name in sources.test_sets for file in sorted(Path(run.folder, name).glob("*.t[xs][tv]"))
+                str(file) for name in sources.test_sets for file in sorted(Path(run.folder, name).glob("[!.]*.*"))
             ]
         else:
             inputs.append(run.folder)
+    if external := [run.folder for run in runs if run.external]:
+        arguments += ["--pairings", str(plan.pairings), *external]
     if text_only := [run.system for run in runs if plan.systems[run.system].needs == Needs.TRAINING]:
         arguments += ["--baseline", text_only[0]]
     for kind, *pair in find_twins({name: system.definition for name, system in plan.systems.items()}):

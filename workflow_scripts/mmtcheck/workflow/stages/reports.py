@@ -6,9 +6,8 @@ import yaml
 
 from mmtcheck.report.outline import CorpusOutline, Outline, Provenance
 from mmtcheck.systems.interface import Needs
-from mmtcheck.workflow.corpus_files import MAIN
 from mmtcheck.workflow.plan import Plan
-from mmtcheck.workflow.stage import STUDY, Job, Stage, files, given, settings_flag
+from mmtcheck.workflow.stage import STUDY, Job, Stage, given, settings_flag
 
 PLOTS = ["awareness", "learning_curves"]
 # How the work is done, which is no part of what comes out.
@@ -95,11 +94,10 @@ def report(plan: Plan) -> Job:
         for run in (run for run in plan.runs(name) if run.system in plan.needing(Needs.TRAINING)):
             inputs.append(f"{plan.run_folder(name, run.system, run.seed)}/model/history.tsv")
             histories[name].setdefault(run.system, []).append(Path(inputs[-1]))
-        for system in filter(histories[name].__contains__, plan.needing(Needs.FEATURES)):
-            data_files += map(corpus.feature_index, [MAIN, *plan.test_sets(name, system).values()])
         for test_set, part in corpus.test_sets.items():
             if corpus.photos_exist(part):
-                photos[test_set] = list(map(Path, files(corpus.photos(part))))
+                photos[test_set] = list(map(Path, corpus.photos(part)))
+                inputs += [] if corpus.downloads else corpus.photo_inputs(part)
     data_files = list(dict.fromkeys(data_files))
     reported = plan.settings.model_dump(mode="json", exclude=UNREPORTED)  # type: ignore[arg-type]
     provenance = Provenance(

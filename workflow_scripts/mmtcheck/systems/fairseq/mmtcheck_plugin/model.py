@@ -15,6 +15,7 @@ class ImageEncoder(TransformerEncoder):
         super().__init__(args, dictionary, embedding)
         self.fusion, self.word_dropout = args.fusion, args.word_dropout
         self.convex = getattr(args, "convex_gate", False)
+        self.feature_dropout = getattr(args, "feature_dropout", 0.0)
         width = embedding.embedding_dim
         if self.fusion != "none":
             self.project = nn.Linear(args.image_width, width)
@@ -26,6 +27,9 @@ class ImageEncoder(TransformerEncoder):
             words = (src_tokens != self.dictionary.pad()) & (src_tokens != self.dictionary.eos())
             dropped = words & (torch.rand(src_tokens.shape, device=src_tokens.device) < self.word_dropout)
             src_tokens = src_tokens.masked_fill(dropped, self.dictionary.unk())
+        if self.training and self.feature_dropout and image is not None:
+            channels = image.new_ones(len(image), *[1] * (image.dim() - 2), image.size(-1))
+            image = image * F.dropout(channels, self.feature_dropout)
         encoded = super().forward(src_tokens, src_lengths)
         text = encoded["encoder_out"][0]  # [position, sentence, width]
         if self.fusion == "gated":
@@ -47,6 +51,7 @@ class ImageTransformer(TransformerModel):
         parser.add_argument("--fusion", choices=["none", "gated", "concat"])
         parser.add_argument("--image-width", type=int)
         parser.add_argument("--word-dropout", type=float)
+        parser.add_argument("--feature-dropout", type=float, default=0.0)
         parser.add_argument("--convex-gate", action="store_true")
 
     @classmethod

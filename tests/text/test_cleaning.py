@@ -1,6 +1,6 @@
 import pytest
 
-from mmtcheck.systems.asked.cleaning import translation_in
+from mmtcheck.text.cleaning import translation_in
 
 
 @pytest.mark.parametrize(
