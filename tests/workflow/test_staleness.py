@@ -92,7 +92,7 @@ def test_settings_in_config_yaml_itself_reach_the_jobs_and_a_study_can_reset_the
 def test_thousands_of_shards_reach_the_report():
     for number in range(2176):
         archive(f"{'shards-' * 8}/{number}.tar", {"0.jpg": photo(size=(4, 4)), "0.txt": caption(number).encode()})
-    write("out{put}/c/right.txt", *["He naps."] * 18)
+    write("out{put}/c/right.txt", *["He naps."] * 9)
     snakemake(".", *study(captions="shards-*/*.tar", split={"valid": 1, "test": 1}, **OUTPUTS_ONLY))
     assert Path("results/s/report.html").exists()
 
