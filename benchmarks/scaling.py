@@ -13,6 +13,8 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from PIL import Image
+
 from measure import MMTCHECK, machine, measure
 from mmtcheck.corpora.rows import Row, write_rows
 from mmtcheck.storage.files import read_lines, read_parallel, write_lines
@@ -38,6 +40,19 @@ def photos(size: int, data: Path) -> Iterator[list[object]]:
     yield ["backtranslate", "split.tsv", "--table", "--translator", "neutralise", "-o", "pairs.tsv"]
     yield ["prepare", "pairs.tsv", "-o", "text", "--languages", "en", "en", "--settings", "text: {bpe_merges: 40}"]
     yield ["train", "text", "--system", "concat", "--features", "index.json", "-o", "model", "--settings", TINY]
+
+
+def idle(size: int, data: Path) -> Iterator[list[object]]:
+    """A study on a folder of tiny photos. The second and third runs have nothing to do, and the third rereads all."""
+    Path("photos").mkdir()
+    for number in range(size):
+        Image.new("RGB", (8, 8), number).save(f"photos/{number}.bmp")
+    # Only planning is timed, and it looks at every photo whether or not a caption names it.
+    write_lines(Path("captions.tsv"), (f"She holds her ball {spelt(n)}.\t{n}.bmp" for n in range(400)))
+    corpus = "{mine: {captions: captions.tsv, photos: photos, translator: neutralise}}"
+    write_lines(Path("study.yaml"), [f"{TINY[:-1]}, systems: [gated], seeds: [1], corpus_definitions: {corpus}}}"])
+    for further in ([], [], ["compute={reread_files: true}"]):
+        yield ["run", "--config", "study=study.yaml", "search={beam: 1, max_length: 5}", *further]
 
 
 def text(size: int, data: Path) -> Iterator[list[object]]:
@@ -75,7 +90,7 @@ def scoring(size: int, data: Path) -> Iterator[list[object]]:
     yield ["score", "--ref", "ref", "--hyp", "right", "--incongruent", *wrong]
 
 
-WORK = {"score": (scoring, 10_000), "photos": (photos, 2000), "text": (text, 29_000), "filter": (filtering, 330_000)}
+WORK = {"idle": (idle, 10_000), "score": (scoring, 10_000), "photos": (photos, 2000), "text": (text, 29_000), "filter": (filtering, 330_000)}
 
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)

@@ -10,7 +10,7 @@ dependencies:
       - numba>=0.61
       - numpy>=2
       - pillow>=11
-      - psutil
+      - psutil>=5.9
       - pyarrow>=16
       - pydantic>=2.12
       - pyyaml>=6
@@ -22,7 +22,7 @@ dependencies:
       - sacremoses>=0.1.1
       - safetensors>=0.4
       - scipy>=1.13
-      - sentencepiece
+      - sentencepiece>=0.2
       - subword-nmt>=0.3.8
       - tabulate>=0.9
       - timm>=1.0.15
