@@ -18,6 +18,7 @@ system_definitions:
   gated_wd: {fusion: gated, word_dropout: 0.1, label: Gated Fusion + Word Dropout}
   concat: {fusion: concat, label: Concatenation}
   concat_wd: {fusion: concat, word_dropout: 0.1, label: Concatenation + Word Dropout}
+  selective: {fusion: selective, label: Selective Attention}            # Li et al. 2022
   gated_noise: {fusion: gated, noise: true, label: Gated Fusion on Noise}  # controls, which see nothing
   concat_noise: {fusion: concat, noise: true, label: Concatenation on Noise}
 
@@ -60,12 +61,14 @@ text:
   bpe_merges: 10000           # joint, learned on the training split
   max_tokens: 250             # a sentence with more Moses tokens is refused
   source_characters: false    # true: split a source such as Chinese into characters
+  cased: false                # true: keep upper case, so that default sacreBLEU compares with other papers'
 
 features:
-  backbone: resnet50.tv_in1k  # any timm CNN
-  pretrained: true            # false: seeded random weights, and no download
-  image_size: 224             # the centre crop, after resizing to 256/224 of it
-  grid_size: null             # pool the 14 x 14 grid to this many cells a side; null: keep it
+  backbone: resnet50.tv_in1k  # a timm or Hugging Face name, or a folder; a system may name its own
+  pretrained: true            # false: seeded random weights
+  image_size: null            # pixels a side that the backbone sees; null: its usual
+  grid_size: null             # pool the grid to this many cells a side; null: keep it
+  recipe: null                # paper or own (see docs/backbones.md); null: the paper's for a ResNet, else its own
 
 model:
   encoder_layers: 4

@@ -20,6 +20,9 @@ system_definitions:
   concat: &concat {feature_dropout: 0.2}
   concat_wd: *concat
   concat_noise: *concat
+  selective: *concat
+  gated_dinov2: {<<: *gated, fusion: gated, backbone: facebook/dinov2-small, label: Gated Fusion (DINOv2)}
+  selective_dinov2: {<<: *concat, fusion: selective, backbone: facebook/dinov2-small, label: Selective Attention (DINOv2)}
 systems: [transformer, gated, gated_wd, concat, concat_wd, gated_noise]
 seeds: [1, 2, 3]
 text: {bpe_merges: 3000}

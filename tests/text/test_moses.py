@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from mmtcheck.text.moses import Moses
 
-WORDS = st.one_of(st.text("abßäøÿğışZ", min_size=1, max_size=3), st.sampled_from(["usw", "v", "etc", "no", "e"]))
+WORDS = st.one_of(st.text("abßäøÿğışZÄÞ", min_size=1, max_size=3), st.sampled_from(["usw", "v", "etc", "no", "e", "Mr", "No"]))
 CHINESE = st.text("一女龥█，。、 ", max_size=6)
 SENTENCES = st.lists(st.tuples(WORDS, st.sampled_from(["", "", ",", ".", " ,", " ."])).map("".join), max_size=4).map(
     " ".join
@@ -18,8 +18,9 @@ def test_turkish_lower_case():
 
 
 @pytest.mark.parametrize("language", ["en", "de", "tr", "fr", "zh"])
-def test_the_short_cut_for_plain_sentences_gives_the_tokens_of_moses(language):
-    moses = Moses(language)
+@pytest.mark.parametrize("cased", [False, True])
+def test_the_short_cut_for_plain_sentences_gives_the_tokens_of_moses(language, cased):
+    moses = Moses(language, cased)
 
     @given(SENTENCES | CHINESE)
     @example("ein hund, eine katze usw.")

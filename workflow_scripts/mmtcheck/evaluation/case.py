@@ -103,7 +103,7 @@ class Case:
             seeds=list(self._runs),
             cells=cells,
             scores=self._scores,
-            examples=changed_examples(first.translations, references),
+            examples=changed_examples(first, references),
             made_with=first.notes.made_with if first.notes else {},
             cautions=list(dict.fromkeys(cautions + self._weakness + self._ties)),
             benefit=benefit,

@@ -1,19 +1,20 @@
 """Sentences whose translation changes with the photo, for the report's gallery."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from mmtcheck.evaluation.conditions import RIGHT, WRONG
 from mmtcheck.evaluation.metrics.interface import References
 from mmtcheck.evaluation.results import Change
+from mmtcheck.evaluation.runs import Run
 
 FIRST_DRAW = WRONG.draw(1)
 SHOWN_PER_OUTCOME = 4
 
 
-def changed_examples(translations: Mapping[str, Sequence[str]], references: References) -> list[Change]:
+def changed_examples(run: Run, references: References) -> list[Change]:
     """The first few of each outcome, in the test set's order: nothing is picked for looking good."""
+    translations, gazes = run.translations, run.notes.gazes if run.notes else {}
     if FIRST_DRAW not in translations:
         return []
     test, photos = references.test, references.test.photos
@@ -39,6 +40,8 @@ def changed_examples(translations: Mapping[str, Sequence[str]], references: Refe
                     wrong_photo=test.images[FIRST_DRAW][line] if FIRST_DRAW in test.images else "",
                     wrong_translation=wrong,
                     outcome=outcome,
+                    gaze=gazes.get(RIGHT.name, {}).get(line),
+                    wrong_gaze=gazes.get(FIRST_DRAW, {}).get(line),
                 )
             )
     return examples

@@ -43,6 +43,13 @@ def mean_score(scores: list[Score], metric: str, condition: Condition = RIGHT) -
     return sum(values) / len(values) if values else None
 
 
+class Gaze(Record):
+    """Attention to a square grid's cells, row by row. They cover the photo, or with `crop` a central square of it."""
+
+    percent: list[float]
+    crop: float | None
+
+
 class Change(Record):
     """A sentence whose translation changes with the photo."""
 
@@ -54,6 +61,8 @@ class Change(Record):
     wrong_photo: str
     wrong_translation: str
     outcome: Literal["helped", "hurt", "reworded"]
+    gaze: Gaze | None = None
+    wrong_gaze: Gaze | None = None
 
 
 class SystemResult(Record):

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.evaluation.conditions import NO_PHOTO, RIGHT
+from mmtcheck.evaluation.results import Gaze
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.runtime.progress import log
 from mmtcheck.storage.files import read_json, read_lines, read_parallel, write_json, write_lines
@@ -24,12 +25,13 @@ FAIRSEQ_LINE = re.compile(r"[STHDPAI]-\d+\s|-?\d+\.\d+(e-?\d+)?\t")
 
 
 class Notes(Stored):
-    """What mmtcheck knows of a run that it made itself. `faults` has lines by their cause and their draw."""
+    """What mmtcheck knows of a run that it made itself. `faults` has lines by cause and draw, `gazes` by draw and line."""
 
     format: int = 1
     made_with: dict[str, str] = Field(default_factory=dict)
     faults: dict[str, dict[str, list[int]]] = Field(default_factory=dict)
     cautions: list[str] = Field(default_factory=list)
+    gazes: dict[str, dict[int, Gaze]] = Field(default_factory=dict, exclude_if=lambda gazes: not gazes)
 
 
 @dataclass(frozen=True)

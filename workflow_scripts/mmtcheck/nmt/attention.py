@@ -68,3 +68,10 @@ class CrossAttention(nn.Module):
     def attend(self, queries: Tensor, packing: Packing, memory: Memory) -> Tensor:
         keys, values = self.key_value(memory.states).unflatten(-1, (2, self.heads, -1)).unbind(2)
         return packing.pack(attend(packing.pad(queries).unflatten(-1, (self.heads, -1)), keys, values, memory.mask))
+
+    def weights(self, states: Tensor, memory: Memory) -> Tensor:
+        """Of one state for each sentence, as a mean over the heads: [sentence, position]."""
+        queries = self.query(states).unflatten(-1, (self.heads, -1))
+        keys = self.key_value(memory.states).unflatten(-1, (2, self.heads, -1))[:, :, 0]
+        scores = torch.einsum("shc,sphc->shp", queries, keys) * queries.size(-1) ** -0.5
+        return (scores if memory.mask is None else scores + memory.mask.squeeze(1)).softmax(-1).mean(1)

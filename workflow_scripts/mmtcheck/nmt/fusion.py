@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from mmtcheck.errors import InputError
 from mmtcheck.runtime.extensions import load_class
-from mmtcheck.settings.sections import SystemDefinition
-from mmtcheck.vision.features import FEATURE_KINDS, FeatureKind
+from mmtcheck.settings.sections import FeatureKind, SystemDefinition
+from mmtcheck.vision.features import FEATURE_KINDS
 
 
 class ImageProjection(nn.Linear):
@@ -55,9 +55,35 @@ class Concatenation(nn.Module):
         return torch.cat([text, self.project(grid)], dim=1)
 
 
+class SelectiveAttention(nn.Module):
+    """H = (1 - λ) ⊙ H_text + λ ⊙ H_attn, where the text attends to the patches with one head (Li et al. 2022)."""
+
+    reads = "grid"
+
+    def __init__(self, width: int, image_width: int) -> None:
+        super().__init__()
+        self.project = ImageProjection(image_width, width)
+        self.gate = nn.Linear(2 * width, width, bias=False)
+
+    def forward(self, text: Tensor, grid: Tensor) -> Tensor:
+        image, gate = self.image_and_gate(text, grid)
+        return (1 - gate) * text + gate * image
+
+    def image_and_gate(self, text: Tensor, grid: Tensor) -> tuple[Tensor, Tensor]:
+        patches = self.project(grid)
+        image = self.attention(text, patches) @ patches
+        return image, self.gate(torch.cat([text, image], dim=-1)).sigmoid()
+
+    def attention(self, text: Tensor, patches: Tensor) -> Tensor:
+        return (text * text.size(-1) ** -0.5 @ patches.mT).softmax(-1)
+
+
+BUILT_IN = {"gated": GatedFusion, "concat": Concatenation, "selective": SelectiveAttention}
+
+
 def fusion_class(name: str) -> Any:
-    """`gated`, `concat`, or a user's `module:Class`."""
-    found = {"gated": GatedFusion, "concat": Concatenation}.get(name) or load_class(name)
+    """A built-in one, or a user's `module:Class`."""
+    found = BUILT_IN.get(name) or load_class(name)
     if not issubclass(found, nn.Module) or getattr(found, "reads", None) not in FEATURE_KINDS:
         raise InputError(f"{name} must be a torch.nn.Module, with `reads = 'pooled'` or `reads = 'grid'`.")
     return found

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from mmtcheck.errors import InputError
 from mmtcheck.nmt.attention import CrossAttention, SelfAttention, additive_mask
-from mmtcheck.nmt.fusion import Concatenation, GatedFusion, fusion_class
+from mmtcheck.nmt.fusion import BUILT_IN, fusion_class
 from mmtcheck.nmt.packing import Memory, Packing
 from mmtcheck.nmt.vocabulary import PAD
 from mmtcheck.runtime.extensions import users_code
@@ -99,7 +99,7 @@ class Transformer(nn.Module):
 
     def fuse(self, text: Tensor, packing: Packing, image: Tensor | None) -> Memory:
         # The built-in fusions convert float16 features a little at a time. A user's own gets float32.
-        if image is not None and not isinstance(self.fusion, GatedFusion | Concatenation):
+        if image is not None and self.fusion_name not in BUILT_IN:
             image = image.float()
         with users_code(self.fusion_name):
             states = text if self.fusion is None else self.fusion(text, image)

@@ -25,6 +25,7 @@ class CodecSpec:
     merges: list[str]
     vocabulary: list[str]
     source_characters: bool = False
+    cased: bool = False
 
     def describe(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if value is not False}

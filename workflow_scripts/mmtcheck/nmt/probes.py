@@ -1,14 +1,16 @@
-"""What a network shows of its use of the image without translating: its gate, and how it scores references."""
+"""What a network shows of its use of the image without translating: its gate, its gaze, and its likelihoods."""
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import numpy as np
 import torch
 
+from mmtcheck.nmt.attention import CrossAttention
 from mmtcheck.nmt.batching import Batch, Example, pack
 from mmtcheck.nmt.fast.loss import token_losses
-from mmtcheck.nmt.fusion import GatedFusion
-from mmtcheck.nmt.model import Transformer
+from mmtcheck.nmt.fusion import GatedFusion, SelectiveAttention
+from mmtcheck.nmt.model import DecoderLayer, Transformer
 from mmtcheck.nmt.translation import FeatureReader, by_length
 
 SENTENCES_AT_ONCE = 64
@@ -37,7 +39,7 @@ def total_losses(
 @torch.inference_mode()
 def mean_gate(network: Transformer, sources: Sequence[Sequence[int]], features_of: FeatureReader) -> float | None:
     """The mean of λ over tokens and channels, if the fusion has one."""
-    if not isinstance(network.fusion, GatedFusion):
+    if not isinstance(network.fusion, GatedFusion | SelectiveAttention):
         return None
     total = 0.0
     for numbers in by_length(sources, SENTENCES_AT_ONCE):
@@ -46,3 +48,28 @@ def mean_gate(network: Transformer, sources: Sequence[Sequence[int]], features_o
         gate = network.fusion.image_and_gate(network.encode(tokens, packing), image)[1]
         total += packing.pack(gate).mean(dim=1).sum().item()
     return total / sum(map(len, sources))
+
+
+@torch.inference_mode()
+def gaze(network: Transformer, examples: Sequence[Example], features_of: FeatureReader) -> list[np.ndarray]:
+    """For the last token of each target, the weight of each patch under selective attention.
+
+    That is the decoder's attention to the source, as a mean over layers and heads, times the source's to the patches.
+    """
+    fusion, found = cast(SelectiveAttention, network.fusion), {}
+    crossings = [cast(DecoderLayer, layer).cross_attention for layer in network.decoder]
+    asked: dict[CrossAttention, torch.Tensor] = {}
+    hooks = [own.register_forward_pre_hook(lambda layer, given: asked.update({layer: given[0]})) for own in crossings]
+    for numbers in by_length([example.source for example in examples], SENTENCES_AT_ONCE):
+        batch = Batch.of([examples[number] for number in numbers], None, network.device)
+        grid = torch.as_tensor(features_of(numbers), device=network.device)
+        text = network.encode(batch.source, batch.source_packing)
+        memory = network.fuse(text, batch.source_packing, grid)
+        network.decode(batch.previous, batch.target_packing, memory)
+        last = batch.target_packing.starts[1:] - 1
+        to_source = torch.stack([own.weights(asked[own][last], memory) for own in crossings]).mean(0)
+        to_patches = to_source[:, None] @ fusion.attention(text, fusion.project(grid))
+        found.update(zip(numbers, to_patches.squeeze(1).cpu().numpy(), strict=True))
+    for hook in hooks:
+        hook.remove()
+    return [found[number] for number in range(len(examples))]

@@ -77,7 +77,7 @@ class ModelCard:
             Model(**stored["model"]),
             Training(**stored["training"]),
             CodecSpec(**stored["codec"]),
-            stored["features"] and Features(**stored["features"]),
+            stored["features"] and Features.from_stored(stored["features"]),
             stored["image_width"],
         )
 

@@ -47,7 +47,7 @@ def _segmenter(merges: Sequence[str]) -> Callable[[list[str]], list[str]]:
 
 def prepare(rows: Sequence[Row], languages: tuple[str, str], settings: Text) -> tuple[list[Row], CodecSpec]:
     """The rows in subwords. BPE and the vocabulary come from the training split alone."""
-    source_moses, target_moses = map(Moses, languages)
+    source_moses, target_moses = (Moses(language, settings.cased) for language in languages)
     pairs = []
     for row in progress(rows, "sentences tokenised", len(rows)):
         source = _tokenise(
@@ -67,7 +67,8 @@ def prepare(rows: Sequence[Row], languages: tuple[str, str], settings: Text) -> 
         for row, (source, target) in zip(rows, pairs, strict=True)
     ]
     vocabulary = Vocabulary.learn(map(segment, training))
-    return segmented, CodecSpec(*languages, settings.max_tokens, merges, vocabulary.symbols, settings.source_characters)
+    forms = settings.source_characters, settings.cased
+    return segmented, CodecSpec(*languages, settings.max_tokens, merges, vocabulary.symbols, *forms)
 
 
 class Codec:
@@ -75,7 +76,7 @@ class Codec:
 
     def __init__(self, spec: CodecSpec) -> None:
         self.vocabulary = Vocabulary(spec.vocabulary)
-        self._source, self._target = Moses(spec.source_language), Moses(spec.target_language)
+        self._source, self._target = Moses(spec.source_language, spec.cased), Moses(spec.target_language, spec.cased)
         self._segment = _segmenter(spec.merges)
         self._max_tokens, self._source_characters = spec.max_tokens, spec.source_characters
 

@@ -5,13 +5,15 @@ import io
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from math import isqrt
 from pathlib import Path
 
+import numpy as np
 import regex
-from PIL import ImageOps
+from PIL import Image, ImageOps
 
 from mmtcheck.errors import InputError
-from mmtcheck.evaluation.results import Change
+from mmtcheck.evaluation.results import Change, Gaze
 from mmtcheck.report.findings import Findings
 from mmtcheck.runtime.progress import log
 from mmtcheck.text.scripts import UNSPACED
@@ -19,6 +21,7 @@ from mmtcheck.vision.decoding import BadPhotoError, decode_photo
 from mmtcheck.vision.photos import read_photos
 
 THUMBNAIL_PIXELS = 144
+UNSEEN = 0.25  # the brightness that is left where a model did not look
 WORD = regex.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+|\s+")
 Marked = list[tuple[str, bool]]
 
@@ -48,16 +51,29 @@ def mark_changes(first: str, second: str) -> tuple[Marked, Marked]:
     return marked
 
 
-def _thumbnail(content: bytes) -> str:
-    buffer = io.BytesIO()
-    ImageOps.fit(decode_photo(content), (THUMBNAIL_PIXELS, THUMBNAIL_PIXELS)).save(buffer, "JPEG", quality=70)
+def _thumbnail(photo: Image.Image, gaze: Gaze | None) -> str:
+    """With a gaze, it shows what the backbone saw, darkened where the model did not look."""
+    size, buffer = (THUMBNAIL_PIXELS, THUMBNAIL_PIXELS), io.BytesIO()
+    if gaze is None:
+        shown = ImageOps.fit(photo, size)
+    else:
+        shown = photo.resize(size)
+        if gaze.crop:
+            around = round(THUMBNAIL_PIXELS * (1 / gaze.crop - 1) / 2)
+            shown = ImageOps.crop(ImageOps.fit(photo, (THUMBNAIL_PIXELS + 2 * around,) * 2), around)
+        weights = np.reshape(gaze.percent, (isqrt(len(gaze.percent)), -1)) / (max(gaze.percent) or 1)
+        light = Image.fromarray((255 * (UNSEEN + (1 - UNSEEN) * weights)).astype(np.uint8))
+        shown = Image.composite(shown, Image.new("RGB", size), light.resize(size, Image.Resampling.BILINEAR))
+    shown.save(buffer, "JPEG", quality=70)
     return data_uri(buffer.getvalue(), "image/jpeg")
 
 
-def _thumbnails(sources: Sequence[Path], names: Collection[str]) -> dict[str, str]:
+def _small_photos(sources: Sequence[Path], names: Collection[str]) -> dict[str, Image.Image]:
     """If no system of ours reads the photos, nothing has checked them. The results do not wait for that."""
     try:
-        return {name: _thumbnail(content) for name, content in read_photos(sources, names)}
+        size = (2 * THUMBNAIL_PIXELS,) * 2
+        photos = ((name, decode_photo(content)) for name, content in read_photos(sources, names))
+        return {name: ImageOps.cover(photo, size) if min(photo.size) > size[0] else photo for name, photo in photos}
     except (InputError, BadPhotoError) as error:
         log.warning(f"The gallery goes without its photos: {error}")
         return {}
@@ -69,10 +85,12 @@ def cards(findings: Findings, photos: Mapping[str, Sequence[Path]]) -> list[Card
         examples = [(system, example) for system, own in result.systems.items() for example in own.examples]
         names = {name for _, example in examples for name in (example.photo, example.wrong_photo)} - {""}
         sources = photos.get(test_set)
-        shown = _thumbnails(sources, names) if sources and names else {}
+        shown = _small_photos(sources, names) if sources and names else {}
         for system, example in examples:
             right, wrong = mark_changes(example.translation, example.wrong_translation)
-            found.append(
-                Card(test_set, system, example, right, wrong, shown.get(example.photo), shown.get(example.wrong_photo))
+            own, other = (
+                _thumbnail(shown[name], gaze) if name in shown else None
+                for name, gaze in [(example.photo, example.gaze), (example.wrong_photo, example.wrong_gaze)]
             )
+            found.append(Card(test_set, system, example, right, wrong, own, other))
     return found

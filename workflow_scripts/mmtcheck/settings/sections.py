@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -37,7 +38,9 @@ def optional(default: Any) -> Any:
     return Field(default, exclude_if=lambda value: value == default)
 
 
-BUILT_IN_FUSIONS = ("none", "gated", "concat")
+FeatureKind = Literal["pooled", "grid"]
+FUSIONS_READ: dict[str, FeatureKind] = {"gated": "pooled", "concat": "grid", "selective": "grid"}
+BUILT_IN_FUSIONS = ("none", *FUSIONS_READ)
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 Names = Annotated[list[Name], BeforeValidator(_as_list), Field(min_length=1)]
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -53,6 +56,7 @@ TranslatorName = Literal[
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 Threads = Annotated[int, Field(gt=0, le=512)]
 Retries = Annotated[int, Field(ge=0, le=20)]
+Location = Annotated[str, Field(pattern=r"^[^-\s{}][^{}\n]*$")]
 Language = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z_-]*$")]
 
 WordChoice = str | Annotated[list[str], Field(min_length=1)]
@@ -118,6 +122,7 @@ class Corpus(Section):
     test_set: str | None = None
     photos: str | None = None
     photos_optional: bool = False
+    features: Location | None = optional(None)
     layout: Layout | None = None
     columns: dict[Role, str] = {}
     ignore_splits: list[str] = []
@@ -168,6 +173,8 @@ class SystemDefinition(Section):
     feature_dropout: Annotated[float, Field(ge=0, le=0.9)] = optional(0)
     unit_features: bool = optional(False)
     noise: bool = optional(False)
+    backbone: Location | None = optional(None)
+    features: Location | None = optional(None)
     outputs: str | None = None
     model: str | None = None
     url: Annotated[str, Field(pattern=r"^https?://[^/@\s?]+(/\S*)?$")] | None = None
@@ -184,11 +191,12 @@ class SystemDefinition(Section):
     def _is_one_kind(self) -> Self:
         if [self.fusion, self.outputs, self.model].count(None) != 2:
             raise ValueError("give either fusion or outputs, or a model")
-        if not self.model and (
-            given := self.model_dump(exclude_defaults=True).keys() - {*TRAINED_WITH, "outputs", "label"}
-        ):
+        if self.backbone and self.features:
+            raise ValueError("give either a backbone or features of your own")
+        anywhere = {*TRAINED_WITH, "backbone", "features", "outputs", "label"}
+        if not self.model and (given := self.model_dump(exclude_defaults=True).keys() - anywhere):
             raise ValueError(f"{min(given)} goes with a model")
-        for option in ("feature_dropout", "unit_features", "noise"):
+        for option in ("feature_dropout", "unit_features", "noise", "backbone", "features"):
             if self.fusion in (None, "none") and getattr(self, option):
                 raise ValueError(f"{option} goes with a fusion that reads images")
         return self
@@ -271,19 +279,59 @@ class Text(Section):
     bpe_merges: PositiveInt
     max_tokens: Annotated[int, Field(gt=0, le=1000)]
     source_characters: bool = optional(False)
+    cased: bool = optional(False)
 
 
 class Features(Section):
-    backbone: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+    """With the recipe `given`, they are the user's own, and `backbone` is the name of their file."""
+
+    backbone: Location
     pretrained: bool
-    image_size: Annotated[int, Field(ge=32, le=1024)]
+    image_size: Annotated[int, Field(ge=32, le=1024)] | None
     grid_size: PositiveInt | None
+    recipe: Literal["paper", "own", "given"] | None = optional(None)
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
+        """Release 0.1.0 had the paper's recipe alone, and did not name it."""
+        return cls(**{"recipe": "paper", **stored}).settled()
+
+    @classmethod
+    def given_in(cls, path: str) -> Self:
+        return cls(backbone=f"the file {Path(path).name}", pretrained=False, image_size=None, grid_size=None, recipe="given")
+
+    @property
+    def is_timm_name(self) -> bool:
+        """Else it is a folder or a Hugging Face name."""
+        return bool(re.fullmatch(r"\w[\w.-]*", self.backbone)) and not Path(self.backbone, "config.json").exists()
+
+    @property
+    def _is_resnet(self) -> bool:
+        return bool(re.fullmatch(r"(test_)?resnet[\w.]*", self.backbone)) and self.is_timm_name
+
+    @property
+    def by_paper(self) -> bool:
+        return self.recipe == "paper" or (self.recipe is None and self._is_resnet)
+
+    def settled(self) -> Self:
+        """The one spelling of settings that mean the same. A ResNet's is that of release 0.1.0."""
+        if not self.by_paper:
+            return self.model_copy(update={"recipe": self.recipe or "own"})
+        recipe = None if self._is_resnet else "paper"
+        return self.model_copy(update={"recipe": recipe, "image_size": self.image_size or 224})
 
     @property
     def name(self) -> str:
         """Features may stand in for each other exactly when their names are equal."""
-        grid = f"-grid{self.grid_size}" if self.grid_size else ""
-        return f"{self.backbone}{'' if self.pretrained else '-untrained'}-{self.image_size}px{grid}"
+        own = self.settled()
+        parts = [
+            re.sub(r"[^\w.-]+", "--", own.backbone).lstrip(".-")[-100:],
+            "untrained" * (not own.pretrained and own.recipe != "given"),
+            own.image_size and f"{own.image_size}px",
+            own.grid_size and f"grid{own.grid_size}",
+            "own" * (own.recipe == "own"),
+        ]
+        return "-".join(str(part) for part in parts if part)
 
 
 PUBLISHED_FEATURES = Features(backbone="resnet50.tv_in1k", pretrained=True, image_size=224, grid_size=None)
@@ -320,7 +368,7 @@ class Training(Section):
 
 OPTIONAL = {
     name: field.default
-    for section in (SystemDefinition, Text, Training)
+    for section in (SystemDefinition, Text, Features, Training)
     for name, field in section.model_fields.items()
     if field.exclude_if
 }

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from mmtcheck.corpora.rows import read_rows
 from mmtcheck.errors import InputError
 from mmtcheck.steps.options import add_hardware, add_output, add_settings, settings_of
+from mmtcheck.vision.given import index_given
 from mmtcheck.vision.published import index_published
 from mmtcheck.vision.store import index_photos
 
@@ -25,8 +26,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     source.add_argument(
         "--published", nargs=2, action="append", metavar=("SPLIT", "PREFIX"), help="Multi30k's PREFIX-avgpool.npy"
     )
+    source.add_argument("--given", type=Path, metavar="PATH", help="features of your own, by each photo's name")
     add_output(parser, "INDEX.json", "says where each photo's features lie")
-    parser.add_argument("--weights", type=Path, metavar="FILE", help="the output of `mmtcheck fetch`")
+    parser.add_argument("--weights", type=Path, metavar="PATH", help="the output of `mmtcheck fetch`")
     add_settings(parser)
     add_hardware(parser)
 
@@ -45,9 +47,12 @@ def run(args: Namespace) -> None:
         split_photos = {split: [row.image for row in rows if row.split == split] for split, _ in args.published}
         index_published(split_photos, dict(args.published)).save(args.output)
         return
-    if args.weights and not args.weights.is_file():
+    if args.weights and not args.weights.exists():
         raise InputError(f"There is no file of weights {args.weights}.")
     names = dict.fromkeys(row.image for row in rows)
+    if args.given:
+        index_given(args.given, names, args.output.parent).save(args.output)
+        return
 
     def load_backbone() -> "Backbone":
         from mmtcheck.runtime.hardware import set_up

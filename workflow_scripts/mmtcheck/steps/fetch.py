@@ -6,13 +6,14 @@ example:
 
 from argparse import ArgumentParser, Namespace
 
+from mmtcheck.settings.studies import load_settings
 from mmtcheck.steps.options import add_output
 from mmtcheck.storage.files import write_bytes
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group(required=True)
-    what.add_argument("--backbone", metavar="NAME", help="a timm model's weights")
+    what.add_argument("--backbone", metavar="NAME", help="a timm model's weights, or a Hugging Face model's folder")
     what.add_argument("--translator", metavar="NAME", help="a Hugging Face translation model, into a folder")
     what.add_argument("--file", nargs=2, metavar=("URL", "SHA256"), help="a file with a known checksum")
     add_output(parser, "PATH", "where it goes")
@@ -20,9 +21,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     if args.backbone:
-        from mmtcheck.vision.backbone import fetch_weights
+        from mmtcheck.vision.weights import files_of, find_weights
 
-        write_bytes(args.output, fetch_weights(args.backbone).read_bytes())
+        found = find_weights(load_settings({"features": {"backbone": args.backbone, "pretrained": True}}).features)
+        assert found
+        for file in files_of(found) if found.is_dir() else [found]:
+            write_bytes(args.output / file.name if found.is_dir() else args.output, file.read_bytes())
     elif args.translator:
         from mmtcheck.corpora.translators.local import load_pretrained
 

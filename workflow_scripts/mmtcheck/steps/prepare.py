@@ -1,4 +1,4 @@
-"""Lower-case and tokenise sentence pairs with Moses, and learn joint BPE on the training split.
+"""Tokenise sentence pairs with Moses, and learn joint BPE on the training split.
 
 example:
   mmtcheck prepare pairs.tsv -o text/ --languages tr en

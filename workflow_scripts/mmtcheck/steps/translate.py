@@ -1,4 +1,4 @@
-"""Translate new sentences with a trained model. Like the paper's, its output is in lower case.
+"""Translate new sentences with a trained model. Its output is in lower case, unless it was trained cased.
 
 example:
   mmtcheck translate --model results/flickr8k/flickr8k/gated/seed1/model --image photo.jpg "A person rides their bike."

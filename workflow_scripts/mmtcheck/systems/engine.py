@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, fields, replace
 from functools import cached_property
+from math import isqrt
+from os.path import commonprefix
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ from mmtcheck.corpora.rows import TRAIN, VALID, read_rows
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.conditions import RIGHT, WRONG
 from mmtcheck.evaluation.metrics.reactions import CONTRASTIVE, GATE
+from mmtcheck.evaluation.results import Gaze
 from mmtcheck.evaluation.runs import Notes, Run
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.nmt.batching import Example
@@ -19,12 +22,12 @@ from mmtcheck.nmt.checkpoints import Checkpoints, Epoch
 from mmtcheck.nmt.fusion import features_read_by
 from mmtcheck.nmt.model import Transformer
 from mmtcheck.nmt.prepared import CODEC_FILE, PAIRS_FILE, CodecSpec
-from mmtcheck.nmt.probes import mean_gate, total_losses
+from mmtcheck.nmt.probes import gaze, mean_gate, total_losses
 from mmtcheck.nmt.saved import ModelCard, load_model, save_model
 from mmtcheck.nmt.subwords import Codec
 from mmtcheck.nmt.training import train
 from mmtcheck.nmt.translation import FeatureReader, translate
-from mmtcheck.nmt.vocabulary import Vocabulary
+from mmtcheck.nmt.vocabulary import EOS, Vocabulary
 from mmtcheck.runtime.hardware import set_up
 from mmtcheck.settings.sections import Features, SystemDefinition
 from mmtcheck.storage.files import file_sha256, fingerprint
@@ -96,7 +99,28 @@ class Engine:
         measured = {RIGHT.name: {GATE.name: gate}} if gate is not None else {}
         for draw in filter(WRONG.covers, totals):
             measured[draw] = {CONTRASTIVE.name: float(50 + 50 * np.sign(totals[draw] - totals[RIGHT.name]).mean())}
-        return Run(translations, measured, losses=losses, notes=Notes())
+        return Run(translations, measured, losses=losses, notes=Notes(gazes=self._gazes(sources, found, photos)))
+
+    def _gazes(
+        self, sources: list[list[int]], found: Mapping[str, list[list[int]]], photos: Mapping[str, list[str]]
+    ) -> dict[str, dict[int, Gaze]]:
+        """Where selective attention looked as it wrote the first subword that the first wrong photo changes."""
+        (network, card), images, draws = self.model, self._model_images, (RIGHT.name, WRONG.draw(1))
+        if card.system.fusion != "selective" or card.system.noise or images is None or draws[1] not in found:
+            return {}
+        if isqrt(cells := images.shape[0]) ** 2 != cells or cells == 1:
+            return {}
+        pairs = {line: pair for line, pair in enumerate(zip(*map(found.get, draws), strict=True)) if pair[0] != pair[1]}
+        shared = {line: len(commonprefix(list(pair))) for line, pair in pairs.items()}
+        gazes = {}
+        for draw in draws:
+            examples = [Example(sources[line], [*found[draw][line], EOS][: shared[line] + 1]) for line in pairs]
+            reader = self._readers({draw: [photos[draw][line] for line in pairs]})[draw]
+            gazes[draw] = {
+                line: Gaze(percent=[round(100 * weight, 1) for weight in weights.tolist()], crop=images.index.crop)
+                for line, weights in zip(pairs, gaze(network, examples, reader), strict=True)
+            }
+        return gazes
 
     def _encode(self, test: TestSet, settings: Features) -> Path:
         from mmtcheck.vision.backbone import Backbone
@@ -129,7 +153,7 @@ class Engine:
             return {RIGHT.name: []}
         if not test.images:
             raise InputError(f"This model reads images, so the set {name} needs photos.")
-        if images.index.settings != card.features:
+        if images.index.settings.name != card.features.name:
             raise InputError(
                 f"The features of {name} come from {images.index.settings.name}, but the model was trained on "
                 f"{card.features.name}. Encode both with the same backbone."

@@ -7,16 +7,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
 from mmtcheck.errors import InputError, some_of
-from mmtcheck.settings.sections import Features
+from mmtcheck.settings.sections import FeatureKind, Features
 from mmtcheck.storage.files import check_format, read_json, write_json
 
 FORMAT = 1
-FeatureKind = Literal["pooled", "grid"]
+PAPER_CROP = 224 / 256
 FEATURE_KINDS: tuple[FeatureKind, ...] = ("pooled", "grid")
 
 
@@ -31,8 +31,11 @@ class Shard:
 
 @dataclass(frozen=True)
 class FeatureIndex:
+    """The grid covers a central square, of `crop` times a photo's shorter side. With None, it covers the whole."""
+
     settings: Features
     photos: Mapping[str, tuple[Shard, int]]
+    crop: float | None = PAPER_CROP
 
     def save(self, path: Path) -> None:
         shards = {shard: number for number, shard in enumerate(dict.fromkeys(s for s, _ in self.photos.values()))}
@@ -44,7 +47,8 @@ class FeatureIndex:
             for shard in shards
         ]
         photos = {name: [shards[shard], row] for name, (shard, row) in self.photos.items()}
-        write_json(path, {"format": FORMAT, "encoder": self.settings.model_dump(), "shards": files, "photos": photos})
+        stored = {"format": FORMAT, "encoder": self.settings.settled().model_dump(), "shards": files, "photos": photos}
+        write_json(path, stored | ({} if self.crop == PAPER_CROP else {"crop": self.crop}))
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -55,7 +59,7 @@ class FeatureIndex:
             for files in stored["shards"]
         ]
         photos = {name: (shards[shard], row) for name, (shard, row) in stored["photos"].items()}
-        return cls(Features(**stored["encoder"]), photos)
+        return cls(Features.from_stored(stored["encoder"]), photos, stored.get("crop", PAPER_CROP))
 
 
 def of_unit_length(features: np.ndarray) -> np.ndarray:

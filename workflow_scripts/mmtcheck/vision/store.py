@@ -6,7 +6,7 @@ It only ever gains whole shards, which makes it safe against a kill and on NFS.
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +18,7 @@ from mmtcheck.settings.sections import Features
 from mmtcheck.storage.claims import folder_for
 from mmtcheck.storage.files import atomic, check_format, file_sha256, fingerprint, read_json, write_json
 from mmtcheck.vision.decoding import BLANK_PHOTO, BadPhotoError, blank_photo, decode_photo
-from mmtcheck.vision.features import FEATURE_KINDS, FeatureIndex, Shard
+from mmtcheck.vision.features import FEATURE_KINDS, PAPER_CROP, FeatureIndex, Shard
 from mmtcheck.vision.photos import read_photos
 
 if TYPE_CHECKING:
@@ -39,16 +39,14 @@ def index_photos(
     weights: Path | None = None,
 ) -> FeatureIndex:
     """Of these photos and the blank picture. Without `weights`, the backbone has its published ones."""
-    backbone, place = cache(load_backbone), folder / settings.name
-    if settings.pretrained:
-        if weights is None:
-            from mmtcheck.vision.backbone import fetch_weights
+    from mmtcheck.vision.weights import find_weights, weights_digest
 
-            weights = fetch_weights(settings.backbone)
-        maker = file_sha256(weights)
-        place = folder_for(place, maker, lambda: FeatureStore(folder / settings.name).agrees_with(backbone()))
-    photos = chain(read_photos(sources, names), [(BLANK_PHOTO, blank_photo())])
-    return FeatureIndex(settings, FeatureStore(place).encode(progress(photos, "photos", len(names) + 1), backbone))
+    backbone, place = cache(load_backbone), folder / settings.name
+    if weights := weights or find_weights(settings):
+        place = folder_for(place, weights_digest(weights), lambda: FeatureStore(folder / settings.name).agrees_with(backbone()))
+    photos, store = chain(read_photos(sources, names), [(BLANK_PHOTO, blank_photo())]), FeatureStore(place)
+    places = store.encode(progress(photos, "photos", len(names) + 1), backbone)
+    return FeatureIndex(settings.settled(), places, store.crop)
 
 
 def index_digest(path: Path) -> str | None:
@@ -69,6 +67,7 @@ def index_digest(path: Path) -> str | None:
 class FeatureStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self.crop: float | None = PAPER_CROP
         self._places: dict[str, tuple[Shard, int]] = {}
         for listing in sorted(folder.glob("*.shard.json")):
             self._register(listing)
@@ -92,13 +91,23 @@ class FeatureStore:
                 continue
             crops[digest] = backbone().crop(photo)
             if len(crops) == SHARD_PHOTOS:
-                self._add_shard(crops, backbone())
+                self._add_encoded(crops, backbone())
                 crops = {}
         if crops:
-            self._add_shard(crops, backbone())
+            self._add_encoded(crops, backbone())
         if broken:
             raise InputError(f"Cannot open these photos: {some_of(broken)}. Replace them, or remove their captions.")
         log.info(f"Encoded {len(self._places) - known:,} of {len(digests):,} photos; the rest were cached.")
+        return {name: self._places[digest] for name, digest in digests.items()}
+
+    def copy(self, grids: Iterable[tuple[str, str, np.ndarray]]) -> dict[str, tuple[Shard, int]]:
+        """Each comes with its photo's name and its checksum. Its pooled vector is the mean of its cells."""
+        digests, stream = {}, iter(grids)
+        while batch := list(islice(stream, SHARD_PHOTOS)):
+            digests |= {name: digest for name, digest, _ in batch}
+            if new := {digest: grid for _, digest, grid in batch if digest not in self._places}:
+                stacked = np.stack(list(new.values()))
+                self._add_shard(list(new), [(stacked.mean(1, dtype=np.float32).astype(np.float16), stacked)], None)
         return {name: self._places[digest] for name, digest in digests.items()}
 
     def agrees_with(self, backbone: "Backbone") -> bool:
@@ -109,22 +118,27 @@ class FeatureStore:
         [fresh], _ = backbone.encode([backbone.crop(decode_photo(blank_photo()))])
         return bool(np.linalg.norm(fresh - stored) <= ROUNDING * np.linalg.norm(stored))
 
-    def _add_shard(self, crops: dict[str, np.ndarray], backbone: "Backbone") -> None:
+    def _add_encoded(self, crops: dict[str, np.ndarray], backbone: "Backbone") -> None:
         pixels = list(crops.values())
         batches = [backbone.encode(pixels[at : at + BATCH_PHOTOS]) for at in range(0, len(pixels), BATCH_PHOTOS)]
-        listing = self._folder / f"{fingerprint(list(crops))}.shard.json"
+        self._add_shard(list(crops), batches, backbone.network.crop)
+
+    def _add_shard(self, digests: list[str], batches: Sequence[tuple[np.ndarray, np.ndarray]], crop: float | None) -> None:
+        listing = self._folder / f"{fingerprint(digests)}.shard.json"
         sizes = {}
         for kind, parts in zip(FEATURE_KINDS, zip(*batches, strict=True), strict=True):
             with atomic(getattr(_shard_of(listing), kind)) as file:
                 np.save(file, np.concatenate(parts))
                 sizes[kind] = file.tell()
-        write_json(listing, {"format": FORMAT, "bytes": sizes, "sha256": list(crops)})
+        write_json(listing, {"format": FORMAT, "bytes": sizes, "sha256": digests, "crop": crop})
         self._register(listing)
 
     def _register(self, listing: Path) -> None:
         if not (digests := _photos_in(listing)):
             log.warning(f"The shard {listing} is cut off. Its photos are encoded again.")
             listing.unlink(missing_ok=True)
+        elif not self._places:
+            self.crop = read_json(listing).get("crop", PAPER_CROP)
         for row, digest in enumerate(digests):
             self._places.setdefault(digest, (_shard_of(listing), row))
 

@@ -138,9 +138,6 @@ class CorpusFiles:
     def photos_are_optional(self, part: str) -> bool:
         return self.definition.photos_optional or any(split.optional for split in self.splits(part).values())
 
-    def has_images(self, part: str) -> bool:
-        return self.photos_exist(part) or bool(self.published(part))
-
     @property
     def translator(self) -> str | None:
         """None if the corpus brings its own source side."""
@@ -177,18 +174,6 @@ class CorpusFiles:
         """What the models are trained and tested on."""
         drops = self.audit and self._settings.audit.drop_leaking
         return self.data(f"{part}.without_leaks.tsv") if drops else self.hidden_table(part)
-
-    def feature_index(self, part: str) -> str:
-        """In the cache, so that it goes when the features that it points to are deleted."""
-        return f"{CACHE}/features/{self._settings.study}.{self.name}.{part}.json"
-
-    def feature_sources(self, part: str, fusion: str | None = None) -> list[str]:
-        """What decides the features' values, besides the photos that the index names."""
-        features = self._settings.features
-        if published := self.published(part):
-            unread = {"gated": PUBLISHED_FILES["grid"], "concat": PUBLISHED_FILES["pooled"]}.get(fusion or "", ())
-            return [file for own in published.values() for file in published_files(own) if not file.endswith(unread)]
-        return [f"{CACHE}/backbones/{features.backbone}.safetensors"] * features.pretrained
 
     @property
     def description(self) -> str:

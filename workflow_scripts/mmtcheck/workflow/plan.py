@@ -9,6 +9,7 @@ from mmtcheck.settings.sections import Settings
 from mmtcheck.systems.interface import Needs, System
 from mmtcheck.systems.registry import system_named
 from mmtcheck.workflow.corpus_files import CACHE, MAIN, CorpusFiles
+from mmtcheck.workflow.feature_files import FeatureFiles
 
 ALIGNMENT = "results/alignment"
 RECORDS = ".made"
@@ -46,6 +47,9 @@ class Plan:
     def needing(self, needs: Needs) -> list[str]:
         return [name for name, system in self.systems.items() if needs & system.needs]
 
+    def features(self, corpus: str, part: str, system: str) -> FeatureFiles:
+        return FeatureFiles(self.settings, self.corpora[corpus], part, self.system(system).definition)
+
     def test_sets(self, corpus: str, system: str) -> dict[str, str]:
         """Those that the system can translate, each with the part that holds it."""
         files, needs = self.corpora[corpus], self.system(system).needs
@@ -53,7 +57,7 @@ class Plan:
             name: part
             for name, part in files.test_sets.items()
             if Needs.TRAINING not in needs or files.trains
-            if Needs.FEATURES not in needs or (files.has_images(part) and files.has_images(MAIN))
+            if Needs.FEATURES not in needs or all(self.features(corpus, own, system).exist for own in (part, MAIN))
             if Needs.PHOTOS not in needs or files.photos_exist(part)
         }
 

@@ -60,7 +60,7 @@ class StageRule:
     @property
     def constraints(self) -> dict[str, str]:
         settings = self._plan.settings
-        return dict.fromkeys(["bitext", "part", "test_set"], r"[\w-]+") | {
+        return dict.fromkeys(["bitext", "key", "part", "test_set"], r"[\w-]+") | {
             "corpus": _one_of(name for name, corpus in self._plan.corpora.items() if self._stage.only(corpus)),
             "system": _one_of(settings.system_definitions),
             "collection": _one_of(settings.public_files),

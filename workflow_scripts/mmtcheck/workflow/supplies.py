@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mmtcheck.errors import InputError
 from mmtcheck.settings.languages import language_code
-from mmtcheck.settings.sections import PUBLISHED_FEATURES, PUBLISHED_FILES
+from mmtcheck.settings.sections import FUSIONS_READ, PUBLISHED_FILES
 from mmtcheck.settings.studies import matches
 from mmtcheck.systems.interface import Needs
 from mmtcheck.text.hidden_words import hidden_words
@@ -59,16 +59,16 @@ def _lacking(plan: Plan, corpus: CorpusFiles) -> Iterator[str]:
         splits = corpus.splits(part)
         wanted += [path for split in splits.values() for path in (split.source, split.target, split.images)]
         optional = corpus.photos_are_optional(part) and (part != MAIN or "none" in fusions)
-        if not (plan.needing(Needs.PHOTOS) or (corpus.trains and plan.needing(Needs.FEATURES))) or (
-            optional and not corpus.has_images(part)
-        ):
+        read = [plan.features(corpus.name, part, name) for name in plan.needing(Needs.FEATURES) if corpus.trains]
+        at_hand = [own.exist for own in read] + [corpus.photos_exist(part) for _ in plan.needing(Needs.PHOTOS)]
+        if not at_hand or (optional and not any(at_hand)):
             continue
         yield from (f"the setting `images` of its {name} split" for name, split in splits.items() if not split.images)
-        for prefix in corpus.published(part).values():
-            wanted += [
-                prefix + PUBLISHED_FILES[kind] for kind, f in [("pooled", "gated"), ("grid", "concat")] if f in fusions
-            ]
-        if not corpus.has_images(part):
+        for own in read:
+            kind = FUSIONS_READ.get(own.system.fusion or "")
+            wanted += [*own.given_files, *own.values()[:1] * (not own.published)]
+            wanted += [prefix + PUBLISHED_FILES[kind] for prefix in own.published.values() if kind]
+        if not all(at_hand) and not optional:
             wanted += corpus.photos(part)
             if not corpus.photos(part):
                 yield "the setting `photos` (or run the text-only system alone: systems=[transformer])"
@@ -84,9 +84,9 @@ def _lacking(plan: Plan, corpus: CorpusFiles) -> Iterator[str]:
 
 
 def _check_backbones(plan: Plan, corpus: CorpusFiles) -> None:
-    if plan.needing(Needs.FEATURES):
-        parts = [part for part in corpus.parts if corpus.has_images(part)]
-        encoders = {part: PUBLISHED_FEATURES if corpus.published(part) else plan.settings.features for part in parts}
+    for system in plan.needing(Needs.FEATURES):
+        read = [plan.features(corpus.name, part, system) for part in corpus.parts]
+        encoders = {own.part: own.encoder for own in read if own.exist}
         for part, encoder in encoders.items():
             if encoder != encoders.get(MAIN, encoder):
                 raise InputError(
@@ -102,11 +102,12 @@ def _left_out(plan: Plan, corpus: CorpusFiles) -> Iterator[str]:
     for name, split in (corpus.definition.parallel or {}).items():
         if split.optional and name not in corpus.parts:
             yield f"{corpus.name} is not tested on {name}, as there is no {split.target}."
-    if plan.needing(Needs.FEATURES):
-        without = [part for part in corpus.parts if not corpus.has_images(part)]
-        for part in [MAIN] if MAIN in without else without:
-            where = " or ".join(corpus.photos(part)) or "the settings"
-            yield f"{corpus.name if part == MAIN else part} is text-only, as there are no photos in {where}."
+    seeing = plan.needing(Needs.FEATURES)
+    blind = {part: [name for name in seeing if not plan.features(corpus.name, part, name).exist] for part in corpus.parts}
+    for part in [MAIN] if blind.get(MAIN) else [part for part in blind if blind[part]]:
+        where = " or ".join(corpus.photos(part)) or "the settings"
+        effect = "is text-only" if blind[part] == seeing else f"goes without {', '.join(blind[part])}"
+        yield f"{corpus.name if part == MAIN else part} {effect}, as there are no photos in {where}."
     running = {(run.system, run.seed) for run in plan.runs(corpus.name)}
     for name, system in plan.systems.items():
         for seed, folder in system.finished_runs().items():

@@ -17,7 +17,7 @@ from mmtcheck.nmt.checkpoints import Epoch
 from mmtcheck.nmt.saved import ModelCard
 from mmtcheck.nmt.vocabulary import SPECIALS, Vocabulary
 from mmtcheck.runtime.progress import log
-from mmtcheck.settings.sections import Search
+from mmtcheck.settings.sections import FUSIONS_READ, Search
 from mmtcheck.storage.files import read_lines, write_lines
 from mmtcheck.systems.fairseq.environment import HOW_TO_MAKE, PLUGIN, find_python, variables
 from mmtcheck.systems.fairseq.weights import from_fairseq, to_fairseq
@@ -59,7 +59,7 @@ class Fairseq:
         write_lines(self.folder / f"{name}.images", (example.image for example in examples))
 
     def _task_flags(self, features: Path | None) -> list[str]:
-        kind = {"gated": "pooled", "concat": "grid"}.get(self.card.system.fusion or "")
+        kind = FUSIONS_READ.get(self.card.system.fusion or "")
         flags = _flags(
             user_dir=PLUGIN, task="image_translation", source_lang="src", target_lang="tgt", dataset_impl="raw",
             feature_index=kind and features, feature_kind=kind, cpu=self._cpu, distributed_world_size=1,

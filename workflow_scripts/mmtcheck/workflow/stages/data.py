@@ -1,9 +1,11 @@
 """From captions and photos to sentence pairs in subwords, and features."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from mmtcheck.text.hidden_words import word_file
 from mmtcheck.workflow.corpus_files import CACHE, DOWNLOADED, MAIN
+from mmtcheck.workflow.feature_files import FeatureFiles
 from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.resources import Hardware
 from mmtcheck.workflow.stage import CORPUS, FETCHED, PART, Job, Scope, Stage, files, given, paced, settings_flag
@@ -24,6 +26,19 @@ def _gendered_words(plan: Plan) -> dict[str, str | None]:
 )
 def fetch_backbone(plan: Plan, backbone: str) -> Job:
     """Fetch the backbone's weights."""
+    return Job([], [])
+
+
+@Stage(
+    FETCHED,
+    ["backbones/{model}/model/"],
+    flags=lambda plan: "--backbone {wildcards.model:q}",
+    variant_of="fetch",
+    log="{model}",
+    version=None,
+)
+def fetch_hub_backbone(plan: Plan, model: str) -> Job:
+    """Fetch a Hugging Face backbone's weights and preprocessing."""
     return Job([], [])
 
 
@@ -214,18 +229,35 @@ def manifest(plan: Plan, corpus: str) -> Job:
     return Job(inputs, inputs)
 
 
-@Stage(
+def _encoding(chosen: FeatureFiles, plan: Plan) -> Job:
+    sources, part, values = chosen.corpus, chosen.part, chosen.values()
+    captions = sources.captions_table(part)
+    if chosen.given:
+        return Job([captions, *chosen.given_files], [captions, "--given", chosen.given])
+    if chosen.published:
+        return Job([captions, *values], [captions, *(w for pair in chosen.published.items() for w in ("--published", *pair))])
+    arguments = [captions, "--photos", *files(sources.photos(part)), *settings_flag(plan, features=chosen.encoder)]
+    return Job([captions, *sources.photo_inputs(part), *values], arguments + ["--weights", *values] * bool(values))
+
+
+ENCODING = Stage(
     Scope(CACHE, PART.logs),
     ["features/{study}.{corpus}.{part}.json"],
     Hardware(4000, 120, threads=8, gpu=True),
     flags=lambda plan: "--threads {threads}",
     takes_turns="encoders",
+    variant_of="features",
 )
+
+
+@ENCODING
 def features(plan: Plan, corpus: str, part: str) -> Job:
     """Encode each photo once, for every study, system and seed."""
-    sources = plan.corpora[corpus]
-    captions, values = sources.captions_table(part), sources.feature_sources(part)
-    if published := sources.published(part):
-        return Job([captions, *values], [captions, *(w for pair in published.items() for w in ("--published", *pair))])
-    arguments = [captions, "--photos", *files(sources.photos(part)), *settings_flag(plan, "features")]
-    return Job([captions, *sources.photo_inputs(part), *values], arguments + ["--weights", *values] * bool(values))
+    return _encoding(FeatureFiles(plan.settings, plan.corpora[corpus], part), plan)
+
+
+@replace(ENCODING, outputs=["features/{study}.{corpus}.{part}.{key}.json"], log="{key}.features")
+def other_features(plan: Plan, corpus: str, part: str, key: str) -> Job:
+    """The same, for the systems that name a backbone or features of their own."""
+    by_key = {(own := plan.features(corpus, part, name)).key: own for name in plan.settings.system_definitions}
+    return _encoding(by_key[key], plan)

@@ -28,9 +28,9 @@ def training_job(plan: Plan, corpus: str, system: str, seed: str, text: str, rec
     inputs = [f"{text}/subwords.tsv", f"{text}/codec.json", *plan.system(system).files()]
     arguments = [text, "--system", system, "--seed", seed]
     if Needs.FEATURES in plan.system(system).needs:
-        index = plan.corpora[corpus].feature_index(MAIN)
-        inputs += [index, *plan.corpora[corpus].feature_sources(MAIN, definition.fusion)]
-        arguments += ["--features", index]
+        features = plan.features(corpus, MAIN, system)
+        inputs += [features.index, *features.values(definition.fusion)]
+        arguments += ["--features", features.index]
     return Job(
         inputs, arguments + settings_flag(plan, "engine", training=recipe, model=shape, system_definitions=chosen)
     )
@@ -39,10 +39,10 @@ def training_job(plan: Plan, corpus: str, system: str, seed: str, text: str, rec
 def decoding_job(plan: Plan, corpus: str, system: str, run: str, sets: Mapping[str, str]) -> Job:
     """With the model that was trained in the folder `run`."""
     folders, model = [plan.test_folder(corpus, name) for name in sets], f"{run}/model/model.safetensors"
-    sources, chosen = plan.corpora[corpus], plan.system(system)
-    parts = list(sets.values()) if Needs.FEATURES in chosen.needs else []
-    indexes = list(map(sources.feature_index, parts))
-    values = [file for part in parts for file in sources.feature_sources(part, chosen.definition.fusion)]
+    chosen = plan.system(system)
+    features = [plan.features(corpus, part, system) for part in sets.values() if Needs.FEATURES in chosen.needs]
+    indexes = [own.index for own in features]
+    values = [file for own in features for file in own.values(chosen.definition.fusion)]
     arguments = ["--model", model, "--test", *folders, "--features", *indexes]
     inputs = dict.fromkeys([model, *chosen.files(), *folders, *indexes, *values])
     return Job(list(inputs), arguments + settings_flag(plan, "engine", "search"))

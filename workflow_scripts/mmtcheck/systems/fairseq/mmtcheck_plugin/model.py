@@ -19,8 +19,8 @@ class ImageEncoder(TransformerEncoder):
         width = embedding.embedding_dim
         if self.fusion != "none":
             self.project = nn.Linear(args.image_width, width)
-        if self.fusion == "gated":
-            self.gate = nn.Linear(2 * width, width)
+        if self.fusion in ("gated", "selective"):
+            self.gate = nn.Linear(2 * width, width, bias=self.fusion == "gated")
 
     def forward(self, src_tokens: Tensor, src_lengths: Tensor, image: Tensor | None = None) -> dict[str, Any]:
         if self.training and self.word_dropout:
@@ -36,6 +36,11 @@ class ImageEncoder(TransformerEncoder):
             seen = self.project(image).expand_as(text)
             gate = self.gate(torch.cat([text, seen], dim=-1)).sigmoid()
             encoded["encoder_out"] = [((1 - gate) * text if self.convex else text) + gate * seen]
+        elif self.fusion == "selective":
+            patches = self.project(image)
+            seen = F.scaled_dot_product_attention(text.transpose(0, 1), patches, patches).transpose(0, 1)
+            gate = self.gate(torch.cat([text, seen], dim=-1)).sigmoid()
+            encoded["encoder_out"] = [(1 - gate) * text + gate * seen]
         elif self.fusion == "concat":
             cells = self.project(image).transpose(0, 1)
             encoded["encoder_out"] = [torch.cat([text, cells])]
@@ -48,7 +53,7 @@ class ImageTransformer(TransformerModel):
     @classmethod
     def add_args(cls, parser: ArgumentParser) -> None:
         super().add_args(parser)
-        parser.add_argument("--fusion", choices=["none", "gated", "concat"])
+        parser.add_argument("--fusion", choices=["none", "gated", "concat", "selective"])
         parser.add_argument("--image-width", type=int)
         parser.add_argument("--word-dropout", type=float)
         parser.add_argument("--feature-dropout", type=float, default=0.0)

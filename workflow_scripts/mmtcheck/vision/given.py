@@ -1,0 +1,103 @@
+"""Features that users bring, of any width: a vector or a grid for each photo, by its name."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path, PurePosixPath
+from zipfile import BadZipFile
+
+import numpy as np
+
+from mmtcheck.errors import InputError, some_of
+from mmtcheck.settings.sections import Features
+from mmtcheck.storage.files import read_lines, users_files
+from mmtcheck.vision.features import FeatureIndex
+from mmtcheck.vision.photos import PHOTO_SUFFIXES, photo_name
+from mmtcheck.vision.store import FeatureStore
+
+MAX_VALUES = 4_000_000  # for one photo: 37 x 37 patches of the largest DINOv2 have half as many
+LAYOUTS = "Give an .npz with an array for each photo, a folder with PHOTO.npy for each, or an .npy with a .txt of its rows' names."
+Entry = tuple[Path, Callable[[], np.ndarray]]
+
+
+def names_file(path: Path) -> Path:
+    return path.with_suffix(".txt")
+
+
+def index_given(source: Path, names: Collection[str], folder: Path) -> FeatureIndex:
+    """They are copied into a store, where each is known by its values."""
+    entries = defaultdict[str, list[Entry]](list)
+    files = sorted(users_files(source)) if source.is_dir() else [source]
+    for file in files if not source.is_dir() else [own for own in files if own.suffix in (".npy", ".npz")]:
+        with _reading(file):
+            for name, read in _entries(file, source):
+                for key in dict.fromkeys([_key(name), PurePosixPath(_key(name)).name]):
+                    entries[key].append((file, read))
+    found = {name: entries.get(_key(name)) or entries.get(PurePosixPath(_key(name)).name, []) for name in names}
+    if missing := [name for name in names if not found[name]]:
+        raise InputError(f"{source} has no features for {len(missing):,} of {len(names):,} photos: {some_of(missing)}. {LAYOUTS}")
+    shapes: dict[tuple[int, ...], str] = {}
+
+    def arrays() -> Iterator[tuple[str, str, np.ndarray]]:
+        for name in names:
+            grid = _grid(name, found[name])
+            shapes.setdefault(grid.shape, name)
+            if len(shapes) > 1:
+                unequal = " and ".join(f"{list(shape)} for {own}" for shape, own in shapes.items())
+                raise InputError(f"The features in {source} differ in shape: {unequal}.")
+            yield name, hashlib.sha256(repr(grid.shape).encode() + grid.tobytes()).hexdigest(), grid
+
+    settings = Features.given_in(str(source))
+    return FeatureIndex(settings, FeatureStore(folder / settings.name).copy(arrays()), crop=None)
+
+
+def _key(name: str) -> str:
+    path = PurePosixPath(photo_name(name.strip()).replace("\\", "/"))
+    return str(path.with_suffix("") if path.suffix.lower() in PHOTO_SUFFIXES else path)
+
+
+@contextmanager
+def _reading(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, EOFError, TypeError, BadZipFile) as error:
+        raise InputError(f"{file} is missing, cut off, or no NumPy file of numbers. {LAYOUTS}") from error
+
+
+def _entries(file: Path, source: Path) -> Iterator[tuple[str, Callable[[], np.ndarray]]]:
+    if file.suffix == ".npz":
+        archive = np.load(file)
+        yield from ((name, partial(archive.__getitem__, name)) for name in archive.files)
+    elif file.suffix == ".npy" and names_file(file).exists():
+        rows, names = np.load(file, mmap_mode="r"), [name for name in read_lines(names_file(file)) if name.strip()]
+        if len(rows) != len(names):
+            raise InputError(f"{file} has {len(rows):,} rows, but {names_file(file)} names {len(names):,} photos.")
+        yield from ((name, partial(rows.__getitem__, row)) for row, name in enumerate(names))
+    elif file != source:
+        yield file.relative_to(source).with_suffix("").as_posix(), partial(np.load, file, mmap_mode="r")
+    else:
+        raise InputError(f"Cannot tell which photos the features in {file} belong to. {LAYOUTS}")
+
+
+def _grid(name: str, entries: Sequence[Entry]) -> np.ndarray:
+    """[cell, channel] in float16. A file with a row for each caption repeats its photo's."""
+    grids = []
+    for file, read in entries:
+        with _reading(file):
+            values = read()
+            shape = [side for side in values.shape if side != 1] or [1]
+            if not 0 < values.size <= MAX_VALUES or len(shape) > 3:
+                raise InputError(f"{file} has {list(values.shape)} values for {name}. One photo may have {MAX_VALUES:,}.")
+            if len(shape) == 3 and shape[0] != shape[1] == shape[2]:  # Channels come first, as from a CNN.
+                values = np.moveaxis(values.reshape(shape), 0, -1)
+            with np.errstate(over="ignore"):
+                grids.append(np.ascontiguousarray(values.reshape(-1, values.shape[-1] if len(shape) == 3 else shape[-1]), np.float16))
+        if not np.isfinite(grids[-1]).all():
+            raise InputError(f"The features of {name} in {file} hold NaN, or a value beyond ±65,504.")
+        if grids[-1].shape != grids[0].shape or not np.allclose(grids[-1], grids[0], rtol=0.01, atol=0.01):
+            raise InputError(f"The photo '{name}' has two different features, in {entries[0][0]} and {file}.")
+    return grids[0]

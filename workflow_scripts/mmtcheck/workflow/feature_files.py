@@ -1,0 +1,83 @@
+"""Which features a system reads on one part of a corpus, and where they come from."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from mmtcheck.settings.sections import FUSIONS_READ, PUBLISHED_FEATURES, PUBLISHED_FILES, Features, Settings, SystemDefinition
+from mmtcheck.storage.files import fingerprint
+from mmtcheck.vision.given import names_file
+from mmtcheck.workflow.corpus_files import CACHE, CorpusFiles, published_files
+
+USUAL = SystemDefinition(fusion="gated")
+
+
+@dataclass(frozen=True)
+class FeatureFiles:
+    """A system's own `backbone` or `features` come first, then the corpus's `features`, then the study's backbone."""
+
+    settings: Settings
+    corpus: CorpusFiles
+    part: str
+    system: SystemDefinition = USUAL
+
+    @property
+    def given(self) -> str | None:
+        return None if self.system.backbone else self.system.features or self.corpus.definition.features
+
+    @property
+    def published(self) -> dict[str, str]:
+        return {} if self.given else self.corpus.published(self.part) if self._is_usual else {}
+
+    @property
+    def _is_usual(self) -> bool:
+        """Whether it reads what a system that says nothing of features reads."""
+        backbone = None if self.corpus.definition.features else self.settings.features.backbone
+        return self.system.backbone in (None, backbone) and self.system.features in (None, self.corpus.definition.features)
+
+    @property
+    def encoder(self) -> Features:
+        if self.given:
+            return Features.given_in(self.given)
+        if self.published:
+            return PUBLISHED_FEATURES
+        usual = self.settings.features
+        if self.system.backbone in (None, usual.backbone):
+            return usual.settled()
+        return usual.model_copy(update={"backbone": self.system.backbone, "recipe": None}).settled()
+
+    @property
+    def key(self) -> str:
+        """Systems with the same key share their features. It is empty for the usual ones."""
+        if self._is_usual:
+            return ""
+        name = re.sub(r"\W+", "-", Path(self.given or self.encoder.backbone).name)[:40]
+        return f"{name}-{fingerprint([self.system.backbone, self.system.features])[:6]}"
+
+    @property
+    def exist(self) -> bool:
+        return bool(self.given or self.published) or self.corpus.photos_exist(self.part)
+
+    @property
+    def index(self) -> str:
+        """In the cache, so that it goes when the features that it points to are deleted."""
+        name = ".".join(filter(None, [self.settings.study, self.corpus.name, self.part, self.key]))
+        return f"{CACHE}/features/{name}.json"
+
+    @property
+    def given_files(self) -> list[str]:
+        names = names_file(Path(self.given or "none"))
+        return [self.given, *[str(names)] * (self.given.endswith(".npy") and names.exists())] if self.given else []
+
+    def values(self, fusion: str | None = None) -> list[str]:
+        """What decides the features' values, besides what the index names."""
+        encoder = self.encoder
+        if self.given:
+            return []
+        if self.published:
+            unread = tuple(end for kind, end in PUBLISHED_FILES.items() if FUSIONS_READ.get(fusion or "", kind) != kind)
+            return [file for own in self.published.values() for file in published_files(own) if not file.endswith(unread)]
+        if encoder.is_timm_name:
+            return [f"{CACHE}/backbones/{encoder.backbone}.safetensors"] * encoder.pretrained
+        is_on_hub = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", encoder.backbone) and not Path(encoder.backbone).exists()
+        return [f"{CACHE}/backbones/{encoder.backbone}/model" if is_on_hub else encoder.backbone]
