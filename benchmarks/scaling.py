@@ -90,7 +90,13 @@ def scoring(size: int, data: Path) -> Iterator[list[object]]:
     yield ["score", "--ref", "ref", "--hyp", "right", "--incongruent", *wrong]
 
 
-WORK = {"idle": (idle, 10_000), "score": (scoring, 10_000), "photos": (photos, 2000), "text": (text, 29_000), "filter": (filtering, 330_000)}
+WORK = {
+    "idle": (idle, 10_000),
+    "score": (scoring, 10_000),
+    "photos": (photos, 2000),
+    "text": (text, 29_000),
+    "filter": (filtering, 330_000),
+}
 
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)

@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 
 from mmtcheck.text.moses import Moses
 
-WORDS = st.one_of(st.text("abßäøÿğışZÄÞ", min_size=1, max_size=3), st.sampled_from(["usw", "v", "etc", "no", "e", "Mr", "No"]))
+WORDS = st.one_of(
+    st.text("abßäøÿğışZÄÞ", min_size=1, max_size=3), st.sampled_from(["usw", "v", "etc", "no", "e", "Mr", "No"])
+)
 CHINESE = st.text("一女龥█，。、 ", max_size=6)
 SENTENCES = st.lists(st.tuples(WORDS, st.sampled_from(["", "", ",", ".", " ,", " ."])).map("".join), max_size=4).map(
     " ".join

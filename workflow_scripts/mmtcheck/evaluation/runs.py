@@ -25,7 +25,7 @@ FAIRSEQ_LINE = re.compile(r"[STHDPAI]-\d+\s|-?\d+\.\d+(e-?\d+)?\t")
 
 
 class Notes(Stored):
-    """What mmtcheck knows of a run that it made itself. `faults` has lines by cause and draw, `gazes` by draw and line."""
+    """Of a run that mmtcheck made itself. `faults` has lines by cause and draw, and `gazes` are by draw and line."""
 
     format: int = 1
     made_with: dict[str, str] = Field(default_factory=dict)

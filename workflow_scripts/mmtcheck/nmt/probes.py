@@ -56,7 +56,7 @@ def gaze(network: Transformer, examples: Sequence[Example], features_of: Feature
 
     That is the decoder's attention to the source, as a mean over layers and heads, times the source's to the patches.
     """
-    fusion, found = cast(SelectiveAttention, network.fusion), {}
+    fusion, found = cast(SelectiveAttention, network.fusion), dict[int, np.ndarray]()
     crossings = [cast(DecoderLayer, layer).cross_attention for layer in network.decoder]
     asked: dict[CrossAttention, torch.Tensor] = {}
     hooks = [own.register_forward_pre_hook(lambda layer, given: asked.update({layer: given[0]})) for own in crossings]

@@ -298,7 +298,9 @@ class Features(Section):
 
     @classmethod
     def given_in(cls, path: str) -> Self:
-        return cls(backbone=f"the file {Path(path).name}", pretrained=False, image_size=None, grid_size=None, recipe="given")
+        return cls(
+            backbone=f"the file {Path(path).name}", pretrained=False, image_size=None, grid_size=None, recipe="given"
+        )
 
     @property
     def is_timm_name(self) -> bool:
@@ -364,14 +366,6 @@ class Training(Section):
     max_epochs: PositiveInt | None
     average_last: PositiveInt
     updates: PositiveInt | None = optional(None)
-
-
-OPTIONAL = {
-    name: field.default
-    for section in (SystemDefinition, Text, Features, Training)
-    for name, field in section.model_fields.items()
-    if field.exclude_if
-}
 
 
 class Search(Section):

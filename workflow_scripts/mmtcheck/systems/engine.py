@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import astuple, fields, replace
 from functools import cached_property
 from math import isqrt
-from os.path import commonprefix
+from operator import eq
 from pathlib import Path
 
 import numpy as np
@@ -111,7 +111,7 @@ class Engine:
         if isqrt(cells := images.shape[0]) ** 2 != cells or cells == 1:
             return {}
         pairs = {line: pair for line, pair in enumerate(zip(*map(found.get, draws), strict=True)) if pair[0] != pair[1]}
-        shared = {line: len(commonprefix(list(pair))) for line, pair in pairs.items()}
+        shared = {line: [*map(eq, *pair), False].index(False) for line, pair in pairs.items()}
         gazes = {}
         for draw in draws:
             examples = [Example(sources[line], [*found[draw][line], EOS][: shared[line] + 1]) for line in pairs]

@@ -19,12 +19,16 @@ MAX_ASPECT = 8
 class Backbone:
     def __init__(self, settings: Features, device: torch.device, weights: Path | None = None) -> None:
         if settings.recipe == "given":
-            raise InputError(f"This model was trained on the features in {settings.backbone}, so it cannot read a photo.")
+            raise InputError(
+                f"This model was trained on the features in {settings.backbone}, so it cannot read a photo."
+            )
         self.settings, self.device = settings.settled(), device
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
             self.network = network = load_network(self.settings, weights or find_weights(settings))
-        self._mean, self._std = (255 * torch.tensor(own, device=device)[:, None, None] for own in (network.mean, network.std))
+        self._mean, self._std = (
+            255 * torch.tensor(own, device=device)[:, None, None] for own in (network.mean, network.std)
+        )
         network.module.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def crop(self, photo: Image.Image) -> np.ndarray:

@@ -18,7 +18,10 @@ from mmtcheck.vision.photos import PHOTO_SUFFIXES, photo_name
 from mmtcheck.vision.store import FeatureStore
 
 MAX_VALUES = 4_000_000  # for one photo: 37 x 37 patches of the largest DINOv2 have half as many
-LAYOUTS = "Give an .npz with an array for each photo, a folder with PHOTO.npy for each, or an .npy with a .txt of its rows' names."
+LAYOUTS = (
+    "Give an .npz with an array for each photo, a folder with PHOTO.npy for each, "
+    "or an .npy beside a .txt that names the photo of each row."
+)
 Entry = tuple[Path, Callable[[], np.ndarray]]
 
 
@@ -37,7 +40,9 @@ def index_given(source: Path, names: Collection[str], folder: Path) -> FeatureIn
                     entries[key].append((file, read))
     found = {name: entries.get(_key(name)) or entries.get(PurePosixPath(_key(name)).name, []) for name in names}
     if missing := [name for name in names if not found[name]]:
-        raise InputError(f"{source} has no features for {len(missing):,} of {len(names):,} photos: {some_of(missing)}. {LAYOUTS}")
+        raise InputError(
+            f"{source} has no features for {len(missing):,} of {len(names):,} photos: {some_of(missing)}. {LAYOUTS}"
+        )
     shapes: dict[tuple[int, ...], str] = {}
 
     def arrays() -> Iterator[tuple[str, str, np.ndarray]]:
@@ -91,11 +96,17 @@ def _grid(name: str, entries: Sequence[Entry]) -> np.ndarray:
             values = read()
             shape = [side for side in values.shape if side != 1] or [1]
             if not 0 < values.size <= MAX_VALUES or len(shape) > 3:
-                raise InputError(f"{file} has {list(values.shape)} values for {name}. One photo may have {MAX_VALUES:,}.")
+                raise InputError(
+                    f"{file} has {list(values.shape)} values for {name}. One photo may have {MAX_VALUES:,}."
+                )
             if len(shape) == 3 and shape[0] != shape[1] == shape[2]:  # Channels come first, as from a CNN.
                 values = np.moveaxis(values.reshape(shape), 0, -1)
             with np.errstate(over="ignore"):
-                grids.append(np.ascontiguousarray(values.reshape(-1, values.shape[-1] if len(shape) == 3 else shape[-1]), np.float16))
+                grids.append(
+                    np.ascontiguousarray(
+                        values.reshape(-1, values.shape[-1] if len(shape) == 3 else shape[-1]), np.float16
+                    )
+                )
         if not np.isfinite(grids[-1]).all():
             raise InputError(f"The features of {name} in {file} hold NaN, or a value beyond ±65,504.")
         if grids[-1].shape != grids[0].shape or not np.allclose(grids[-1], grids[0], rtol=0.01, atol=0.01):

@@ -19,7 +19,7 @@ from mmtcheck.vision.features import PAPER_CROP
 from mmtcheck.vision.weights import check_timm_name
 
 GRID_STRIDE = 16  # a ResNet's third stage, the paper's `res4_relu`
-# Others may shuffle or pad their patches. With False, the pooled vector is the class token: `pooler_output` is untrained.
+# Others may shuffle or pad their patches. With False, `pooler_output` is untrained, and the class token serves.
 HAS_POOLER = {"vit": False, "deit": False, "dinov2": True, "dinov2_with_registers": True, "clip": True, "siglip": True}
 
 
@@ -88,7 +88,9 @@ def _from_timm(settings: Features, weights: Path | None) -> Network:
 def _as_in_paper(model: Any, settings: Features) -> Callable[[Tensor], tuple[Tensor, Tensor]]:
     strides = model.feature_info.reduction()
     if GRID_STRIDE not in strides or getattr(model, "output_fmt", "NCHW") == "NHWC":
-        raise InputError(f"{settings.backbone} has no CNN stage of stride {GRID_STRIDE}. Set `features: {{recipe: own}}`.")
+        raise InputError(
+            f"{settings.backbone} has no CNN stage of stride {GRID_STRIDE}. Set `features: {{recipe: own}}`."
+        )
     grid_stage = len(strides) - 1 - strides[::-1].index(GRID_STRIDE)
 
     def see(pixels: Tensor) -> tuple[Tensor, Tensor]:
@@ -157,4 +159,6 @@ def _from_transformers(settings: Features, folder: Path) -> Network:
         return pooled, _as_grid(output.last_hidden_state, (size // model.config.patch_size) ** 2)
 
     mean, std = (processor.image_mean, processor.image_std) if processor.do_normalize else ((0,) * 3, (1,) * 3)
-    return Network(model, prepare, see, mean, std, usual / resized["shortest_edge"] if "shortest_edge" in resized else None)
+    return Network(
+        model, prepare, see, mean, std, usual / resized["shortest_edge"] if "shortest_edge" in resized else None
+    )

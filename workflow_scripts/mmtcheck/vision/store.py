@@ -43,7 +43,9 @@ def index_photos(
 
     backbone, place = cache(load_backbone), folder / settings.name
     if weights := weights or find_weights(settings):
-        place = folder_for(place, weights_digest(weights), lambda: FeatureStore(folder / settings.name).agrees_with(backbone()))
+        place = folder_for(
+            place, weights_digest(weights), lambda: FeatureStore(folder / settings.name).agrees_with(backbone())
+        )
     photos, store = chain(read_photos(sources, names), [(BLANK_PHOTO, blank_photo())]), FeatureStore(place)
     places = store.encode(progress(photos, "photos", len(names) + 1), backbone)
     return FeatureIndex(settings.settled(), places, store.crop)
@@ -102,7 +104,7 @@ class FeatureStore:
 
     def copy(self, grids: Iterable[tuple[str, str, np.ndarray]]) -> dict[str, tuple[Shard, int]]:
         """Each comes with its photo's name and its checksum. Its pooled vector is the mean of its cells."""
-        digests, stream = {}, iter(grids)
+        digests, stream = dict[str, str](), iter(grids)
         while batch := list(islice(stream, SHARD_PHOTOS)):
             digests |= {name: digest for name, digest, _ in batch}
             if new := {digest: grid for _, digest, grid in batch if digest not in self._places}:
@@ -123,7 +125,9 @@ class FeatureStore:
         batches = [backbone.encode(pixels[at : at + BATCH_PHOTOS]) for at in range(0, len(pixels), BATCH_PHOTOS)]
         self._add_shard(list(crops), batches, backbone.network.crop)
 
-    def _add_shard(self, digests: list[str], batches: Sequence[tuple[np.ndarray, np.ndarray]], crop: float | None) -> None:
+    def _add_shard(
+        self, digests: list[str], batches: Sequence[tuple[np.ndarray, np.ndarray]], crop: float | None
+    ) -> None:
         listing = self._folder / f"{fingerprint(digests)}.shard.json"
         sizes = {}
         for kind, parts in zip(FEATURE_KINDS, zip(*batches, strict=True), strict=True):

@@ -4,7 +4,14 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from mmtcheck.settings.sections import FUSIONS_READ, PUBLISHED_FEATURES, PUBLISHED_FILES, Features, Settings, SystemDefinition
+from mmtcheck.settings.sections import (
+    FUSIONS_READ,
+    PUBLISHED_FEATURES,
+    PUBLISHED_FILES,
+    Features,
+    Settings,
+    SystemDefinition,
+)
 from mmtcheck.storage.files import fingerprint
 from mmtcheck.vision.given import names_file
 from mmtcheck.workflow.corpus_files import CACHE, CorpusFiles, published_files
@@ -33,7 +40,10 @@ class FeatureFiles:
     def _is_usual(self) -> bool:
         """Whether it reads what a system that says nothing of features reads."""
         backbone = None if self.corpus.definition.features else self.settings.features.backbone
-        return self.system.backbone in (None, backbone) and self.system.features in (None, self.corpus.definition.features)
+        return self.system.backbone in (None, backbone) and self.system.features in (
+            None,
+            self.corpus.definition.features,
+        )
 
     @property
     def encoder(self) -> Features:
@@ -76,7 +86,9 @@ class FeatureFiles:
             return []
         if self.published:
             unread = tuple(end for kind, end in PUBLISHED_FILES.items() if FUSIONS_READ.get(fusion or "", kind) != kind)
-            return [file for own in self.published.values() for file in published_files(own) if not file.endswith(unread)]
+            return [
+                file for own in self.published.values() for file in published_files(own) if not file.endswith(unread)
+            ]
         if encoder.is_timm_name:
             return [f"{CACHE}/backbones/{encoder.backbone}.safetensors"] * encoder.pretrained
         is_on_hub = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", encoder.backbone) and not Path(encoder.backbone).exists()

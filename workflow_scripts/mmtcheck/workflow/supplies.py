@@ -103,7 +103,9 @@ def _left_out(plan: Plan, corpus: CorpusFiles) -> Iterator[str]:
         if split.optional and name not in corpus.parts:
             yield f"{corpus.name} is not tested on {name}, as there is no {split.target}."
     seeing = plan.needing(Needs.FEATURES)
-    blind = {part: [name for name in seeing if not plan.features(corpus.name, part, name).exist] for part in corpus.parts}
+    blind = {
+        part: [name for name in seeing if not plan.features(corpus.name, part, name).exist] for part in corpus.parts
+    }
     for part in [MAIN] if blind.get(MAIN) else [part for part in blind if blind[part]]:
         where = " or ".join(corpus.photos(part)) or "the settings"
         effect = "is text-only" if blind[part] == seeing else f"goes without {', '.join(blind[part])}"

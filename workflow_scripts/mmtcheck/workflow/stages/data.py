@@ -235,7 +235,9 @@ def _encoding(chosen: FeatureFiles, plan: Plan) -> Job:
     if chosen.given:
         return Job([captions, *chosen.given_files], [captions, "--given", chosen.given])
     if chosen.published:
-        return Job([captions, *values], [captions, *(w for pair in chosen.published.items() for w in ("--published", *pair))])
+        return Job(
+            [captions, *values], [captions, *(w for pair in chosen.published.items() for w in ("--published", *pair))]
+        )
     arguments = [captions, "--photos", *files(sources.photos(part)), *settings_flag(plan, features=chosen.encoder)]
     return Job([captions, *sources.photo_inputs(part), *values], arguments + ["--weights", *values] * bool(values))
 
