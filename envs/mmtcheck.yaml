@@ -25,7 +25,7 @@ dependencies:
       - sentencepiece>=0.2
       - subword-nmt>=0.3.8
       - tabulate>=0.9
-      - timm>=1.0.15
+      - timm>=1.0.20
       - torch>=2.6,<2.15
       - tqdm>=4.66
       - transformers>=5.27

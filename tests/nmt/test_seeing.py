@@ -4,15 +4,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from torch import nn
 
 from mmtcheck.nmt.batching import Example
 from mmtcheck.nmt.checkpoints import Checkpoints
 from mmtcheck.nmt.fusion import features_read_by
+from mmtcheck.nmt.probes import gaze
 from mmtcheck.nmt.training import train
 from mmtcheck.nmt.translation import translate
 from mmtcheck.settings.sections import PUBLISHED_FEATURES, Search
 from mmtcheck.vision.features import FeatureIndex, ImageFeatures, Noise, Shard
-from support.models import CELLS, CPU, IMAGE_WIDTH, card_for, copy_task, stored_features
+from support.models import CELLS, CPU, IMAGE_WIDTH, card_for, copy_task, network_for, random_examples, stored_features
 
 PHOTOS, HELD_OUT = 1000, 200
 HE, SHE = 4, 5
@@ -44,7 +46,7 @@ def accuracy(fusion, shuffled=False, kind=ImageFeatures):
     return np.mean([words[0] == example.target[0] for words, example in zip(found, test, strict=True)])
 
 
-@pytest.mark.parametrize("fusion", ["gated", "concat"])
+@pytest.mark.parametrize("fusion", ["gated", "concat", "selective"])
 def test_a_fusion_learns_what_only_the_image_tells(fusion):
     assert accuracy(fusion, shuffled=False) > 0.95
 
@@ -65,3 +67,15 @@ def test_unit_features_keep_each_vector_s_direction(tmp_path):
     index = stored_features(tmp_path, 3)
     plain, unit = (ImageFeatures(index, "grid", scaled).read(["2"]).astype(float) for scaled in (False, True))
     assert unit * np.sqrt((plain**2).sum(axis=-1, keepdims=True)) == pytest.approx(plain, abs=0.01)
+
+
+def test_the_gaze_falls_on_the_one_patch_that_the_text_attends_to():
+    network, examples = network_for("selective"), random_examples(3)
+    # All positions ask for the first channel, which each photo has in one patch.
+    nn.init.zeros_(network.encoder[-1].final_norm.weight)
+    nn.init.ones_(network.encoder[-1].final_norm.bias)
+    nn.init.ones_(network.fusion.project.weight)
+    grid = np.zeros((3, CELLS, IMAGE_WIDTH), np.float16)
+    grid[range(3), [5, 48, 20], 0] = 3
+    found = np.array(gaze(network, examples, lambda numbers: grid[numbers]))
+    assert found == pytest.approx(grid[:, :, 0] / 3, abs=1e-3)

@@ -7,7 +7,7 @@ from mmtcheck.nmt.batching import Example
 from mmtcheck.nmt.prepared import CodecSpec
 from mmtcheck.nmt.saved import ModelCard
 from mmtcheck.nmt.vocabulary import EOS, SPECIALS
-from mmtcheck.settings.sections import PUBLISHED_FEATURES, SystemDefinition
+from mmtcheck.settings.sections import FUSIONS_READ, PUBLISHED_FEATURES, SystemDefinition
 from mmtcheck.settings.studies import load_settings
 from mmtcheck.vision.features import FeatureIndex, Shard
 
@@ -43,7 +43,7 @@ def copy_task(count, seed=0):
 
 
 def features_for(fusion, count):
-    shape = {"gated": (count, IMAGE_WIDTH), "concat": (count, CELLS, IMAGE_WIDTH)}.get(fusion)
+    shape = {"pooled": (count, IMAGE_WIDTH), "grid": (count, CELLS, IMAGE_WIDTH)}.get(FUSIONS_READ.get(fusion))
     return shape and torch.randn(shape, generator=torch.Generator().manual_seed(0)).half()
 
 

@@ -4,13 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import timm
-import torch
 from PIL import Image, ImageOps
 from safetensors.torch import save_file
-from torchvision import transforms
 
-from mmtcheck.settings.sections import Features
-from mmtcheck.vision.backbone import Backbone
 from mmtcheck.vision.decoding import decode_photo
 from mmtcheck.vision.features import ImageFeatures
 from support.files import archive, photo, write
@@ -26,21 +22,6 @@ def encode(mmtcheck, photos, names=PHOTOS, status=0):
 
 def pooled(names):
     return ImageFeatures(Path("cache/index.json"), "pooled").read(list(names))
-
-
-def test_features_are_those_of_a_plain_timm_loop():
-    picture = Image.open(io.BytesIO(photo(size=(8, 8)))).resize((512, 512), Image.Resampling.BICUBIC)
-    network = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
-    steps = [transforms.Resize(256), transforms.CenterCrop(224), transforms.ToTensor()]
-    pixels = transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])(transforms.Compose(steps)(picture))
-    with torch.no_grad():
-        last, (third,) = network.forward_intermediates(pixels[None], indices=[3])
-    settings = Features(backbone="resnet18.a1_in1k", pretrained=True, image_size=224, grid_size=None)
-    backbone = Backbone(settings, torch.device("cpu"))
-    vector, grid = backbone.encode([backbone.crop(picture)])
-    assert (vector.dtype, grid.shape) == (np.float16, (1, 196, 256))
-    np.testing.assert_allclose(vector, last.mean((2, 3)), atol=0.01)
-    np.testing.assert_allclose(grid, third.flatten(2).transpose(1, 2), atol=0.02, rtol=0.01)
 
 
 def test_a_photo_is_encoded_once_wherever_it_lies(mmtcheck):

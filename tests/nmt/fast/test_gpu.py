@@ -29,7 +29,7 @@ from support.models import CPU, card_for, copy_task, network_for, random_example
 from support.processes import MMTCHECK
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-each_fusion = pytest.mark.parametrize("fusion", ["none", "gated", "concat"])
+each_fusion = pytest.mark.parametrize("fusion", ["none", "gated", "concat", "selective"])
 NOISY = {"word_dropout": 0.1, "model": {"dropout": 0.2}, "batch_tokens": 64, "average_last": 2}
 
 

@@ -75,7 +75,7 @@ def test_cross_attention(memory_lengths, either_form):
     assert_same(fast, plain[real], [states, memory, *layer.parameters()])
 
 
-@pytest.mark.parametrize("fusion", ["none", "gated", "concat"])
+@pytest.mark.parametrize("fusion", ["none", "gated", "concat", "selective"])
 def test_the_accelerated_model_is_the_plain_one(fusion, monkeypatch):
     monkeypatch.setattr("mmtcheck.nmt.fast.precision.has_bfloat16", lambda device: False)
     card, fast = card_for(fusion), network_for(fusion)
@@ -171,7 +171,7 @@ def test_fused_adam_equals_the_textbook_formula():
         torch.testing.assert_close(layer.weight, expected, atol=1e-6, rtol=0)
 
 
-@pytest.mark.parametrize("fusion", ["none", "gated", "concat"])
+@pytest.mark.parametrize("fusion", ["none", "gated", "concat", "selective"])
 def test_bfloat16_gives_nearly_the_loss_and_gradients_of_float32(fusion, monkeypatch):
     network, batch = network_for(fusion), Batch.of(random_examples(16), features_for(fusion, 16), CPU)
     losses, gradients = [], []

@@ -24,7 +24,9 @@ from support.models import CPU, card_for, copy_task, random_examples, stored_fea
 DRAWS = 100
 
 
-@pytest.mark.parametrize(("fusion", "options"), [("none", []), ("gated", ["noise", "unit_features"]), ("concat", [])])
+@pytest.mark.parametrize(
+    ("fusion", "options"), [("none", []), ("gated", ["noise", "unit_features"]), ("concat", []), ("selective", [])]
+)
 def test_both_engines_compute_the_same(fusion, options, fairseq_python, tmp_path, monkeypatch):
     monkeypatch.setattr("mmtcheck.nmt.fast.precision.has_bfloat16", lambda device: False)
     card = card_for(fusion, batch_tokens=256, warmup_updates=20, max_epochs=12, average_last=1)
