@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from support.files import table
 from support.workflow import planned, snakemake
 
@@ -19,10 +21,18 @@ def test_both_tables_come_out_labelled_synthetic_and_only_once():
     strict, generous = (row for row in rows if row["method"] == "gold")
     assert (strict["precision"], generous["recall"]) == ("1.0", "1.0")
     assert "The data is synthetic" in Path("results/alignment.html").read_text()
+    overview = {(row["text"], row["method"]): row for row in table("results/alignment_overview.tsv")}
+    assert float(overview["seen", "spa"]["f1"]) == next(
+        float(r["f1"]) for r in rows if (r["method"], r["weights"]) == ("spa", "tuned")
+    )
+    assert 0 < float(overview["unseen", "word"]["alignment_error_rate"]) < 0.5
 
     translated = {row["aligner"]: row for row in table("results/ebmt.tsv")}
     assert float(translated["spa"]["bleu"]) > float(translated["word-for-word"]["bleu"])
     assert float(translated["spa"]["p_against_word_for_word"]) < 0.05
+    whole, *ablated = table("results/alignment/synthetic/ebmt/ablation.tsv")
+    assert float(whole["percent_gain"]) == pytest.approx(float(translated["spa"]["percent_over_heuristic"]), abs=0.06)
+    assert all(row["heuristic_bleu"] != whole["heuristic_bleu"] for row in ablated)
     assert not planned(".", *TARGETS)
 
 

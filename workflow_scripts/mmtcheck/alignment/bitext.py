@@ -1,9 +1,11 @@
 """Sentence pairs as word numbers. Words are what stands between spaces, and their case is ignored."""
 
 import unicodedata
+import zlib
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ import numpy as np
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import stream_lines
 
+SEPARATOR = "|||"
 MAX_WORDS = 1000
 MAX_ALIGNED_WORDS = 200  # The cost of aligning all fragments of a sentence is cubic.
 
@@ -20,6 +23,10 @@ def split_words(line: str, origin: object, number: int, limit: int = MAX_WORDS) 
     if len(words) > limit:
         raise InputError(f"{origin}, line {number}: {len(words):,} words, and the limit is {limit:,}. Split it.")
     return words
+
+
+def pair_key(source: Sequence[str], target: Sequence[str]) -> int:
+    return zlib.crc32(" ".join(source).encode()) << 32 | zlib.crc32(" ".join(target).encode())
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,15 @@ class Text:
         return Text(list(numbers), np.concatenate([self.ids, renumbered[other.ids]]), starts)
 
 
+def _sides(path: Path, side: int) -> Iterator[str]:
+    for number, line in enumerate(stream_lines(path), 1):
+        if len(sides := line.split(SEPARATOR)) != 2 and line.strip():
+            raise InputError(
+                f"{path}, line {number}: one file for both sides needs `source {SEPARATOR} target` on each line."
+            )
+        yield sides[side] if line.strip() else ""
+
+
 @dataclass(frozen=True)
 class Bitext:
     source: Text
@@ -81,7 +97,15 @@ class Bitext:
 
     @classmethod
     def read(cls, source: Path, target: Path, limit: int = MAX_WORDS) -> "Bitext":
-        return cls.of(stream_lines(source), stream_lines(target), (source, target), limit)
+        """One file given for both sides has lines of `source ||| target`."""
+        if source.resolve() != target.resolve():
+            for path in (source, target):
+                if (first := list(islice(filter(str.strip, stream_lines(path)), 5))) and all(
+                    SEPARATOR in own for own in first
+                ):
+                    raise InputError(f"{path} has both sides, with {SEPARATOR} between them. Give that one file alone.")
+            return cls.of(stream_lines(source), stream_lines(target), (source, target), limit)
+        return cls.of(_sides(source, 0), _sides(source, 1), (source, source), limit)
 
     def __len__(self) -> int:
         return len(self.source)

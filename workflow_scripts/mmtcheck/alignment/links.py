@@ -1,6 +1,8 @@
-"""Word links as text: `0-1 2?3` for each sentence pair, counted from 0. `?` or `p` marks a possible link."""
+"""Word links as text: `0-1 2?3` for each sentence pair, counted from 0 or 1. `?` or `p` marks a possible link."""
 
 import re
+from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,9 @@ from mmtcheck.storage.files import read_lines
 LINK = re.compile(r"([0-9]{1,9})([-?p])([0-9]{1,9})")
 
 
-def read_links(path: Path, bitext: Bitext, reverse: bool = False, sure_only: bool = False) -> list[np.ndarray]:
+def read_links(
+    path: Path, bitext: Bitext, reverse: bool = False, sure_only: bool = False, one_based: bool = False
+) -> list[np.ndarray]:
     """[source word, target word] for each pair. With `reverse`, the file has the target word first."""
     lines, shapes = read_lines(path), bitext.shapes()
     needed = np.flatnonzero(shapes.all(axis=1)).max(initial=-1) + 1
@@ -21,17 +25,40 @@ def read_links(path: Path, bitext: Bitext, reverse: bool = False, sure_only: boo
             f"{path} has {len(lines):,} lines for {len(bitext):,} sentence pairs, so from line "
             f"{min(len(lines), len(bitext)) + 1:,} they do not match. A pair without links needs an empty line."
         )
+    links = np.array(list(_parse(path, lines)), np.int64).reshape(-1, 4)
+    pairs, words = links[:, 0], links[:, 1:3]
+
+    def outside(reversed_: bool, first: int) -> np.ndarray:
+        places = (words[:, ::-1] if reversed_ else words) - first
+        return np.flatnonzero(((places < 0) | (places >= shapes[pairs])).any(axis=1))
+
+    if len(wrong := outside(reverse, one_based)):
+        fitting = [way for way in product((reverse, not reverse), (one_based, not one_based)) if not len(outside(*way))]
+        line, i, j, _ = links[wrong[0]]
+        raise InputError(
+            f"{path}, line {line + 1}: the link {i}-{j} lies outside a pair of {shapes[line][0]} and {shapes[line][1]} "
+            f"words. {_advice(*fitting[0]) if fitting else 'Is the file for this text, with the same tokens?'}"
+        )
     matrices: list[np.ndarray] = [np.zeros(shape, bool) for shape in shapes]
-    for number, (line, matrix) in enumerate(zip(lines, matrices, strict=False), 1):
+    for line, i, j, is_sure in links.tolist():
+        matrices[line][(j - one_based, i - one_based) if reverse else (i - one_based, j - one_based)] |= (
+            bool(is_sure) or not sure_only
+        )
+    return matrices
+
+
+def _parse(path: Path, lines: Sequence[str]) -> Iterator[tuple[int, int, int, bool]]:
+    for number, line in enumerate(lines):
         for link in re.findall(r"[^\s,;]+", line.lower()):
             if not (match := LINK.fullmatch(link)):
-                raise InputError(f"{path}, line {number}: '{link[:40]}' is not a link such as 3-4 or 3?4.")
-            i, j = (int(match[3]), int(match[1])) if reverse else (int(match[1]), int(match[3]))
-            if i >= matrix.shape[0] or j >= matrix.shape[1]:
-                raise InputError(
-                    f"{path}, line {number}: the link {link} lies outside a pair of {matrix.shape[0]} and "
-                    f"{matrix.shape[1]} words. Links count from 0, the {'target' if reverse else 'source'} word first "
-                    "(see --reverse-links)."
-                )
-            matrix[i, j] |= match[2] == "-" or not sure_only
-    return matrices
+                raise InputError(f"{path}, line {number + 1}: '{link[:40]}' is not a link such as 3-4 or 3?4.")
+            yield number, int(match[1]), int(match[3]), match[2] == "-"
+
+
+def _advice(reverse: bool, one_based: bool) -> str:
+    flags = (
+        " ".join(["--one-based"] * one_based + ["--reverse-links"] * reverse)
+        or "neither --one-based nor --reverse-links"
+    )
+    first = "target" if reverse else "source"
+    return f"The links seem to count from {one_based:d}, with the {first} word first: give {flags}."

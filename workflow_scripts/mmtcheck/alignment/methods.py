@@ -45,7 +45,7 @@ def spa_links(pair: Pair, fragments: np.ndarray, given: Parameters) -> np.ndarra
 
 
 def word(pair: Pair, fragments: np.ndarray, given: Parameters) -> np.ndarray:
-    return within(fragments, pair.link_chances > given.link_threshold if pair.links is None else pair.links) > 0
+    return within(fragments, pair.word_links(given.link_threshold)) > 0
 
 
 def word_span(pair: Pair, fragments: np.ndarray, given: Parameters) -> np.ndarray:

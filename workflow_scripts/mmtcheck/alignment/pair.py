@@ -5,10 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from mmtcheck.alignment.back_off import Tables, learn_from_pair, with_stems
 from mmtcheck.alignment.bitext import Bitext
-from mmtcheck.alignment.dictionary import Dictionary
+from mmtcheck.alignment.dictionary import Dictionary, stem
+from mmtcheck.alignment.hmm import hmm
 from mmtcheck.alignment.spa import Evidence
-from mmtcheck.alignment.training import link_chances
+from mmtcheck.alignment.training import SMOOTHING
 
 SHORTEST_FRAGMENT, LONGEST_FRAGMENT = 3, 8
 
@@ -19,9 +21,32 @@ class Pair:
     ) -> None:
         """`links` are another word aligner's, to stand in for the HMM's."""
         self.source, self.target, self.links, self._dictionary = source, target, links, dictionary
-        self._source_ids, self._target_ids, self._slots = dictionary.look_up(source, target)
-        self.forward = dictionary.forward.translation[self._slots]
-        self.backward = dictionary.backward.translation[self._slots]
+        self._source_ids, self._target_ids, slots = dictionary.look_up(source, target)
+        tables = dictionary.tables(slots)
+        if source and target and not dictionary.has_seen(source, target):
+            doubts = dictionary.doubts[0][self._source_ids, None], dictionary.doubts[1][self._target_ids]
+            stems = dictionary.of_stems
+            tables = with_stems(
+                tables, stems.tables(stems.look_up(*(list(map(stem, own)) for own in (source, target)))[2]), doubts
+            )
+            tables = learn_from_pair(tables, doubts, self._links_under)
+        self.forward, self.backward = tables
+
+    def _links_under(self, tables: Tables) -> Tables:
+        """By the HMM of each direction."""
+        there, back = (
+            hmm(
+                np.ascontiguousarray(table, np.float32) + SMOOTHING,
+                way.unlinked[ids] + SMOOTHING,
+                way.jumps,
+                np.zeros_like(way.jumps),
+            )
+            for table, way, ids in [
+                (tables[0].T, self._dictionary.forward, self._target_ids),
+                (tables[1], self._dictionary.backward, self._source_ids),
+            ]
+        )
+        return there.T, back
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -30,10 +55,10 @@ class Pair:
     @cached_property
     def link_chances(self) -> np.ndarray:
         """The mean over the HMMs of both directions, which see this very sentence."""
-        forward, backward = self._dictionary.forward, self._dictionary.backward
-        unused = np.zeros_like(forward.jumps)
-        there = link_chances(self._slots.T.copy(), self._target_ids, forward, True, unused)
-        return (there.T + link_chances(self._slots, self._source_ids, backward, True, unused)) / 2
+        return np.add(*self._links_under((self.forward, self.backward))) / 2
+
+    def word_links(self, threshold: float) -> np.ndarray:
+        return self.link_chances > threshold if self.links is None else self.links
 
     def fragments(self) -> np.ndarray:
         """The first and last word of each source fragment that accuracy is measured on."""

@@ -5,12 +5,13 @@ That keeps a rare word from claiming all the words around it. The strict rounds 
 which knows too little for that, and the last round, whose weak entries SPA needs, take their geometric mean.
 """
 
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from mmtcheck.alignment.bitext import Bitext, Text
+from mmtcheck.alignment.bitext import Bitext, Text, pair_key
 from mmtcheck.alignment.dictionary import Dictionary, Direction
 from mmtcheck.alignment.hmm import first_jumps, hmm, model1
 from mmtcheck.alignment.table import PairTable, slots_of
@@ -51,7 +52,8 @@ def train_dictionary(bitext: Bitext) -> Dictionary:
         forward = _maximise(forward, links, table.sources(), counts[0])
         backward = _maximise(backward, links, table.targets, counts[1])
         log.info(f"Dictionary: round {done + 1} of {MODEL1_ROUNDS + HMM_ROUNDS}.")
-    return Dictionary(bitext.source.words, bitext.target.words, table, forward, backward).pruned()
+    seen = np.unique(np.fromiter(starmap(pair_key, bitext), np.uint64))
+    return Dictionary(bitext.source.words, bitext.target.words, table, forward, backward, seen).pruned()
 
 
 def _uniform(table: PairTable, text: Text) -> Direction:

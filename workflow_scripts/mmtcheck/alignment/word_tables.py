@@ -1,12 +1,13 @@
-"""A dictionary that the user brings: lines of word, word, probability."""
+"""A dictionary that the user brings: lines of word, word, probability, or a list of words with their translations."""
 
 import csv
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
 
+from mmtcheck.alignment.bitext import SEPARATOR, Bitext
 from mmtcheck.alignment.dictionary import Dictionary, Direction
 from mmtcheck.alignment.hmm import first_jumps
 from mmtcheck.alignment.table import PairTable, add_pairs
@@ -66,4 +67,23 @@ def read_word_tables(forward_path: Path, backward_path: Path | None = None) -> D
         translation = np.zeros(len(table.targets), np.float32)
         translation[slots] = [chances.get(pair, 0) for pair in pairs]
         directions.append(Direction(translation, np.full(len(words) + 1, 1e-4, np.float32), first_jumps()))
-    return Dictionary(source_words.tolist(), target_words.tolist(), table, *directions)
+    return Dictionary(source_words.tolist(), target_words.tolist(), table, directions[0], directions[1])
+
+
+def read_lexicon(path: Path) -> Bitext:
+    """A dictionary made by people, as tiny sentence pairs to learn from. An entry may have several words a side."""
+    lines = [(number, line) for number, line in enumerate(stream_lines(path), 1) if line.strip(" \t,;")]
+    marks = Counter(next((mark for mark in (SEPARATOR, "\t", ";", ",") if mark in line), " ") for _, line in lines)
+    entries: list[list[str]] = []
+    for number, line in lines:
+        mark = marks.most_common(1)[0][0]
+        cells = next(csv.reader([line], delimiter=mark)) if mark in ";," else line.split(mark.strip(" ") or None)
+        if len(cells := [cell for cell in cells if cell.strip()]) == 2:
+            entries.append(cells)
+        elif entries or number > 5:  # Else it is a title.
+            raise InputError(
+                f"{path}, line {number}: not a word or phrase and one translation, with a tab between them."
+            )
+    if not entries:
+        raise InputError(f"{path} has no line with a word and its translation.")
+    return Bitext.of([source for source, _ in entries], [target for _, target in entries], (path, path))

@@ -22,6 +22,8 @@ MEANINGS = {
 }
 
 
-def render_alignment(results: Sequence[tuple[Sequence[Mapping[str, str]], Mapping[str, Any]]]) -> str:
+def render_alignment(
+    results: Sequence[tuple[Sequence[Mapping[str, str]], Mapping[str, Any]]], overview: Sequence[Mapping[str, str]]
+) -> str:
     """Each result is a language pair's rows of alignment.tsv, and its example."""
-    return render("alignment.html", results=results, meanings=MEANINGS)
+    return render("alignment.html", results=results, overview=overview, meanings=MEANINGS)

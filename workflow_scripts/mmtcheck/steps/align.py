@@ -1,6 +1,6 @@
 """Find the translation of each source fragment of 3 to 8 words, or with --gold, say how well that went.
 
-Words are what stands between spaces. The test pairs' text joins the training text; their links never do.
+Words are what stands between spaces. The test pairs' text joins the training text, unless --unseen.
 
 example:
   mmtcheck align --train train.fr train.en --test test.fr test.en --gold test.links
@@ -14,11 +14,9 @@ from pathlib import Path
 import numpy as np
 
 from mmtcheck.alignment.accuracy import means
-from mmtcheck.alignment.bitext import Bitext
 from mmtcheck.alignment.comparison import HMM
 from mmtcheck.alignment.eflomal_links import eflomal_links
 from mmtcheck.alignment.judging import cases_of, judge
-from mmtcheck.alignment.links import read_links
 from mmtcheck.alignment.methods import BOUNDS, METHODS, USE_WORD_ALIGNER
 from mmtcheck.alignment.pair import Pair, pairs_of
 from mmtcheck.alignment.parameters import Parameters
@@ -34,11 +32,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_bitext(parser, "--train", "pairs to learn the dictionary from", required=False)
     options.add_bitext(parser, "--test", "pairs to align")
     options.add_dictionary(parser)
+    options.add_lexicon(parser)
     options.add_weights(parser)
     parser.add_argument("--method", type=str.lower, choices=[*METHODS, *BOUNDS], default="spa", help="default: spa")
     parser.add_argument("--gold", type=Path, nargs="+", default=[], metavar="LINKS", help="a line of i-j for each pair")
     parser.add_argument("--sure-only", action="store_true", help="ignore the gold's possible links, i?j")
-    parser.add_argument("--reverse-links", action="store_true", help="the files of links have the target word first")
+    parser.add_argument("--unseen", action="store_true", help="keep the test pairs' text out of the training text")
+    options.add_link_forms(parser)
     word_aligner = parser.add_mutually_exclusive_group()
     word_aligner.add_argument("--links", type=Path, help="for `word` and `comb`: your aligner's, not our HMM's")
     word_aligner.add_argument("--eflomal", action="store_true", help="or eflomal's")
@@ -51,16 +51,16 @@ def run(args: Namespace) -> None:
     if (args.links or args.eflomal) and args.method not in USE_WORD_ALIGNER:
         raise InputError(f"The method '{args.method}' takes no links. These do: {', '.join(USE_WORD_ALIGNER)}.")
     test, parameters = options.read_to_align(args.test), options.parameters_of(args)
-    golds = [read_links(path, test, args.reverse_links, args.sure_only) for path in args.gold]
-    links = read_links(args.links, test, args.reverse_links) if args.links else None
+    golds = [options.links_in(path, test, args, args.sure_only) for path in args.gold]
+    links = options.links_in(args.links, test, args) if args.links else None
     if args.train and args.dictionary and not args.eflomal:
         log.warning("With --dictionary, nothing is learned from --train.")
-    train = Bitext.read(*args.train) if args.train else None
+    train = options.read_pairs(args.train) if args.train else None
     if args.eflomal:
         if not train:
             raise InputError("--eflomal needs --train.")
-        links = eflomal_links(train, test)
-    pairs = pairs_of(test, options.dictionary_of(args, train and train + test), links)
+        links = eflomal_links(train, test, args.unseen)
+    pairs = pairs_of(test, options.dictionary_of(args, train if args.unseen else train and train + test), links)
     found: dict[str, object] = {"method": args.method}
     if args.method in USE_WORD_ALIGNER:
         found["links"] = args.links.name if args.links else "eflomal" if args.eflomal else HMM

@@ -7,6 +7,7 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from mmtcheck.alignment.overview import HEADER
 from mmtcheck.report.alignment import render_alignment
 from mmtcheck.steps.options import add_output
 from mmtcheck.storage.files import read_json, write_bytes
@@ -15,11 +16,14 @@ from mmtcheck.storage.tsv import read_tsv, write_tsv
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folders", type=Path, nargs="+", metavar="DIR", help="from `mmtcheck compare-aligners`")
-    add_output(parser, "DIR", "gets alignment.tsv and alignment.html")
+    add_output(parser, "DIR", "gets alignment.tsv, alignment_overview.tsv and alignment.html")
 
 
 def run(args: Namespace) -> None:
     results = [(list(read_tsv(f / "alignment.tsv", ["bitext"])), read_json(f / "example.json")) for f in args.folders]
-    write_bytes(args.output / "alignment.html", render_alignment(results).encode())
+    overviews = [path for folder in args.folders if (path := folder / "overview.tsv").exists()]
+    main = [row for path in overviews for row in read_tsv(path, ["bitext"])]
+    write_bytes(args.output / "alignment.html", render_alignment(results, main).encode())
+    write_tsv(args.output / "alignment_overview.tsv", ["bitext", *HEADER], (list(row.values()) for row in main))
     rows = [row for table, _ in results for row in table]
     write_tsv(args.output / "alignment.tsv", list(rows[0]), (list(row.values()) for row in rows))

@@ -8,11 +8,11 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mmtcheck.alignment.bitext import Bitext
+from mmtcheck.alignment import overview
 from mmtcheck.alignment.comparison import HEADER, HMM, compare, example
+from mmtcheck.alignment.dictionary import Dictionary
 from mmtcheck.alignment.eflomal_links import eflomal_links
 from mmtcheck.alignment.judging import cases_of
-from mmtcheck.alignment.links import read_links
 from mmtcheck.alignment.pair import pairs_of
 from mmtcheck.steps.options import add_output
 from mmtcheck.steps.options import aligner as options
@@ -28,17 +28,24 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--gold", type=Path, nargs="+", required=True, metavar="LINKS")
     parser.add_argument("--links", type=Path, help="your word aligner's, to compare as well")
     options.add_bitext(parser, "--eflomal", "train eflomal on these pairs, to compare it as well", required=False)
-    add_output(parser, "DIR", "gets alignment.tsv and example.json")
+    parser.add_argument("--unseen", type=Path, metavar="FILE", help="a dictionary learned without the test pairs")
+    options.add_link_forms(parser)
+    add_output(parser, "DIR", "gets alignment.tsv, overview.tsv and example.json")
 
 
 def run(args: Namespace) -> None:
     test, dictionary, tuned = options.read_to_align(args.test), options.dictionary_of(args), options.parameters_of(args)
-    golds = [read_links(path, test) for path in args.gold]
-    cases = {HMM: cases_of(pairs_of(test, dictionary), golds)}
-    if args.eflomal:
-        cases["eflomal"] = cases_of(pairs_of(test, dictionary, eflomal_links(Bitext.read(*args.eflomal), test)), golds)
+    golds = [(options.links_in(path, test, args, True), options.links_in(path, test, args)) for path in args.gold]
+    seen, train = {HMM: pairs_of(test, dictionary)}, args.eflomal and options.read_pairs(args.eflomal)
+    unseen = {HMM: pairs_of(test, Dictionary.load(args.unseen))} if args.unseen else {}
+    if train:
+        seen["eflomal"] = pairs_of(test, dictionary, eflomal_links(train, test))
+        unseen |= {"eflomal": pairs_of(test, dictionary, eflomal_links(train, test, unseen=True))} if unseen else {}
     if args.links:
-        cases[f"file {args.links.name}"] = cases_of(pairs_of(test, dictionary, read_links(args.links, test)), golds)
+        seen[f"file {args.links.name}"] = pairs_of(test, dictionary, options.links_in(args.links, test, args))
+    cases = {name: cases_of(pairs, [links for _, links in golds]) for name, pairs in seen.items()}
     rows = compare(cases, tuned, [path.name for path in args.gold])
     write_tsv(args.output / "alignment.tsv", ["bitext", *HEADER], ([args.name, *row] for row in rows))
+    rows = [*overview.overview("seen", seen, golds, tuned), *overview.overview("unseen", unseen, golds, tuned)]
+    write_tsv(args.output / "overview.tsv", ["bitext", *overview.HEADER], ([args.name, *row] for row in rows))
     write_json(args.output / "example.json", example(cases[HMM], tuned))

@@ -7,10 +7,10 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mmtcheck.alignment.bitext import Bitext
 from mmtcheck.alignment.comparison import HMM
-from mmtcheck.alignment.ebmt.experiment import ALIGNERS, compare, equal_parts
-from mmtcheck.alignment.ebmt.translator import ExampleTranslator, Task, translations
+from mmtcheck.alignment.ebmt.ablation import ABLATIONS, WIDER_CHOICES, ablated
+from mmtcheck.alignment.ebmt.experiment import ALIGNERS, RIVALS, compare, equal_parts, gain_of_spa
+from mmtcheck.alignment.ebmt.translator import ExampleTranslator, Task, translations, tune
 from mmtcheck.alignment.methods import USE_WORD_ALIGNER
 from mmtcheck.alignment.training import train_dictionary
 from mmtcheck.runtime.progress import log
@@ -26,18 +26,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_weights(parser)
     for flag in ("--dev", "--test"):
         parser.add_argument(flag, type=Path, nargs="+", required=True, metavar="FILE", help="a source, then references")
-    add_output(parser, "DIR", "gets ebmt.tsv, and each aligner's translations and decoder weights")
+    add_output(parser, "DIR", "gets ebmt.tsv, ablation.tsv, and each aligner's translations and decoder weights")
 
 
 def run(args: Namespace) -> None:
-    development, test, examples = Task.read(args.dev), Task.read(args.test), Bitext.read(*args.train)
+    development, test, examples = Task.read(args.dev), Task.read(args.test), options.read_pairs(args.train)
     equal_parts(test)
     translator = ExampleTranslator(examples, train_dictionary(examples), options.parameters_of(args))
     outputs, development_bleu = {}, {}
+    variants: dict[str, dict[str, list[str]]] = {name: {} for name in ABLATIONS}
     for aligner in ALIGNERS:
-        weights, development_bleu[aligner] = translator.tune(development, aligner)
+        to_tune, to_test = (translator.lattices(task.sentences, aligner) for task in (development, test))
+        for name in ABLATIONS if aligner in RIVALS else ():
+            weights, _ = tune(translator.search_spaces(ablated(to_tune, name)), development, WIDER_CHOICES)
+            variants[name][aligner] = translations(translator.search_spaces(ablated(to_test, name)), weights)
+        weights, development_bleu[aligner] = tune(translator.search_spaces(to_tune), development)
         log.info(f"{aligner}: development BLEU {development_bleu[aligner]:.2f}")
-        outputs[aligner] = translations(translator.search_spaces(test.sentences, aligner), weights)
+        outputs[aligner] = translations(translator.search_spaces(to_test), weights)
         write_json(args.output / f"{aligner}.weights.json", weights)
         write_lines(args.output / f"{aligner}.txt", outputs[aligner])
     rows = [
@@ -50,4 +55,7 @@ def run(args: Namespace) -> None:
         }
         for aligner, scores in compare(test, outputs).items()
     ]
-    write_tsv(args.output / "ebmt.tsv", list(rows[0]), (list(row.values()) for row in rows))
+    decoders = {"whole": outputs} | variants
+    gains = [{"bitext": args.name, "decoder": name, **gain_of_spa(test, own)} for name, own in decoders.items()]
+    for name, table in [("ablation.tsv", gains), ("ebmt.tsv", rows)]:
+        write_tsv(args.output / name, list(table[0]), (list(row.values()) for row in table))

@@ -7,22 +7,19 @@ example:
 from argparse import ArgumentParser, Namespace
 from functools import reduce
 from operator import add
-from pathlib import Path
 
-from mmtcheck.alignment.bitext import Bitext
-from mmtcheck.alignment.training import train_dictionary
 from mmtcheck.errors import InputError
 from mmtcheck.steps.options import add_output
+from mmtcheck.steps.options import aligner as options
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--train", type=Path, nargs=2, action="append", required=True, metavar=("SRC", "TGT"), help="may be repeated"
-    )
+    options.add_bitext(parser, "--train", "pairs, which may be repeated", repeats=True)
+    options.add_lexicon(parser)
     add_output(parser, "FILE.safetensors", "the dictionary")
 
 
 def run(args: Namespace) -> None:
     if args.output.suffix != ".safetensors":
         raise InputError(f"Name the dictionary {args.output.stem}.safetensors, by which other commands know it.")
-    train_dictionary(reduce(add, (Bitext.read(*paths) for paths in args.train))).save(args.output)
+    options.learn(args, reduce(add, map(options.read_pairs, args.train))).save(args.output)

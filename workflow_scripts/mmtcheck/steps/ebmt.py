@@ -10,10 +10,9 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from mmtcheck.alignment.bitext import Bitext
 from mmtcheck.alignment.ebmt.decoder import WEIGHTS, joined
 from mmtcheck.alignment.ebmt.pieces import Piece
-from mmtcheck.alignment.ebmt.translator import WORD_FOR_WORD, ExampleTranslator, Task, sentences_of
+from mmtcheck.alignment.ebmt.translator import WORD_FOR_WORD, ExampleTranslator, Task, sentences_of, tune
 from mmtcheck.alignment.methods import METHODS
 from mmtcheck.runtime.progress import log
 from mmtcheck.steps.options import aligner as options
@@ -27,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("input", type=Path, help="one sentence a line")
     options.add_bitext(parser, "--train", "the examples")
     options.add_dictionary(parser)
+    options.add_lexicon(parser)
     options.add_weights(parser)
     aligners = [*METHODS, WORD_FOR_WORD]
     parser.add_argument("--method", type=str.lower, choices=aligners, default="spa", help="the aligner (default: spa)")
@@ -38,13 +38,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     sentences = sentences_of(read_lines(args.input), args.input)
     development, parameters = args.dev and Task.read(args.dev), options.parameters_of(args)
-    examples = Bitext.read(*args.train)
+    examples = options.read_pairs(args.train)
     translator = ExampleTranslator(examples, options.dictionary_of(args, examples), parameters)
     weights = WEIGHTS
     if development:
-        weights, bleu = translator.tune(development, args.method)
+        weights, bleu = tune(
+            translator.search_spaces(translator.lattices(development.sentences, args.method)), development
+        )
         log.info(f"Tuned to a development BLEU of {bleu:.2f}.")
-    chosen = [space.best(weights) for space in translator.search_spaces(sentences, args.method)]
+    chosen = [space.best(weights) for space in translator.search_spaces(translator.lattices(sentences, args.method))]
     if args.examples:
         write_tsv(args.examples, COLUMNS, _origins(chosen, translator))
     if args.output:

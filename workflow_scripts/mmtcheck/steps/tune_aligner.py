@@ -8,7 +8,6 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from mmtcheck.alignment.judging import cases_of, tune
-from mmtcheck.alignment.links import read_links
 from mmtcheck.alignment.pair import pairs_of
 from mmtcheck.steps.options import add_output
 from mmtcheck.steps.options import aligner as options
@@ -18,10 +17,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_dictionary(parser, required=True)
     options.add_bitext(parser, "--dev", "development pairs")
     parser.add_argument("--gold", type=Path, nargs="+", required=True, metavar="LINKS")
+    options.add_link_forms(parser)
     add_output(parser, "WEIGHTS.json", "for --weights")
 
 
 def run(args: Namespace) -> None:
     development = options.read_to_align(args.dev)
-    golds = [read_links(path, development) for path in args.gold]
+    golds = [options.links_in(path, development, args) for path in args.gold]
     tune(cases_of(pairs_of(development, options.dictionary_of(args)), golds)).save(args.output)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations, pairwise
 
 import numpy as np
+from scipy.stats import t as student
 from scipy.stats import ttest_rel
 
 from mmtcheck.alignment.ebmt.translator import WORD_FOR_WORD, Task
@@ -12,6 +13,7 @@ from mmtcheck.evaluation.significance import holm
 from mmtcheck.storage.tsv import Cell
 
 ALIGNERS = (WORD_FOR_WORD, "heuristic", "spa", "spa-links", "word", "comb")
+RIVALS = ("heuristic", "spa")
 SETS = 10
 
 
@@ -25,13 +27,27 @@ def _p_value(one: np.ndarray, other: np.ndarray) -> float:
     return 1.0 if np.allclose(one, other) else float(ttest_rel(one, other).pvalue)
 
 
-def compare(test: Task, outputs: Mapping[str, Sequence[str]]) -> dict[str, dict[str, Cell]]:
-    """For each aligner: BLEU as the mean over the sets, and a paired t-test against each other aligner."""
+def _scores(test: Task, outputs: Mapping[str, Sequence[str]]) -> dict[str, np.ndarray]:
     metrics = [(part, test.metric(part)) for part in equal_parts(test)]
-    scores = {
+    return {
         name: np.array([metric.corpus_score(lines[part], None).score for part, metric in metrics])
         for name, lines in outputs.items()
     }
+
+
+def gain_of_spa(test: Task, outputs: Mapping[str, Sequence[str]]) -> dict[str, Cell]:
+    """In percent of the heuristic's BLEU, with the 95% interval of the paired t-test."""
+    older, newer = _scores(test, {name: outputs[name] for name in RIVALS}).values()
+    gains = 100 * (newer - older) / (older.mean() or np.nan)
+    reach = student.ppf(0.975, SETS - 1) * gains.std(ddof=1) / SETS**0.5
+    found = [older.mean(), newer.mean(), gains.mean(), gains.mean() - reach, gains.mean() + reach]
+    names = ["heuristic_bleu", "spa_bleu", "percent_gain", "percent_gain_low", "percent_gain_high"]
+    return {name: None if np.isnan(value) else round(float(value), 2) for name, value in zip(names, found, strict=True)}
+
+
+def compare(test: Task, outputs: Mapping[str, Sequence[str]]) -> dict[str, dict[str, Cell]]:
+    """For each aligner: BLEU as the mean over the sets, and a paired t-test against each other aligner."""
+    scores = _scores(test, outputs)
     pairs = list(combinations(scores, 2))
     corrected = holm([_p_value(scores[one], scores[other]) for one, other in pairs])
     p_values = {frozenset(pair): float(f"{p:.2g}") for pair, p in zip(pairs, corrected, strict=True)}

@@ -43,8 +43,8 @@ class Piece(NamedTuple):
 
 
 def _lexical(dictionary: Dictionary, source: Words, target: Words) -> Evidence:
-    pair = Pair(dictionary, source, target)
-    forward, backward = pair.forward.max(axis=0).tolist(), pair.backward.max(axis=1).tolist()
+    there, back = dictionary.tables(dictionary.look_up(source, target)[2])
+    forward, backward = there.max(axis=0).tolist(), back.max(axis=1).tolist()
     sums = (sum(math.log(max(chance, EPSILON)) for chance in best) for best in (forward, backward))
     return Evidence(next(sums), next(sums), len(target))
 

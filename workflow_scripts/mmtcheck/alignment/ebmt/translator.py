@@ -1,6 +1,6 @@
 """The whole translator, and its tuning for BLEU."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,13 +13,14 @@ from mmtcheck.alignment.bitext import MAX_ALIGNED_WORDS, Bitext, split_words
 from mmtcheck.alignment.climbing import climb
 from mmtcheck.alignment.dictionary import Dictionary
 from mmtcheck.alignment.ebmt.decoder import WEIGHTS, Decoder, SearchSpace, joined
-from mmtcheck.alignment.ebmt.pieces import Supply
+from mmtcheck.alignment.ebmt.pieces import Piece, Supply
 from mmtcheck.alignment.methods import METHODS
 from mmtcheck.alignment.pair import Pair
 from mmtcheck.alignment.parameters import Parameters
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import read_parallel
 
+Lattice = list[list[Piece]]
 WORD_FOR_WORD = "word-for-word"
 CHOICES = {
     "words": (2, 2.5, 3, 3.5, 4, 5, 6),
@@ -72,22 +73,27 @@ class ExampleTranslator:
     def _supply(self) -> Supply:
         return Supply(self.examples, self.dictionary)
 
-    def search_spaces(self, sentences: Sequence[Sequence[str]], aligner: str) -> list[SearchSpace]:
+    def lattices(self, sentences: Sequence[Sequence[str]], aligner: str) -> list[Lattice]:
         def align_fragments(pair: Pair, fragments: np.ndarray) -> np.ndarray:
             return METHODS[aligner](pair, fragments, self.parameters)
 
-        align = None if aligner == WORD_FOR_WORD else align_fragments
-        return list(map(self._decoder.search_space, self._supply.lattices(sentences, align)))
+        return self._supply.lattices(sentences, None if aligner == WORD_FOR_WORD else align_fragments)
 
-    def tune(self, development: Task, aligner: str) -> tuple[dict[str, float], float]:
-        """The best weights and their BLEU. Every aligner starts from the same ones, and has the same choices."""
-        spaces, metric = self.search_spaces(development.sentences, aligner), development.metric()
+    def search_spaces(self, lattices: Iterable[Lattice]) -> list[SearchSpace]:
+        return list(map(self._decoder.search_space, lattices))
 
-        def bleu(weights: dict[str, float]) -> float:
-            return float(metric.corpus_score(translations(spaces, weights), None).score)
 
-        best = climb(bleu, WEIGHTS, CHOICES)
-        return best, bleu(best)
+def tune(
+    spaces: Sequence[SearchSpace], development: Task, choices: Mapping[str, Sequence[float]] = CHOICES
+) -> tuple[dict[str, float], float]:
+    """The best weights and their BLEU. Every aligner starts from the same ones, and has the same choices."""
+    metric = development.metric()
+
+    def bleu(weights: dict[str, float]) -> float:
+        return float(metric.corpus_score(translations(spaces, weights), None).score)
+
+    best = climb(bleu, WEIGHTS, choices)
+    return best, bleu(best)
 
 
 def translations(spaces: Sequence[SearchSpace], weights: Mapping[str, float]) -> list[str]:

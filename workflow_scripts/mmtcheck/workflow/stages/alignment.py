@@ -48,11 +48,18 @@ def generate_bitext(plan: Plan) -> Job:
     return Job([], [])
 
 
-@Stage(BITEXT, ["dictionary.safetensors"], Hardware(4000, 30))
+@Stage(BITEXT, ["dictionary.safetensors"], Hardware(4000, 30), version=2)
 def dictionary(plan: Plan, bitext: str) -> Job:
     """Learn a dictionary in both directions."""
     texts = [_files(plan, bitext).paths(split)[:2] for split in ("train", "dev", "test")]
     return Job([path for text in texts for path in text], [word for text in texts for word in ("--train", *text)])
+
+
+@Stage(BITEXT, ["unseen.safetensors"], Hardware(4000, 30), variant_of="dictionary")
+def unseen_dictionary(plan: Plan, bitext: str) -> Job:
+    """Learn one from the training text alone."""
+    paths = _files(plan, bitext).paths("train")
+    return Job(paths, ["--train", *paths])
 
 
 def _judged(plan: Plan, bitext: str, split: str) -> Job:
@@ -75,22 +82,31 @@ def _with(job: Job, bitext: str, flags: dict[str, list[str]]) -> Job:
     )
 
 
-@Stage(BITEXT, ["alignment.tsv", "example.json"], Hardware(2000, 30), log="compare")
+@Stage(BITEXT, ["alignment.tsv", "overview.tsv", "example.json"], Hardware(2000, 30), log="compare")
 def compare_aligners(plan: Plan, bitext: str) -> Job:
     """Measure every aligner on test gold."""
     files = _files(plan, bitext)
     others = {"--links": files.paths("links"), "--eflomal": files.paths("train") if plan.settings.eflomal else []}
+    others["--unseen"] = [f"{ALIGNMENT}/{bitext}/unseen.safetensors"]
     return _with(_judged(plan, bitext, "test"), bitext, others)
 
 
-@Stage(Scope("results", f"{ALIGNMENT}/"), ["alignment.tsv", "alignment.html"], log="report", category="Alignment")
+@Stage(
+    Scope("results", f"{ALIGNMENT}/"),
+    ["alignment.tsv", "alignment_overview.tsv", "alignment.html"],
+    log="report",
+    category="Alignment",
+)
 def alignment_report(plan: Plan) -> Job:
     """All language pairs' results, as a table and a page."""
     folders = [f"{ALIGNMENT}/{bitext}" for bitext in chosen_bitexts(plan.settings)]
-    return Job([f"{folder}/{name}" for folder in folders for name in ("alignment.tsv", "example.json")], folders)
+    return Job(
+        [f"{folder}/{name}" for folder in folders for name in ("alignment.tsv", "overview.tsv", "example.json")],
+        folders,
+    )
 
 
-@Stage(BITEXT, ["ebmt/ebmt.tsv"], Hardware(4000, 60), folder_flag="-o", log="ebmt")
+@Stage(BITEXT, ["ebmt/ebmt.tsv", "ebmt/ablation.tsv"], Hardware(4000, 60), log="ebmt")
 def compare_ebmt(plan: Plan, bitext: str) -> Job:
     """Translate by example with each aligner."""
     splits = {"--train": "train", "--dev": "translate_dev", "--test": "translate_test"}
