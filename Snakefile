@@ -1,7 +1,6 @@
 # Does this translation model use the image? From raw captions to Table 2 of Li et al. (2021).
 
 import sys
-import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(workflow.basedir, "workflow_scripts")))
@@ -12,7 +11,6 @@ from mmtcheck.workflow.snakemake_internals import Session
 from mmtcheck.workflow.stages import STAGES
 from mmtcheck.workflow.stages.alignment import chosen_bitexts
 
-STARTED = time.time()
 session = Session(workflow)
 plan = launch.plan_study(config, session)
 shell.prefix(launch.shell_prefix(session))
@@ -32,8 +30,8 @@ onstart:
 
 
 onsuccess:
-    print(launch.closing_words(plan, session.outputs()))
+    launch.close(plan, session)
 
 
 onerror:
-    print(launch.failures(plan, STARTED), file=sys.stderr)
+    launch.close(plan, session, succeeded=False)

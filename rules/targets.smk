@@ -2,13 +2,13 @@
 
 
 rule test_sets:
-    """All that a system of your own has to translate."""
+    """Gather all that a system of your own has to translate."""
     input:
         [plan.test_folder(name, test_set) for name, corpus in plan.corpora.items() for test_set in corpus.test_sets],
 
 
 rule table2:
-    """The selected study's Table 2, in one place for every study."""
+    """Copy the table to results/. That is one place for every study."""
     input:
         table=f"{plan.folder}/table2.tsv",
         report=f"{plan.folder}/report.html",
@@ -33,13 +33,13 @@ use rule table2 as ambiguity with:
 
 
 rule alignment:
-    """The aligners' table and page."""
+    """Gather the aligners' table and page."""
     input:
         "results/alignment.tsv",
 
 
 rule ebmt:
-    """All language pairs' BLEU under one header."""
+    """Join all language pairs' BLEU under one header."""
     input:
         expand("results/alignment/{bitext}/ebmt/ebmt.tsv", bitext=chosen_bitexts(plan.settings, to_translate=True)),
     output:

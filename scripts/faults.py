@@ -59,7 +59,8 @@ def kill(study: Study, moment: float) -> str:
     if run.returncode is not None:
         return "it had ended"
     os.killpg(run.pid, signal.SIGKILL)
-    return f"{run.communicate()[0].count(b'Finished job')} jobs were done"
+    run.communicate()
+    return f"{len(list(study.folder.glob('results/smoke/logs/*.usage.tsv')))} jobs were done"
 
 
 def fill_disk(study: Study, moment: float) -> str:

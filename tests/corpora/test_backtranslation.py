@@ -9,7 +9,7 @@ from support.files import write
 from support.processes import kill_when
 from support.servers import Server
 from support.translators import KEY, REGION, SERVICES, pivot, service
-from support.workflow import jobs_in, snakemake
+from support.workflow import snakemake
 
 COMMAND = ["backtranslate", "in.txt", "-o", "out.txt", "--translator"]
 KEYED = ["google_cloud", "libre", "deepl", "microsoft", "yandex", "openai"]
@@ -69,7 +69,7 @@ def test_a_study_tries_its_translator_before_it_downloads(monkeypatch):
         corpus = "corpus_definitions: {c: {captions: c.tsv, photos: download, translator: microsoft}}"
         write("s.yaml", corpus, f"backtranslation: {{url: '{server.url}'}}", "features: {pretrained: false}")
         said = snakemake(".", "--config", "study=s.yaml", status=1)
-    assert ("MICROSOFT_REGION" in said, jobs_in(said), server.seen.total()) == (True, {}, 1)
+    assert ("MICROSOFT_REGION" in said, "jobs" in said, server.seen.total()) == (True, False, 1)
 
 
 def test_another_port_or_path_on_one_host_has_its_own_cache(mmtcheck):

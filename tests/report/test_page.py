@@ -1,30 +1,22 @@
 """The smoke study's page, in a real browser."""
 
-import html
 import json
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from support.workflow import SMOKE, snakemake
 
-# Runs after the page's own script, and leaves what it saw in the title.
-LOOK = """<script>addEventListener("load", () => {
-  const shown = () => [...document.querySelectorAll(".card")].filter(c => c.offsetParent).map(c => c.dataset.system);
-  const all = shown(), filter = document.getElementById("system");
-  filter.value = all[0];
-  filter.dispatchEvent(new Event("change"));
-  document.body.style.width = "360px";
-  document.title = JSON.stringify({
-    all, filtered: shown(), width: document.body.scrollWidth,
-    pictures: [...document.images].map(image => image.naturalWidth),
-    fetched: performance.getEntriesByType("resource").length,
-    headings: [...document.querySelectorAll("h2")].map(heading => heading.textContent),
-  });
-});</script>"""
+SYSTEMS = ["gated", "gated", "concat"]
+# All that reaches past the page's edge, is cut off, or has type under 12 pixels. A plot's type is 9 points at its own width.
+UNREADABLE = """() => [...document.querySelectorAll("table, th, td, small, img, p, pre, select")].filter(own => {
+  const box = own.getBoundingClientRect(), size = parseFloat(getComputedStyle(own).fontSize);
+  const isShrunk = own.matches(".plot") && 12 * box.width / own.naturalWidth < 11;
+  return box.width && (box.right > innerWidth + 1 || own.scrollWidth > own.clientWidth + 1 || size < 12 || isShrunk);
+}).map(own => own.outerHTML.slice(0, 80))"""
 
 EXAMPLE = {
     "line": 1,
@@ -38,42 +30,75 @@ EXAMPLE = {
 }
 
 
-def page_with_examples(smoke, systems):
+@pytest.fixture(scope="module")
+def report(smoke, tmp_path_factory):
     """Which of smoke's barely trained models react to a photo differs between CPUs, so the gallery's are given."""
-    folder = Path(shutil.copytree(smoke, "study"))
+    folder = Path(shutil.copytree(smoke, tmp_path_factory.mktemp("page") / "study"))
     path = folder / "results/smoke/synthetic/evaluation.json"
     evaluation = json.loads(path.read_text())
     for name, result in evaluation["sets"]["synthetic"]["systems"].items():
-        result["examples"] = [EXAMPLE] * systems.count(name)
+        result["examples"] = [EXAMPLE] * SYSTEMS.count(name)
     path.write_text(json.dumps(evaluation))
     snakemake(folder, "results/smoke/report.html", "--force", "--allowed-rules", "report", *SMOKE)
-    return (folder / "results/smoke/report.html").read_text()
+    return folder / "results/smoke/report.html"
 
 
-def test_the_page_works_offline_filters_its_gallery_and_fits_a_phone(smoke):
-    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
+@pytest.fixture
+def page(report):
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs Chromium")
-    page, systems = Path("report.html").resolve(), ["gated", "gated", "concat"]
-    page.write_text(page_with_examples(smoke, systems).replace("</body>", f"{LOOK}</body>"))
-    flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    command = [browser, *flags, "--window-size=500,900", f"--user-data-dir={page.parent}", "--dump-dom", page.as_uri()]
-    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
-    seen = json.loads(html.unescape(re.search("<title>(.*?)</title>", dom)[1]))
-    assert (seen["headings"][0], seen["headings"][-1]) == ("Verdicts", "What made this")
-    assert "Does the source give the gender away?" in seen["headings"]
-    assert (seen["all"], seen["filtered"]) == (systems, ["gated", "gated"])
-    assert all(seen["pictures"])
-    assert len(seen["pictures"]) >= 2 * len(systems)
-    assert (seen["fetched"], seen["width"]) == (0, 360)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
+        (page := browser.new_page()).goto(report.as_uri())
+        yield page
+
+
+def test_it_opens_offline_with_a_grid_of_verdicts_and_links_to_its_sections(page):
+    assert page.evaluate("performance.getEntriesByType('resource').length") == 0
+    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 2 + 2 * len(SYSTEMS)
+    grid = page.locator("table").first
+    assert grid.locator("thead th").all_inner_texts() == ["System", "synthetic"]
+    assert (grid.locator("tbody tr").count(), grid.locator(".badge").count()) == (5, 4)
+    links = page.locator("nav a").evaluate_all("links => links.map(link => link.hash)")
+    assert links == page.locator("h2").evaluate_all("headings => headings.map(heading => '#' + heading.id)")
+    page.click("nav a[href='#audit']")
+    expect(page.get_by_text("No leak was found")).to_be_in_viewport()
+
+
+def test_nothing_is_cut_off_or_tiny_on_a_desk_on_a_phone_or_in_print(page):
+    for width, media in [(1200, "screen"), (360, "screen"), (680, "print")]:
+        page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(media=media)
+        page.reload()
+        assert page.evaluate(UNREADABLE) == []
+
+
+def test_it_is_dark_on_a_dark_screen_and_never_in_print(page):
+    colours = []
+    for media, scheme in [("screen", "light"), ("screen", "dark"), ("print", "dark")]:
+        page.emulate_media(media=media, color_scheme=scheme)
+        colours.append(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+    assert colours == ["rgb(255, 255, 255)", "rgb(20, 23, 28)", "rgb(255, 255, 255)"]
+
+
+def test_the_gallery_follows_its_filters_also_after_back(page, report):
+    shown = page.locator(".card:visible")
+    expect(shown).to_have_count(3)
+    page.select_option("#system", "concat")
+    expect(shown).to_have_count(1)
+    page.goto((report.parent / "plots/awareness.svg").as_uri())
+    page.go_back()
+    expect(page.locator("#system")).to_have_value("concat")
+    expect(shown).to_have_count(1)
 
 
 def test_a_text_only_study_s_page_has_no_empty_sections(smoke):
     folder = Path(shutil.copytree(smoke, "study"))
     snakemake(folder, *SMOKE, "systems=transformer")
     page = (folder / "results/smoke/report.html").read_text()
-    assert re.findall("<h2>(Verdicts|Scores|Image awareness|Learning curves|Where the photo)", page) == [
+    assert re.findall('<h2 id="\\w+">(Verdicts|Scores|Image awareness|Learning curves|Where the photo)', page) == [
         "Scores",
         "Learning curves",
     ]
     assert ("scores but no verdicts" in page, "0 comparisons" in page, "<script>" in page) == (True, False, False)
-    assert "The data is synthetic" in page.partition("<h2>Scores")[0]
+    assert "The data is synthetic" in page.partition('id="scores"')[0]

@@ -5,7 +5,7 @@ import warnings
 import torch
 
 from support.files import write
-from support.workflow import SMOKE, jobs_in, snakemake
+from support.workflow import SMOKE, snakemake
 
 
 def test_a_gpu_for_which_pytorch_has_no_code_is_named(mmtcheck, monkeypatch):
@@ -28,4 +28,4 @@ def test_a_driver_that_is_too_old_is_named_though_the_cpu_stands_in(mmtcheck, mo
 
 def test_a_study_is_refused_before_its_first_job():
     said = snakemake(".", *SMOKE, "compute={device: 'cuda:99'}", status=2)
-    assert ("'cuda:99'" in said, jobs_in(said)) == (True, {})
+    assert ("'cuda:99'" in said, "jobs" in said) == (True, False)

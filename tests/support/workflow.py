@@ -24,6 +24,10 @@ def jobs_in(output):
     return Counter(re.findall(r"^(?:local)?rule (\w+):$", output, re.MULTILINE))
 
 
+def jobs_run(folder, *arguments):
+    return jobs_in(snakemake(folder, "--printshellcmds", *arguments))
+
+
 def planned(folder, *arguments):
     """How many jobs of each rule would run."""
     return jobs_in(snakemake(folder, "--dry-run", *arguments))

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from support.files import photo, write
-from support.workflow import jobs_in, own_corpus, snakemake
+from support.workflow import jobs_run, own_corpus, snakemake
 
 FUSION = """
 import parts.scale
@@ -116,7 +116,7 @@ def test_results_follow_the_content_and_only_the_content(seed, monkeypatch):
     for names in rng.sample(list(zip(order[::2], order[1::2], strict=True)), len(order) // 2):
         for name in names:
             EDITS[name][0](folder)
-        ran = jobs_in(snakemake(folder, *study))
+        ran = jobs_run(folder, *study)
         assert TRAIN & ran.keys() == set().union(*(EDITS[name][1] for name in names)), names
         if TRAIN & ran.keys() or "evaluation" in names:
             fresh = shutil.copytree(folder, names[0], ignore=shutil.ignore_patterns("results", ".snakemake", "*.pyc"))

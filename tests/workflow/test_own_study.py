@@ -93,4 +93,6 @@ def test_touched_captions_and_photos_rerun_nothing_but_an_edited_fusion_retrains
 
 def test_a_broken_photo_is_named(copy):
     (copy / "photos/7.jpg").write_bytes(b"<html>")
-    assert "7.jpg" in snakemake(copy, *STUDY, status=1).rpartition("Error in rule")[2]
+    cause, log = snakemake(copy, *STUDY, status=1).splitlines()[-2:]
+    assert (cause.startswith("error:"), "7.jpg" in cause) == (True, True)
+    assert "7.jpg" in (copy / log.removeprefix("The log is ")).read_text()

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.files import table
-from support.workflow import AFTER_DECODING, SMOKE, planned, snakemake
+from support.workflow import AFTER_DECODING, SMOKE, jobs_in, planned, snakemake
 
 SYSTEMS = ["transformer", "gated", "gated_wd", "concat", "concat_wd"]
 
@@ -24,6 +24,14 @@ def test_table_2_has_a_row_for_each_system_and_is_printed(smoke):
     output = (smoke / "output.txt").read_text()
     assert "| Concatenation + Word Dropout" in output
     assert "results/smoke/report.html" in output
+
+
+def test_the_terminal_shows_stages_and_time_left_and_the_log_has_the_rest(smoke):
+    output = (smoke / "output.txt").read_text()
+    assert len(output.splitlines()) <= 70
+    assert "  Train until early stopping (5 jobs)\n" in output
+    assert jobs_in(min((smoke / ".snakemake/log").iterdir()).read_text())["train"] == 5
+    assert not jobs_in(output)
 
 
 def test_a_drop_is_the_right_image_s_score_less_the_mean_of_the_wrong_ones(smoke):

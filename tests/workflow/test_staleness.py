@@ -13,7 +13,7 @@ from mmtcheck.settings.yaml_text import read_yaml
 from mmtcheck.workflow import digests
 from support.files import ROOT, archive, photo, table, write
 from support.servers import Server, photos
-from support.workflow import SMOKE, caption, jobs_in, planned, snakemake
+from support.workflow import SMOKE, caption, jobs_run, planned, snakemake
 
 STUDY = ["--config", "study=s.yaml"]
 OUTPUTS_ONLY = {"systems": ["theirs"], "system_definitions": {"theirs": {"outputs": "out{put}"}}}
@@ -66,7 +66,7 @@ def test_downloaded_photos_that_were_deleted_are_fetched_again_once_they_are_nee
         first = Path(index).read_bytes()
         shutil.rmtree("results/cache")
         assert not planned(".", "results/s/c/data/main.captions.tsv", *STUDY)
-        assert jobs_in(snakemake(".", index, *STUDY)).keys() == {"download", "features"}
+        assert jobs_run(".", index, *STUDY).keys() == {"download", "features"}
     assert (set(web.seen.values()), Path(index).read_bytes()) == ({2}, first)
 
 
@@ -100,7 +100,7 @@ def test_thousands_of_shards_reach_the_report():
 def test_a_store_that_has_lost_a_file_is_filled_again_and_nothing_is_trained(smoke):
     copy = Path(shutil.copytree(smoke, "copy"))
     next(copy.glob("results/cache/features/*/*.grid.npy")).unlink()
-    assert jobs_in(snakemake(copy, *SMOKE)).keys() <= {"features", "all"}
+    assert jobs_run(copy, *SMOKE).keys() <= {"features", "all"}
     assert list(copy.glob("results/cache/features/*/*.grid.npy"))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.files import ROOT, table
-from support.workflow import SMOKE, jobs_in, planned, snakemake
+from support.workflow import SMOKE, jobs_run, planned, snakemake
 
 RELEASES = ["0fc13fe"]
 STUDY = [*SMOKE, "systems=[transformer,gated,concat]"]
@@ -40,14 +40,14 @@ def test_a_finished_study_trains_and_encodes_nothing_and_translates_as_it_did(re
     shutil.rmtree(bare / ".snakemake")
     shutil.rmtree(emptied / "results/cache")
     for copy in (bare, emptied):
-        assert "train" not in jobs_in(snakemake(copy, TRANSLATIONS, *STUDY, "search={beam: 1}"))
+        assert "train" not in jobs_run(copy, TRANSLATIONS, *STUDY, "search={beam: 1}")
     for _ in ("with .snakemake/", "without"):
         model = TRANSLATIONS.with_name("model") / "model.safetensors"
         assert planned(changed, model, *STUDY, "training={max_epochs: 1}")["train"] == 1
         shutil.rmtree(changed / ".snakemake")
-    assert "train" in jobs_in(snakemake(changed, model, *STUDY, "training={max_epochs: 1}"))
+    assert "train" in jobs_run(changed, model, *STUDY, "training={max_epochs: 1}")
 
-    assert jobs_in(snakemake(".", *STUDY)).keys().isdisjoint(["train", "features", "prepare"])
+    assert jobs_run(".", *STUDY).keys().isdisjoint(["train", "features", "prepare"])
     snakemake(".", "--forcerun", "decode", *STUDY)
     assert dates(*costly) == made
     assert contents("**/translations/*/*.txt") == translations

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import torch
 from torch import Tensor
+from tqdm import tqdm
 
 from mmtcheck.errors import StepError
 from mmtcheck.nmt.batching import Batch, Example, make_batches
@@ -48,6 +49,13 @@ def should_stop(valid_losses: Sequence[float], recipe: Training, updates: int = 
         return updates >= (recipe.updates or math.inf)
     since_best = len(valid_losses) - 1 - int(np.argmin(valid_losses))
     return since_best >= recipe.patience or len(valid_losses) >= (recipe.max_epochs or math.inf)
+
+
+def _fewest_epochs_left(history: Sequence[Epoch], recipe: Training) -> float:
+    if recipe.updates:
+        return (recipe.updates - history[-1].updates) / history[0].updates
+    since_best = len(history) - 1 - int(np.argmin([epoch.valid_loss for epoch in history]))
+    return min(recipe.patience - since_best, (recipe.max_epochs or math.inf) - len(history))
 
 
 def train(
@@ -99,5 +107,6 @@ def train(
             )
         history.append(Epoch(number, optimiser.updates, train_loss, valid_loss, time.monotonic() - start))
         checkpoints.save(network.state_dict(), optimiser.moments, history)
-        log.info(f"epoch {number}: loss {train_loss:.3f}, validation {valid_loss:.3f}, {history[-1].seconds:.1f} s")
+        left = tqdm.format_interval(history[-1].seconds * _fewest_epochs_left(history, recipe))
+        log.info(f"epoch {number}: loss {train_loss:.3f}, validation {valid_loss:.3f}, {left} or more left")
     return checkpoints.average(len(history)), history

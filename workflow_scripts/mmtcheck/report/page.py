@@ -2,9 +2,12 @@
 
 import platform
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+
+from matplotlib.figure import Figure
 
 from mmtcheck import __version__
 from mmtcheck.alignment.hidden import Hidden
@@ -76,11 +79,11 @@ def write_page(
     path: Path,
     findings: Findings,
     photos: Mapping[str, Sequence[Path]],
-    drawings: Mapping[str, bytes] | None = None,
+    drawings: Mapping[str, Callable[[float], Figure]] | None = None,
     **sections: object,
 ) -> None:
-    """`photos` says for each test set where its photos lie."""
-    drawings = drawings or {"awareness": plots.render(plots.awareness(findings), "svg")}
+    """`photos` says for each test set where its photos lie. A drawing is made for a width."""
+    drawings = drawings or {"awareness": partial(plots.awareness, findings)}
     details = {name: _details_of(result) for name, result in findings.sets.items()}
     terms = dict.fromkeys(term for columns in details.values() for _, *both in columns for term in both)
     terms |= dict.fromkeys(metric for _, metric in findings.columns())
@@ -97,7 +100,10 @@ def write_page(
         details=details,
         p_values=corrected_p_values(findings),
         pairs=(PAIRS_HEADER, pair_rows(findings)),
-        plots={name: data_uri(svg, "image/svg+xml") for name, svg in drawings.items()},
+        plots={
+            name: [data_uri(plots.render(draw(width), "svg"), "image/svg+xml") for width in (plots.WIDE, plots.NARROW)]
+            for name, draw in drawings.items()
+        },
         cards=cards(findings, photos),
         versions=versions | {name: version(name) for name in LIBRARIES},
         **dict.fromkeys(["funnels", "hidden", "audits", "settings", "checksums"], ()) | sections,

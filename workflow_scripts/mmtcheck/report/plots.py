@@ -4,10 +4,13 @@ import io
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from textwrap import fill
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from mmtcheck.evaluation.metrics.registry import metrics_among
@@ -16,13 +19,17 @@ from mmtcheck.storage.tsv import read_tsv
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ["#555555", "#0072b2", "#56b4e9", "#d55e00", "#e69f00", "#009e73", "#cc79a7"]
+MARGIN = "#dddddd"
 matplotlib.rcParams.update(
     {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "text.parse_math": False, "pdf.fonttype": 42}
 )
 
+WIDE, NARROW = 6.3, 3.4  # inches: a page's text, and a phone's screen at the same size of type
 
-def _panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
-    figure = Figure((6.3, height * count), layout="constrained")
+
+def _panels(title: str, count: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
+    figure = Figure((width, height * count + 0.8), layout="constrained")
+    figure.suptitle(fill(title, round(12 * width)), fontweight="bold", fontsize=10)
     return figure, list(figure.subplots(count, squeeze=False).flat)
 
 
@@ -30,7 +37,7 @@ def _colour(findings: Findings, system: str) -> str:
     return COLOURS[list(findings.labels).index(system) % len(COLOURS)]
 
 
-def awareness(findings: Findings) -> Figure:
+def awareness(findings: Findings, width: float = WIDE) -> Figure:
     """Each system's drop with its interval, and the margin, in each metric that carries a verdict."""
     carrying = [
         (name, found.verdict_metric or findings.sets[name].verdict_metric)
@@ -38,42 +45,49 @@ def awareness(findings: Findings) -> Figure:
         if found.verdict
     ]
     shown = list(dict.fromkeys(carrying)) or [(name, result.verdict_metric) for name, result in findings.sets.items()]
-    figure, panels = _panels(len(shown), 0.9 + 0.22 * len(findings.labels))
+    labels = {system: fill(label, round(5 * width)) for system, label in findings.labels.items()}
+    row_height = 0.1 + 0.15 * max((label.count("\n") + 1 for label in labels.values()), default=1)
+    figure, panels = _panels("What wrong photos cost each system", len(shown), width, 1 + row_height * len(labels))
     for axes, (name, metric_name) in zip(panels, shown, strict=True):
         result, [metric] = findings.sets[name], metrics_among([metric_name])
         margin = result.margins.get(metric_name, 0)
         cells = {system: found.cells.get(metric_name) for system, found in result.systems.items()}
         drops = {system: cell.drop for system, cell in cells.items() if cell and cell.drop}
-        axes.set_title(name, loc="left", fontweight="bold")
+        axes.set_title(fill(name, round(7 * width)), loc="left", fontsize=9)
         if not drops:
             axes.set_axis_off()
             axes.text(0, 0.5, "No system was given images.")
             continue
-        axes.axvspan(-margin, margin, color="#ececec")
+        axes.axvspan(-margin, margin, color=MARGIN)
         axes.axvline(0, color="#999999", linewidth=0.8)
         for row, (system, drop) in enumerate(drops.items()):
             half_width = None if drop.high is None else drop.high - drop.value
             axes.errorbar(drop.value, row, xerr=half_width, fmt="o", capsize=3, color=_colour(findings, system))
-        axes.set_yticks(range(len(drops)), [findings.labels[system] for system in drops])
-        axes.set(ylim=(len(drops) - 0.5, -0.5), xlabel=f"drop in {metric.label} with wrong photos")
+        axes.set_yticks(range(len(drops)), [labels[system] for system in drops])
+        unit = "percentage points" if metric.unit == "%" else "points"
+        axes.set(ylim=(len(drops) - 0.5, -0.5), xlabel=fill(f"drop in {metric.label} ({unit})", round(9 * width)))
+    drop_key = Line2D([], [], color=COLOURS[0], marker="o", label="drop, with its 95% interval")
+    keys = [drop_key, Patch(color=MARGIN, label="margin: too small to matter")]
+    figure.legend(handles=keys, loc="outside lower center", ncols=1 + (width == WIDE), frameon=False)
     return figure
 
 
-def learning_curves(findings: Findings, histories: Mapping[str, Mapping[str, Sequence[Path]]]) -> Figure:
-    figure, panels = _panels(len(histories), 2.5)
+def learning_curves(
+    findings: Findings, histories: Mapping[str, Mapping[str, Sequence[Path]]], width: float = WIDE
+) -> Figure:
+    trained = list(dict.fromkeys(system for systems in histories.values() for system in systems))
+    height = 2.2 + 0.1 * len(trained) * (1 + (width != WIDE)) / len(histories)
+    figure, panels = _panels("How the models learned", len(histories), width, height)
     for axes, (corpus, systems) in zip(panels, histories.items(), strict=True):
         for system, paths in systems.items():
-            for number, path in enumerate(paths):
+            for path in paths:
                 losses = [float(epoch["valid_loss"]) for epoch in read_tsv(path, ["valid_loss"])]
-                label = None if number else findings.labels[system]
-                axes.plot(
-                    range(1, len(losses) + 1), losses, ".-", ms=2, lw=1, color=_colour(findings, system), label=label
-                )
-        axes.set_title(corpus, loc="left", fontweight="bold")
-        axes.set(xlabel="epoch", ylabel="validation loss")
+                axes.plot(range(1, len(losses) + 1), losses, ".-", ms=2, lw=1, color=_colour(findings, system))
+        axes.set_title(fill(corpus, round(10 * width)), loc="left", fontsize=9)
+        axes.set(xlabel="epochs of training", ylabel="validation loss (nats a token)")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        if systems:
-            axes.legend(frameon=False)
+    if keys := [Line2D([], [], color=_colour(findings, own), label=fill(findings.labels[own], 42)) for own in trained]:
+        figure.legend(handles=keys, loc="outside lower center", ncols=1 + (width == WIDE), frameon=False)
     return figure
 
 

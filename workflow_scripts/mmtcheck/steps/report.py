@@ -5,6 +5,7 @@ The workflow supplies the outline. To see the whole command, for example:
 """
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 from mmtcheck.report import plots
 from mmtcheck.report.outline import Outline, Provenance
@@ -21,16 +22,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    findings, drawings = args.outline.findings(), {}
-    figures = {
-        "awareness": plots.awareness(findings),
-        "learning_curves": plots.learning_curves(findings, args.provenance.histories),
+    findings, histories = args.outline.findings(), args.provenance.histories
+    drawings = {
+        "awareness": partial(plots.awareness, findings),
+        "learning_curves": partial(plots.learning_curves, findings, histories),
     }
-    for name, figure in figures.items():
-        drawings[name] = plots.render(figure, "svg")
-        write_bytes(args.output / "plots" / f"{name}.svg", drawings[name])
-        write_bytes(args.output / "plots" / f"{name}.pdf", plots.render(figure, "pdf"))
-    if not any(args.provenance.histories.values()):
+    for name, draw in drawings.items():
+        figure = draw()
+        for kind in ("svg", "pdf"):
+            write_bytes(args.output / "plots" / f"{name}.{kind}", plots.render(figure, kind))
+    if not any(histories.values()):
         del drawings["learning_curves"]
     sections = study_sections(args.outline, args.provenance)
     photos = {name: expanded(patterns) for name, patterns in args.provenance.photos.items()}

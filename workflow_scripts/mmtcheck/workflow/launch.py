@@ -1,10 +1,11 @@
 """What the Snakefile does around its rules: check the settings, say how to call a step, show the table."""
 
-import re
 import shlex
+import shutil
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 from mmtcheck.errors import refusing
@@ -18,8 +19,6 @@ from mmtcheck.workflow.resources import literal, totals
 from mmtcheck.workflow.snakemake_internals import Session
 from mmtcheck.workflow.stages.alignment import check_bitexts
 from mmtcheck.workflow.supplies import check_supplies
-
-JOB_ERROR = re.compile(r"^\S+ \S+ (error: .*)", re.MULTILINE)
 
 
 def plan_study(config: Mapping[str, Any], session: Session) -> Plan:
@@ -35,6 +34,7 @@ def plan_study(config: Mapping[str, Any], session: Session) -> Plan:
         print(f"note: {note}", file=sys.stderr)
     session.limit_resources(totals(plan.settings, session.is_local))
     if session.is_main_process:
+        session.take_terminal(lambda: close(plan, session))
         session.decide_by(Ledger(plan, may_write=session.runs_jobs))
         if not session.is_local:
             session.suit_cluster()
@@ -58,16 +58,22 @@ def closing_words(plan: Plan, targets: Iterable[str]) -> str:
     table = Path(plan.folder, "table2.md")
     if f"{plan.folder}/ambiguity.tsv" in targets and (answer := Path(plan.folder, "ambiguity.txt")).exists():
         return f"\n{read_lines(answer)[0]}\nThe plot is {plan.folder}/plots/ambiguity.svg."
+    if aligned := [path for path in ("results/alignment.html", "results/ebmt.tsv") if path in targets]:
+        return f"\nOpen {' and '.join(aligned)}."
     if not table.exists() or f"{plan.folder}/table2.tsv" not in targets:
         return ""
-    lines = ["", *read_lines(table), "", f"Results are in {plan.folder}/. Open {plan.folder}/report.html first."]
+    width = shutil.get_terminal_size((120, 0)).columns
+    shown = [fill(line, width, subsequent_indent="  ") if line.startswith("- ") else line for line in read_lines(table)]
+    lines = ["", *shown, "", f"Results are in {plan.folder}/. Open {plan.folder}/report.html first."]
     if all(corpus.origin == "synthetic" for corpus in plan.corpora.values()):
         lines.append("For a real study: snakemake --cores 8 results/table2.tsv --config study=flickr8k data_dir=data")
     return "\n".join(lines)
 
 
-def failures(plan: Plan, since: float) -> str:
-    """The failed jobs' own messages once more, as Snakemake's account of them pushes those off the screen."""
-    logs = [path for path in Path(plan.folder).glob("logs/*.log") if path.stat().st_mtime >= since]
-    found = {path: JOB_ERROR.search(path.read_text(encoding="utf-8", errors="replace")) for path in logs}
-    return "".join(f"\n{error[1]}\n(from {path})\n" for path, error in found.items() if error)
+def close(plan: Plan, session: Session, succeeded: bool = True) -> None:
+    """With the results, or with each failure's cause, which Snakemake's own account would push off the screen."""
+    session.display.end()
+    if not succeeded:
+        print(session.display.causes() or "error: The run stopped. See .snakemake/log/.", file=sys.stderr)
+    elif words := closing_words(plan, session.outputs()):
+        print(words, flush=True)

@@ -35,6 +35,7 @@ def before_jobs(plan: Plan, config: Mapping[str, Any], session: Session) -> None
             try_translator(chosen, Path(CACHE, "translations"))
         claim_folder(plan, study_named(config))
         _pair_outputs(plan)
+    session.begin(f"Study {plan.settings.study}", sorted(on_gpu))
 
 
 def _pair_outputs(plan: Plan) -> None:

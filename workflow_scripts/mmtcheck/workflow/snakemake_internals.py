@@ -1,9 +1,13 @@
 """All that we use of Snakemake and its SLURM plugin that is no public API. `pyproject.toml` bounds their versions."""
 
+import logging
+import os
+import re
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from snakemake.common import NOTHING_TO_BE_DONE_MSG
 from snakemake.dag import DAG
 from snakemake.jobs import Job
 from snakemake.logging import logger
@@ -11,16 +15,24 @@ from snakemake.scheduling.job_scheduler import JobScheduler
 from snakemake.utils import available_cpu_count
 
 from mmtcheck.errors import refusing
+from mmtcheck.runtime.progress import QUIET
 from mmtcheck.workflow.adoption import Metadata, can_adopt
+from mmtcheck.workflow.display import Display
 from mmtcheck.workflow.ledger import Ledger, Task
 
 CLUSTER_CORES = 4096
+CHATTER = re.compile(
+    r"Building DAG|Using (shell|workflow|profile)|Conda environments|Assuming|host:|Provided|Rules claiming|SLURM run"
+)
+# What Snakemake says around each failed job, at length, and with no cause.
+OF_A_FAILED_JOB = re.compile(r"CalledProcessError|Exiting because a job|At least one job did not")
 
 
 class Session:
     def __init__(self, workflow: Any) -> None:
         self._workflow, self.is_main_process = workflow, workflow.is_main_process
         self.uses_conda = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
+        self.display = Display()
         self._tasks: dict[str, Callable[[Any, list[str]], Task]] = {}
 
     @property
@@ -56,6 +68,51 @@ class Session:
         """The rule and wildcards of each job that may have to run."""
         return [(job.rule.name, job.wildcards_dict) for job in self._workflow.dag.needrun_jobs()]
 
+    @property
+    def is_brief(self) -> bool:
+        """Whether the terminal is ours, as the user has not said what Snakemake should print."""
+        asked = self._workflow.output_settings
+        return self.is_main_process and self.runs_jobs and not (asked.verbose or asked.printshellcmds or asked.quiet)
+
+    def take_terminal(self, on_nothing_to_do: Callable[[], None]) -> None:
+        """Snakemake's log file still gets everything."""
+        display, remarks = self.display, [""]
+
+        def is_shown(record: logging.LogRecord) -> bool:
+            event, text, fields = str(getattr(record, "event", "")).lower(), str(record.msg), vars(record)
+            if event.endswith("job_info"):
+                display.start(fields["jobid"], fields["rule_name"], next(iter(fields["log"]), None))
+            elif event.endswith("job_finished"):
+                display.finish(fields["job_id"])
+            elif event.endswith("job_error"):
+                display.fail(fields["jobid"], str(fields.get("rule_msg") or remarks[-1]))
+            elif status := re.search(r"(?:exit status|died with) [^\n]*$", text):
+                remarks.append(f"It ended with {status[0].removeprefix('died with ')} Was it out of memory?")
+            if not self.is_brief:
+                return True
+            if text == NOTHING_TO_BE_DONE_MSG:
+                display.say("Nothing to be done: all results are current.")
+                on_nothing_to_do()
+                return False
+            if record.levelno < logging.WARNING:
+                return not (event or display.has_begun or CHATTER.match(text))
+            if event.endswith("job_error") or OF_A_FAILED_JOB.search(text):
+                return False
+            display.say("", end="")
+            return True
+
+        for handler in logger.handlers:
+            if handler.name == "DefaultStreamHandler":
+                handler.filters.insert(0, is_shown)
+
+    def begin(self, name: str, heavy: Sequence[str]) -> None:
+        if self.is_brief:
+            os.environ[QUIET] = "1"
+            display, workflow = self.display, self._workflow
+            display.titles = {rule.name: (rule.docstring or "").split(". ")[0].rstrip(".") for rule in workflow.rules}
+            display.heavy, display.slots = heavy, workflow.cores if self.is_local else workflow.nodes
+            display.begin(name, [rule for rule, _ in self.pending()])
+
     def decide_by(self, ledger: Ledger) -> None:
         """Snakemake goes by dates, and reruns all that follows a job. Here the ledger says which jobs are stale, and
         one whose inputs have come out the same is passed over. Missing outputs and --force stay Snakemake's."""
@@ -86,6 +143,7 @@ class Session:
                 vetted.update(ready)
                 for job in (job for job in ready if job in in_order and self._is_needless(job, ledger)):
                     logger.info(f"Kept {job.output[0]}, as its inputs came out the same.")
+                    self.display.pass_over(job.rule.name)
                     in_order.remove(job)
                     dag.register_running({job})
                     self._workflow.async_run(dag.finish(job))

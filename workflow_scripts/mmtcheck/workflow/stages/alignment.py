@@ -57,7 +57,7 @@ def dictionary(plan: Plan, bitext: str) -> Job:
 
 @Stage(BITEXT, ["unseen.safetensors"], Hardware(4000, 30), variant_of="dictionary")
 def unseen_dictionary(plan: Plan, bitext: str) -> Job:
-    """Learn one from the training text alone."""
+    """Learn a dictionary from the training text alone."""
     paths = _files(plan, bitext).paths("train")
     return Job(paths, ["--train", *paths])
 
@@ -98,7 +98,7 @@ def compare_aligners(plan: Plan, bitext: str) -> Job:
     category="Alignment",
 )
 def alignment_report(plan: Plan) -> Job:
-    """All language pairs' results, as a table and a page."""
+    """Write all language pairs' results as tables and a page."""
     folders = [f"{ALIGNMENT}/{bitext}" for bitext in chosen_bitexts(plan.settings)]
     return Job(
         [f"{folder}/{name}" for folder in folders for name in ("alignment.tsv", "overview.tsv", "example.json")],

@@ -71,7 +71,7 @@ def decode_sample(plan: Plan, corpus: str, **cell: str) -> Job:
     category="Ambiguity",
 )
 def sweep(plan: Plan) -> Job:
-    """Is it the count of ambiguous examples that teaches a model to look, or their share?"""
+    """Weigh the count of ambiguous examples against their share."""
     chosen, corpora = plan.settings.ambiguity, plan.corpora
     name = chosen.corpus or max(corpora, key=lambda name: (corpora[name].trains, bool(corpora[name].definition.hide)))
     [test_set], words = _test_set(plan, corpora[name]), _words(plan, name, resamples=plan.settings.evaluation.resamples)

@@ -183,7 +183,7 @@ def backtranslate(plan: Plan, corpus: str, part: str) -> Job:
     log="backtranslate",
 )
 def backtranslate_locally(plan: Plan, corpus: str, part: str) -> Job:
-    """The same, with a model on this machine."""
+    """Make the source side, with a model on this machine."""
     return backtranslate(plan, corpus, part)
 
 
@@ -210,7 +210,7 @@ def audit(plan: Plan, corpus: str) -> Job:
 
 @Stage(PART, ["{part}.without_leaks.tsv"])
 def drop_leaks(plan: Plan, corpus: str, part: str) -> Job:
-    """Leave out the sentences that have such a word."""
+    """Leave out the sentences that give a gender away."""
     pairs, found = given(plan.corpora[corpus].hidden_table(part), plan.corpora[corpus].audit)
     return Job([pairs, found], [pairs, "--audit", found])
 
@@ -260,6 +260,6 @@ def features(plan: Plan, corpus: str, part: str) -> Job:
 
 @replace(ENCODING, outputs=["features/{study}.{corpus}.{part}.{key}.json"], log="{key}.features")
 def other_features(plan: Plan, corpus: str, part: str, key: str) -> Job:
-    """The same, for the systems that name a backbone or features of their own."""
+    """Make the features of the systems that name their own."""
     by_key = {(own := plan.features(corpus, part, name)).key: own for name in plan.settings.system_definitions}
     return _encoding(by_key[key], plan)

@@ -71,7 +71,7 @@ def _outline(plan: Plan) -> tuple[list[str], Outline]:
     version=2,
 )
 def tables(plan: Plan) -> Job:
-    """The paper's Tables 1 and 2, and every score behind them."""
+    """Write the paper's Tables 1 and 2, and every score behind them."""
     inputs, outline = _outline(plan)
     pronouns = plan.settings.words.pronouns
     arguments = ["--outline", outline.model_dump_json(), *settings_flag(plan, words={"pronouns": pronouns})]
@@ -82,10 +82,10 @@ def tables(plan: Plan) -> Job:
     STUDY,
     ["report.html", *(f"plots/{name}.{kind}" for name in PLOTS for kind in ("svg", "pdf"))],
     category="Report",
-    version=3,
+    version=4,
 )
 def report(plan: Plan) -> Job:
-    """One page with the verdicts and their evidence, and its plots as files."""
+    """Write the report, with the verdicts and their evidence."""
     inputs, outline = _outline(plan)
     histories: dict[str, dict[str, list[Path]]] = {name: {} for name in plan.corpora}
     photos, data_files = {}, list[str]()
