@@ -3,4 +3,4 @@ extends: multi30k
 
 text: {cased: true}
 model: {dropout: 0.15}
-training: {batch_tokens: 2048, learning_rate: 0.003, warmup_updates: 800, max_epochs: 16, average_last: 4}
+training: {batch_tokens: 2048, learning_rate: 0.003, warmup_updates: 800, max_epochs: 12, average_last: 4}
