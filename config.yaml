@@ -94,6 +94,7 @@ training:
 search:
   beam: 5
   max_length: 200             # subwords in a translation
+  precision: auto             # auto: bfloat16 for the output layer, on a CPU that has it; or float32, as fairseq
 
 wrong_images:
   draws: 5                    # each gives all the sentences of a photo one other photo

@@ -3,10 +3,9 @@
 import io
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import redirect_stderr
+from itertools import chain
 
 from subword_nmt.apply_bpe import BPE
-from subword_nmt.learn_bpe import learn_bpe
 
 from mmtcheck.corpora.rows import TRAIN, Row
 from mmtcheck.errors import InputError
@@ -14,6 +13,7 @@ from mmtcheck.nmt.prepared import CodecSpec
 from mmtcheck.nmt.vocabulary import Vocabulary
 from mmtcheck.runtime.progress import progress
 from mmtcheck.settings.sections import Text
+from mmtcheck.text.merges import learn_merges
 from mmtcheck.text.moses import Moses
 from mmtcheck.text.scripts import spaced
 
@@ -28,16 +28,6 @@ def _tokenise(moses: Moses, sentence: str, max_tokens: int) -> list[str]:
     if any(len(token) > MAX_WORD_CHARACTERS for token in tokens):
         raise InputError(f"'{sentence[:60]}...' has a word of over {MAX_WORD_CHARACTERS} characters.")
     return tokens
-
-
-def _learn_merges(sentences: Iterable[list[str]], count: int) -> list[str]:
-    words = Counter(word for sentence in sentences for word in sentence)
-    if all(len(word) == 1 for word in words):
-        return []
-    codes = io.StringIO()
-    with redirect_stderr(io.StringIO()):  # its progress bar cannot be turned off
-        learn_bpe([f"{word} {frequency}" for word, frequency in words.items()], codes, count, is_dict=True)
-    return codes.getvalue().split("\n")[1:-1]
 
 
 def _segmenter(merges: Sequence[str]) -> Callable[[list[str]], list[str]]:
@@ -60,7 +50,7 @@ def prepare(rows: Sequence[Row], languages: tuple[str, str], settings: Text) -> 
     training = [side for row, pair in zip(rows, pairs, strict=True) if row.split == TRAIN for side in pair]
     if not training:
         raise InputError("the train split is empty.")
-    merges = _learn_merges(training, settings.bpe_merges)
+    merges = learn_merges(Counter(chain.from_iterable(training)), settings.bpe_merges)
     segment = _segmenter(merges)
     segmented = [
         row._replace(source=" ".join(segment(source)), caption=" ".join(segment(target)))

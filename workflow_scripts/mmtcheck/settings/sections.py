@@ -371,6 +371,7 @@ class Training(Section):
 class Search(Section):
     beam: Annotated[int, Field(gt=0, le=100)]
     max_length: Annotated[int, Field(gt=0, le=1000)]
+    precision: Literal["auto", "float32"] = optional("auto")
 
 
 class WrongImages(Section):

@@ -29,7 +29,7 @@ def _mix(folded: Tensor, packing: Packing, memory: Memory) -> Tensor:
     if fast := kernel("attention", folded, WIDTH=width, HEADS=1, KEYS_ARE_VALUES=1):
         queries, states = folded.flatten(0, 1).contiguous(), memory.states.flatten(0, 1).to(folded.dtype).contiguous()
         starts = (packing.starts * heads, memory.starts)
-        return PackedAttention.apply(fast, queries, states, starts, memory.mask, False).view(folded.shape)
+        return PackedAttention.apply(fast, 1, queries, states, starts, memory.mask, False).view(folded.shape)
     scores = packing.pad(folded * width**-0.5).flatten(1, 2) @ memory.states.transpose(1, 2)
     if memory.mask is not None:
         scores += memory.mask.squeeze(1).to(scores.dtype)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from mmtcheck.nmt.attention import attend
-from mmtcheck.nmt.fast.best_words import best_words
+from mmtcheck.nmt.fast.best_words import OutputLayer
 from mmtcheck.nmt.fast.kernels.compiler import kernel
 from mmtcheck.nmt.model import DecoderLayer, Transformer
 from mmtcheck.nmt.packing import Memory
@@ -26,8 +26,8 @@ def attend_to_rows(queries: Tensor, table: Tensor, rows: Tensor, mask: Tensor | 
 
 
 class IncrementalDecoder:
-    def __init__(self, network: Transformer, memory: Memory) -> None:
-        self._network, self.words = network, len(network.embedding.weight)
+    def __init__(self, network: Transformer, memory: Memory, output: OutputLayer) -> None:
+        self._network, self._output, self.words = network, output, len(network.embedding.weight)
         self._layers = cast(list[DecoderLayer], list(network.decoder))
         self._memories = [layer.cross_attention.key_value(memory.states.flatten(0, 1)) for layer in self._layers]
         self._memory_rows = torch.arange(len(self._memories[0]), device=network.device).view(len(memory.states), -1)
@@ -46,7 +46,7 @@ class IncrementalDecoder:
             context = attend_to_rows(layer.cross_attention.query(states), memory, self._memory_rows, self._mask, heads)
             states = layer.cross_norm(states, layer.cross_attention.output(context))
             states = layer.final_norm(states, layer.feed_forward(states))
-        return best_words(states, self._network.embedding.weight, bans, count)
+        return self._output.best_words(states, bans, count)
 
     def _add_rows(self, count: int) -> slice:
         start, self._used = self._used, self._used + count

@@ -17,7 +17,7 @@ from mmtcheck.settings.sections import BUILT_IN_FUSIONS
 class PackedSelfAttention(SelfAttention):
     def attend(self, projected: Tensor, packing: Packing, causal: bool) -> Tensor:
         if fast := kernel("attention", projected, WIDTH=projected.size(1) // 3, HEADS=self.heads):
-            return PackedAttention.apply(fast, projected, None, (packing.starts,) * 2, None, causal)
+            return PackedAttention.apply(fast, self.heads, projected, None, (packing.starts,) * 2, None, causal)
         return super().attend(projected, packing, causal)
 
 
@@ -27,7 +27,7 @@ class PackedCrossAttention(CrossAttention):
             return folded_attention(queries.unflatten(-1, (self.heads, -1)), packing, memory, self.key_value)
         if fast := kernel("attention", queries, WIDTH=queries.size(1), HEADS=self.heads):
             keys, starts = self.key_value(memory.states.flatten(0, 1)), (packing.starts, memory.starts)
-            return PackedAttention.apply(fast, queries, keys, starts, memory.mask, False)
+            return PackedAttention.apply(fast, self.heads, queries, keys, starts, memory.mask, False)
         return super().attend(queries, packing, memory)
 
 

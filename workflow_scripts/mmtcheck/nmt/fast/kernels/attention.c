@@ -10,21 +10,33 @@ enum { ROWS = LANES == 16 ? 8 : 4, CHANNELS = WIDTH / HEADS, PADDED = ROUND_UP(C
 
 // ROWS rows and `wide` vectors of a product, summed in registers.
 static inline __attribute__((always_inline)) void tile(float *out, const float *a, long down, long across,
-                                                       const float *b, long k, long n, int wide) {
-    vector sums[ROWS][2] = {0};
-    for (long i = 0; i < k; i++)
+                                                       const float *b, long k, long n, int wide, int adding) {
+    vector sums[ROWS][3] = {0}, loaded[3];
+    for (long i = 0; i < k; i++) {
+        for (int w = 0; w < wide; w++) loaded[w] = in_register(AT(b + i * n + w * LANES));
         for (int r = 0; r < ROWS; r++)
-            for (int w = 0; w < wide; w++) sums[r][w] += a[r * down + i * across] * AT(b + i * n + w * LANES);
+            for (int w = 0; w < wide; w++) sums[r][w] += a[r * down + i * across] * loaded[w];
+    }
     for (int r = 0; r < ROWS; r++)
-        for (int w = 0; w < wide; w++) AT(out + r * n + w * LANES) = sums[r][w];
+        for (int w = 0; w < wide; w++) {
+            if (adding) sums[r][w] += AT(out + r * n + w * LANES);
+            AT(out + r * n + w * LANES) = sums[r][w];
+        }
 }
 
 // out[m][n] = a[m][k] b[k][n], with a's two strides given. It runs on to whole ROWS of m; n is whole LANES.
-static inline void product(float *out, const float *a, long down, long across, const float *b, long m, long k, long n) {
-    for (long row = 0; row < m; row += ROWS)
-        for (long column = 0; column < n; column += 2 * LANES)
-            if (column + LANES < n) tile(out + row * n + column, a + row * down, down, across, b + column, k, n, 2);
-            else tile(out + row * n + column, a + row * down, down, across, b + column, k, n, 1);
+static inline __attribute__((always_inline)) void product(float *out, const float *a, long down, long across,
+                                                          const float *b, long m, long k, long n, int adding) {
+    for (long column = 0, wide; column < n; column += wide * LANES) {
+        long left = (n - column) / LANES;
+        wide = left == 4 ? 2 : left < 3 ? left : 3;
+        for (long row = 0; row < m; row += ROWS) {
+            float *corner = out + row * n + column;
+            if (wide == 3) tile(corner, a + row * down, down, across, b + column, k, n, 3, adding);
+            else if (wide == 2) tile(corner, a + row * down, down, across, b + column, k, n, 2, adding);
+            else tile(corner, a + row * down, down, across, b + column, k, n, 1, adding);
+        }
+    }
 }
 
 // One head's channels are too scattered for the CPU to foresee, so it is told of the next sentence's.
@@ -96,9 +108,10 @@ static inline void softmax_backward(float *gradient, const float *weights, long 
 
 // Sentence s has the rows starts[s] to starts[s + 1] of the queries, and likewise of keys, values and mask.
 // A row of `keys` holds a key and then a value or, with KEYS_ARE_VALUES, one vector that is both.
-// With `of_queries` null, this writes the context. Otherwise `context` holds that one's gradient.
-void attention(const real *queries, const real *keys, real *context, real *of_queries, real *of_keys,
-               const int64_t *query_starts, const int64_t *key_starts, const float *mask, long sentences,
+// With `of_queries` null, this writes the context, and each head's weights into `room` numbers of `kept`.
+// Otherwise it reads those, and `context` holds the context's gradient.
+void attention(const real *queries, const real *keys, real *context, real *of_queries, real *of_keys, float *kept,
+               long room, const int64_t *query_starts, const int64_t *key_starts, const float *mask, long sentences,
                long query_stride, long key_stride, long causal, long threads) {
     float scale = 1 / sqrtf(CHANNELS);
 #pragma omp parallel for num_threads(threads)
@@ -106,40 +119,38 @@ void attention(const real *queries, const real *keys, real *context, real *of_qu
         long m = query_starts[s + 1] - query_starts[s], n = key_starts[s + 1] - key_starts[s];
         long columns = ROUND_UP(m, LANES), query_size = columns * PADDED;
         long key_size = ROUND_UP(n, ROWS) * PADDED, square_size = ROUND_UP(n, ROWS) * columns;
-        size_t bytes = (4 * query_size + 2 * key_size + 2 * square_size) * sizeof(float);
+        size_t bytes = (4 * query_size + (KEYS_ARE_VALUES ? 1 : 2) * key_size + square_size) * sizeof(float);
         float *q = memset(aligned_alloc(sizeof(vector), bytes), 0, bytes), *flipped = q + query_size;
         float *result = flipped + query_size, *of_context = result + query_size, *k = of_context + query_size;
-        float *spare = k + key_size, *weights = spare + key_size, *of_scores = weights + square_size;
-        float *v = KEYS_ARE_VALUES ? k : spare;
+        float *v = KEYS_ARE_VALUES ? k : k + key_size, *of_scores = v + key_size;
 
         for (long head = 0; head < HEADS; head++) {
             long at_query = query_starts[s] * query_stride + head * CHANNELS;
             long at_key = key_starts[s] * key_stride + head * CHANNELS;
             real *own_context = context + query_starts[s] * WIDTH + head * CHANNELS;
+            float *weights = kept + (s * HEADS + head) * room;
             read_head(q, queries + at_query, query_stride, m);
             read_head(k, keys + at_key, key_stride, n);
             if (!KEYS_ARE_VALUES) read_head(v, keys + at_key + WIDTH, key_stride, n);
-            transpose(flipped, q, columns);
-            product(weights, k, PADDED, 1, flipped, n, CHANNELS, columns);
-            softmax(weights, mask ? mask + key_starts[s] : 0, n, columns, causal, scale);
             if (!of_queries) {
-                product(result, weights, 1, columns, v, m, n, PADDED);
+                transpose(flipped, q, columns);
+                product(weights, k, PADDED, 1, flipped, n, CHANNELS, columns, 0);
+                softmax(weights, mask ? mask + key_starts[s] : 0, n, columns, causal, scale);
+                product(result, weights, 1, columns, v, m, n, PADDED, 0);
                 write_head(own_context, result, WIDTH, m);
                 continue;
             }
 
             read_head(of_context, own_context, WIDTH, m);
             transpose(flipped, of_context, columns);
-            product(of_scores, v, PADDED, 1, flipped, n, CHANNELS, columns);
+            product(of_scores, v, PADDED, 1, flipped, n, CHANNELS, columns, 0);
             softmax_backward(of_scores, weights, n, columns, scale);
-            product(result, of_scores, 1, columns, k, m, n, PADDED);
+            product(result, of_scores, 1, columns, k, m, n, PADDED, 0);
             write_head(of_queries + at_query, result, query_stride, m);
             // Keys and values have served, and their gradients take their room.
-            product(spare, weights, columns, 1, of_context, n, m, PADDED);
-            product(k, of_scores, columns, 1, q, n, m, PADDED);
-            if (KEYS_ARE_VALUES)
-                for (long i = 0; i < n * PADDED; i++) k[i] += spare[i];
-            else write_head(of_keys + at_key + WIDTH, spare, key_stride, n);
+            product(v, weights, columns, 1, of_context, n, m, PADDED, 0);
+            product(k, of_scores, columns, 1, q, n, m, PADDED, KEYS_ARE_VALUES);
+            if (!KEYS_ARE_VALUES) write_head(of_keys + at_key + WIDTH, v, key_stride, n);
             write_head(of_keys + at_key, k, key_stride, n);
         }
         free(q);

@@ -1,11 +1,14 @@
 """attention.c under autograd."""
 
+import math
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from mmtcheck.nmt.fast.kernels.compiler import Kernel
+
+WIDEST_VECTOR = 16  # The kernel rounds lengths up to its tiles, which divide this.
 
 
 class PackedAttention(torch.autograd.Function):
@@ -18,6 +21,7 @@ class PackedAttention(torch.autograd.Function):
     def forward(
         ctx: Any,
         kernel: Kernel,
+        heads: int,
         queries: Tensor,
         keys: Tensor | None,
         starts: tuple[Tensor, Tensor],
@@ -25,19 +29,22 @@ class PackedAttention(torch.autograd.Function):
         causal: bool,
     ) -> Tensor:
         own_queries, own_keys = _parts(queries, keys)
-        ctx.save_for_backward(queries, keys)
+        room = math.prod(-(-int(own.diff().max()) // WIDEST_VECTOR) * WIDEST_VECTOR for own in starts)
+        weights = torch.empty(len(starts[0]) - 1, heads, room)
+        ctx.save_for_backward(queries, keys, weights)
         ctx.kernel = kernel
-        ctx.layout = (*starts, mask, len(starts[0]) - 1, own_queries.stride(0), own_keys.stride(0), causal)
+        ctx.layout = (room, *starts, mask, len(weights), own_queries.stride(0), own_keys.stride(0), causal)
         context = queries.new_empty(own_queries.shape)
-        kernel("attention", own_queries, own_keys, context, None, None, *ctx.layout)
+        kernel("attention", own_queries, own_keys, context, None, None, weights, *ctx.layout)
         return context
 
     @staticmethod
     def backward(ctx: Any, of_context: Tensor) -> tuple[Tensor | None, ...]:
-        queries, keys = ctx.saved_tensors
+        queries, keys, weights = ctx.saved_tensors
         gradients = torch.empty_like(queries), None if keys is None else torch.empty_like(keys)
-        ctx.kernel("attention", *_parts(queries, keys), of_context.contiguous(), *_parts(*gradients), *ctx.layout)
-        return None, *gradients, None, None, None
+        tensors = *_parts(queries, keys), of_context.contiguous(), *_parts(*gradients), weights
+        ctx.kernel("attention", *tensors, *ctx.layout)
+        return None, None, *gradients, None, None, None
 
 
 def _parts(queries: Tensor, keys: Tensor | None) -> tuple[Tensor, Tensor]:
