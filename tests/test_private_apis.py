@@ -15,7 +15,7 @@ from urllib3.connection import HTTPConnection
 
 from mmtcheck.corpora.web.connections import set_body
 from mmtcheck.evaluation.metrics.sacrebleu_internals import sentence_counts
-from mmtcheck.nmt.fast import torch_internals
+from mmtcheck.runtime import torch_internals
 from support.files import ROOT
 
 

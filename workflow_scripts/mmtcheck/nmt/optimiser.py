@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from mmtcheck.nmt.fast.torch_internals import divide_all, fused_adam
+from mmtcheck.runtime.torch_internals import divide_all, fused_adam
 from mmtcheck.settings.sections import Training
 
 EPSILON = 1e-8

@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from itertools import chain
 
 from subword_nmt.apply_bpe import BPE
@@ -32,7 +33,9 @@ def _tokenise(moses: Moses, sentence: str, max_tokens: int) -> list[str]:
 
 def _segmenter(merges: Sequence[str]) -> Callable[[list[str]], list[str]]:
     # subword-nmt needs at least one merge; Moses never lets this one apply.
-    return BPE(io.StringIO("\n".join([CODES_HEADER, *(merges or ["< >"])]))).segment_tokens
+    bpe = BPE(io.StringIO("\n".join([CODES_HEADER, *(merges or ["< >"])])))
+    pieces = cache(lambda word: bpe.segment_tokens([word]))
+    return lambda words: [piece for word in words for piece in pieces(word)]
 
 
 def prepare(rows: Sequence[Row], languages: tuple[str, str], settings: Text) -> tuple[list[Row], CodecSpec]:

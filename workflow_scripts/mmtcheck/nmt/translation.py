@@ -8,9 +8,9 @@ import torch
 from mmtcheck.nmt.batching import pack
 from mmtcheck.nmt.fast.best_words import OutputLayer
 from mmtcheck.nmt.fast.incremental import IncrementalDecoder
-from mmtcheck.nmt.fast.precision import has_bfloat16
 from mmtcheck.nmt.model import Transformer
 from mmtcheck.nmt.search import beam_search
+from mmtcheck.runtime.bfloat16 import has_bfloat16
 from mmtcheck.runtime.progress import progress
 from mmtcheck.settings.sections import Search
 

@@ -9,7 +9,9 @@ import torch.nn.functional as F
 from PIL import Image
 
 from mmtcheck.errors import InputError
+from mmtcheck.runtime.bfloat16 import has_bfloat16
 from mmtcheck.settings.sections import Features
+from mmtcheck.vision.folding import fold_batch_norms, is_resnet
 from mmtcheck.vision.networks import load_network
 from mmtcheck.vision.weights import find_weights
 
@@ -29,7 +31,11 @@ class Backbone:
         self._mean, self._std = (
             255 * torch.tensor(own, device=device)[:, None, None] for own in (network.mean, network.std)
         )
-        network.module.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if resnet := is_resnet(network.module.eval()):
+            fold_batch_norms(network.module)
+        # Only a ResNet is tested to keep its features in bfloat16, and a GPU waits for the photos anyway.
+        self._rounds = resnet and device.type == "cpu" and has_bfloat16(device)
+        network.module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def crop(self, photo: Image.Image) -> np.ndarray:
         # The libraries resize before they crop, which would turn a thin strip into gigabytes.
@@ -39,10 +45,11 @@ class Backbone:
         return self.network.prepare(photo)
 
     @torch.inference_mode()
-    def encode(self, crops: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    def encode(self, crops: Sequence[np.ndarray], in_float32: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Float16 features: pooled [photo, channel] and grid [photo, cell, channel]."""
         pixels = (torch.from_numpy(np.stack(crops)).to(self.device) - self._mean) / self._std
-        pooled, grid = self.network.see(pixels.contiguous(memory_format=torch.channels_last))
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._rounds and not in_float32):
+            pooled, grid = self.network.see(pixels.contiguous(memory_format=torch.channels_last))
         if self.settings.grid_size:
-            grid = F.adaptive_avg_pool2d(grid, min(self.settings.grid_size, grid.size(-1)))
+            grid = F.adaptive_avg_pool2d(grid.float(), min(self.settings.grid_size, grid.size(-1)))
         return pooled.half().cpu().numpy(), grid.flatten(2).transpose(1, 2).half().contiguous().cpu().numpy()

@@ -4,7 +4,8 @@ It only ever gains whole shards, which makes it safe against a kill and on NFS.
 """
 
 import hashlib
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
@@ -79,24 +80,26 @@ class FeatureStore:
     ) -> dict[str, tuple[Shard, int]]:
         """Where each photo's features lie. The backbone is loaded only if a photo is new."""
         backbone = cache(load_backbone)
-        digests, broken = {}, []
-        crops: dict[str, np.ndarray] = {}
+        digests, broken = dict[str, str](), list[str]()
         known = len(self._places)
-        for name, content in photos:
-            digests[name] = digest = hashlib.sha256(content).hexdigest()
-            if digest in self._places or digest in crops:
-                continue
-            try:
-                photo = decode_photo(content)
-            except BadPhotoError as error:
-                broken.append(f"{name} ({error})")
-                continue
-            crops[digest] = backbone().crop(photo)
-            if len(crops) == SHARD_PHOTOS:
-                self._add_encoded(crops, backbone())
-                crops = {}
-        if crops:
-            self._add_encoded(crops, backbone())
+
+        def new_crops() -> Iterator[tuple[str, np.ndarray]]:
+            seen = set(self._places)
+            for name, content in photos:
+                digests[name] = digest = hashlib.sha256(content).hexdigest()
+                if digest in seen:
+                    continue
+                try:
+                    photo = decode_photo(content)
+                except BadPhotoError as error:
+                    broken.append(f"{name} ({error})")
+                    continue
+                seen.add(digest)
+                yield digest, backbone().crop(photo)
+
+        stream = new_crops()
+        for first in stream:
+            self._add_encoded(chain([first], islice(stream, SHARD_PHOTOS - 1)), backbone())
         if broken:
             raise InputError(f"Cannot open these photos: {some_of(broken)}. Replace them, or remove their captions.")
         log.info(f"Encoded {len(self._places) - known:,} of {len(digests):,} photos; the rest were cached.")
@@ -117,13 +120,20 @@ class FeatureStore:
         if (place := self._places.get(hashlib.sha256(blank_photo()).hexdigest())) is None:
             return True
         stored = np.load(place[0].pooled)[place[1]].astype(float)
-        [fresh], _ = backbone.encode([backbone.crop(decode_photo(blank_photo()))])
+        [fresh], _ = backbone.encode([backbone.crop(decode_photo(blank_photo()))], in_float32=True)
         return bool(np.linalg.norm(fresh - stored) <= ROUNDING * np.linalg.norm(stored))
 
-    def _add_encoded(self, crops: dict[str, np.ndarray], backbone: "Backbone") -> None:
-        pixels = list(crops.values())
-        batches = [backbone.encode(pixels[at : at + BATCH_PHOTOS]) for at in range(0, len(pixels), BATCH_PHOTOS)]
-        self._add_shard(list(crops), batches, backbone.network.crop)
+    def _add_encoded(self, crops: Iterator[tuple[str, np.ndarray]], backbone: "Backbone") -> None:
+        """The backbone has a thread of its own, so the next photos are decoded while it runs."""
+        digests, batches = list[str](), []
+        encoder = ThreadPoolExecutor(1)
+        try:
+            while batch := dict(islice(crops, BATCH_PHOTOS)):
+                digests += batch
+                batches.append(encoder.submit(backbone.encode, list(batch.values())))
+            self._add_shard(digests, [own.result() for own in batches], backbone.network.crop)
+        finally:
+            encoder.shutdown(cancel_futures=True)
 
     def _add_shard(
         self, digests: list[str], batches: Sequence[tuple[np.ndarray, np.ndarray]], crop: float | None

@@ -1,19 +1,9 @@
 """Matrix products in bfloat16 while training, where the hardware has it. Weights and sums stay in float32."""
 
-from functools import cache
-
 import torch
 from torch import Tensor
 
-from mmtcheck.nmt.fast.torch_internals import cpu_has_bfloat16
-
-
-@cache
-def has_bfloat16(device: torch.device) -> bool:
-    """Without the instructions, PyTorch emulates them, a hundred times slower."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.backends.cpu.get_cpu_capability() == "AVX512" and cpu_has_bfloat16()
+from mmtcheck.runtime.bfloat16 import has_bfloat16
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

@@ -11,9 +11,9 @@ import torch
 from mmtcheck.nmt.batching import Batch, Example
 from mmtcheck.nmt.fast.feeding import prefetch
 from mmtcheck.nmt.fast.gradients import BackwardPass, batch_loss
-from mmtcheck.nmt.fast.torch_internals import copy_all
 from mmtcheck.nmt.loss import Objective
 from mmtcheck.nmt.model import Transformer
+from mmtcheck.runtime.torch_internals import copy_all
 from mmtcheck.settings.sections import BUILT_IN_FUSIONS
 from mmtcheck.vision.features import ImageFeatures
 

@@ -10,7 +10,7 @@ import transformers
 from huggingface_hub import errors, hf_hub_download
 
 from mmtcheck.errors import InputError, StepError
-from mmtcheck.nmt.fast.precision import has_bfloat16
+from mmtcheck.runtime.bfloat16 import has_bfloat16
 from mmtcheck.settings.sections import SystemDefinition
 from mmtcheck.storage.files import file_sha256, fingerprint, users_files
 
