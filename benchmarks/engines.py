@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from sacrebleu import corpus_bleu
 from tabulate import tabulate
 
 from measure import MMTCHECK, Measured, machine, measure
@@ -32,10 +33,11 @@ from mmtcheck.runtime.hardware import set_up
 from mmtcheck.storage.files import write_json
 from mmtcheck.systems.fairseq.commands import HYPOTHESIS, Fairseq
 from mmtcheck.systems.fairseq.environment import KEEP_HEAP, find_python
-from workload import ARCHITECTURES, PHOTOS, Workload
+from workload import ARCHITECTURES, IN_THE_PAPER, PHOTOS, Workload
 
 WARM_UP_UPDATES = 2
 UPDATE = re.compile(r'\{.*"wpb": "?([\d.]+)')
+SEARCH_TIMER = re.compile(r"Translated .* in ([\d.]+)s")
 CPU = torch.device("cpu")
 TRAINING_ROWS = {"tokens_per_second": "tokens/s", "first_update_seconds": "s to the first update", "peak_mb": "peak MB"}
 TRANSLATION_ROWS = {"search_seconds": "1,000 sentences, beam 5: s", "six_conditions_seconds": "six images, whole: s"}
@@ -86,6 +88,11 @@ def training(work: Workload, system: str, python: str, threads: int) -> dict[str
     }
 
 
+def search_seconds(run: Measured) -> float:
+    """By fairseq's own timer, which leaves out its start."""
+    return next(float(timer[1]) for _, line in run.lines if (timer := SEARCH_TIMER.search(line)))
+
+
 def translation(work: Workload, python: str, threads: int) -> dict[str, Any]:
     """A briefly trained gated model, on Test2016, with the right image and five wrong ones."""
     network, card = load_model(work.brief_model())
@@ -104,8 +111,7 @@ def translation(work: Workload, python: str, threads: int) -> dict[str, Any]:
         fairseq.write_split(name, list(map(Example, sources, sources, photos)))
         command = [python, "-m", "fairseq_cli.generate", *fairseq.generation_flags(name, work.index, search)]
         runs.append(measure(command, as_users_run(fairseq)))
-    timers = [re.search(r"Translated .* in ([\d.]+)s", line) for run in runs for _, line in run.lines]
-    their_search = float(np.median([float(timer[1]) for timer in timers if timer]))
+    keeping_heap = measure(command, fairseq.variables)
     theirs = {int(found[1]): found[2].split() for _, line in runs[0].lines if (found := HYPOTHESIS.match(line))}
 
     images, seconds = work.images("gated"), []
@@ -114,14 +120,24 @@ def translation(work: Workload, python: str, threads: int) -> dict[str, Any]:
         start = time.perf_counter()
         ours = translate(network, sources, right, search)[RIGHT.name]
         seconds.append(time.perf_counter() - start)
+    exact = translate(network, sources, right, search.model_copy(update={"precision": "float32"}))[RIGHT.name]
+    bleu = {
+        name: corpus_bleu(list(map(Codec(card.codec).decode, own)), [test.references], lowercase=True).score
+        for name, own in [("as_timed", ours), ("float32", exact)]
+    }
     files = ["--model", work.brief_model(), "--test", test.folder, "--features", work.index]
     limit = ["--settings", f"search: {search.model_dump_json()}"]
     whole = measure(
         [*MMTCHECK, "decode", *files, "-o", work.folder / "out", "--device", "cpu", "--threads", threads, *limit]
     )
-    same = [[card.codec.vocabulary[word] for word in words] == theirs[number] for number, words in enumerate(ours)]
+    same = [[card.codec.vocabulary[word] for word in words] == theirs[number] for number, words in enumerate(exact)]
     return {
-        "search_seconds": {"fairseq": their_search, "mmtcheck": float(np.median(seconds))},
+        "search_seconds": {
+            "fairseq": float(np.median(list(map(search_seconds, runs)))),
+            "mmtcheck": float(np.median(seconds)),
+            "fairseq_keeping_heap": search_seconds(keeping_heap),
+        },
+        "bleu": bleu,
         "six_conditions_seconds": {"fairseq": sum(run.seconds for run in runs), "mmtcheck": whole.seconds},
         "same_output_share": float(np.mean(same)),
         "mean_length": float(np.mean(list(map(len, ours)))),
@@ -137,7 +153,9 @@ def print_results(results: dict[str, Any]) -> None:
         rows.append([f"{system}: % of the matrix product rate", 100 * found["product_rate_share"]])
     for key, label in TRANSLATION_ROWS.items():
         seconds = results["translation"][key]
-        rows.append([label, seconds["mmtcheck"], seconds["fairseq"], seconds["mmtcheck"] / seconds["fairseq"]])
+        ours, theirs = seconds["mmtcheck"], seconds["fairseq"]
+        rows.append([label, ours, theirs, ours / theirs, seconds.get("fairseq_keeping_heap")])
+    rows += [[f"BLEU, {name.replace('_', ' ')}", score] for name, score in results["translation"]["bleu"].items()]
     rows.append(["% of translations the same", 100 * results["translation"]["same_output_share"]])
     print(f"{results['machine']}; {results['threads']} thread(s); synthetic image features")
     print(tabulate(rows, ["", "mmtcheck", "fairseq", "ratio", "fairseq keeping its heap"], floatfmt=",.2f"))
@@ -162,7 +180,7 @@ def main() -> None:
         translated = translation(work, python, args.threads)
     search, whole = translated["search_seconds"], translated["six_conditions_seconds"]
     results = {
-        "train_speedup": min(found["speedup"] for found in trained.values()),
+        "train_speedup": min(trained[system]["speedup"] for system in IN_THE_PAPER),
         "translate_speedup": search["fairseq"] / search["mmtcheck"],
         "six_conditions_speedup": whole["fairseq"] / whole["mmtcheck"],
         "machine": machine(),

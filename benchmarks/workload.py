@@ -28,7 +28,8 @@ from mmtcheck.settings.sections import PUBLISHED_FEATURES, Settings
 from mmtcheck.settings.studies import load_settings, load_study
 from mmtcheck.vision.features import FeatureIndex, ImageFeatures, Shard
 
-ARCHITECTURES = ("transformer", "gated", "concat")
+ARCHITECTURES = ("transformer", "gated", "concat", "selective")
+IN_THE_PAPER = ARCHITECTURES[:3]
 PHOTOS, TIMED_BATCHES = 256, 8
 
 
@@ -93,7 +94,7 @@ class Workload:
         total = 0
         for name, weight in self.card(system).build().named_parameters():
             if name == "fusion.project.weight":
-                total += 4 * weight.numel() * len(examples) * (196 if system == "concat" else 1)
+                total += 4 * weight.numel() * len(examples) * (1 if system == "gated" else 196)
             elif weight.dim() == 2:
                 on_source = name.startswith(("encoder", "fusion")) or ".key_value" in name
                 total += 6 * weight.numel() * (source if on_source else target)

@@ -4,24 +4,24 @@ dependencies:
   - python=3.11
   - pip
   - pip:
-      - huggingface-hub>=0.30
+      - huggingface-hub>=2.4
       - jinja2>=3.1
-      - matplotlib>=3.8
-      - numba>=0.61
-      - numpy>=2
+      - matplotlib>=3.8.4
+      - numba>=0.64
+      - numpy>=2.4.5
       - pillow>=11
-      - psutil>=5.9
+      - psutil>=5.9.4
       - pyarrow>=16
       - pydantic>=2.12
-      - pyyaml>=6
-      - regex>=2023
-      - requests>=2.32,<3
+      - pyyaml>=6.0.3
+      - regex>=2025.10.22
+      - requests>=2.32.2,<3
       - sacrebleu>=2.4,<2.7
       - sacrebleu[ja]
       - sacrebleu[ko]
       - sacremoses>=0.1.1
-      - safetensors>=0.4
-      - scipy>=1.13
+      - safetensors>=0.8
+      - scipy>=1.15
       - sentencepiece>=0.2
       - subword-nmt>=0.3.8
       - tabulate>=0.9

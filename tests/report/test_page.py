@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from support.workflow import SMOKE, snakemake
 
 SYSTEMS = ["gated", "gated", "concat"]
-# All that reaches past the page's edge, is cut off, or has type under 12 pixels. A plot's type is 9 points at its own width.
+# All that reaches past the page's edge, is cut off, or has small type. A plot's is 9 points at its own width.
 UNREADABLE = """() => [...document.querySelectorAll("table, th, td, small, img, p, pre, select")].filter(own => {
   const box = own.getBoundingClientRect(), size = parseFloat(getComputedStyle(own).fontSize);
   const isShrunk = own.matches(".plot") && 12 * box.width / own.naturalWidth < 11;

@@ -28,7 +28,7 @@ def backbone_for(name, **settings):
 
 
 def assert_alike(backbone, pooled, grid):
-    for ours, theirs in zip(backbone.encode([backbone.crop(PICTURE)]), (pooled, grid), strict=True):
+    for ours, theirs in zip(backbone.encode([backbone.crop(PICTURE)], in_float32=True), (pooled, grid), strict=True):
         assert (ours.dtype, ours.shape) == (np.float16, theirs.shape)
         assert torch.cosine_similarity(torch.from_numpy(ours).double(), theirs.double(), -1, 1e-30).min() >= 0.999
 
@@ -49,6 +49,15 @@ def test_a_resnet_has_the_paper_s_crop_unless_it_is_given_its_own(recipe, change
     model = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
     last, (third,) = model.forward_intermediates(pixels_for(model, **changes), indices=[3])
     assert_alike(backbone_for("resnet18.a1_in1k", recipe=recipe), last.mean((2, 3)), cells(third))
+
+
+def test_a_resnet_in_bfloat16_keeps_its_features(monkeypatch):
+    monkeypatch.setattr("mmtcheck.vision.backbone.has_bfloat16", lambda device: True)
+    backbone = backbone_for("resnet18.a1_in1k", image_size=96)
+    crops = [backbone.crop(PICTURE)]
+    for rounded, exact in zip(backbone.encode(crops), backbone.encode(crops, in_float32=True), strict=True):
+        assert not np.array_equal(rounded, exact)
+        assert torch.cosine_similarity(*(torch.tensor(own).double().flatten() for own in (rounded, exact)), 0) >= 0.999
 
 
 @torch.no_grad()

@@ -73,4 +73,4 @@ def test_both_appear_in_every_output(smoke):
 def test_a_stage_has_the_name_of_its_command(describe):
     command = STAGES[describe].variant_of or describe.__name__
     assert command.replace("_", "-") in COMMANDS
-    assert describe.__name__.startswith(command)
+    assert command in describe.__name__

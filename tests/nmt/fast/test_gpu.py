@@ -169,8 +169,10 @@ def test_a_loss_that_turns_nan_is_named(gpu):
 
 def test_features_are_the_cpu_s(gpu):
     settings = Features(backbone="resnet50", pretrained=False, image_size=224, grid_size=None)
-    crops = list(np.random.default_rng(0).integers(256, size=(2, 224, 224, 3), dtype=np.uint8))
-    for expected, found in zip(*(Backbone(settings, device).encode(crops) for device in (CPU, gpu)), strict=True):
+    crops = list(np.random.default_rng(0).integers(256, size=(2, 3, 224, 224), dtype=np.uint8))
+    for expected, found in zip(
+        *(Backbone(settings, device).encode(crops, in_float32=True) for device in (CPU, gpu)), strict=True
+    ):
         assert np.linalg.norm(np.float32(found - expected)) < 0.005 * np.linalg.norm(np.float32(expected))
 
 

@@ -9,7 +9,7 @@ from torch import nn
 
 from mmtcheck.nmt.attention import additive_mask
 from mmtcheck.nmt.batching import Batch
-from mmtcheck.nmt.fast.best_words import best_words
+from mmtcheck.nmt.fast.best_words import OutputLayer
 from mmtcheck.nmt.fast.dropout import dropout
 from mmtcheck.nmt.fast.feeding import feed, prefetch
 from mmtcheck.nmt.fast.gradients import backward_passes, batch_loss
@@ -126,7 +126,21 @@ def test_best_words(size, either_form):
     states, embedding, bans = torch.randn(200, 8), torch.randn(size, 8), torch.zeros(size)
     bans[::3] = -torch.inf
     plain = ((states @ embedding.T).log_softmax(-1) + bans).topk(10)
-    torch.testing.assert_close(best_words(states, embedding, bans, 10), tuple(plain))
+    torch.testing.assert_close(OutputLayer(embedding).best_words(states, bans, 10), tuple(plain))
+
+
+def test_a_rounded_output_layer_scores_its_words_in_float32():
+    if not shutil.which("cc"):
+        pytest.skip("needs a C compiler")
+    states, embedding, bans = torch.randn(37, 32), torch.randn(1024, 32) / 2, torch.zeros(1024)
+    bans[::3] = -torch.inf
+    exact = (states @ embedding.T).log_softmax(-1) + bans
+    gains, words = OutputLayer(embedding, torch.bfloat16).best_words(states, bans, 10)
+    assert (words[..., None] == exact.topk(8).indices[:, None]).any(1).all()
+    # Only the sum over all words is rounded, and it shifts a row's gains alike.
+    errors = gains - exact.gather(1, words)
+    assert 0 < errors.abs().max() < 0.02
+    assert errors.std(1).max() < 1e-4
 
 
 @pytest.mark.parametrize(("queries_each", "width"), [(1, 24), (5, 24), (5, 108)])

@@ -55,9 +55,8 @@ def as_text(result: SetResult) -> str:
         if values != [None] * len(columns)
     ]
     lines = [tabulate(rows, ["", *columns], disable_numparse=True, colalign=["left"] + ["right"] * len(columns)), ""]
-    lines.append(
-        f"{result.sentences:,} sentence{'s' * (result.sentences > 1)}, of which {result.gendered:,} have a gender."
-    )
+    sentences = f"{result.sentences:,} sentence{'s' * (result.sentences > 1)}"
+    lines.append(f"{sentences}, of which {result.gendered:,} {'has' if result.gendered == 1 else 'have'} a gender.")
     if result.majority_accuracy is not None:
         lines[-1] += f" Always answering the commoner one scores {number(result.majority_accuracy)}."
     lines += filter(None, [copying(result)])
