@@ -75,6 +75,19 @@ def test_cross_attention(memory_lengths, either_form):
     assert_same(fast, plain[real], [states, memory, *layer.parameters()])
 
 
+@pytest.mark.parametrize(("width", "heads", "cells"), [(24, 3, 61), (128, 4, 211), (64, 2, 64)])
+def test_attention_over_many_cells_in_bfloat16(width, heads, cells):
+    layer, real, seen = PackedCrossAttention(width, heads), real_of([3, 17, 1]), real_of([cells, 49, 55])
+    states, memory = torch.randn(21, width, requires_grad=True), torch.randn(*seen.shape, width, requires_grad=True)
+    direction, found = torch.randn(21, width), []
+    for rounded in (False, True):
+        with torch.autocast("cpu", torch.bfloat16, enabled=rounded):
+            context = layer(states, Packing(real), Memory(memory, additive_mask(seen))).float()
+        found.append([context, *torch.autograd.grad(context, [states, memory], direction)])
+    for exact, rough in zip(*found, strict=True):
+        assert 0 < (exact - rough).norm() / exact.norm() < 0.02
+
+
 @pytest.mark.parametrize("fusion", ["none", "gated", "concat", "selective"])
 def test_the_accelerated_model_is_the_plain_one(fusion, monkeypatch):
     monkeypatch.setattr("mmtcheck.nmt.fast.precision.has_bfloat16", lambda device: False)

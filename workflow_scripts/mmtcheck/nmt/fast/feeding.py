@@ -10,13 +10,13 @@ from torch import Tensor
 from mmtcheck.nmt.batching import Batch, Example
 from mmtcheck.vision.features import ImageFeatures
 
-PART_FEATURE_VALUES = 12_000_000  # 60 grids of ResNet-50
+PART_FEATURE_VALUES = 80_000_000  # 400 grids of ResNet-50
 
 
 def feed(
     batches: Sequence[Sequence[Example]], images: ImageFeatures | None, device: torch.device
 ) -> Iterator[Iterable[Batch]]:
-    """Each batch in parts. A CPU takes large grids a few at a time, which keeps them in its cache and memory low.
+    """Each batch in parts. A CPU takes a few hundred large grids at a time, which keeps its memory low.
 
     A GPU takes a batch whole.
     """

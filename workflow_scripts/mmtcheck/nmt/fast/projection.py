@@ -1,5 +1,6 @@
 """A linear layer over float16 image grids that never holds a whole batch of them in float32."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -24,14 +25,19 @@ class _Project(torch.autograd.Function):
     def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         ctx.save_for_backward(rows)
         projected = weight.new_empty(len(rows), len(weight))
-        for chunk, out in zip(rows.split(CHUNK_ROWS), projected.split(CHUNK_ROWS), strict=True):
-            torch.addmm(bias, chunk.to(weight.dtype), weight.T, out=out)
+        for chunk, out in zip(_chunks(rows, weight.dtype), projected.split(CHUNK_ROWS), strict=True):
+            torch.addmm(bias, chunk, weight.T, out=out)
         return projected
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor]:
         (rows,) = ctx.saved_tensors
         weight_gradient = torch.zeros(gradient.size(1), rows.size(1))
-        for chunk, part in zip(rows.split(CHUNK_ROWS), gradient.split(CHUNK_ROWS), strict=True):
-            add_product(weight_gradient, part.T, chunk.to(gradient.dtype))
+        for chunk, part in zip(_chunks(rows, gradient.dtype), gradient.split(CHUNK_ROWS), strict=True):
+            add_product(weight_gradient, part.T, chunk)
         return None, weight_gradient, gradient.sum(0)
+
+
+def _chunks(rows: Tensor, dtype: torch.dtype) -> Iterator[Tensor]:
+    """By way of float32, because PyTorch turns float16 into bfloat16 one number at a time."""
+    return (chunk.float().to(dtype) for chunk in rows.split(CHUNK_ROWS))

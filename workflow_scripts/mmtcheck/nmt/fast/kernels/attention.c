@@ -8,6 +8,33 @@
 #define ROUND_UP(count, step) (((count) + (step) - 1) / (step) * (step))
 enum { ROWS = LANES == 16 ? 8 : 4, CHANNELS = WIDTH / HEADS, PADDED = ROUND_UP(CHANNELS, LANES) };
 
+// Over a photo's many cells it pays to round both factors to bfloat16. Two of them then share a float's room.
+#if KEYS_ARE_VALUES && defined BFLOAT16 && defined __AVX512BF16__
+#include <immintrin.h>
+#define IN_PAIRS 1
+#define ADD_PRODUCT(sum, a, b) sum = _mm512_dpbf16_ps(sum, (__m512bh)_mm512_set1_ps(a), (__m512bh)(b))
+
+static inline float *pair_neighbours(float *out, const float *in, long count) {
+    for (long i = 0; i < count; i += 2 * LANES)
+        AT(out + i / 2) = (vector)_mm512_cvtne2ps_pbh(AT(in + i + LANES), AT(in + i));
+    return out;
+}
+
+static inline float *pair_rows(float *out, const float *in, long rows, long columns) {
+    uint16_t order[2 * LANES];
+    for (int i = 0; i < 2 * LANES; i++) order[i] = i / 2 + i % 2 * LANES;
+    for (long row = 0; row < rows; row += 2)
+        for (long column = 0; column < columns; column += LANES) {
+            const float *upper = in + row * columns + column;
+            __m512bh both = _mm512_cvtne2ps_pbh(row + 1 < rows ? AT(upper + columns) : (vector){0}, AT(upper));
+            AT(out + row / 2 * columns + column) = (vector)_mm512_permutexvar_epi16(_mm512_loadu_si512(order), (__m512i)both);
+        }
+    return out;
+}
+#else
+#define ADD_PRODUCT(sum, a, b) sum += (a) * (b)
+#endif
+
 // ROWS rows and `wide` vectors of a product, summed in registers.
 static inline __attribute__((always_inline)) void tile(float *out, const float *a, long down, long across,
                                                        const float *b, long k, long n, int wide, int adding) {
@@ -15,7 +42,7 @@ static inline __attribute__((always_inline)) void tile(float *out, const float *
     for (long i = 0; i < k; i++) {
         for (int w = 0; w < wide; w++) loaded[w] = in_register(AT(b + i * n + w * LANES));
         for (int r = 0; r < ROWS; r++)
-            for (int w = 0; w < wide; w++) sums[r][w] += a[r * down + i * across] * loaded[w];
+            for (int w = 0; w < wide; w++) ADD_PRODUCT(sums[r][w], a[r * down + i * across], loaded[w]);
     }
     for (int r = 0; r < ROWS; r++)
         for (int w = 0; w < wide; w++) {
@@ -27,6 +54,13 @@ static inline __attribute__((always_inline)) void tile(float *out, const float *
 // out[m][n] = a[m][k] b[k][n], with a's two strides given. It runs on to whole ROWS of m; n is whole LANES.
 static inline __attribute__((always_inline)) void product(float *out, const float *a, long down, long across,
                                                           const float *b, long m, long k, long n, int adding) {
+#ifdef IN_PAIRS
+    long a_size = across == 1 ? ROUND_UP(m, ROWS) * down : ROUND_UP(k, 2) * across;
+    float *pairs = aligned_alloc(sizeof(vector), (a_size + ROUND_UP(k, 2) * n) / 2 * sizeof(float));
+    a = across == 1 ? pair_neighbours(pairs, a, a_size) : pair_rows(pairs, a, k, across);
+    b = pair_rows(pairs + a_size / 2, b, k, n);
+    down = across == 1 ? down / 2 : down, k = (k + 1) / 2;
+#endif
     for (long column = 0, wide; column < n; column += wide * LANES) {
         long left = (n - column) / LANES;
         wide = left == 4 ? 2 : left < 3 ? left : 3;
@@ -37,6 +71,9 @@ static inline __attribute__((always_inline)) void product(float *out, const floa
             else tile(corner, a + row * down, down, across, b + column, k, n, 1, adding);
         }
     }
+#ifdef IN_PAIRS
+    free(pairs);
+#endif
 }
 
 // One head's channels are too scattered for the CPU to foresee, so it is told of the next sentence's.
