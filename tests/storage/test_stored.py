@@ -1,6 +1,7 @@
 """What a release stored must open in every later one. The files in stored/ are never made anew."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,18 @@ from mmtcheck.alignment.hidden import Hidden
 from mmtcheck.alignment.leaks import Audit
 from mmtcheck.alignment.parameters import Parameters
 from mmtcheck.corpora.web.manifest import read_manifest
+from mmtcheck.evaluation.ambiguity import Sample
+from mmtcheck.evaluation.pairings import check_pairings
 from mmtcheck.evaluation.results import CorpusResult
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.nmt.checkpoints import Checkpoints
 from mmtcheck.nmt.prepared import CodecSpec
+from mmtcheck.storage.claims import folder_for
 from mmtcheck.vision.features import ImageFeatures
 from mmtcheck.vision.store import FeatureStore
+from mmtcheck.workflow.ledger import Made
+from mmtcheck.workflow.owner import Owner
 from support.files import ROOT, table, write
 
 
@@ -73,6 +79,21 @@ def test_evaluation_2_a_run_s_notes_and_the_cache_of_answers(mmtcheck):
     assert Hidden.load(Path("hidden.json")).masked == {"red": 1}
     flags = ["--model", "seer", "--url", "http://127.0.0.1:9/v1", "--photos", "photos", "--lang", "en", "-o", "check"]
     assert "0 calls to make" in mmtcheck("check", "check/test", *flags).err
+
+
+def test_the_records_of_what_made_a_study_and_its_caches():
+    assert list(Made.load(Path("records/made.json")).inputs) == ["captions.tsv"]
+    assert Owner.load(Path("records/study.json")).study == "first.yaml"
+    assert Sample.load(Path("records/sample.json")).sentences == 7500
+    cache = Path("records/cache")
+    assert folder_for(cache, "second maker") != cache == folder_for(cache, "first maker")
+
+
+def test_outputs_stay_paired_with_their_test_set():
+    outputs, test = ROOT / "tests/stored/2/check/translations", TestSet.load(ROOT / "tests/stored/2/check/test")
+    check_pairings(Path("records/pairings.json"), [outputs], test)
+    with pytest.raises(InputError, match="made for another test set"):
+        check_pairings(Path("records/pairings.json"), [outputs], replace(test, sources=["new"] * len(test.sources)))
 
 
 def test_a_later_version_is_refused():

@@ -1,0 +1,28 @@
+"""The tutorial's commands, as a reader types them."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from support.files import ROOT, write
+from support.workflow import example_in
+
+STEP = re.compile(r"```sh\n(.*?)```\n\n```text\n(.*?)```", re.DOTALL)
+
+
+def wording(text):
+    """Its lines without the numbers, which depend on the CPU, and without those that tell the time left."""
+    return {" ".join(re.findall(r"[A-Za-z]+", line)) for line in text.splitlines() if not line.endswith(" left")}
+
+
+def test_each_step_prints_what_the_tutorial_shows():
+    write("first.yaml", example_in("tutorial.md", "yaml"))
+    variables = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    steps = STEP.findall((ROOT / "docs/tutorial.md").read_text())
+    assert len(steps) == 4
+    for commands, shown in steps:
+        run = subprocess.run(["bash", "-ec", commands], env=variables, text=True, capture_output=True)
+        assert run.returncode == 0, run.stderr
+        assert wording(shown) <= wording(run.stderr + run.stdout)
