@@ -90,7 +90,8 @@ def test_the_records_of_what_made_a_study_and_its_caches():
 
 
 def test_outputs_stay_paired_with_their_test_set():
-    outputs, test = ROOT / "tests/stored/2/check/translations", TestSet.load(ROOT / "tests/stored/2/check/test")
+    shutil.copytree(ROOT / "tests/stored/2/check/translations", "outputs/test")
+    outputs, test = Path("outputs"), TestSet.load(ROOT / "tests/stored/2/check/test")
     check_pairings(Path("records/pairings.json"), [outputs], test)
     with pytest.raises(InputError, match="made for another test set"):
         check_pairings(Path("records/pairings.json"), [outputs], replace(test, sources=["new"] * len(test.sources)))
