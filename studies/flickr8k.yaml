@@ -30,5 +30,5 @@ features: {grid_size: 7}
 model: {encoder_layers: 2, decoder_layers: 2, heads: 2, width: 64, feed_forward: 128, dropout: 0.05}
 training: {batch_tokens: 1024, learning_rate: 0.008, warmup_updates: 400, patience: 3, average_last: 5}
 search: {beam: 1, max_length: 60}
-ambiguity: {updates: 1500}
+ambiguity: {updates: 1200}
 evaluation: {gender_words: pronouns_and_nouns}

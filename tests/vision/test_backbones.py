@@ -51,9 +51,10 @@ def test_a_resnet_has_the_paper_s_crop_unless_it_is_given_its_own(recipe, change
     assert_alike(backbone_for("resnet18.a1_in1k", recipe=recipe), last.mean((2, 3)), cells(third))
 
 
-def test_a_resnet_in_bfloat16_keeps_its_features(monkeypatch):
+@pytest.mark.parametrize("name", ["resnet18.a1_in1k", "facebook/dinov2-small"])
+def test_bfloat16_keeps_the_features(name, monkeypatch):
     monkeypatch.setattr("mmtcheck.vision.backbone.has_bfloat16", lambda device: True)
-    backbone = backbone_for("resnet18.a1_in1k", image_size=96)
+    backbone = backbone_for(name, image_size=112)
     crops = [backbone.crop(PICTURE)]
     for rounded, exact in zip(backbone.encode(crops), backbone.encode(crops, in_float32=True), strict=True):
         assert not np.array_equal(rounded, exact)

@@ -33,8 +33,9 @@ class Backbone:
         )
         if resnet := is_resnet(network.module.eval()):
             fold_batch_norms(network.module)
-        # Only a ResNet is tested to keep its features in bfloat16, and a GPU waits for the photos anyway.
-        self._rounds = resnet and device.type == "cpu" and has_bfloat16(device)
+        # Only these are tested to keep their features in bfloat16, and a GPU waits for the photos anyway.
+        is_tested = resnet or type(network.module).__name__ == "Dinov2Model"
+        self._rounds = is_tested and device.type == "cpu" and has_bfloat16(device)
         network.module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def crop(self, photo: Image.Image) -> np.ndarray:
