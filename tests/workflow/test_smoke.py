@@ -28,7 +28,6 @@ def test_table_2_has_a_row_for_each_system_and_is_printed(smoke):
 
 def test_the_terminal_shows_stages_and_time_left_and_the_log_has_the_rest(smoke):
     output = (smoke / "output.txt").read_text()
-    assert len(output.splitlines()) <= 70
     assert "  Train until early stopping (5 jobs)\n" in output
     assert jobs_in(min((smoke / ".snakemake/log").iterdir()).read_text())["train"] == 5
     assert not jobs_in(output)

@@ -25,4 +25,5 @@ def test_each_step_prints_what_the_tutorial_shows():
     for commands, shown in steps:
         run = subprocess.run(["bash", "-ec", commands], env=variables, text=True, capture_output=True)
         assert run.returncode == 0, run.stderr
+        assert (run.stderr + run.stdout).count("\n") <= 70
         assert wording(shown) <= wording(run.stderr + run.stdout)

@@ -64,7 +64,7 @@ class StageRule:
             "corpus": _one_of(name for name, corpus in self._plan.corpora.items() if self._stage.only(corpus)),
             "system": _one_of(settings.system_definitions),
             "collection": _one_of(settings.public_files),
-            "count": r"\d+(?:of\d+)?",
+            "ambiguous": r"\d+(?:of\d+)?",
             **dict.fromkeys(["seed", "share"], r"\d+"),
         }
 

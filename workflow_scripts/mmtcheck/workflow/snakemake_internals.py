@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import snakemake.api  # noqa: F401  `snakemake.dag` cannot be imported first.
 from snakemake.common import NOTHING_TO_BE_DONE_MSG
 from snakemake.dag import DAG
 from snakemake.jobs import Job

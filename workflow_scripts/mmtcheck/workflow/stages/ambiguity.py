@@ -11,8 +11,9 @@ from mmtcheck.workflow.resources import Hardware
 from mmtcheck.workflow.stage import CORPUS, STUDY, Job, Scope, Stage, given, settings_flag
 from mmtcheck.workflow.stages.models import DECODING, TRAINING, decoding_job, training_job
 
+# Snakemake takes no wildcard named `count`.
 CELL = Scope(
-    STUDY.folder + "/{corpus}/ambiguity/{count}-{share}/seed{seed}", CORPUS.logs + "{count}-{share}.seed{seed}."
+    STUDY.folder + "/{corpus}/ambiguity/{ambiguous}-{share}/seed{seed}", CORPUS.logs + "{ambiguous}-{share}.seed{seed}."
 )
 COUNTS_THAT_FIT = ["1of4", "1of2", "1of1"]
 
@@ -41,11 +42,11 @@ def _words(plan: Plan, corpus: str, **evaluation: object) -> Job:
 
 
 @Stage(CELL, ["text/subwords.tsv", "text/codec.json", "text/sample.json"])
-def sample(plan: Plan, corpus: str, count: str, share: str, seed: str) -> Job:
+def sample(plan: Plan, corpus: str, ambiguous: str, share: str, seed: str) -> Job:
     """Draw a training split with so many ambiguous sentences, at such a share."""
     text, words = plan.corpora[corpus].data("text"), _words(plan, corpus)
-    arguments = [text, "--count", count, "--share", share, "--seed", seed, *words.arguments]
-    least = ["--least-share", str(plan.settings.ambiguity.shares[0])] * (count in COUNTS_THAT_FIT)
+    arguments = [text, "--count", ambiguous, "--share", share, "--seed", seed, *words.arguments]
+    least = ["--least-share", str(plan.settings.ambiguity.shares[0])] * (ambiguous in COUNTS_THAT_FIT)
     return Job([f"{text}/subwords.tsv", f"{text}/codec.json", *words.inputs], arguments + least)
 
 
@@ -78,7 +79,7 @@ def sweep(plan: Plan) -> Job:
     inputs = [plan.test_folder(name, test_set), *words.inputs]
     arguments = ["--test", inputs[0], "--lang", corpora[name].languages[1], *words.arguments]
     for count, share, seed in product(chosen.counts or COUNTS_THAT_FIT, chosen.shares, chosen.seeds):
-        folder = _folder(plan, name, count=count, share=share, seed=seed)
+        folder = _folder(plan, name, ambiguous=count, share=share, seed=seed)
         inputs += [f"{folder}/text/sample.json", f"{folder}/translations"]
         arguments += ["--run", f"{folder}/text", inputs[-1]]
     return Job(inputs, arguments)
