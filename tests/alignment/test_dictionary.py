@@ -58,9 +58,11 @@ def test_a_cut_off_dictionary_is_named():
     ],
 )
 def test_a_user_s_table_gives_both_directions(lines):
-    pair = Pair(read_word_tables(write("table.txt", *lines)), ["le", "la", ",", "new"], ["the", ","])
-    assert pair.forward == pytest.approx(np.array([[0.6, 0], [0.2, 0], [0, 1], [0, 0]]))
-    assert pair.backward == pytest.approx(np.array([[0.75, 0], [0.25, 0], [0, 1], [0, 0]]))
+    dictionary = read_word_tables(write("table.txt", *lines))
+    forward, backward = dictionary.tables(dictionary.look_up(["le", "la", ",", "new"], ["the", ","])[2])
+    assert forward == pytest.approx(np.array([[0.6, 0], [0.2, 0], [0, 1], [0, 0]]))
+    assert backward == pytest.approx(np.array([[0.75, 0], [0.25, 0], [0, 1], [0, 0]]))
+    assert (Pair(dictionary, ["le", "la", ","], ["the", ","]).forward == forward[:3]).all()
 
 
 def test_a_second_table_is_the_other_direction():

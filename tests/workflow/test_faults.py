@@ -18,6 +18,8 @@ from support.workflow import RUN, SMOKE, snakemake
 ONE_SYSTEM = [*SMOKE, "systems=[gated_wd]", "training={max_epochs: 20, patience: 20}"]
 RUN_FOLDER = Path("results/smoke/synthetic/gated_wd/seed1")
 TRAINING_LOG = Path("results/smoke/logs/synthetic.gated_wd.seed1.train.log")
+ON_SLURM = ["--profile=slurm", "--slurm-init-seconds-before-status-checks=1", "--seconds-between-status-checks=1"]
+needs_slurm = pytest.mark.skipif(not os.environ.get("MMTCHECK_SLURM"), reason="starts a cluster: set MMTCHECK_SLURM=1")
 
 
 def wait_for_checkpoint(process, folder):
@@ -53,23 +55,12 @@ def test_a_second_run_is_turned_away_and_a_killed_one_resumes(tmp_path, undistur
 
 
 @pytest.mark.xdist_group("faults")
-@pytest.mark.skipif(not os.environ.get("MMTCHECK_SLURM"), reason="starts a SLURM cluster: set MMTCHECK_SLURM=1")
+@needs_slurm
 def test_a_training_that_slurm_pre_empts_for_good_resumes_and_gives_the_local_table(tmp_path, undisturbed):
     shutil.copytree(undisturbed, tmp_path, dirs_exist_ok=True)
     shutil.rmtree(RUN_FOLDER)
     Path("results/table2.tsv").unlink()
-    quickly = ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
-    command = [
-        ROOT / "scripts/with-slurm",
-        *MMTCHECK,
-        "run",
-        "--profile",
-        "slurm",
-        *quickly,
-        "--forcerun",
-        "train",
-        *ONE_SYSTEM,
-    ]
+    command = [ROOT / "scripts/with-slurm", *MMTCHECK, "run", *ON_SLURM, "--forcerun", "train", *ONE_SYSTEM]
     with subprocess.Popen([*command, "cluster={partition: main}"]) as run:
         wait_for_checkpoint(run, tmp_path)
         urgent = ["sbatch", "--partition=urgent", "--exclusive", "--wait", "--output=/dev/null", "--wrap=true"]
@@ -80,9 +71,15 @@ def test_a_training_that_slurm_pre_empts_for_good_resumes_and_gives_the_local_ta
     assert outcome(tmp_path) == outcome(undisturbed)
 
 
-def test_a_cluster_job_s_threads_do_not_depend_on_the_login_node():
-    command = [*MMTCHECK, "run", "--profile", "slurm", "--dry-run", *SMOKE, "compute={train_threads: 48}"]
-    assert "threads: 48" in subprocess.run(command, capture_output=True, text=True).stdout
+@pytest.mark.xdist_group("faults")
+@needs_slurm
+def test_a_cluster_job_s_threads_do_not_depend_on_the_login_node(tmp_path, undisturbed):
+    shutil.copytree(undisturbed, tmp_path, dirs_exist_ok=True)
+    one_core = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+    settings = [*SMOKE, "training={max_epochs: 1}", "compute={train_threads: 3}"]
+    command = [*MMTCHECK, "run", RUN_FOLDER / "model/history.tsv", "--printshellcmds", *ON_SLURM, *settings]
+    run = subprocess.run([ROOT / "scripts/with-slurm", *one_core, *command], capture_output=True, text=True, check=True)
+    assert "--threads 3" in run.stderr
 
 
 def test_a_file_that_cannot_be_written_whole_leaves_the_old_one():
