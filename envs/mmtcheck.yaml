@@ -5,11 +5,11 @@ dependencies:
   - pip
   - pip:
       - huggingface-hub>=2.4
-      - jinja2>=3.1
+      - jinja2>=3.1.6
       - matplotlib>=3.8.4
       - numba>=0.64
       - numpy>=2.4.5
-      - pillow>=11
+      - pillow>=11.3
       - psutil>=5.9.4
       - pyarrow>=16
       - pydantic>=2.12
@@ -25,7 +25,7 @@ dependencies:
       - sentencepiece>=0.2
       - subword-nmt>=0.3.8
       - tabulate>=0.9
-      - timm>=1.0.20
+      - timm>=1.0.32
       - torch>=2.6,<2.15
       - tqdm>=4.66
       - transformers>=5.27

@@ -110,10 +110,10 @@ def test_results_follow_the_content_and_only_the_content(seed, monkeypatch):
     write(folder / "s.yaml", json.dumps(SETTINGS))
     snakemake(folder, *study)
 
-    # Two at a time. A costly edit would hide needless work, so the harmless ones mostly go together.
+    # Three at a time. A costly edit would hide needless work, so the harmless ones mostly go together.
     rng, expected = random.Random(seed), outcome(folder)
     order = sorted(EDITS, key=lambda name: (EDITS[name][1] == TRAIN) + rng.gauss(0, 0.3))
-    for names in rng.sample(list(zip(order[::2], order[1::2], strict=True)), len(order) // 2):
+    for names in rng.sample([order[at : at + 3] for at in range(0, len(order), 3)], len(order) // 3):
         for name in names:
             EDITS[name][0](folder)
         ran = jobs_run(folder, *study)

@@ -1,7 +1,7 @@
 """Say whether the count or the share of ambiguous examples taught the models to look.
 
 example:
-  mmtcheck sweep --test test/flickr8k --run sample1/ translations1/ --run sample2/ translations2/ ... -o sweep/
+  mmtcheck sweep --test test/flickr8k --run sample1/ translations1/ --run sample2/ translations2/ -o sweep/
 """
 
 from argparse import ArgumentParser, Namespace
