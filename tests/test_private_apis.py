@@ -34,6 +34,7 @@ def test_sacrebleu_internals():
 def test_snakemake_internals():
     used = {"is_main_process", "local_exec", "global_resources", "register_resource", "get_rule", "dag"}
     assert used <= set(dir(Workflow)) | set(re.findall(r"self\.(\w+) = ", inspect.getsource(Workflow)))
+    assert "self._build_dag()" in inspect.getsource(Workflow.execute)
     assert "job_.output_mintime" in inspect.getsource(DAG.update_needrun)
     assert "self._finish_jobs()" in inspect.getsource(JobScheduler.schedule)
     assert "await query_job_status(" in inspect.getsource(snakemake_executor_plugin_slurm)

@@ -32,13 +32,17 @@ def plan_study(config: Mapping[str, Any], session: Session) -> Plan:
             find_python(plan.settings.fairseq.python)
     for note in notes:
         print(f"note: {note}", file=sys.stderr)
-    session.limit_resources(totals(plan.settings, session.is_local))
+    session.before_planning(lambda: _suit_executor(plan, session))
     if session.is_main_process:
         session.take_terminal(lambda: close(plan, session))
         session.decide_by(Ledger(plan, may_write=session.runs_jobs))
-        if not session.is_local:
-            session.suit_cluster()
     return plan
+
+
+def _suit_executor(plan: Plan, session: Session) -> None:
+    session.limit_resources(totals(plan.settings, session.is_local))
+    if session.is_main_process and not session.is_local:
+        session.suit_cluster()
 
 
 def own_command(python: str) -> str:

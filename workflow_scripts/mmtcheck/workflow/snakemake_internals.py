@@ -46,6 +46,16 @@ class Session:
         submits_only = getattr(self._workflow.remote_execution_settings, "immediate_submit", False)
         return not (self._workflow.dryrun or submits_only)
 
+    def before_planning(self, act: Callable[[], None]) -> None:
+        """While the Snakefile is read, the executor is not yet known, and every run looks local."""
+        build_dag = self._workflow._build_dag
+
+        def act_and_build() -> None:
+            act()
+            build_dag()
+
+        self._workflow._build_dag = act_and_build
+
     def limit_resources(self, totals: Mapping[str, int]) -> None:
         """The user's own limits stand."""
         for name, total in totals.items():
