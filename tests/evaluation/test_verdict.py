@@ -23,6 +23,13 @@ def test_one_draw_given_five_times_is_one_draw(mmtcheck):
     assert score(mmtcheck, REFERENCES, REFERENCES, *[wrong] * 5)["verdict"] == "inconclusive"
 
 
+def test_a_trial_of_four_photos_is_said_to_be_too_small_and_a_rise_is_a_negative_drop(mmtcheck):
+    four = REFERENCES[:4]
+    assert "It takes 6 photos to test that" in score(mmtcheck, four, four, list(map(flipped, four)))["reason"]
+    reason = score(mmtcheck, REFERENCES, [*map(flipped, REFERENCES[:3]), *REFERENCES[3:]], REFERENCES)["reason"]
+    assert "rises by 1.0 points, which is a drop of -1.0 (" in reason
+
+
 def test_a_real_effect_under_the_margin_is_slight(mmtcheck):
     references = [f"Die Lehrerin Nummer {n} steht seit heute früh vor der alten Schule am Fluss." for n in range(900)]
     wrong = [[line.replace("Lehrerin", "Lehrer") for line in references[:12]] + references[12:]]

@@ -13,8 +13,8 @@ STEP = re.compile(r"```sh\n(.*?)```\n\n```text\n(.*?)```", re.DOTALL)
 
 
 def wording(text):
-    """Its lines without the numbers, which depend on the CPU, and without those that tell the time left."""
-    return {" ".join(re.findall(r"[A-Za-z]+", line)) for line in text.splitlines() if not line.endswith(" left")}
+    """Without the numbers, which depend on the CPU."""
+    return " ".join(re.findall(r"[A-Za-z]+", text))
 
 
 def test_each_step_prints_what_the_tutorial_shows():
@@ -26,4 +26,5 @@ def test_each_step_prints_what_the_tutorial_shows():
         run = subprocess.run(["bash", "-ec", commands], env=variables, text=True, capture_output=True)
         assert run.returncode == 0, run.stderr
         assert (run.stderr + run.stdout).count("\n") <= 70
-        assert wording(shown) <= wording(run.stderr + run.stdout)
+        lines = [wording(line) for line in shown.splitlines() if not line.endswith(" left")]
+        assert [line for line in lines if line not in wording(run.stderr + run.stdout)] == []

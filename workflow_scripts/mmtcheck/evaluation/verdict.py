@@ -38,10 +38,14 @@ def judge(asked: Sequence[Evidence], rules: Evaluation, is_sound: bool) -> Judge
     verdict: Verdict = "inconclusive"
     if not is_sound:
         why = "The output has too many faults to rule out an effect."
+    elif shown.photos < MIN_PHOTOS:
+        why = f"It takes {MIN_PHOTOS} photos to test that, and there are {shown.photos}."
     elif (shown.drop.high or 0) < 0:
         why = "Wrong photos do better: check that no files or signs are swapped."
     elif unsure:
-        why = f"The test shows no effect, but a drop of {amount(shown.margin, shown.metric)} is not ruled out."
+        why = (
+            f"That may be chance, but a drop past the margin of {amount(shown.margin, shown.metric)} is not ruled out."
+        )
     elif lead.photos < rules.min_photos:
         why = f"It takes {rules.min_photos} photos that bear on it to rule out an effect, and there are {lead.photos}."
     else:
@@ -73,6 +77,7 @@ def _drop_in_words(evidence: Evidence) -> str:
     change = (
         f"{'falls' if drop.value > 0 else 'rises'} by {amount(drop.value, metric)}" if drop.value else "does not change"
     )
+    change += f", which is a drop of {number(drop.value, metric.digits)}" * (drop.value < 0)
     return f"With wrong photos, {metric.label} {change} (95% interval of the drop: {interval(drop, metric)})."
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from mmtcheck.evaluation.results import SystemResult
 from mmtcheck.report.findings import Findings
-from mmtcheck.report.wording import as_in_paper, copying
+from mmtcheck.report.wording import as_in_paper, copying, guessing
 
 
 class GridCell(NamedTuple):
@@ -43,5 +43,8 @@ def legend(findings: Findings) -> str:
 def notes(findings: Findings) -> list[str]:
     """What a reader has to know of each test set."""
     said = {name: [f"{text}."] for name, text in findings.descriptions.items()}
-    texts = {name: " ".join([*said.get(name, []), copying(result)]).strip() for name, result in findings.sets.items()}
+    texts = {
+        name: " ".join(filter(None, [*said.get(name, []), copying(result), guessing(result)]))
+        for name, result in findings.sets.items()
+    }
     return [f"{name}: {text}" for name, text in texts.items() if text]

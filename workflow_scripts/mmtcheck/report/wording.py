@@ -30,3 +30,8 @@ def copying(result: SetResult) -> str:
         return ""
     each = [f"{number(scores[m.name], m.digits)} in {m.label}" for m in metrics_among(scores)]
     return f"Copying the source scores {listed(each)}."
+
+
+def guessing(result: SetResult) -> str:
+    score = result.majority_accuracy
+    return "" if score is None else f"Always answering the commoner gender scores {number(score)}."

@@ -121,7 +121,9 @@ def _from_transformers(settings: Features, folder: Path) -> Network:
     try:
         import transformers
     except ImportError as error:
-        raise InputError(f"The backbone {settings.backbone} needs transformers: pip install 'mmtcheck[vlm]'") from error
+        raise InputError(
+            f"The backbone {settings.backbone} needs transformers. In the clone: pip install -e '.[vlm]'"
+        ) from error
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)

@@ -17,7 +17,7 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
     try:
         import transformers
     except ImportError as error:
-        raise InputError("A local translator needs transformers. In the clone: pip install '.[local]'") from error
+        raise InputError("A local translator needs transformers. In the clone: pip install -e '.[local]'") from error
     transformers.logging.disable_progress_bar()
     try:
         model = transformers.AutoModelForSeq2SeqLM.from_pretrained(name, dtype="float32")  # float16 is slow on a CPU

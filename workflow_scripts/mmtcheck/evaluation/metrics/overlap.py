@@ -50,7 +50,7 @@ def _scorer(language: str, lowercase: bool = False) -> metrics.BLEU:
         return metrics.BLEU(lowercase, force=True, trg_lang=language)
     except RuntimeError as error:
         raise InputError(
-            f"BLEU in '{language}' needs the extra '{language}'. In mmtcheck's folder: pip install '.[{language}]'"
+            f"BLEU in '{language}' needs the extra '{language}'. In mmtcheck's folder: pip install -e '.[{language}]'"
         ) from error
 
 

@@ -21,6 +21,6 @@ class PretrainedSystem(AskedSystem):
         except ModuleNotFoundError as error:
             raise InputError(
                 f"A Hugging Face model needs the extra 'vlm', as there is no {error.name}. "
-                "In mmtcheck's folder: pip install '.[vlm]'"
+                "In mmtcheck's folder: pip install -e '.[vlm]'"
             ) from error
         return VisionLanguageModel(self.definition, self.settings.asking.batch_size, supplies)
