@@ -32,7 +32,9 @@ class WithImages(BaseWrapperDataset):
         if samples:
             features = np.stack([self._seen(self._names[number]) for number in batch["id"].tolist()])
             image = torch.from_numpy(features).float()
-            batch["net_input"]["image"] = F.normalize(image, dim=-1) if self._settings.unit_features else image
+            if self._settings.unit_features:
+                image = F.normalize(image, dim=-1).half().float()  # Our engine keeps features in float16.
+            batch["net_input"]["image"] = image
         return batch
 
     def _seen(self, name: str) -> np.ndarray:
