@@ -12,7 +12,7 @@ corpus_definitions:
       Flickr8k (Hodosh, Young and Hockenmaier 2013) comes from its authors on request. Put the common
       captions.txt and Images/ in {data_dir}/flickr8k/, or captions.tsv (image, caption, split) and images.tar.
 
-# The recipe was chosen on the validation split of flickr8k_chinese. docs/method.md gives the reasons.
+# The recipe was chosen on validation data. docs/method.md gives the reasons.
 system_definitions:
   gated: &gated {unit_features: true, feature_dropout: 0.2}
   gated_wd: *gated
@@ -27,7 +27,7 @@ systems: [transformer, gated, gated_wd, concat, concat_wd, gated_noise]
 seeds: [1, 2, 3]
 text: {bpe_merges: 3000}
 features: {grid_size: 7}
-model: {encoder_layers: 2, decoder_layers: 2, heads: 2, width: 64, feed_forward: 128, dropout: 0.05}
+model: {encoder_layers: 2, decoder_layers: 2, heads: 8, width: 64, feed_forward: 128, dropout: 0.05}
 training: {batch_tokens: 1024, learning_rate: 0.008, warmup_updates: 400, patience: 3, average_last: 5}
 search: {beam: 1, max_length: 60}
 ambiguity: {updates: 1200}

@@ -17,3 +17,4 @@ corpus_definitions:
   colour_hidden: {<<: *chinese, hide: colour}
 
 text: {bpe_merges: 1500, source_characters: true}
+model: {heads: 2}

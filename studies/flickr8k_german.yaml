@@ -15,5 +15,5 @@ corpus_definitions:
       Flickr id is in Flickr8k. See docs/results.md.
 
 systems: [transformer, gated]
-model: {dropout: 0.1}
+model: {heads: 2, dropout: 0.1}
 search: {beam: 5}
