@@ -1,6 +1,7 @@
 """The `mmtcheck` command. Each subcommand is a module of `steps`, imported only when it is called."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import re
@@ -64,10 +65,10 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv)
-    gc.disable()  # Collecting among PyTorch's many objects would take a third of a small job's time.
+    # Full collections among PyTorch's many objects, at import and at exit, would take a third of a small job's time.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
     parser = build_parser(argv[0] if argv else None)
-    gc.freeze()
-    gc.enable()
     if argv[:1] == ["run"] and argv[1:] not in (["-h"], ["--help"]):
         argv.insert(1, "--")  # The rest is Snakemake's.
     start_logging(None)

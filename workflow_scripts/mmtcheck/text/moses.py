@@ -3,8 +3,6 @@
 import re
 import unicodedata
 
-from sacremoses import MosesDetokenizer, MosesPunctNormalizer, MosesTokenizer
-
 from mmtcheck.settings.languages import language_code, lower
 
 # Most captions are plain words with commas and a full stop, which need none of Moses's many substitutions.
@@ -15,6 +13,8 @@ SINGLE_CHARACTERS = re.compile("(?:[ █，]|[一-龥。、](?![一-龥。、]))
 
 class Moses:
     def __init__(self, language: str, cased: bool = False) -> None:
+        from sacremoses import MosesDetokenizer, MosesPunctNormalizer, MosesTokenizer  # It is slow to import.
+
         self._cased = cased
         self.language = language = language_code(language)
         self._normaliser = MosesPunctNormalizer(language, perl_parity=True)
