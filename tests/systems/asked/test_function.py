@@ -34,6 +34,14 @@ def test_a_model_that_sees_gets_its_verdict_its_benefit_and_its_report(mmtcheck)
     assert check(mmtcheck, "models:sees", "--photos", "images", test="out/test") == found
 
 
+def test_the_report_on_ranking_alone_has_no_empty_sections(mmtcheck):
+    coloured_test(10)
+    for flags, translated in [(["--rank-only"], False), ([], True)]:
+        check(mmtcheck, "models:sees", *flags)
+        page = Path("out/report.html").read_text()
+        assert ('href="#gallery"' in page, "Metric signatures" in page) == (translated, translated)
+
+
 def test_an_answer_is_asked_again_only_when_what_made_it_changes(mmtcheck):
     coloured_test(10)
     write("models.py", "import helper", Path("models.py").read_text())
