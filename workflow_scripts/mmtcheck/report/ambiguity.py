@@ -58,7 +58,7 @@ def _plot(sweep: Sweep, corpus: str) -> Figure:
     axes.set_xticks(counts, [f"{count:,}" for count in counts])
     axes.minorticks_off()
     axes.set_title(f"What wrong photos cost on {corpus}, with 95% intervals", loc="left", fontweight="bold")
-    axes.legend(title="their share of the training split", frameon=False)
+    figure.legend(title="their share of the\ntraining split", frameon=False, loc="outside right center")
     return figure
 
 
