@@ -42,6 +42,24 @@ def test_an_untranslated_pronoun_leaks_and_a_split_that_would_be_emptied_is_name
     assert "'train'" in mmtcheck("drop-leaks", "pairs.tsv", "--audit", "audit.json", "-o", "kept.tsv", status=2).err
 
 
+def test_a_common_word_that_is_aligned_with_one_gender_now_and_then_does_not_leak(mmtcheck):
+    # As Chinese 上 is: it has no counterpart in most captions, so the odd `his` is all that it can be aligned with.
+    rows = [row._replace(source=f"{row.source} de") if n % 3 else row for n, row in enumerate(made_up_pairs())]
+    rows += [Row("His.", source="De.", split="train")] * 20
+    write_rows(Path("pairs.tsv"), rows)
+    mmtcheck("audit", "pairs.tsv", "-o", "audit.json")
+    assert Audit.load(Path("audit.json")).words.keys() == {"kadın", "adam"}
+
+
+def test_a_neutral_pronoun_does_not_leak_where_nearly_all_are_men(mmtcheck):
+    rows = list(made_up_pairs())
+    men = [row for row in rows if row.caption.startswith(("He", "The man"))]
+    dogs = [Row(f"The dog {verb}.", source=f"Köpek {turkish}.", split="train") for verb, turkish in VERBS.items()]
+    write_rows(Path("pairs.tsv"), men * 2 + dogs * 20 + [row for row in rows if row not in men][:6])
+    mmtcheck("audit", "pairs.tsv", "-o", "audit.json")
+    assert Audit.load(Path("audit.json")).words.keys() == {"adam"}
+
+
 def test_real_turkish_keeps_the_gender_of_nouns_but_not_of_pronouns(mmtcheck, data_dir):
     lines = gzip.decompress((data_dir / "tatoeba_en_tr/pairs.tsv.gz").read_bytes()).decode().strip().split("\n")
     english, turkish = zip(*(line.split("\t")[:2] for line in lines), strict=True)

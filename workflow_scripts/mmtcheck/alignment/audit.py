@@ -1,7 +1,7 @@
 """Does the back-translation really lose the gender? Follow each gendered English word into it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 import numpy as np
 
@@ -28,6 +28,24 @@ def _aligned_words(pair: Pair, gendered: list[int]) -> Iterator[tuple[str, str]]
         yield from ((pair.source[i], word) for word in {pair.target[j] for j in np.flatnonzero(tied).tolist()})
 
 
+def _telling(suspects: Mapping[str, Leak], sentences: Sequence[tuple[str, Set[Gender]]]) -> dict[str, Leak]:
+    """The words whose sentences lack their gender at most half as often as other sentences do.
+
+    Links alone cannot say. Chinese 上 is in a third of all captions, and its few links happen to be male.
+    """
+    lacking = {gender: sum(gender not in stated for _, stated in sentences) for gender in Gender}
+    seen, wrong = Counter[str](), Counter[str]()
+    for source, stated in sentences:
+        for word in suspects.keys() & source_words(source):
+            seen[word] += 1
+            wrong[word] += suspects[word].gender not in stated
+    return {
+        word: leak
+        for word, leak in suspects.items()
+        if 2 * wrong[word] / seen[word] <= (lacking[leak.gender] - wrong[word]) / max(len(sentences) - seen[word], 1)
+    }
+
+
 def audit(english: Sequence[str], sources: Sequence[str], lexicon: Mapping[str, Entry], rules: AuditRules) -> Audit:
     bitext = Bitext.of(
         (" ".join(words_of(line)[:MAX_ALIGNED_WORDS]) for line in english),
@@ -35,21 +53,21 @@ def audit(english: Sequence[str], sources: Sequence[str], lexicon: Mapping[str, 
         ("The English side", "The source side"),
     )
     genders = {word: entry.gender for word, entry in lexicon.items() if entry.gender}
-    dictionary, gendered_sources = train_dictionary(bitext), []
+    dictionary, sentences = train_dictionary(bitext), []
     met: dict[str, Counter[str]] = defaultdict(Counter)
     for (words, translation), source in zip(bitext, sources, strict=False):
         if gendered := [i for i, word in enumerate(words) if word in genders]:
-            gendered_sources.append(source)
+            sentences.append((source, {genders[words[i]] for i in gendered}))
             for word, source_word in (
                 _aligned_words(Pair(dictionary, words, translation), gendered) if translation else []
             ):
                 met[source_word][word] += 1
-    leaks = {}
+    suspects = {}
     for source_word, counts in sorted(met.items(), key=lambda item: (-item[1].total(), item[0])):
         for gender in Gender:
             purity = sum(count for word, count in counts.items() if genders[word] is gender) / counts.total()
             if counts.total() >= rules.min_count and purity >= rules.purity:
                 commonest = counts.most_common(1)[0][0]
-                leaks[source_word] = Leak(gender=gender, count=counts.total(), purity=purity, english=commonest)
-    found = Audit(sentences=len(bitext), gendered=len(gendered_sources), leaking=0, words=leaks)
-    return found.model_copy(update={"leaking": sum(map(found.leaks, gendered_sources))})
+                suspects[source_word] = Leak(gender=gender, count=counts.total(), purity=purity, english=commonest)
+    found = Audit(sentences=len(bitext), gendered=len(sentences), leaking=0, words=_telling(suspects, sentences))
+    return found.model_copy(update={"leaking": sum(found.leaks(source) for source, _ in sentences)})

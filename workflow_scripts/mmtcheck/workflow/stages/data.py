@@ -200,7 +200,7 @@ def hide(plan: Plan, corpus: str, part: str) -> Job:
     return Job(inputs, arguments + settings_flag(plan, words=lists, audit=rules))
 
 
-@Stage(CORPUS, ["audit.json"], Hardware(2000, 20))
+@Stage(CORPUS, ["audit.json"], Hardware(2000, 20), version=2)
 def audit(plan: Plan, corpus: str) -> Job:
     """Find the source words that give a gender away."""
     pairs, lists = plan.corpora[corpus].hidden_table(MAIN), _gendered_words(plan)
