@@ -56,6 +56,13 @@ def test_a_second_run_does_nothing_whatever_was_touched_and_however_it_computes(
     assert "Nothing to be done" in snakemake(copy, "--cores", 7, *SMOKE, "compute={train_threads: 2, device: cpu}")
 
 
+def test_the_closing_line_says_how_to_remake_a_deleted_report(smoke):
+    copy, report = shutil.copytree(smoke, "copy"), "results/smoke/report.html"
+    Path(copy, report).unlink()
+    assert f"ask snakemake for {report}." in snakemake(copy, *SMOKE)
+    assert planned(copy, report, *SMOKE) == {"report": 1}
+
+
 @pytest.mark.parametrize(
     ("change", "expected"),
     [

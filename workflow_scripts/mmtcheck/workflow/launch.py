@@ -68,7 +68,9 @@ def closing_words(plan: Plan, targets: Iterable[str]) -> str:
         return ""
     width = shutil.get_terminal_size((120, 0)).columns
     shown = [fill(line, width, subsequent_indent="  ") if line.startswith("- ") else line for line in read_lines(table)]
-    lines = ["", *shown, "", f"Results are in {plan.folder}/. Open {plan.folder}/report.html first."]
+    report = f"{plan.folder}/report.html"
+    advice = f"Open {report} first." if Path(report).exists() else f"To remake the report, ask snakemake for {report}."
+    lines = ["", *shown, "", f"Results are in {plan.folder}/. {advice}"]
     if all(corpus.origin == "synthetic" for corpus in plan.corpora.values()):
         lines.append("For a real study: snakemake --cores 8 results/table2.tsv --config study=flickr8k data_dir=data")
     return "\n".join(lines)
