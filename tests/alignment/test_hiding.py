@@ -57,6 +57,15 @@ def test_what_would_hide_nothing_is_refused(flags, message, mmtcheck):
     assert message in mmtcheck(*command, status=2).err
 
 
+@pytest.mark.parametrize("line", ["red, blue", "red;blue", "red\tblue", "red blue"])
+def test_a_file_with_several_words_on_a_line_is_refused_lest_only_the_first_be_hidden(line, mmtcheck):
+    write("mine.txt", "green", line)
+    write_rows(Path("pairs.tsv"), [Row("Ein Hut.", source="A red, blue and green hat.")])
+    command = ["hide", "pairs.tsv", "-o", "hidden.tsv", "--words", "mine.txt", "--languages", "en", "de"]
+    assert "mine.txt, line 2" in mmtcheck(*command, status=2).err
+    assert not Path("hidden.tsv").exists()
+
+
 def test_hidden_word_accuracy_counts_the_references_words(mmtcheck):
     references, output = (
         ["A red and blue kite.", "A green hat.", "A dog."],

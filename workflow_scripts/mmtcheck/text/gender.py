@@ -66,19 +66,21 @@ def may_be_an_animal(words: list[str], pronouns: Collection[str], lexicon: Mappi
     return bool(gendered) and all(word in pronouns for word in gendered) and not _ANIMAL_FORMS.isdisjoint(words)
 
 
-def _read_word_list(path: Path, phrases: bool = False) -> Iterator[tuple[int, str, Entry]]:
+def read_word_list(path: Path, phrases: bool = False) -> Iterator[tuple[int, str, Entry]]:
     genders = {"": None, "m": Gender.MALE, "f": Gender.FEMALE} | {str(gender): gender for gender in Gender}
     for number, word, gender, neutral in read_word_file(path):
         if not phrases and not WORD.fullmatch(word):
             raise InputError(f"{path}, line {number}: '{word}' is not one word. Start a comment with #.")
         if gender not in genders:
-            raise InputError(f"{path}, line {number}: the gender is '{gender}', not male or female.")
+            raise InputError(
+                f"{path}, line {number}: the gender is '{gender}', not male or female. Give each word its own line."
+            )
         yield number, " ".join(words_of(word)), Entry(genders[gender], neutral)
 
 
 def load_pronouns(path: str | None = None) -> dict[str, Entry]:
     pronouns = {}
-    for number, word, entry in _read_word_list(Path(path or BUILT_IN / "pronouns.tsv")):
+    for number, word, entry in read_word_list(Path(path or BUILT_IN / "pronouns.tsv")):
         if entry.gender is None:
             raise InputError(f"{path}, line {number}: write a gender after the pronoun, as in '{word},male'.")
         pronouns[word] = entry
@@ -87,7 +89,7 @@ def load_pronouns(path: str | None = None) -> dict[str, Entry]:
 
 def load_nouns(path: str | None = None) -> dict[str, Entry]:
     """Gendered nouns, singular and plural."""
-    listed = {word: entry for _, word, entry in _read_word_list(Path(path or BUILT_IN / "nouns.tsv"))}
+    listed = {word: entry for _, word, entry in read_word_list(Path(path or BUILT_IN / "nouns.tsv"))}
     plurals = {
         plural(word): Entry(entry.gender, entry.neutral and plural(entry.neutral)) for word, entry in listed.items()
     }
@@ -95,7 +97,7 @@ def load_nouns(path: str | None = None) -> dict[str, Entry]:
 
 
 def load_professions(path: str | None = None) -> list[str]:
-    return [word for _, word, _ in _read_word_list(Path(path or BUILT_IN / "professions.tsv"), phrases=True)]
+    return [word for _, word, _ in read_word_list(Path(path or BUILT_IN / "professions.tsv"), phrases=True)]
 
 
 def load_gendered_words(words: Words) -> dict[str, Entry]:

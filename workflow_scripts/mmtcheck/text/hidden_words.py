@@ -4,8 +4,7 @@ from pathlib import Path
 
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.settings.sections import Words
-from mmtcheck.text.gender import BUILT_IN, WORD, load_gendered_words
-from mmtcheck.text.word_files import read_word_file
+from mmtcheck.text.gender import BUILT_IN, WORD, load_gendered_words, read_word_list
 
 KINDS = {"gender": None, "colour": BUILT_IN / "colours.tsv", "color": BUILT_IN / "colours.tsv"}
 
@@ -21,7 +20,7 @@ def hidden_words(chosen: str | list[str] | None, words: Words) -> dict[str, str]
             raise InputError(f"To hide, there is no kind of word and no file '{own}'. {suggest(own, KINDS)}")
         if not (file := Path(own) if own else KINDS[chosen.lower()]):
             return {word: str(entry.gender) for word, entry in load_gendered_words(words).items() if entry.gender}
-        chosen = [word for _, word, *_ in read_word_file(file)]
+        chosen = [word for _, word, _ in read_word_list(file)]
     if phrase := next((word for word in chosen or [] if not WORD.fullmatch(word)), None):
         raise InputError(f"'{phrase}' is not one word, so it cannot be hidden.")
     return {word.lower(): word.lower() for word in chosen or []}
