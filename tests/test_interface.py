@@ -10,12 +10,12 @@ import pytest
 import yaml
 
 import mmtcheck as package
-from mmtcheck.cli import COMMANDS, build_parser, main
+from mmtcheck.cli import COMMANDS, STEPS, build_parser, main
 from support.files import ROOT, write
 from support.workflow import example_in
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", COMMANDS + STEPS)
 def test_help_has_an_example_that_the_command_accepts(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([command, "--help"])
@@ -24,6 +24,16 @@ def test_help_has_an_example_that_the_command_accepts(command, capsys):
         assert build_parser(command).parse_args(example[1:]).command == command
     else:
         assert command in example
+
+
+def test_help_lists_check_first_and_none_of_the_workflow_s_steps(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--help"])
+    listed = re.findall(r"^  ([a-z][\w-]+) ", capsys.readouterr().out, re.MULTILINE)
+    modules = (ROOT / "workflow_scripts/mmtcheck/commands").glob("[!_]*.py")
+    assert listed[0] == "check"
+    assert sorted(listed) == sorted(path.stem.replace("_", "-") for path in modules)
+    assert not set(listed) & set(STEPS)
 
 
 def test_score_in_python_is_the_command(mmtcheck):

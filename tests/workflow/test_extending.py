@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from mmtcheck.cli import COMMANDS
+from mmtcheck.cli import COMMANDS, STEPS
 from mmtcheck.workflow.stages import STAGES
 from support.files import ROOT, table, write
 from support.processes import MMTCHECK
@@ -72,5 +72,5 @@ def test_both_appear_in_every_output(smoke):
 @pytest.mark.parametrize("describe", STAGES, ids=lambda describe: describe.__name__)
 def test_a_stage_has_the_name_of_its_command(describe):
     command = STAGES[describe].variant_of or describe.__name__
-    assert command.replace("_", "-") in COMMANDS
+    assert command.replace("_", "-") in COMMANDS + STEPS
     assert command in describe.__name__

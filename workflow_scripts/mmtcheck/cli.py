@@ -1,10 +1,9 @@
-"""The `mmtcheck` command. Each subcommand is a module of `steps`, imported only when it is called."""
+"""The `mmtcheck` command. Each subcommand is a module of `commands` or `steps`, imported only when it is called."""
 
 import argparse
 import atexit
 import gc
 import importlib
-import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,27 +13,45 @@ from mmtcheck import __version__
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.runtime.progress import log, start_logging
 
-STEPS = Path(__file__).with_name("steps")
-EVERYDAY = [
-    "run",
-    "check",
-    "make-test",
-    "score",
-    "rank",
-    "compare",
-    "wrong-images",
-    "translate",
-    "align",
-    "audit",
-    "ebmt",
-]
-COMMANDS = list(dict.fromkeys(EVERYDAY + sorted(path.stem.replace("_", "-") for path in STEPS.glob("[!_]*.py"))))
+# What users type, as `--help` lists it.
+GROUPS = {
+    "check a model": {
+        "check": "run a model with right photos and wrong ones, and give the verdict",
+        "make-test": "build a test set from your captions and photos",
+    },
+    "score outputs that you made yourself": {
+        "wrong-images": "list the wrong photos to feed your system",
+        "score": "score one system's output, and give the verdict",
+        "rank": "score its likelihoods of references and rivals",
+        "compare": "put several systems in one table",
+    },
+    "train and test a whole study": {
+        "run": "run the Snakemake workflow in this folder",
+        "translate": "translate new sentences with a model that it trained",
+    },
+    "make a corpus": {
+        "filter": "keep the captions in which only a pronoun tells the gender",
+        "download": "download the photos of a caption file",
+        "audit": "find the source words that still tell the gender",
+        "generate": "draw a synthetic corpus",
+    },
+    "align fragments": {
+        "align": "find the translation of each source fragment",
+        "dictionary": "learn a dictionary to align with",
+        "tune-aligner": "tune the aligners for a language pair",
+        "ebmt": "translate by example",
+    },
+}
+COMMANDS = [name for group in GROUPS.values() for name in group]
+STEPS = sorted(path.stem.replace("_", "-") for path in Path(__file__).with_name("steps").glob("[!_]*.py"))
 
 
-def _summary(command: str) -> str:
-    """The first sentence of the step's docstring, without importing it."""
-    source = (STEPS / f"{command.replace('-', '_')}.py").read_text(encoding="utf-8")
-    return re.split(r"\.\s", source.removeprefix('"""'))[0]
+def _overview() -> str:
+    lines = ["Does this translation model use the image?"]
+    for title, commands in GROUPS.items():
+        lines += ["", f"{title}:"]
+        lines += [f"  {name:14}{summary}" for name, summary in commands.items()]
+    return "\n".join(lines)
 
 
 class _Once(argparse.Action):
@@ -47,19 +64,28 @@ class _Once(argparse.Action):
 
 
 def build_parser(chosen: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="mmtcheck", description="Does this translation model use the image?")
+    parser = argparse.ArgumentParser(
+        prog="mmtcheck",
+        usage="mmtcheck COMMAND ...",
+        description=_overview(),
+        epilog="Each command has a --help, with an example. So has each step that `snakemake -p` shows.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     parser.add_argument("--version", action="version", version=f"mmtcheck {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name in COMMANDS:
-        summary = None if chosen in COMMANDS else _summary(name)  # Only the list of commands shows it.
-        command = commands.add_parser(name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter)
-        if name == chosen:
-            step = importlib.import_module(f"mmtcheck.steps.{name.replace('-', '_')}")
-            command.description = step.__doc__
-            command.register("action", None, _Once)
-            step.add_arguments(command)
-            command.add_argument("--log", type=Path, metavar="FILE", help="write the full log here")
-            command.set_defaults(run=step.run)
+    commands = parser.add_subparsers(
+        prog="mmtcheck", dest="command", required=True, metavar="COMMAND", help=argparse.SUPPRESS
+    )
+    if chosen is None or chosen not in COMMANDS + STEPS:
+        for name in COMMANDS:
+            commands.add_parser(name)
+        return parser
+    package = "commands" if chosen in COMMANDS else "steps"
+    module = importlib.import_module(f"mmtcheck.{package}.{chosen.replace('-', '_')}")
+    command = commands.add_parser(chosen, description=module.__doc__, formatter_class=parser.formatter_class)
+    command.register("action", None, _Once)
+    module.add_arguments(command)
+    command.add_argument("--log", type=Path, metavar="FILE", help="write the full log here")
+    command.set_defaults(run=module.run)
     return parser
 
 

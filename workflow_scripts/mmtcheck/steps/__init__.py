@@ -1,1 +1,1 @@
-"""One thin module for each command: arguments in, a call to a domain package, files out."""
+"""What only rules call. Each is a command like those in `commands`, and can be run alone."""

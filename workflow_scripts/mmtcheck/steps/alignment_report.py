@@ -8,8 +8,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from mmtcheck.alignment.overview import HEADER
+from mmtcheck.commands.options import add_output
 from mmtcheck.report.alignment import render_alignment
-from mmtcheck.steps.options import add_output
 from mmtcheck.storage.files import read_json, write_bytes
 from mmtcheck.storage.tsv import read_tsv, write_tsv
 

@@ -11,11 +11,11 @@ from functools import partial
 from pathlib import Path
 from typing import get_args
 
+from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.corpora.rows import read_rows, write_rows
 from mmtcheck.corpora.translators.choice import translate_as_set
 from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import TranslatorName
-from mmtcheck.steps.options import add_output, add_settings, settings_of
 from mmtcheck.storage.files import read_lines, read_parallel, write_lines
 
 FLAGS = ("translator", "language", "url", "model", "threads", "requests_per_second", "timeout", "retries")

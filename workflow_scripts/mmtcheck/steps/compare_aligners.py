@@ -14,8 +14,8 @@ from mmtcheck.alignment.dictionary import Dictionary
 from mmtcheck.alignment.eflomal_links import eflomal_links
 from mmtcheck.alignment.judging import cases_of
 from mmtcheck.alignment.pair import pairs_of
-from mmtcheck.steps.options import add_output
-from mmtcheck.steps.options import aligner as options
+from mmtcheck.commands.options import add_output
+from mmtcheck.commands.options import aligner as options
 from mmtcheck.storage.files import write_json
 from mmtcheck.storage.tsv import write_tsv
 

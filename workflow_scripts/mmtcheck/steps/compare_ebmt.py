@@ -13,9 +13,9 @@ from mmtcheck.alignment.ebmt.experiment import ALIGNERS, RIVALS, compare, equal_
 from mmtcheck.alignment.ebmt.translator import ExampleTranslator, Task, translations, tune
 from mmtcheck.alignment.methods import USE_WORD_ALIGNER
 from mmtcheck.alignment.training import train_dictionary
+from mmtcheck.commands.options import add_output
+from mmtcheck.commands.options import aligner as options
 from mmtcheck.runtime.progress import log
-from mmtcheck.steps.options import add_output
-from mmtcheck.steps.options import aligner as options
 from mmtcheck.storage.files import write_json, write_lines
 from mmtcheck.storage.tsv import write_tsv
 

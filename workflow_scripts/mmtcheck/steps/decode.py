@@ -8,9 +8,9 @@ from argparse import ArgumentParser, Namespace
 from itertools import zip_longest
 from pathlib import Path
 
+from mmtcheck.commands.options import add_engine, add_output, settings_of
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.settings.sections import SystemDefinition
-from mmtcheck.steps.options import add_engine, add_output, settings_of
 from mmtcheck.systems.interface import Supplies
 from mmtcheck.systems.registry import system_named, system_of
 

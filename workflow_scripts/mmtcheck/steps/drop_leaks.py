@@ -8,10 +8,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from mmtcheck.alignment.leaks import Audit
+from mmtcheck.commands.options import add_output
 from mmtcheck.corpora.rows import read_rows, write_rows
 from mmtcheck.errors import InputError
 from mmtcheck.runtime.progress import log
-from mmtcheck.steps.options import add_output
 
 
 def add_arguments(parser: ArgumentParser) -> None:

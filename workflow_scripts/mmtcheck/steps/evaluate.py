@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import get_args
 
 from mmtcheck.alignment.leaks import Audit
+from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.comparison import compare
 from mmtcheck.evaluation.controls import Twins
 from mmtcheck.evaluation.pairings import check_pairings
 from mmtcheck.evaluation.results import ControlKind, CorpusResult
 from mmtcheck.evaluation.test_sets import TestSet
-from mmtcheck.steps.options import add_output, add_settings, settings_of
 from mmtcheck.systems.outputs import read_runs
 
 

@@ -8,9 +8,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mmtcheck.commands.options import add_hardware, add_output, add_settings, settings_of
 from mmtcheck.corpora.rows import read_rows
 from mmtcheck.errors import InputError
-from mmtcheck.steps.options import add_hardware, add_output, add_settings, settings_of
 from mmtcheck.vision.given import index_given
 from mmtcheck.vision.published import index_published
 from mmtcheck.vision.store import index_photos

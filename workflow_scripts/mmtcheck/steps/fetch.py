@@ -6,8 +6,8 @@ example:
 
 from argparse import ArgumentParser, Namespace
 
+from mmtcheck.commands.options import add_output
 from mmtcheck.settings.studies import load_settings
-from mmtcheck.steps.options import add_output
 from mmtcheck.storage.files import write_bytes
 
 

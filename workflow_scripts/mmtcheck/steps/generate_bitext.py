@@ -7,7 +7,7 @@ example:
 from argparse import ArgumentParser, Namespace
 
 from mmtcheck.alignment.synthetic import generate_bitext
-from mmtcheck.steps.options import add_output
+from mmtcheck.commands.options import add_output
 
 
 def add_arguments(parser: ArgumentParser) -> None:

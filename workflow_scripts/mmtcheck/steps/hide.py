@@ -10,11 +10,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from mmtcheck.alignment.hiding import account_of, learn_phrases, mask
+from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.corpora.rows import read_rows, write_rows
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.runtime.progress import log
 from mmtcheck.settings.languages import language_code
-from mmtcheck.steps.options import add_output, add_settings, settings_of
 from mmtcheck.text.hidden_words import hidden_words
 
 

@@ -7,9 +7,9 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from mmtcheck.commands.options import add_output
 from mmtcheck.corpora.rows import read_rows
 from mmtcheck.corpora.web.manifest import completed, read_manifest, write_manifest
-from mmtcheck.steps.options import add_output
 
 
 def add_arguments(parser: ArgumentParser) -> None:

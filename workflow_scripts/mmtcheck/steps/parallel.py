@@ -7,11 +7,11 @@ example:
 
 from argparse import ArgumentParser, Namespace
 
+from mmtcheck.commands.options import add_output
 from mmtcheck.corpora.parallel import read_splits
 from mmtcheck.corpora.rows import write_rows
 from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import ParallelSplit
-from mmtcheck.steps.options import add_output
 
 
 def add_arguments(parser: ArgumentParser) -> None:

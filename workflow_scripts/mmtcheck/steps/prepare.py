@@ -7,12 +7,12 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.corpora.rows import read_rows, write_rows
 from mmtcheck.errors import InputError
 from mmtcheck.nmt.prepared import CODEC_FILE, PAIRS_FILE
 from mmtcheck.nmt.subwords import prepare
 from mmtcheck.runtime.progress import log
-from mmtcheck.steps.options import add_output, add_settings, settings_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:

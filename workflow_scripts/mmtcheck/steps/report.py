@@ -7,11 +7,11 @@ The workflow supplies the outline. To see the whole command, for example:
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
+from mmtcheck.commands.options import add_output
 from mmtcheck.report import plots
 from mmtcheck.report.outline import Outline, Provenance
 from mmtcheck.report.page import study_sections, write_page
 from mmtcheck.settings.studies import expanded
-from mmtcheck.steps.options import add_output
 from mmtcheck.storage.files import write_bytes
 
 

@@ -8,12 +8,12 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
+from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.corpora.rows import read_rows, write_rows
 from mmtcheck.corpora.splits import assign_splits, require_every_split, without_repeats
 from mmtcheck.corpora.web import manifest
 from mmtcheck.errors import InputError
 from mmtcheck.runtime.progress import log
-from mmtcheck.steps.options import add_output, add_settings, settings_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -7,11 +7,11 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.evaluation.ambiguity import SAMPLE_FILE, Sample, Sweep
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.report.ambiguity import write_sweep
-from mmtcheck.steps.options import add_output, add_settings, settings_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:

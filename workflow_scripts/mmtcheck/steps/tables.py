@@ -6,9 +6,9 @@ The workflow supplies the outline. To see the whole command, for example:
 
 from argparse import ArgumentParser, Namespace
 
+from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.report import controls, printed, table1
 from mmtcheck.report.outline import Outline
-from mmtcheck.steps.options import add_output, add_settings, settings_of
 from mmtcheck.storage.tsv import write_tsv
 from mmtcheck.text.gender import load_pronouns
 

@@ -8,12 +8,12 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.corpora.rows import TEST, read_rows
 from mmtcheck.corpora.test_files import read_test
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.conditions import RIGHT
 from mmtcheck.evaluation.test_sets import TestSet
-from mmtcheck.steps.options import add_output, add_settings, settings_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -7,10 +7,10 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from mmtcheck.commands.options import add_output
 from mmtcheck.corpora.release import unpack_release
 from mmtcheck.corpora.rows import write_rows
 from mmtcheck.errors import InputError
-from mmtcheck.steps.options import add_output
 
 
 def add_arguments(parser: ArgumentParser) -> None:

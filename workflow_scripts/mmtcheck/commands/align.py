@@ -20,9 +20,9 @@ from mmtcheck.alignment.judging import cases_of, judge
 from mmtcheck.alignment.methods import BOUNDS, METHODS, USE_WORD_ALIGNER
 from mmtcheck.alignment.pair import Pair, pairs_of
 from mmtcheck.alignment.parameters import Parameters
+from mmtcheck.commands.options import aligner as options
 from mmtcheck.errors import InputError
 from mmtcheck.runtime.progress import log
-from mmtcheck.steps.options import aligner as options
 from mmtcheck.storage.tsv import Cell, escape
 
 COLUMNS = ("line", "first", "last", "source", "positions", "target")

@@ -9,12 +9,12 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from mmtcheck.commands.options import add_output, add_settings, at_least_two, settings_of
 from mmtcheck.corpora.balanced import balanced, write_test
 from mmtcheck.corpora.captions import read_captions
 from mmtcheck.corpora.columns import SPLIT_SPELLINGS
 from mmtcheck.errors import InputError
 from mmtcheck.runtime.progress import log
-from mmtcheck.steps.options import add_output, add_settings, at_least_two, settings_of
 from mmtcheck.text.gender import load_gendered_words
 
 

@@ -7,11 +7,11 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from mmtcheck.commands.options import add_output
 from mmtcheck.corpora.rows import write_rows
 from mmtcheck.corpora.synthetic import generate
 from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import Synthetic
-from mmtcheck.steps.options import add_output
 
 
 def add_arguments(parser: ArgumentParser) -> None:

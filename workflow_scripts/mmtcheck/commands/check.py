@@ -13,10 +13,10 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from mmtcheck.commands.options import add_hardware, add_language, add_output, add_settings, at_least_two, settings_of
 from mmtcheck.report.single import as_record, as_text
 from mmtcheck.settings.studies import define_system
 from mmtcheck.settings.yaml_text import parse_yaml
-from mmtcheck.steps.options import add_hardware, add_language, add_output, add_settings, at_least_two, settings_of
 from mmtcheck.systems.registry import system_of
 from mmtcheck.workflow.single_check import Check
 

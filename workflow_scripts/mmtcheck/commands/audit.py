@@ -10,9 +10,9 @@ from pathlib import Path
 from tabulate import tabulate
 
 from mmtcheck.alignment.audit import audit
+from mmtcheck.commands.options import add_settings, settings_of
 from mmtcheck.corpora.rows import read_rows
 from mmtcheck.runtime.progress import log
-from mmtcheck.steps.options import add_settings, settings_of
 from mmtcheck.storage.files import read_parallel
 from mmtcheck.text.gender import load_gendered_words
 

@@ -9,6 +9,8 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from mmtcheck.commands.options import settings_of
+from mmtcheck.commands.options.scoring import add_test_files, image_lists_of
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.comparison import BASELINE, SYSTEM, of_one_system
 from mmtcheck.evaluation.conditions import PROBES, RIGHT, by_draw
@@ -16,8 +18,6 @@ from mmtcheck.evaluation.loose_files import LooseFiles
 from mmtcheck.evaluation.own_scores import own_name, read_numbers
 from mmtcheck.report.findings import Findings
 from mmtcheck.report.single import as_record, as_text
-from mmtcheck.steps.options import settings_of
-from mmtcheck.steps.options.scoring import add_test_files, image_lists_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -14,8 +14,8 @@ from mmtcheck.alignment.ebmt.decoder import WEIGHTS, joined
 from mmtcheck.alignment.ebmt.pieces import Piece
 from mmtcheck.alignment.ebmt.translator import WORD_FOR_WORD, ExampleTranslator, Task, sentences_of, tune
 from mmtcheck.alignment.methods import METHODS
+from mmtcheck.commands.options import aligner as options
 from mmtcheck.runtime.progress import log
-from mmtcheck.steps.options import aligner as options
 from mmtcheck.storage.files import read_lines, write_lines
 from mmtcheck.storage.tsv import Cell, write_tsv
 

@@ -7,11 +7,11 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from mmtcheck.commands.options import add_language, add_output, add_settings, settings_of
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.conditions import RIGHT
 from mmtcheck.evaluation.test_sets import TestSet, write_image_lists
 from mmtcheck.runtime.progress import log
-from mmtcheck.steps.options import add_language, add_output, add_settings, settings_of
 from mmtcheck.storage.files import read_parallel
 from mmtcheck.vision.decoding import BLANK_PHOTO
 from mmtcheck.vision.photos import photo_name

@@ -11,11 +11,11 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from mmtcheck.commands.options import add_settings, settings_of
 from mmtcheck.corpora.test_files import read_test
 from mmtcheck.evaluation.comparison import of_one_system
 from mmtcheck.evaluation.given_likelihoods import read_likelihoods
 from mmtcheck.report.single import as_record, as_text
-from mmtcheck.steps.options import add_settings, settings_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:

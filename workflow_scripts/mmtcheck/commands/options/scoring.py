@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from mmtcheck.commands.options import add_language, add_settings
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.conditions import by_draw
-from mmtcheck.steps.options import add_language, add_settings
 
 
 def add_test_files(parser: ArgumentParser) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from mmtcheck.alignment.judging import cases_of, tune
 from mmtcheck.alignment.pair import pairs_of
-from mmtcheck.steps.options import add_output
-from mmtcheck.steps.options import aligner as options
+from mmtcheck.commands.options import add_output
+from mmtcheck.commands.options import aligner as options
 
 
 def add_arguments(parser: ArgumentParser) -> None:

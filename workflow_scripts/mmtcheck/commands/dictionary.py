@@ -8,9 +8,9 @@ from argparse import ArgumentParser, Namespace
 from functools import reduce
 from operator import add
 
+from mmtcheck.commands.options import add_output
+from mmtcheck.commands.options import aligner as options
 from mmtcheck.errors import InputError
-from mmtcheck.steps.options import add_output
-from mmtcheck.steps.options import aligner as options
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -9,13 +9,13 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import get_args
 
+from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.corpora.captions import read_captions, with_translations
 from mmtcheck.corpora.flickr8k_cn import read_flickr8k_cn
 from mmtcheck.corpora.gender_filter import GenderFilter
 from mmtcheck.corpora.rows import write_rows
 from mmtcheck.runtime.progress import log, progress
 from mmtcheck.settings.sections import Keep, Layout, Role
-from mmtcheck.steps.options import add_output, add_settings, settings_of
 from mmtcheck.storage.files import write_json
 from mmtcheck.storage.tsv import write_tsv
 from mmtcheck.text.gender import load_nouns, load_professions, load_pronouns

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mmtcheck.commands.options import add_hardware, add_settings, settings_of
 from mmtcheck.errors import InputError
 from mmtcheck.nmt.fusion import features_read_by
 from mmtcheck.nmt.saved import ModelCard, load_model
@@ -16,7 +17,6 @@ from mmtcheck.nmt.subwords import Codec
 from mmtcheck.nmt.translation import translate
 from mmtcheck.runtime.hardware import set_up
 from mmtcheck.runtime.progress import log
-from mmtcheck.steps.options import add_hardware, add_settings, settings_of
 from mmtcheck.vision.decoding import BadPhotoError, decode_photo
 from mmtcheck.vision.features import of_unit_length
 

@@ -10,14 +10,14 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from mmtcheck.commands.options import settings_of
+from mmtcheck.commands.options.scoring import add_test_files, image_lists_of
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.evaluation.comparison import compare
 from mmtcheck.evaluation.loose_files import LooseFiles, outputs_in
 from mmtcheck.report import printed
 from mmtcheck.report.findings import Findings
 from mmtcheck.report.single import as_record
-from mmtcheck.steps.options import settings_of
-from mmtcheck.steps.options.scoring import add_test_files, image_lists_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
