@@ -101,7 +101,7 @@ wrong_images:
   seed: 1
 
 evaluation:
-  gender_words: pronouns      # or pronouns_and_nouns
+  gender_words: null          # pronouns or pronouns_and_nouns; null: pronouns, unless a test set's rivals differ in nouns
   hidden_words: null          # gender, colour or a word list, for hidden-word accuracy; a corpus's `hide` sets it
   resamples: 1000             # of the test photos, for the 95% intervals
   permutations: 10000         # for the test of the right photo against wrong ones

@@ -20,7 +20,7 @@ from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.evaluation.uncertainty import Bootstrap
 from mmtcheck.settings.languages import language_code
 from mmtcheck.settings.sections import Settings
-from mmtcheck.text.gender import Gender, gender_lexicon
+from mmtcheck.text.gender import Gender
 from mmtcheck.text.hidden_words import hidden_words
 
 # By system, and then by seed.
@@ -43,7 +43,7 @@ def compare(
     With `in_pairs`, every system is tested against every other.
     """
     hidden = hidden_words(settings.evaluation.hidden_words, settings.words)
-    references = References(test, language_code(language), gender_lexicon(settings, language), leaks, hidden)
+    references = References(test, language_code(language), test.lexicon(settings, language), leaks, hidden)
     runs, rules = [run for by_seed in systems.values() for run in by_seed.values()], settings.evaluation
     counts, bootstrap, inspector = (
         _count(references, runs),

@@ -11,11 +11,13 @@ from mmtcheck.evaluation.conditions import RIGHT, Lines, image_lists
 from mmtcheck.settings.languages import language_code
 from mmtcheck.settings.sections import Settings
 from mmtcheck.storage.files import read_parallel, write_bytes, write_lines
-from mmtcheck.text.gender import gender_lexicon, gender_of, words_of
+from mmtcheck.text.gender import Entry, gender_lexicon, gender_of, words_of
 from mmtcheck.text.rivals import rival_of
 from mmtcheck.text.scripts import tokens_of
 from mmtcheck.vision.decoding import BLANK_PHOTO, blank_photo
 from mmtcheck.vision.photos import photo_name
+
+NOUNS_FILE = "gender_words.txt"
 
 
 def write_image_lists(folder: Path, images: Mapping[str, Sequence[str]]) -> None:
@@ -27,7 +29,11 @@ def write_image_lists(folder: Path, images: Mapping[str, Sequence[str]]) -> None
 
 @dataclass(frozen=True)
 class TestSet:
-    """`images` is by draw. A rival is the translation that would be wrong. What a set or a line lacks is empty."""
+    """`images` is by draw. A rival is the translation that would be wrong. What a set or a line lacks is empty.
+
+    `words` has the word of each reference that the photo decides. With `counts_nouns`, the set tells genders apart by
+    nouns, so gender accuracy counts those too, unless the settings say otherwise.
+    """
 
     __test__ = False  # for pytest
 
@@ -37,6 +43,8 @@ class TestSet:
     images: dict[str, list[str]]
     further_references: Sequence[Sequence[str]] = ()
     rivals: Sequence[str] = ()
+    words: Sequence[str] = ()
+    counts_nouns: bool = False
 
     @cached_property
     def photos(self) -> list[str]:
@@ -62,9 +70,14 @@ class TestSet:
         pairs = [(tokens_of(a), tokens_of(b)) for a, b in zip(self.sources[:1000], self.references, strict=False)]
         return 2 * sum(len(source & wanted) for source, wanted in pairs) > sum(len(wanted) for _, wanted in pairs)
 
+    def lexicon(self, settings: Settings, language: str) -> dict[str, Entry]:
+        """The words that tell the gender of its sentences."""
+        return gender_lexicon(settings, language, self.counts_nouns)
+
     def with_draws(self, language: str, settings: Settings) -> Self:
         """With each condition's photos, and where it has no rivals, those that a change of gender gives."""
-        lexicon, rivals = gender_lexicon(settings, language), self.rivals
+        lexicon = self.lexicon(settings, language)
+        rivals = self.rivals
         if not any(rivals) and language_code(language) == "en":
             rivals = [rival_of(reference, lexicon) for reference in self.references]
         lines = Lines(self.photos, [gender_of(words_of(text), lexicon) for text in self.references], self.partners)
@@ -76,25 +89,35 @@ class TestSet:
         count += self.partners.get(count - 1) == count
         images = {RIGHT.name: self.photos[:count]} if self.images else {}
         further = [lines[:count] for lines in self.further_references]
-        return type(self)(
-            self.folder, self.sources[:count], self.references[:count], images, further, self.rivals[:count]
+        return replace(
+            self,
+            sources=self.sources[:count],
+            references=self.references[:count],
+            images=images,
+            further_references=further,
+            rivals=self.rivals[:count],
+            words=self.words[:count],
         )
 
     def save(self) -> None:
-        texts = {"source": self.sources, "reference": self.references, "rival": self.rivals}
+        texts = {"source": self.sources, "reference": self.references, "rival": self.rivals, "word": self.words}
         for name, lines in (texts | {f"reference{n}": own for n, own in enumerate(self.further_references, 2)}).items():
             if lines:
                 write_lines(self.folder / f"{name}.txt", lines)
+        if self.counts_nouns:
+            write_lines(self.folder / NOUNS_FILE, ["pronouns_and_nouns"])
         write_image_lists(self.folder, self.images)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        optional = [
-            path for name in ("images.*", "reference[2-9]", "rival") for path in sorted(folder.glob(f"{name}.txt"))
-        ]
+        patterns = ("images.*", "reference[2-9]", "rival", "word")
+        optional = [path for name in patterns for path in sorted(folder.glob(f"{name}.txt"))]
         sources, references, *rest = read_parallel([folder / "source.txt", folder / "reference.txt", *optional])
         texts = {path.stem: lines for path, lines in zip(optional, rest, strict=True)}
         images = {name.removeprefix("images."): lines for name, lines in texts.items() if name.startswith("images.")}
         images = dict(sorted(images.items(), key=lambda draw: draw[0] != RIGHT.name))
         further = [lines for name, lines in texts.items() if name.startswith("reference")]
-        return cls(folder, sources, references, images, further, texts.get("rival", ()))
+        counts_nouns = (folder / NOUNS_FILE).exists()
+        return cls(
+            folder, sources, references, images, further, texts.get("rival", ()), texts.get("word", ()), counts_nouns
+        )

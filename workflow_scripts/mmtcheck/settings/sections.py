@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, model_validator
@@ -49,6 +49,7 @@ Keep = Literal["ambiguous", "one_gender", "all"]
 Drop = Literal["animals", "repeated"]
 Layout = Literal["flickr8k_cn"]
 Role = Literal["caption", "image", "source", "split"]
+TestRole = Literal["source", "reference", "image", "rival", "word", "split"]
 TranslatorName = Literal[
     "google", "google_cloud", "libre", "deepl", "microsoft", "mymemory", "yandex", "openai",
     "huggingface", "neutralise", "file",
@@ -124,7 +125,7 @@ class Corpus(Section):
     photos_optional: bool = False
     features: Location | None = optional(None)
     layout: Layout | None = None
-    columns: dict[Role, str] = {}
+    columns: dict[str, str] = {}
     ignore_splits: list[str] = []
     keep: Keep = "ambiguous"
     drop: Annotated[list[Drop], BeforeValidator(_as_list)] = []
@@ -150,6 +151,9 @@ class Corpus(Section):
                 raise ValueError("give a source for every split of parallel, or for none")
             if given := self.model_fields_set & {"keep", "drop", "layout", "translations", "columns", "ignore_splits"}:
                 raise ValueError(f"{min(given)} goes with captions, not with parallel")
+        roles = get_args(TestRole if self.test_set else Role)
+        if unknown := [role for role in self.columns if role not in roles]:
+            raise ValueError(f"its columns have no role '{unknown[0]}'. {suggest(unknown[0], roles)}")
         if self.hide and self.test_set:
             raise ValueError("hide goes with captions or parallel, not with a ready test_set")
         if self.translator == "file" and not self.translations:
@@ -382,7 +386,7 @@ class WrongImages(Section):
 class Evaluation(Section):
     """The defaults here are for the outlines and the config.yaml of earlier releases."""
 
-    gender_words: Literal["pronouns", "pronouns_and_nouns"]
+    gender_words: Literal["pronouns", "pronouns_and_nouns"] | None
     resamples: Annotated[int, Field(ge=100, le=100_000)]
     permutations: Annotated[int, Field(ge=1000, le=1_000_000)] = 10_000
     min_gendered: PositiveInt

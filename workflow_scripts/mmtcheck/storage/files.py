@@ -71,8 +71,12 @@ def _split_lines(blocks: Iterable[str]) -> Iterator[str]:
 
 
 def stream_lines(path: Path) -> Iterator[str]:
+    return lines_of(stream_text(path), path)
+
+
+def lines_of(blocks: Iterable[str], path: Path) -> Iterator[str]:
     """A stray CR is a space."""
-    for number, line in enumerate(_split_lines(stream_text(path)), 1):
+    for number, line in enumerate(_split_lines(blocks), 1):
         line = line.rstrip("\r").replace("\r", " ")
         if len(line) > MAX_LINE_CHARACTERS:
             raise InputError(f"{path}, line {number}: over {MAX_LINE_CHARACTERS:,} characters.")

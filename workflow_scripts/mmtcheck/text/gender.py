@@ -104,10 +104,11 @@ def load_gendered_words(words: Words) -> dict[str, Entry]:
     return load_nouns(words.nouns) | load_pronouns(words.pronouns)
 
 
-def gender_lexicon(settings: Settings, language: str) -> dict[str, Entry]:
+def gender_lexicon(settings: Settings, language: str, usually_nouns: bool = False) -> dict[str, Entry]:
     """The words that tell a sentence's gender. The built-in ones would misread German's `her`."""
     words = settings.words
     if language_code(language) != "en" and not words.pronouns:
         return {}
-    with_nouns = settings.evaluation.gender_words == "pronouns_and_nouns"
+    chosen = settings.evaluation.gender_words
+    with_nouns = chosen == "pronouns_and_nouns" if chosen else usually_nouns
     return load_gendered_words(words) if with_nouns else load_pronouns(words.pronouns)

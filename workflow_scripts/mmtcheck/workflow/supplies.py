@@ -121,7 +121,7 @@ def _left_out(plan: Plan, corpus: CorpusFiles) -> Iterator[str]:
 
 
 def _assumed(plan: Plan, corpus: CorpusFiles) -> Iterator[str]:
-    if corpus.definition.keep == "one_gender" and plan.settings.evaluation.gender_words == "pronouns":
+    if corpus.definition.keep == "one_gender" and plan.settings.evaluation.gender_words != "pronouns_and_nouns":
         yield (
             f"{corpus.name} keeps captions with a gendered noun, but only pronouns are scored. "
             "To score both, set `evaluation: {gender_words: pronouns_and_nouns}`."

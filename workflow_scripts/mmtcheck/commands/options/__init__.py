@@ -29,6 +29,11 @@ def add_language(parser: ArgumentParser, default: str | None = "en") -> None:
     parser.add_argument("--gender-words", choices=["pronouns", "pronouns_and_nouns"], help="default: pronouns")
 
 
+def add_columns(parser: ArgumentParser) -> None:
+    what = "a table's own names for its columns, as in '{source: en, reference: de, image: file}'"
+    parser.add_argument("--columns", type=lambda text: parse_yaml(text, "--columns"), metavar="YAML", help=what)
+
+
 def add_hardware(parser: ArgumentParser) -> None:
     parser.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
     parser.add_argument("--threads", type=int, metavar="N", help="CPU threads (default: all)")

@@ -1,10 +1,11 @@
-"""Accuracy on the words that were hidden from the source (Caglayan et al. 2019)."""
+"""Accuracy on the words that the source lacks: hidden ones (Caglayan et al. 2019), or those that a test set names."""
 
 from collections.abc import Sequence
 
 from mmtcheck.evaluation.metrics.interface import Counts, Metric, References, by_sentence
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.text.gender import words_of
+from mmtcheck.text.scripts import has_part, has_word
 
 
 @by_sentence
@@ -13,8 +14,21 @@ def _recovered(references: References, line: int, translations: list[str]) -> li
     return [[len(wanted.intersection(words_of(text))), len(wanted)] for text in translations]
 
 
+@by_sentence
+def _named(references: References, line: int, translations: list[str]) -> list[list[bool]]:
+    """Where the reference itself joins the word to another, as Korean does its particles, a translation may too."""
+    word, reference = references.test.words[line], references.test.references[line]
+    if not word:
+        return [[False, False]] * len(translations)
+    is_joined = has_part(reference, word) and not has_word(reference, word)
+    has = has_part if is_joined else has_word
+    return [[has(text, word), True] for text in translations]
+
+
 def _statistics(references: References, runs: Sequence[Run]) -> list[Counts]:
-    return _recovered(references, runs) if references.hidden else [{} for _ in runs]
+    if references.hidden:
+        return _recovered(references, runs)
+    return _named(references, runs) if references.test.words else [{} for _ in runs]
 
 
 HIDDEN_ACCURACY = Metric(
