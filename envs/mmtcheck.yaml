@@ -4,11 +4,13 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - filelock>=3.13
       - huggingface-hub>=2.4
       - jinja2>=3.1.6
       - matplotlib>=3.8.4
       - numba>=0.64
       - numpy>=2.4.5
+      - openai>=3.76
       - pillow>=11.3
       - psutil>=5.9.4
       - pyarrow>=16
@@ -25,6 +27,7 @@ dependencies:
       - sentencepiece>=0.2
       - subword-nmt>=0.3.8
       - tabulate>=0.9
+      - tenacity>=9
       - timm>=1.0.32
       - torch>=2.6,<2.15
       - tqdm>=4.66

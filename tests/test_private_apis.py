@@ -13,8 +13,8 @@ from snakemake.dag import DAG
 from snakemake.scheduling.job_scheduler import JobScheduler
 from urllib3.connection import HTTPConnection
 
-from mmtcheck.corpora.web.connections import set_body
 from mmtcheck.evaluation.metrics.sacrebleu_internals import sentence_counts
+from mmtcheck.net.connections import set_body
 from mmtcheck.runtime import torch_internals
 from support.files import ROOT
 

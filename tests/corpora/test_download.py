@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from mmtcheck.corpora.web.addresses import is_public
 from mmtcheck.corpora.web.photo_store import opts_out
+from mmtcheck.net.addresses import is_public
 from support.files import photo, table, write
 from support.processes import kill_when
 from support.servers import Server, photos
@@ -120,7 +120,7 @@ def test_the_guard_keeps_requests_from_loopback(server, mmtcheck):
 
 def test_the_guard_holds_after_a_redirect(server, mmtcheck, monkeypatch):
     verdicts = iter([True, False])
-    monkeypatch.setattr("mmtcheck.corpora.web.connections.is_public", lambda address: next(verdicts))
+    monkeypatch.setattr("mmtcheck.net.connections.is_public", lambda address: next(verdicts))
     with Server(lambda request: request.reply(status=302, Location=f"{server.url}/ok/1")) as outside:
         list_urls(outside, ["any.jpg"])
         mmtcheck(*DOWNLOAD[:-1])

@@ -38,7 +38,7 @@ FAILURES = {
 @pytest.fixture(autouse=True)
 def _key(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setattr("mmtcheck.corpora.web.pace.FIRST_BACKOFF_SECONDS", 0.01)
+    monkeypatch.setattr("mmtcheck.net.pace.FIRST_BACKOFF_SECONDS", 0.01)
 
 
 def endpoint(unsteady=False, failing=False, delay=0.01):

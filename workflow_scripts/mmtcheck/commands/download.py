@@ -16,10 +16,10 @@ from tabulate import tabulate
 from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.corpora.captions import read_captions
 from mmtcheck.corpora.web import manifest
-from mmtcheck.corpora.web.client import may_pass
 from mmtcheck.corpora.web.download import download_all
 from mmtcheck.corpora.web.photo_store import OK, PhotoStore
 from mmtcheck.errors import InputError, some_of
+from mmtcheck.net.client import may_pass
 from mmtcheck.runtime.progress import log
 from mmtcheck.storage.tsv import write_tsv
 from mmtcheck.text.gender import load_gendered_words

@@ -65,6 +65,22 @@ class Change(Record):
     wrong_gaze: Gaze | None = None
 
 
+class LeftOut(Record):
+    """A photo that the model would not take. Its lines count under no condition."""
+
+    image: str
+    why: str
+
+
+class RawAnswer(Record):
+    """A model's answer with the right photo, and the translation that was found in it."""
+
+    line: int
+    source: str
+    answer: str
+    scored: str | None
+
+
 class SystemResult(Record):
     seeds: list[int]
     cells: dict[str, Estimates]
@@ -80,6 +96,9 @@ class SystemResult(Record):
     slight: bool = False
     made_with: dict[str, str] = Field(default_factory=dict)
     details: dict[str, Estimate] = Field(default_factory=dict)
+    photo_arrives: bool | None = None
+    left_out: list[LeftOut] = Field(default_factory=list)
+    raw_answers: list[RawAnswer] = Field(default_factory=list)
 
     def mean(self, metric: str, condition: Condition = RIGHT) -> float | None:
         return mean_score(self.scores, metric, condition)

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.evaluation.conditions import NO_PHOTO, RIGHT
-from mmtcheck.evaluation.results import Gaze
+from mmtcheck.evaluation.results import Gaze, LeftOut, RawAnswer
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.runtime.progress import log
 from mmtcheck.storage.files import read_json, read_lines, read_parallel, write_json, write_lines
@@ -25,13 +25,20 @@ FAIRSEQ_LINE = re.compile(r"[STHDPAI]-\d+\s|-?\d+\.\d+(e-?\d+)?\t")
 
 
 class Notes(Stored):
-    """Of a run that mmtcheck made itself. `faults` has lines by cause and draw, and `gazes` are by draw and line."""
+    """Of a run that mmtcheck made itself. `faults` has lines by cause and draw, and `gazes` are by draw and line.
 
-    format: int = 1
+    `photo_arrives` is true where a control has shown it. With `photo_in_doubt`, a server may have dropped the photos.
+    """
+
+    format: int = 2
     made_with: dict[str, str] = Field(default_factory=dict)
     faults: dict[str, dict[str, list[int]]] = Field(default_factory=dict)
     cautions: list[str] = Field(default_factory=list)
     gazes: dict[str, dict[int, Gaze]] = Field(default_factory=dict, exclude_if=lambda gazes: not gazes)
+    photo_arrives: bool | None = None
+    photo_in_doubt: bool = False
+    left_out: list[LeftOut] = Field(default_factory=list)
+    raw_answers: list[RawAnswer] = Field(default_factory=list)
 
 
 @dataclass(frozen=True)

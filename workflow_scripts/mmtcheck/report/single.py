@@ -36,7 +36,7 @@ def as_record(result: SetResult, name: str = SYSTEM) -> dict[str, Any]:
     if system.verdict:
         record |= system.model_dump(include={"p_value", "verdict", "slight"})
         record["verdict_metric"] = system.verdict_metric or result.verdict_metric
-    record |= system.model_dump(include={"reason", "cautions", "benefit", "made_with"})
+    record |= system.model_dump(include={"reason", "cautions", "benefit", "made_with", "photo_arrives", "left_out"})
     record |= {"prompt": system.made_with["prompt"]} if "prompt" in system.made_with else {}
     for condition in _conditions(system)[1:]:
         record[condition.name] = {metric.name: system.mean(metric.name, condition) for metric in _metrics(system)}

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.runtime.extensions import OWN_NAME
 from mmtcheck.settings.languages import language_code
+from mmtcheck.settings.secrets import SECRET_VALUE
 
 
 def _as_list(value: Any) -> Any:
@@ -31,6 +32,12 @@ def _check_prompt(prompt: str) -> str:
     if "{source}" not in (prompt := prompt.replace("{src}", "{source}")):
         raise ValueError("the prompt needs {source} where the sentence goes")
     return prompt
+
+
+def _check_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name) or SECRET_VALUE.search(name):
+        raise ValueError("give the name of the variable that holds the key, and not the key itself")
+    return name
 
 
 def optional(default: Any) -> Any:
@@ -182,6 +189,7 @@ class SystemDefinition(Section):
     outputs: str | None = None
     model: str | None = None
     url: Annotated[str, Field(pattern=r"^https?://[^/@\s?]+(/\S*)?$")] | None = None
+    api_key_env: Annotated[str, AfterValidator(_check_variable)] | None = optional(None)
     prompt: Annotated[str, AfterValidator(_check_prompt)] | None = None
     revision: str | None = None
     max_tokens: Annotated[int, Field(gt=0, le=100_000)] | None = None
@@ -197,6 +205,8 @@ class SystemDefinition(Section):
             raise ValueError("give either fusion or outputs, or a model")
         if self.backbone and self.features:
             raise ValueError("give either a backbone or features of your own")
+        if self.api_key_env and not self.url:
+            raise ValueError("api_key_env goes with a url")
         anywhere = {*TRAINED_WITH, "backbone", "features", "outputs", "label"}
         if not self.model and (given := self.model_dump(exclude_defaults=True).keys() - anywhere):
             raise ValueError(f"{min(given)} goes with a model")

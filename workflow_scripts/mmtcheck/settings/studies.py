@@ -13,6 +13,7 @@ from mmtcheck.settings.sections import Section, Settings, StudySettings, SystemD
 from mmtcheck.settings.yaml_text import read_yaml
 
 Validated = TypeVar("Validated", bound=Section)
+MAY_HOLD_KEYS = {"url", "options", "api_key_env"}
 PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the workflow inside the package; a clone has it at the top.
 WORKFLOW = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
@@ -125,7 +126,8 @@ def _validate(kind: type[Validated], values: dict[str, Any], origin: str) -> Val
         for problem in error.errors():
             where = ".".join(map(str, problem["loc"]))
             what = problem["msg"].removeprefix("Value error, ")
-            if isinstance(problem["input"], str | int | float) and "@" not in str(problem["input"]):  # A password?
+            may_hold_key = MAY_HOLD_KEYS.intersection(problem["loc"]) or "@" in str(problem["input"])
+            if isinstance(problem["input"], str | int | float) and not may_hold_key:
                 what += f" (not {problem['input']!r})"
             problems.append(f"{where}: {what}" if where else what)
-        raise InputError(f"In {origin}: " + "\n  ".join(problems)) from error
+        raise InputError(f"In {origin}: " + "\n  ".join(problems)) from None  # Its text has every value.

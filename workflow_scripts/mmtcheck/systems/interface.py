@@ -43,6 +43,11 @@ class System(ABC):
     def needs(self) -> Needs:
         return Needs.PHOTOS
 
+    @property
+    def can_change_unseen(self) -> bool:
+        """Whether it can come to answer otherwise while its definition and its files stay the same."""
+        return False
+
     def files(self) -> list[str]:
         """The user's files that shape its answers."""
         return []

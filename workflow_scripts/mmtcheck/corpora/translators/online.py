@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from mmtcheck.corpora.translators.backtranslation import fault_in
 from mmtcheck.corpora.translators.providers import PROVIDERS, Order
-from mmtcheck.corpora.web.chat import MAX_ANSWER_BYTES, Chat
-from mmtcheck.corpora.web.client import Client, FetchError, may_pass
-from mmtcheck.corpora.web.pace import LONGEST_WAIT_SECONDS, Pace
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.evaluation.faults import LINE_FAULTS, REFUSED
+from mmtcheck.net.chat import MAX_ANSWER_BYTES, Chat
+from mmtcheck.net.client import Client, FetchError, may_pass
+from mmtcheck.net.pace import LONGEST_WAIT_SECONDS, Pace
 from mmtcheck.settings.languages import language_name, service_code
 from mmtcheck.settings.sections import Backtranslation
 from mmtcheck.text.cleaning import translation_in

@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 from requests import Request, Response
 
-from mmtcheck.corpora.web.client import FetchError
 from mmtcheck.errors import InputError
+from mmtcheck.net.client import FetchError
 
 GOOGLE_RESULT = re.compile(r'<div[^>]* class="(?:result-container|t0)"[^>]*>(.*?)</div>', re.DOTALL)
 MYMEMORY_BYTES = 500

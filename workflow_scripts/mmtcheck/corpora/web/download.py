@@ -5,10 +5,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from mmtcheck.corpora.web.client import NO_ANSWER, FetchError, may_pass
 from mmtcheck.corpora.web.hosts import Attempt, HostQueue
 from mmtcheck.corpora.web.photo_store import Outcome, PhotoStore
 from mmtcheck.errors import StepError
+from mmtcheck.net.client import NO_ANSWER, FetchError, may_pass
 from mmtcheck.runtime.progress import log, progress
 from mmtcheck.settings.sections import Download
 

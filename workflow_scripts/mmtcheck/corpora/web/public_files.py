@@ -4,8 +4,8 @@ import hashlib
 
 import requests
 
-from mmtcheck.corpora.web.client import Client, FetchError
 from mmtcheck.errors import StepError
+from mmtcheck.net.client import Client, FetchError
 
 TIMEOUT_SECONDS = 300
 MAX_BYTES = 2**30

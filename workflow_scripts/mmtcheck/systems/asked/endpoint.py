@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 
 from PIL import ExifTags, Image
 
-from mmtcheck.corpora.web.chat import Chat
-from mmtcheck.corpora.web.pace import Pace
+from mmtcheck.net.chat import Chat
+from mmtcheck.net.pace import Pace
 from mmtcheck.settings.sections import Asking, SystemDefinition
 from mmtcheck.systems.asked.questions import Answer, Model, PhotoQuestions, Question
 from mmtcheck.systems.asked.system import AskedSystem
@@ -19,6 +19,8 @@ MAX_PHOTO_BYTES, MAX_PHOTO_SIDE = 3 * 2**20, 2048
 
 
 class EndpointSystem(AskedSystem):
+    can_change_unseen = True
+
     def fits(self) -> bool:
         return self.definition.url is not None
 

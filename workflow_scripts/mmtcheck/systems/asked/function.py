@@ -25,6 +25,7 @@ class FunctionSystem(AskedSystem):
     """`function` is given from Python. Else the definition names it."""
 
     function: Callable[..., Any] | None = None
+    can_change_unseen = True
 
     def fits(self) -> bool:
         return bool(OWN_NAME.fullmatch(self.definition.model or ""))

@@ -1,7 +1,10 @@
 """What a model is asked, and what it answers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
+
+# The fault of a question that the model would not take, as when it filters the photo. The answer's `raw` says why.
+REJECTED = "a request that was rejected"
 
 
 class Question(NamedTuple):
@@ -13,11 +16,16 @@ class Question(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """`loss` is the mean over the text's tokens. `fault` is what the model itself says went wrong."""
+    """`loss` is the mean over the text's `tokens`, which are each one's end in the text and its loss in nats.
+
+    `fault` is what the model itself says went wrong. `prompt_tokens` includes the photo's, and not the text's.
+    """
 
     raw: str = ""
     loss: float | None = None
     fault: str | None = None
+    prompt_tokens: int | None = None
+    tokens: Sequence[tuple[int, float]] | None = None
 
 
 # A photo's bytes, or None, with all that is asked about it.

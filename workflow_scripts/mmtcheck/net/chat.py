@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 
 import requests
 
-from mmtcheck.corpora.web.client import NO_ANSWER, Client, FetchError, may_pass
-from mmtcheck.corpora.web.pace import LONGEST_WAIT_SECONDS, Pace
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.evaluation.faults import CUT_OFF, REFUSED
+from mmtcheck.net.client import NO_ANSWER, Client, FetchError, may_pass
+from mmtcheck.net.pace import LONGEST_WAIT_SECONDS, Pace
 
 KEY_VARIABLE = "OPENAI_API_KEY"
 MAX_ANSWER_BYTES = 10 * 2**20

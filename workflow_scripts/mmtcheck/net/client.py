@@ -14,7 +14,7 @@ from urllib3.exceptions import HTTPError, InvalidHeader, LocationValueError
 from urllib3.util import Retry
 
 from mmtcheck import __version__
-from mmtcheck.corpora.web.connections import PrivateAddressError, Watch, WatchedAdapter, set_body
+from mmtcheck.net.connections import PrivateAddressError, Watch, WatchedAdapter, set_body
 
 AGENT = "mmtcheck"
 MAX_REDIRECTS = 10

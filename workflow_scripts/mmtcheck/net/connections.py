@@ -16,7 +16,7 @@ from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util.connection import create_connection
 
-from mmtcheck.corpora.web.addresses import is_public
+from mmtcheck.net.addresses import is_public
 
 _this_thread = threading.local()
 _watches: set["Watch"] = set()

@@ -1,0 +1,1 @@
+"""HTTP for downloads, translators and chat endpoints, with one policy for retries."""
