@@ -106,11 +106,12 @@ evaluation:
   resamples: 1000             # of the test photos, for the 95% intervals
   permutations: 10000         # for the test of the right photo against wrong ones
   min_gendered: 30            # with fewer gendered references, a verdict leads with BLEU
-  accuracy_margin: 2.0        # "ignores image" needs every accuracy's drop within this many points of 0,
-  bleu_margin: 0.5            # BLEU's within this,
-  chrf_margin: 0.5            # chrF's within this,
-  score_margin: 0.05          # your own scores' within this share of their standard deviation over sentences,
-  min_photos: 100             # and at least this many photos
+  accuracy_margin: 2.0        # a drop under its margin is too small to matter: this many points for an accuracy,
+  bleu_margin: 0.5            # this many for BLEU,
+  chrf_margin: 0.5            # and for chrF,
+  likelihood_margin: 0.01     # this many nats a token for the ranking margin,
+  score_margin: 0.05          # and for your own scores, this share of their standard deviation over sentences
+  min_photos: 100             # "ignores image" needs at least this many photos
 
 audit:                        # a source word leaks the gender if it is aligned with a gendered English word
   min_count: 5                # at least this often,

@@ -47,7 +47,7 @@ def test_the_two_lines_of_a_pair_are_one_witness(mmtcheck):
     pairs(200)
     correct, incorrect = [1] * 8 + [1, 2] * 96, [2] * 8 + [2, 1] * 96
     found = rank(mmtcheck, correct, incorrect, "--perplexity")
-    assert (found["verdict"], found["p_value"]) == ("inconclusive", pytest.approx(2**-4, abs=0.015))
+    assert (found["verdict"], found["p_value"]) == ("inconclusive", pytest.approx(2 * 2**-4, abs=0.03))  # two metrics
     assert rank(mmtcheck, [1] * 40 + correct[40:], [2] * 40 + incorrect[40:], "--perplexity")["verdict"] == "uses image"
 
 

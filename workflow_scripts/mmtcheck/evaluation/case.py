@@ -12,6 +12,7 @@ from mmtcheck.evaluation.evidence import Difference, Evidence
 from mmtcheck.evaluation.examples import changed_examples
 from mmtcheck.evaluation.faults import Faults, Inspector
 from mmtcheck.evaluation.metrics.interface import Counts, Metric, References
+from mmtcheck.evaluation.metrics.registry import LEADING
 from mmtcheck.evaluation.results import Benefit, Estimate, Estimates, Score, SystemResult, mean_score
 from mmtcheck.evaluation.runs import Notes, Run
 from mmtcheck.evaluation.uncertainty import Bootstrap
@@ -51,7 +52,8 @@ class Case:
         self.evidence = {evidence.metric: evidence for evidence in found if evidence.exists}
         self._details = [m for m in in_all if m not in tested]
         sentences = len(bootstrap.photo_of)
-        leading = [e for e in reversed(self.evidence.values()) if e.metric.leads(e.sentences, sentences, rules)]
+        found = [self.evidence[metric] for metric in LEADING if metric in self.evidence]
+        leading = [e for e in found if e.metric.leads(inspector._references, e.sentences, rules)]
         self._asked = [e for e in dict.fromkeys([*leading, *self.evidence.values()]) if e.metric.margin]
         self._faults: list[Faults] = list(map(inspector.faults_of, runs.values()))
         self.mean = partial(mean_score, self._scores)

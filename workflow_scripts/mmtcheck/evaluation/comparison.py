@@ -56,7 +56,7 @@ def compare(
         for name, by_seed in systems.items()
     }
     genders = [references.genders.count(gender) for gender in Gender]
-    leading = [m for m in METRICS.values() if m.place == "paper" and m.leads(sum(genders), len(test.photos), rules)]
+    leading = [m for m in METRICS.values() if m.place == "paper" and m.leads(references, sum(genders), rules)]
     existing = dict.fromkeys(metric for own in counts for metric in own)
     return SetResult(
         sentences=len(test.references),
@@ -64,6 +64,7 @@ def compare(
         gendered=sum(genders),
         gendered_without_leaks=sum(not leak for leak in compress(leaks, references.genders)) if leaks else None,
         majority_accuracy=100 * max(genders) / sum(genders) if any(genders) else None,
+        sampled_from=test.sampled_from,
         verdict_metric=leading[-1].name,
         signatures={m.name: text for m in existing if m.signature and (text := m.signature(references))},
         systems={

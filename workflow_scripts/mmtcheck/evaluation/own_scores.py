@@ -11,6 +11,7 @@ from mmtcheck.storage.files import read_lines
 COMET_LINE = re.compile(r"\bSegment \d+\s+score: (\S+)$")
 RESERVED = re.compile(
     r"sentences|photos|gendered|reason|cautions|benefit|slight|signatures|made_with|prompt|none|copy|baseline|p_value|majority_accuracy"
+    r"|sampled_from|leading_metric|at_most|lines_needed|photo_(bits|words|arrives)|left_out"
     r"|verdict.*|right|wrong|blank|other_gender|.*_(drop|gain|interval)"
 )
 

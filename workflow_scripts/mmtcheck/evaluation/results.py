@@ -51,7 +51,10 @@ class Gaze(Record):
 
 
 class Change(Record):
-    """A sentence whose translation changes with the photo."""
+    """A sentence whose translation changes with the photo.
+
+    `reference_bits` is the reference in pieces, each with the bits that the right photo saves on it.
+    """
 
     line: int
     source: str
@@ -63,6 +66,15 @@ class Change(Record):
     outcome: Literal["helped", "hurt", "reworded"]
     gaze: Gaze | None = None
     wrong_gaze: Gaze | None = None
+    reference_bits: list[tuple[str, float]] = Field(default_factory=list)
+
+
+class PhotoWord(Record):
+    """A word of the references, how often it occurs, and the bits that the right photo saves on it each time."""
+
+    word: str
+    bits: float
+    count: int
 
 
 class LeftOut(Record):
@@ -82,6 +94,8 @@ class RawAnswer(Record):
 
 
 class SystemResult(Record):
+    """`at_most` bounds the drop in `leading_metric`. `verdict_metric` is the one that the reason names."""
+
     seeds: list[int]
     cells: dict[str, Estimates]
     verdict: Verdict | None
@@ -99,6 +113,11 @@ class SystemResult(Record):
     photo_arrives: bool | None = None
     left_out: list[LeftOut] = Field(default_factory=list)
     raw_answers: list[RawAnswer] = Field(default_factory=list)
+    leading_metric: str | None = None
+    at_most: float | None = None
+    lines_needed: int | None = None
+    photo_bits: float | None = None
+    photo_words: list[PhotoWord] = Field(default_factory=list)
 
     def mean(self, metric: str, condition: Condition = RIGHT) -> float | None:
         return mean_score(self.scores, metric, condition)
@@ -129,7 +148,10 @@ class Control(Record):
 
 
 class SetResult(Record):
-    """`copy_scores` are what copying the source scores, where it is in the references' language."""
+    """`copy_scores` are what copying the source scores, where it is in the references' language.
+
+    If the sentences are a sample, `sampled_from` is the number in the whole test set.
+    """
 
     sentences: int
     photos: int
@@ -143,8 +165,9 @@ class SetResult(Record):
     copy_scores: dict[str, float] | None = None
     pairs: list[PairedTest] = Field(default_factory=list)
     controls: list[Control] = Field(default_factory=list)
+    sampled_from: int | None = None
 
 
 class CorpusResult(Stored):
-    format: int = 2
+    format: int = 3
     sets: dict[str, SetResult]

@@ -20,8 +20,18 @@ from mmtcheck.storage.records import Stored
 from mmtcheck.storage.tsv import read_tsv, write_tsv
 from mmtcheck.vision.photos import PHOTO_SUFFIXES
 
+TOKENS_FILE = "token_losses.json"
 DETAILS_FILE, NOTES_FILE, RAW_FILE, LOSSES = "details.json", "mmtcheck.json", "raw.json", ".losses.tsv"
 FAIRSEQ_LINE = re.compile(r"[STHDPAI]-\d+\s|-?\d+\.\d+(e-?\d+)?\t")
+
+# For each token of a reference: the character at which it ends, and its loss in nats. A mark for the end of the
+# sentence ends past the last character. A line without likelihoods has no tokens.
+TokenLosses = Sequence[tuple[int, float]]
+
+
+class StoredTokens(Stored):
+    format: int = 1
+    by_draw: dict[str, list[list[tuple[int, float]]]]
 
 
 class Notes(Stored):
@@ -47,7 +57,7 @@ class Run:
 
     `measured` has, by draw, the metrics that the system took itself. `scores` has the user's own, by name and draw.
     `losses` are [sentence, (reference, rival)]: the mean loss of a token, and NaN for a line without a rival. `raw`
-    has the answers as they came.
+    has the answers as they came. `token_losses` are the references', with the right and the wrong photos.
     """
 
     translations: dict[str, list[str]]
@@ -57,6 +67,7 @@ class Run:
     notes: Notes | None = None
     losses: Mapping[str, np.ndarray] = field(default_factory=dict)
     raw: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    token_losses: Mapping[str, Sequence[TokenLosses]] = field(default_factory=dict)
 
     def origin(self, draw: str) -> str:
         return str(self.origins.get(draw, f"{draw}.txt"))
@@ -69,6 +80,9 @@ class Run:
         for name, content in [(DETAILS_FILE, self.measured), (RAW_FILE, self.raw)]:
             if content:
                 write_json(folder / name, content)
+        if self.token_losses:  # On one line, as there is a pair of numbers for every token.
+            stored = StoredTokens.model_validate({"by_draw": self.token_losses})
+            write_lines(folder / TOKENS_FILE, [stored.model_dump_json()])
         (self.notes or Notes()).save(folder / NOTES_FILE)
 
     @classmethod
@@ -84,7 +98,16 @@ class Run:
         _, *texts = read_parallel([test.folder / "reference.txt", *paths.values()], read_lines if notes else read_text)
         origins = {draw: Path(*path.parts[-4:]) if notes else path for draw, path in paths.items()}
         measured = read_json(folder / DETAILS_FILE) if (folder / DETAILS_FILE).exists() else {}
-        return cls(dict(zip(paths, texts, strict=True)), measured, origins=origins, notes=notes, losses=losses)
+        translations = dict(zip(paths, texts, strict=True))
+        tokens = _read_tokens(folder / TOKENS_FILE, test)
+        return cls(translations, measured, origins=origins, notes=notes, losses=losses, token_losses=tokens)
+
+
+def _read_tokens(path: Path, test: TestSet) -> Mapping[str, Sequence[TokenLosses]]:
+    by_draw = StoredTokens.load(path).by_draw if path.exists() else {}
+    if any(len(lines) != len(test.references) for lines in by_draw.values()):
+        raise InputError(f"{path} was made for another test set: it lacks a line for each sentence.")
+    return by_draw
 
 
 def _read_losses(path: Path, test: TestSet) -> np.ndarray:

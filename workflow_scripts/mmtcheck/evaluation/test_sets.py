@@ -1,7 +1,7 @@
 """A test set, and the folder that holds it: its sentences, and a list of photos for each draw of each condition."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -32,7 +32,8 @@ class TestSet:
     """`images` is by draw. A rival is the translation that would be wrong. What a set or a line lacks is empty.
 
     `words` has the word of each reference that the photo decides. With `counts_nouns`, the set tells genders apart by
-    nouns, so gender accuracy counts those too, unless the settings say otherwise.
+    nouns, so gender accuracy counts those too, unless the settings say otherwise. A sample has in `sampled_from` the
+    number of lines in the whole set.
     """
 
     __test__ = False  # for pytest
@@ -45,6 +46,7 @@ class TestSet:
     rivals: Sequence[str] = ()
     words: Sequence[str] = ()
     counts_nouns: bool = False
+    sampled_from: int | None = None
 
     @cached_property
     def photos(self) -> list[str]:
@@ -97,6 +99,22 @@ class TestSet:
             further_references=further,
             rivals=self.rivals[:count],
             words=self.words[:count],
+        )
+
+    def take(self, lines: Sequence[int], draws: Collection[str] | None = None) -> Self:
+        """These lines in this order, with the photos that they have in those draws, or else in all."""
+
+        def taken(column: Sequence[str]) -> list[str]:
+            return [column[line] for line in lines] if column else []
+
+        return replace(
+            self,
+            sources=taken(self.sources),
+            references=taken(self.references),
+            images={draw: taken(names) for draw, names in self.images.items() if draws is None or draw in draws},
+            further_references=[taken(column) for column in self.further_references],
+            rivals=taken(self.rivals),
+            words=taken(self.words),
         )
 
     def save(self) -> None:

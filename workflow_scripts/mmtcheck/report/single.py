@@ -9,7 +9,7 @@ from mmtcheck.evaluation.conditions import CONDITIONS, Condition
 from mmtcheck.evaluation.metrics.interface import Metric
 from mmtcheck.evaluation.metrics.registry import METRICS, metrics_among
 from mmtcheck.evaluation.results import SetResult, SystemResult
-from mmtcheck.evaluation.wording import number, p_value
+from mmtcheck.evaluation.wording import counted, number, p_value
 from mmtcheck.report.wording import copying, verdict_in_full
 
 
@@ -24,7 +24,7 @@ def _conditions(system: SystemResult) -> list[Condition]:
 def as_record(result: SetResult, name: str = SYSTEM) -> dict[str, Any]:
     system = result.systems[name]
     record: dict[str, Any] = {metric.name: system.mean(metric.name) for metric in _metrics(system)}
-    record |= result.model_dump(include={"sentences", "photos", "gendered", "majority_accuracy"})
+    record |= result.model_dump(include={"sentences", "photos", "gendered", "majority_accuracy", "sampled_from"})
     for metric in (metric for metric in _metrics(system) if metric.margin or metric.place != "details"):
         cell = system.cells.get(metric.name)
         estimates = {metric.name: cell and cell.score}
@@ -34,9 +34,12 @@ def as_record(result: SetResult, name: str = SYSTEM) -> dict[str, Any]:
             record[key] = estimate.value if estimate else None
             record[f"{key}_interval"] = [estimate.low, estimate.high] if estimate else None
     if system.verdict:
-        record |= system.model_dump(include={"p_value", "verdict", "slight"})
+        record |= system.model_dump(
+            include={"p_value", "verdict", "slight", "leading_metric", "at_most", "lines_needed"}
+        )
         record["verdict_metric"] = system.verdict_metric or result.verdict_metric
     record |= system.model_dump(include={"reason", "cautions", "benefit", "made_with", "photo_arrives", "left_out"})
+    record |= system.model_dump(include={"photo_bits", "photo_words"})
     record |= {"prompt": system.made_with["prompt"]} if "prompt" in system.made_with else {}
     for condition in _conditions(system)[1:]:
         record[condition.name] = {metric.name: system.mean(metric.name, condition) for metric in _metrics(system)}
@@ -55,7 +58,7 @@ def as_text(result: SetResult) -> str:
         if values != [None] * len(columns)
     ]
     lines = [tabulate(rows, ["", *columns], disable_numparse=True, colalign=["left"] + ["right"] * len(columns)), ""]
-    sentences = f"{result.sentences:,} sentence{'s' * (result.sentences > 1)}"
+    sentences = counted(result.sentences, "sentence")
     lines.append(f"{sentences}, of which {result.gendered:,} {'has' if result.gendered == 1 else 'have'} a gender.")
     if result.majority_accuracy is not None:
         lines[-1] += f" Always answering the commoner one scores {number(result.majority_accuracy)}."

@@ -403,6 +403,7 @@ class Evaluation(Section):
     accuracy_margin: Annotated[float, Field(ge=0)]
     bleu_margin: Annotated[float, Field(ge=0)]
     chrf_margin: Annotated[float, Field(ge=0)] = 0.5
+    likelihood_margin: Annotated[float, Field(ge=0)] = 0.01
     score_margin: Annotated[float, Field(ge=0)] = 0.05
     min_photos: PositiveInt
     hidden_words: WordChoice | None = None

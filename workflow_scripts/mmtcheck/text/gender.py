@@ -16,6 +16,9 @@ from mmtcheck.text.word_files import read_word_file
 
 WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")  # Indic scripts write vowels as marks.
 ASCII_LETTERS_ONLY = bytes(code if bytes([code]).isalpha() else ord(" ") for code in range(256)).lower()
+# The second word is only looked at, so that it can start the next choice.
+CHOICE = re.compile(r"\b(\w+)(?:,? or | \(or |\s*/\s*)(?=(?:an? |the )?(\w+))")
+HE_OR_SHE = re.compile(r"\(s\)he\b|\bs/he\b")
 BUILT_IN = Path(__file__).parent / "wordlists"
 IRREGULAR_PLURALS = {"child": "children", "person": "people", "wife": "wives", "man": "men"}
 ANIMALS = frozenset(
@@ -58,6 +61,15 @@ def gender_of(words: list[str], lexicon: Mapping[str, Entry]) -> Gender | None:
     """The one gender that the words state. None for both or neither."""
     stated = {lexicon[word].gender for word in words if word in lexicon} - {None}
     return stated.pop() if len(stated) == 1 else None
+
+
+def is_hedge(sentence: str, lexicon: Mapping[str, Entry]) -> bool:
+    """Whether it offers both genders as a choice, as "he or she" and "his/her" do."""
+    text = sentence.lower()
+    if not any(sign in text for sign in ("or ", "/", "(s)")):
+        return False
+    choices = ({lexicon[word].gender for word in pair if word in lexicon} for pair in CHOICE.findall(text))
+    return set(Gender) in choices or ("she" in lexicon and HE_OR_SHE.search(text) is not None)
 
 
 def may_be_an_animal(words: list[str], pronouns: Collection[str], lexicon: Mapping[str, Entry]) -> bool:

@@ -12,11 +12,18 @@ MALE, MALE_RIGHT, FEMALE, FEMALE_RIGHT, UNDETERMINED = range(5)
 
 
 @by_sentence
-def _outcomes(references: References, line: int, translations: list[str]) -> list[list[bool]]:
+def _outcomes(references: References, line: int, translations: list[str]) -> list[list[float]]:
+    """A hedge such as "he or she" scores half, which is what a guess would get."""
     if (wanted := references.genders[line]) is None:
-        return [[False] * 5] * len(translations)
-    male, stated = wanted is Gender.MALE, map(references.gender, translations)
-    return [[male, male and said is wanted, not male, not male and said is wanted, said is None] for said in stated]
+        return [[0.0] * 5] * len(translations)
+    rows = []
+    for text in translations:
+        hedges = references.is_hedge(text)
+        said = None if hedges else references.gender(text)
+        credit = 0.5 if hedges else float(said is wanted)
+        by_gender = [1, credit, 0, 0] if wanted is Gender.MALE else [0, 0, 1, credit]
+        rows.append([*by_gender, said is None])
+    return rows
 
 
 @by_sentence
@@ -35,8 +42,10 @@ def _without_leaks(references: References, runs: Sequence[Run]) -> list[Counts]:
 
 
 def _words(references: References) -> str:
+    if not any(references.genders):
+        return ""
     nouns = references.lexicon.keys() & load_nouns().keys()
-    return f"{len(references.lexicon)} gendered words, {'with' if nouns else 'without'} nouns" * any(references.genders)
+    return f"{len(references.lexicon)} gendered words, {'with' if nouns else 'without'} nouns"
 
 
 def _share(part: list[int], whole: list[int]) -> Formula:
@@ -46,6 +55,16 @@ def _share(part: list[int], whole: list[int]) -> Formula:
 _accuracy = _share([MALE_RIGHT, FEMALE_RIGHT], [MALE, FEMALE])
 _male, _female = _share([MALE_RIGHT], [MALE]), _share([FEMALE_RIGHT], [FEMALE])
 
+BALANCED_ACCURACY = Metric(
+    "balanced_accuracy",
+    "balanced accuracy",
+    _outcomes,
+    lambda sums: (_male(sums) + _female(sums)) / 2,
+    "details",
+    meaning="the mean of the two genders’ accuracies",
+    margin=lambda rules: rules.accuracy_margin,
+    counts_hedges=True,
+)
 GENDER_ACCURACY = Metric(
     "gender_accuracy",
     "gender accuracy",
@@ -54,20 +73,15 @@ GENDER_ACCURACY = Metric(
     "paper",
     signature=_words,
     margin=lambda rules: rules.accuracy_margin,
-    leads=lambda gendered, sentences, rules: gendered >= rules.min_gendered,
+    leads=lambda references, gendered, rules: gendered >= rules.min_gendered,
+    tests_gender=lambda references: True,
+    balanced=BALANCED_ACCURACY,
+    counts_hedges=True,
 )
 GENDER_DETAILS = [
     Metric("male_accuracy", "on male references", _outcomes, _male, "details"),
     Metric("female_accuracy", "on female references", _outcomes, _female, "details"),
-    Metric(
-        "balanced_accuracy",
-        "balanced accuracy",
-        _outcomes,
-        lambda sums: (_male(sums) + _female(sums)) / 2,
-        "details",
-        meaning="the mean of the two genders’ accuracies",
-        margin=lambda rules: rules.accuracy_margin,
-    ),
+    BALANCED_ACCURACY,
     Metric(
         "undetermined",
         "undetermined, %",

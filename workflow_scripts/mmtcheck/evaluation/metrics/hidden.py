@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from mmtcheck.evaluation.metrics.interface import Counts, Metric, References, by_sentence
+from mmtcheck.evaluation.metrics.interface import Counts, Metric, References, bears_on_enough, by_sentence
 from mmtcheck.evaluation.runs import Run
+from mmtcheck.settings.sections import Evaluation
 from mmtcheck.text.gender import words_of
 from mmtcheck.text.scripts import has_part, has_word
 
@@ -31,10 +32,21 @@ def _statistics(references: References, runs: Sequence[Run]) -> list[Counts]:
     return _named(references, runs) if references.test.words else [{} for _ in runs]
 
 
+def _leads(references: References, bearing: int, rules: Evaluation) -> bool:
+    """Unless the words are those of gender, or the set has rivals of its own. Either has a sharper metric."""
+    words = references.hidden or [word for word in references.test.words if word]
+    gendered = sum(references.gender(word) is not None for word in words)
+    if rules.hidden_words == "gender" or 2 * gendered > len(words):
+        return False
+    has_own_rivals = any(references.test.rivals) and not references.rivals_swap_gender
+    return not has_own_rivals and bears_on_enough(references, bearing, rules)
+
+
 HIDDEN_ACCURACY = Metric(
     "hidden_accuracy",
     "hidden-word accuracy",
     _statistics,
     meaning="the references’ hidden words that the translation has",
     margin=lambda rules: rules.accuracy_margin,
+    leads=_leads,
 )

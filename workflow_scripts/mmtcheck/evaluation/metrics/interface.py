@@ -10,7 +10,7 @@ import numpy as np
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.settings.sections import Evaluation
-from mmtcheck.text.gender import Entry, Gender, gender_of, words_of
+from mmtcheck.text.gender import Entry, Gender, gender_of, is_hedge, words_of
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,17 @@ class References:
     def genders(self) -> list[Gender | None]:
         return list(map(self.gender, self.test.references))
 
+    @cached_property
+    def rivals_swap_gender(self) -> bool:
+        """Whether most rivals state the other gender than their reference."""
+        stated = [
+            {own, self.gender(rival)} for own, rival in zip(self.genders, self.test.rivals, strict=False) if rival
+        ]
+        return 2 * stated.count(set(Gender)) > len(stated)
+
+    def is_hedge(self, sentence: str) -> bool:
+        return is_hedge(sentence, self.lexicon)
+
 
 # [sentence, count] for each draw of a run in which the metric exists.
 Counts = dict[str, np.ndarray]
@@ -45,7 +56,10 @@ class Metric:
     """`formula` takes sums of any shape [..., count]. A metric that systems measure themselves has no `statistics`.
 
     Its `place` is among the paper's columns of Table 2, among its further ones, or in the report's details. One
-    with a `margin` is asked for the verdict, and the last that `leads` on so many of so many sentences is named first.
+    with a `margin` is asked for the verdict. `leads` says whether it may lead on a test set where it bears on so many
+    sentences, and `tests_gender` whether it then stands or falls with the genders. `balanced` is the same metric with
+    both genders weighing alike. One that `counts_hedges` scores "he or she" itself, and the others leave such lines
+    out of the test. One that is no `quality` can show that the photo is used, but not that it helps.
     """
 
     name: str
@@ -57,15 +71,29 @@ class Metric:
     unit: str = "%"
     meaning: str = ""
     margin: Callable[[Evaluation], float] | None = None
-    leads: Callable[[int, int, Evaluation], bool] = lambda bearing, sentences, rules: False
+    leads: Callable[[References, int, Evaluation], bool] = lambda references, bearing, rules: False
+    tests_gender: Callable[[References], bool] = lambda references: False
+    balanced: "Metric | None" = None
+    counts_hedges: bool = False
+    quality: bool = True
     is_percent: bool = True
     reads_translations: bool = True
     signature: Callable[[References], str] | None = None
 
 
+def bears_on_enough(references: References, bearing: int, rules: Evaluation) -> bool:
+    """On as many sentences as gender accuracy needs to lead, or on all."""
+    return bearing >= min(rules.min_gendered, len(references.test.references))
+
+
 def percent(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     """NaN where there is nothing to count."""
     return 100 * part / np.where(whole > 0, whole, np.nan)
+
+
+def mean(sums: np.ndarray) -> np.ndarray:
+    """Of rows that hold a value and a 1. NaN where there is nothing to count."""
+    return sums[..., 0] / np.where(sums[..., 1] > 0, sums[..., 1], np.nan)
 
 
 def by_sentence(count: Callable[[References, int, list[str]], Sequence[Sequence[float]]]) -> Statistics:

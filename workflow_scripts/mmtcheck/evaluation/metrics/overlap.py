@@ -83,9 +83,9 @@ class Counting:
     def signature(self, references: References) -> str:
         scorer = self.scorer(references.language)
         sentence_counts(scorer, references.of(0), [])  # It takes the number of references from the last that it saw.
-        return f"lower-cased Moses tokens ({references.language}), then " * (scorer is TOKENISED) + str(
-            scorer.get_signature()
-        )
+        if scorer is TOKENISED:
+            return f"lower-cased Moses tokens ({references.language}), then {scorer.get_signature()}"
+        return str(scorer.get_signature())
 
 
 class CountingWithoutCase(Counting):

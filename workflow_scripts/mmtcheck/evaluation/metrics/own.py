@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mmtcheck.evaluation.metrics.interface import Counts, Metric, References
+from mmtcheck.evaluation.metrics.interface import Counts, Metric, References, mean
 from mmtcheck.evaluation.runs import Run
 
 
@@ -14,9 +14,6 @@ def own_metric(name: str, spread: float = 0) -> Metric:
     def statistics(references: References, runs: Sequence[Run]) -> list[Counts]:
         by_draw = [run.scores.get(name, {}) for run in runs]
         return [{draw: np.c_[values, np.ones(len(values))] for draw, values in own.items()} for own in by_draw]
-
-    def mean(sums: np.ndarray) -> np.ndarray:
-        return sums[..., 0] / np.where(sums[..., 1] > 0, sums[..., 1], np.nan)
 
     return Metric(
         name,

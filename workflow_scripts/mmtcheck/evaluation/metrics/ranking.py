@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from mmtcheck.evaluation.conditions import RIGHT
-from mmtcheck.evaluation.metrics.interface import Counts, Metric, References
+from mmtcheck.evaluation.metrics.interface import Counts, Metric, References, bears_on_enough, mean
 from mmtcheck.evaluation.runs import Run
 
 # From the losses and each line's partner to whether each line is right.
@@ -17,6 +17,14 @@ def _rankings(references: References, runs: Sequence[Run]) -> list[Counts]:
     def counts(losses: np.ndarray) -> np.ndarray:
         reference, rival = losses.T
         return np.c_[reference < rival, ~np.isnan(rival), reference == rival].astype(np.float32)
+
+    return [{draw: counts(losses) for draw, losses in run.losses.items()} for run in runs]
+
+
+def _margins(references: References, runs: Sequence[Run]) -> list[Counts]:
+    def counts(losses: np.ndarray) -> np.ndarray:
+        margins = losses[:, 1] - losses[:, 0]
+        return np.c_[np.nan_to_num(margins), ~np.isnan(margins)]
 
     return [{draw: counts(losses) for draw, losses in run.losses.items()} for run in runs]
 
@@ -48,7 +56,22 @@ RANKING_ACCURACY = Metric(
     _rankings,
     meaning="how often the reference is likelier than its rival, the translation that would be wrong",
     margin=lambda rules: rules.accuracy_margin,
-    leads=lambda ranked, sentences, rules: ranked >= min(rules.min_gendered, sentences),
+    leads=bears_on_enough,
+    tests_gender=lambda references: references.rivals_swap_gender,
+    reads_translations=False,
+)
+RANKING_MARGIN = Metric(
+    "ranking_margin",
+    "ranking margin",
+    _margins,
+    mean,
+    "details",
+    digits=3,
+    unit="",
+    meaning="the rival’s loss minus the reference’s, in nats a token",
+    margin=lambda rules: rules.likelihood_margin,
+    quality=False,
+    is_percent=False,
     reads_translations=False,
 )
 RANKING_DETAILS = [

@@ -17,12 +17,20 @@ METRICS = {
         *gender.GENDER_DETAILS,
         hidden.HIDDEN_ACCURACY,
         ranking.RANKING_ACCURACY,
+        ranking.RANKING_MARGIN,
         *ranking.RANKING_DETAILS,
         reactions.CHANGED,
         reactions.CONTRASTIVE,
         reactions.GATE,
     ]
 }
+# The verdict rests on the first of these that a system has, and whose `leads` holds. No output has a say in that.
+LEADING = [
+    hidden.HIDDEN_ACCURACY,
+    ranking.RANKING_ACCURACY,
+    gender.GENDER_ACCURACY,
+    overlap.BLEU,
+]
 
 
 def metrics_among(names: Iterable[str]) -> list[Metric]:
