@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from mmtcheck.corpora.test_files import read_test
+from mmtcheck.corpora.layouts.reading import read_test
 from mmtcheck.evaluation.conditions import RIGHT, WRONG
 from mmtcheck.settings.studies import define_system, load_settings
 from mmtcheck.systems.asked.system import REWRITE
@@ -41,7 +41,9 @@ def main(args: argparse.Namespace) -> None:
     import transformers
 
     torch.set_num_threads(args.threads)
-    settings, (test, language, folders) = load_settings(), read_test(args.test)
+    settings = load_settings()
+    found = read_test(args.test, settings)
+    test, language, folders = found.test, found.language, found.photos
     test = test.head(args.lines).with_draws(language or "en", settings)
     test = replace(test, images={d: names for d, names in test.images.items() if RIGHT.covers(d) or WRONG.covers(d)})
     photos = {name: decode_photo(content) for name, content in read_photos(folders, test.photos)}

@@ -11,8 +11,8 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mmtcheck.commands.options import add_settings, settings_of
-from mmtcheck.corpora.test_files import read_test
+from mmtcheck.commands.options import add_columns, add_settings, settings_of
+from mmtcheck.corpora.layouts.reading import read_test
 from mmtcheck.evaluation.comparison import of_one_system
 from mmtcheck.evaluation.given_likelihoods import read_likelihoods
 from mmtcheck.report.single import as_record, as_text
@@ -33,11 +33,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--perplexity", action="store_true", help="lower numbers are likelier")
     parser.add_argument("--json", action="store_true", help="print JSON")
+    add_columns(parser)
     add_settings(parser)
 
 
 def run(args: Namespace) -> None:
-    test, language, _ = read_test(args.test)
-    likelihoods = read_likelihoods(test, [(args.correct, args.incorrect), *args.wrong], args.perplexity)
-    result = of_one_system(test, likelihoods, language or "", settings_of(args))
+    settings = settings_of(args)
+    found = read_test(args.test, settings, columns=args.columns, needs_photos=False, needs_language=False)
+    likelihoods = read_likelihoods(found.test, [(args.correct, args.incorrect), *args.wrong], args.perplexity)
+    result = of_one_system(found.test, likelihoods, found.language, settings)
     print(json.dumps(as_record(result), indent=1) if args.json else as_text(result))

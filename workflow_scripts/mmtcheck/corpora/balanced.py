@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
+from mmtcheck.corpora.layouts.interface import PHOTO_FOLDER
+from mmtcheck.corpora.layouts.table import TABLE_FILE
 from mmtcheck.corpora.rows import Row
-from mmtcheck.corpora.test_files import PHOTO_FOLDER, TABLE_FILE
 from mmtcheck.corpora.translators.neutralise import Neutraliser
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import write_bytes

@@ -18,6 +18,7 @@ from mmtcheck.corpora.columns import (
     plain_to_see,
     wanted_names,
 )
+from mmtcheck.corpora.headers import Header, find_header
 from mmtcheck.corpora.rows import Row
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.runtime.progress import log
@@ -25,7 +26,6 @@ from mmtcheck.settings.sections import Role
 from mmtcheck.storage.files import stream_lines
 from mmtcheck.storage.tsv import unescape
 
-MAX_TITLE_LINES = 20
 COLUMN_NAME = re.compile(r"[^\d\W][\w#()-]*( [\w#()-]+){0,3}")
 # Lines that lost a separator in the copies of Flickr8k.token.txt, and of Kaggle's table for Flickr30k.
 TOKEN_LINE = re.compile(rf"([^\s,;|]+{PHOTO_ENDING}(?:#\d+)?)[ \t]+(?=[^\s,;|])", re.IGNORECASE)
@@ -40,7 +40,7 @@ def read_delimited(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
     if mostly([bool(TOKEN_LINE.match(line)) for line in sample if line.strip()]):
         lines = map(_with_tab, lines)
         sample = list(map(_with_tab, sample))
-    start, separator, columns, width = _find_header(sample, chosen) or _infer_layout(path, sample, chosen)
+    start, separator, columns, width = _layout_by_header(sample, chosen) or _infer_layout(path, sample, chosen)
     records = split_records(path, chain(sample[start:], lines), separator, start, is_quoted(path, sample[start:]))
     seen = plain_to_see(_records_of(path, sample[start:], separator))
     columns = {role: index for role, index in seen.items() if index not in columns.values()} | columns
@@ -82,17 +82,17 @@ def _advice(separator: str, too_many: bool, is_first: bool) -> str:
     return " Put quotes around a caption that holds the separator." if too_many and separator != "\t" else ""
 
 
-def _find_header(sample: list[str], chosen: Mapping[Role, str]) -> tuple[int, str, Columns, int] | None:
-    """Where the data starts, its separator, its columns and their number. Lines above are a title."""
-    for index, line in enumerate(sample[:MAX_TITLE_LINES]):
-        separator = max(SEPARATORS, key=line.count)
-        header = line.split(separator)
-        if any(IMAGE.fullmatch(cell.strip('" ')) for cell in header):
-            break
-        if columns := by_name(header, chosen):
-            rest = [line for line in sample[index + 1 :] if line.strip()]
-            if len(header) > 1 or not mostly([_holds_image(line) for line in rest]):
-                return index + 1, separator, columns, len(header)
+def _layout_by_header(sample: list[str], chosen: Mapping[Role, str]) -> tuple[int, str, Columns, int] | None:
+    """Where the data starts, its separator, its columns and their number."""
+
+    def fits(header: Header) -> bool:
+        if not by_name(header.names, chosen):
+            return False
+        # One word above rows of several cells is a title.
+        return len(header.names) > 1 or not mostly([_holds_image(row) for row in sample[header.line :] if row.strip()])
+
+    if (header := find_header(sample, fits)) and (columns := by_name(header.names, chosen)):
+        return header.line, header.separator, columns, len(header.names)
     return None
 
 

@@ -2,24 +2,29 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from mmtcheck.corpora.columns import IMAGE
 from mmtcheck.errors import InputError
-from mmtcheck.storage.files import MAX_LINE_CHARACTERS, plain_suffix, stream_lines, stream_text
+from mmtcheck.storage.files import MAX_LINE_CHARACTERS, lines_of, plain_suffix, stream_text
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 MAX_DOCUMENT_CHARACTERS = 300_000_000  # Karpathy's COCO has 144 million.
 HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
-def json_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def json_records(
+    path: Path, text_of: Callable[[Path], Iterator[str]] = stream_text
+) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each with the number of its line, or in a document its place."""
-    is_document = plain_suffix(path) == ".json" and not _has_an_object_a_line(next(stream_text(path), ""))
-    for number, record in enumerate(_in_document(path), 1) if is_document else _lines(path):
+    rest = text_of(path)
+    start = next(rest, "")
+    blocks = chain([start], rest)
+    is_document = plain_suffix(path) == ".json" and not _has_an_object_a_line(start)
+    for number, record in enumerate(_in_document(path, blocks), 1) if is_document else _lines(path, blocks):
         if not isinstance(record, dict):
             raise InputError(
                 f"{path}, {'item' if is_document else 'line'} {number}: not JSON Lines or a list of objects."
@@ -38,18 +43,20 @@ def _has_an_object_a_line(start: str) -> bool:
     return bool(re.match(r"\s*\{.*\}\s*\n\s*\{", start))
 
 
-def _lines(path: Path) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(stream_lines(path), 1):
+def _lines(path: Path, blocks: Iterable[str]) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(lines_of(blocks, path), 1):
+        if not line.strip():
+            continue
         try:
-            yield from [(number, json.loads(line))] if line.strip() else []
+            yield number, json.loads(line)
         except (ValueError, RecursionError) as error:
             raise InputError(
                 f"{path}, line {number}: not JSON Lines, which has one whole object on each line."
             ) from error
 
 
-def _in_document(path: Path) -> Iterable[Any]:
-    text = "".join(islice(stream_text(path), MAX_DOCUMENT_CHARACTERS // MAX_LINE_CHARACTERS))
+def _in_document(path: Path, blocks: Iterable[str]) -> Iterable[Any]:
+    text = "".join(islice(blocks, MAX_DOCUMENT_CHARACTERS // MAX_LINE_CHARACTERS))
     if len(text) > MAX_DOCUMENT_CHARACTERS:
         raise InputError(f"{path} has over {MAX_DOCUMENT_CHARACTERS:,} characters. Convert it to JSON Lines.")
     try:

@@ -1,4 +1,4 @@
-"""Photos by name, from folders, tar files and zip files. Archives are read in place, never unpacked."""
+"""Photos by name, from folders, tar and zip files, and tables. Archives are read in place, never unpacked."""
 
 import lzma
 import re
@@ -9,12 +9,14 @@ import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
+from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.storage.files import users_files
+from mmtcheck.vision.embedded import MAX_PHOTO_BYTES, TablePhotos, is_table
 
-MAX_PHOTO_BYTES = 100 * 2**20
 PHOTO_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".avif", ".heic", ".heif")
 }
@@ -30,10 +32,32 @@ def photo_name(name: str) -> str:
 
 def read_photos(sources: Sequence[Path], names: Collection[str]) -> Iterator[tuple[str, bytes]]:
     """Each name with its photo's bytes, in the order that is fastest to read."""
-    for source, names_of in _locate(sources, names).items():
+    tables = [_table_photos(source, _stamp(source)) for source in sources if is_table(source)]
+    table_of = {name: table for table in tables for name in names if name in table}
+    located = _locate(sources, [name for name in names if name not in table_of])
+    for name, table in table_of.items():
+        yield name, table.read(name)
+    for source, names_of in located.items():
         for member, content in _read_members(source, names_of):
             for name in names_of[member]:
                 yield name, content
+
+
+def _stamp(file: Path) -> tuple[int, ...]:
+    """By which a listing is known to be still good. A run asks for photos many times, and often for a few."""
+    status = file.stat()
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@lru_cache(maxsize=256)
+def _table_photos(table: Path, stamp: tuple[int, ...]) -> TablePhotos:
+    return TablePhotos(table)
+
+
+@lru_cache(maxsize=4)
+def _tar_entries(archive: Path, stamp: tuple[int, ...]) -> list[tarfile.TarInfo]:
+    with tarfile.open(archive) as tar:
+        return [entry for entry in tar if entry.isfile()]
 
 
 def _locate(sources: Sequence[Path], names: Collection[str]) -> dict[Path, dict[str, list[str]]]:
@@ -41,11 +65,11 @@ def _locate(sources: Sequence[Path], names: Collection[str]) -> dict[Path, dict[
     paths = {name: _path(photo_name(name).replace("\\", "/")) for name in names}
     wanted = {path.name.lower() for path in paths.values()}
     candidates = defaultdict(list)
-    for source in sources:
+    for source in filterfalse(is_table, sources):
         for member in list_members(source):
-            path = _path(member)
-            stem = path.stem.lower() if path.suffix.lower() in PHOTO_SUFFIXES else None
-            for key in wanted & {path.name.lower(), stem}:
+            file = unicodedata.normalize("NFC", member.rpartition("/")[2]).lower()
+            stem, dot, ending = file.rpartition(".")
+            for key in wanted & ({file, stem} if dot + ending in PHOTO_SUFFIXES else {file}):
                 candidates[key].append((source, member))
     located: dict[Path, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     missing = []
@@ -89,7 +113,8 @@ def zip_members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
         name = member.filename
         with suppress(UnicodeError):
             name = name if member.flag_bits & ZIP_UTF8_FLAG else name.encode("cp437").decode()
-        members |= {} if member.is_dir() else {name: member}
+        if not member.is_dir():
+            members[name] = member
     return members
 
 
@@ -100,8 +125,7 @@ def list_members(source: Path) -> list[str]:
         if source.suffix.lower() == ".zip":
             with zipfile.ZipFile(source) as archive:
                 return list(zip_members(archive))
-        with tarfile.open(source) as tar:
-            return [member.name for member in tar if member.isfile()]
+        return [entry.name for entry in _tar_entries(source, _stamp(source))]
     except ARCHIVE_ERRORS as error:
         raise _unreadable(source, error) from error
 
@@ -123,7 +147,7 @@ def _read_members(source: Path, members: Collection[str]) -> Iterator[tuple[str,
                     yield checked(member, entries[member].file_size), archive.read(entries[member])
         else:
             with tarfile.open(source) as tar:
-                for entry in tar:
+                for entry in _tar_entries(source, _stamp(source)):
                     if entry.name in members and (file := tar.extractfile(entry)):
                         yield checked(entry.name, entry.size), file.read()
     except ARCHIVE_ERRORS as error:

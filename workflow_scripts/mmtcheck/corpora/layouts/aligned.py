@@ -1,0 +1,92 @@
+"""Line-aligned files, one for each language and one that lists the photos, as Multi30k and 3AM have them."""
+
+import re
+from pathlib import Path
+
+from mmtcheck.corpora.layouts.interface import FoundTest, Layout, Request, photos_near, read_aligned
+from mmtcheck.errors import InputError, some_of
+from mmtcheck.evaluation.conditions import RIGHT
+from mmtcheck.evaluation.test_sets import TestSet
+from mmtcheck.settings.languages import CODES, language_code
+
+# As in test.de, test.de.gz and multisense.de.txt.
+SIDE = re.compile(
+    rf"(?P<stem>.+)\.(?P<language>(?!gz|xz|md|py|sh)[a-z]{{2}}|{'|'.join(CODES)})(\.txt)?(\.gz|\.xz|\.bz2)?"
+)
+IMAGE_LISTS = (
+    "images-{}.txt",
+    "../image_splits/{}.txt",
+    "{}.images.txt",
+    "{}.images",
+    "{}_images.txt",
+    "images.{}.txt",
+    "{}.txt",
+    "images.txt",
+)
+
+# A test set's files by their language.
+Sides = dict[str, Path]
+
+
+def _sets_in(folder: Path) -> dict[str, Sides]:
+    """By stem, all that have two languages or more."""
+    found: dict[str, Sides] = {}
+    for file in sorted(folder.glob("[!.]*")):
+        if match := SIDE.fullmatch(file.name):
+            found.setdefault(match["stem"], {}).setdefault(language_code(match["language"]), file)
+    return {stem: sides for stem, sides in found.items() if len(sides) > 1}
+
+
+def _meant_by(path: Path) -> list[Sides]:
+    """The path may be one of the files, or a folder with them."""
+    if path.is_dir():
+        sets = _sets_in(path) or _sets_in(path / "data")
+        tests = [sides for stem, sides in sets.items() if stem.lower().startswith("test")]
+        return tests or list(sets.values())
+    if (match := SIDE.fullmatch(path.name)) and (sides := _sets_in(path.parent).get(match["stem"])):
+        return [sides | {language_code(match["language"]): path}]
+    return []
+
+
+def _direction(request: Request, sides: Sides) -> tuple[str, str]:
+    """Into the language that was asked for. Else from English, into the language of the file that was named."""
+    named = [language for language, file in sides.items() if file == request.path]
+    files = some_of([file.name for file in sides.values()])
+    if request.language and request.language not in sides:
+        raise InputError(f"The language is set to '{request.language}', but {request.path} goes with {files} only.")
+    if request.language:
+        targets = [request.language]
+    else:
+        targets = [language for language in named if language != "en"] or list(sides.keys() - {"en"})
+    if len(targets) > 1:
+        raise InputError(f"Which of {files} has the references? Give that file, or its language with --lang.")
+    others = sides.keys() - targets
+    sources = others.intersection(named) or others & {"en"} or others
+    if len(sources) > 1:
+        raise InputError(f"Which of {files} has the sources? Give that file, and the references' language with --lang.")
+    return sources.pop(), targets[0]
+
+
+def _image_list(side: Path) -> Path:
+    name = side.name.split(".")[0]  # Multi30k's val.lc.norm.tok.de goes with val.txt.
+    stem = SIDE.sub(r"\g<stem>", side.name)
+    lists = [side.parent / pattern.format(own) for pattern in IMAGE_LISTS for own in (stem, name)]
+    if found := next((file for file in lists if file.is_file()), None):
+        return found
+    raise InputError(f"{side} has no list of photos beside it. Name each line's photo in {lists[0]}.")
+
+
+def _read(request: Request) -> FoundTest:
+    sides, *others = _meant_by(request.path)
+    if others:
+        examples = [str(next(iter(own.values()))) for own in (sides, *others)]
+        raise InputError(f"{request.path} has several test sets. Give one of {some_of(examples)}.")
+    source, target = _direction(request, sides)
+    files = [sides[source], sides[target], _image_list(sides[target])]
+    sources, references, photos = read_aligned(files)
+    test = TestSet(request.path, sources, references, {RIGHT.name: photos})
+    folder = sides[target].parent
+    return FoundTest(test, target, photos_near(photos, folder, folder / ".."), files)
+
+
+ALIGNED = Layout("one of two line-aligned files such as test.de", lambda path: bool(_meant_by(path)), _read)

@@ -1,0 +1,75 @@
+"""What a layout is: a way to tell its files from others, and a way to read them."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mmtcheck.errors import InputError
+from mmtcheck.evaluation.test_sets import TestSet
+from mmtcheck.storage.files import read_parallel
+
+PHOTO_FOLDER = "images"
+USUAL_PLACES = (PHOTO_FOLDER, "Images", "photos", "images.zip", "images.tar")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user said. `language` is a code, and `columns` are a table's names by role."""
+
+    path: Path
+    language: str | None
+    columns: Mapping[str, str]
+    needs_photos: bool
+
+
+@dataclass(frozen=True)
+class FoundTest:
+    """`language` is the references', or empty if it is unknown. `photos` is for `read_photos`. `files` were read."""
+
+    test: TestSet
+    language: str
+    photos: list[Path]
+    files: list[Path]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`label` completes "Give ..." in a message."""
+
+    label: str
+    recognises: Callable[[Path], bool]
+    read: Callable[[Request], FoundTest]
+
+
+def photos_near(names: Sequence[str], *folders: Path) -> list[Path]:
+    """Where the names lead from one of the folders, or else the usual place for photos in one."""
+    for folder in folders:
+        parents = dict.fromkeys((folder / name).parent for name in names if _is_file(folder / name))
+        if parents:
+            return [parent for parent in parents if not _is_within(parent, parents)]
+    places = [folder / place for folder in folders for place in USUAL_PLACES]
+    return [place for place in places if place.exists()][:1]
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # The name is too long to be a file's.
+        return False
+
+
+def _is_within(folder: Path, others: Collection[Path]) -> bool:
+    return any(above in others and ".." not in folder.relative_to(above).parts for above in folder.parents)
+
+
+def read_aligned(paths: Sequence[Path], may_have_gaps: Collection[Path] = ()) -> list[list[str]]:
+    """Each file's lines, without those that are blank in all."""
+    texts: list[list[str]] = [[] for _ in paths]
+    for number, lines in enumerate(zip(*read_parallel(paths), strict=True), 1):
+        if not any(map(str.strip, lines)):
+            continue
+        for path, text, line in zip(paths, texts, lines, strict=True):
+            if not line.strip() and path not in may_have_gaps:
+                raise InputError(f"{path}, line {number}: empty, but not in the other files.")
+            text.append(line.strip())
+    return texts
