@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from mmtcheck.evaluation.metrics import gender, hidden, overlap, ranking, reactions
+from mmtcheck.evaluation.metrics import gender, hidden, output_ranking, overlap, ranking, reactions
 from mmtcheck.evaluation.metrics.interface import Metric
 from mmtcheck.evaluation.metrics.own import own_metric
 
@@ -19,6 +19,7 @@ METRICS = {
         ranking.RANKING_ACCURACY,
         ranking.RANKING_MARGIN,
         *ranking.RANKING_DETAILS,
+        output_ranking.OUTPUT_RANKING_ACCURACY,
         reactions.CHANGED,
         reactions.CONTRASTIVE,
         reactions.GATE,
@@ -29,6 +30,7 @@ LEADING = [
     hidden.HIDDEN_ACCURACY,
     ranking.RANKING_ACCURACY,
     gender.GENDER_ACCURACY,
+    output_ranking.OUTPUT_RANKING_ACCURACY,
     overlap.BLEU,
 ]
 
