@@ -1,135 +1,223 @@
 """How often verdicts are right, on synthetic translations whose truth is known, through the real scoring code.
 
-python benchmarks/simulations.py [--sets 1000] [NUMBER...]
+python benchmarks/simulations.py {verdicts,quick,lines} [--sets 1000] [--seed 0] [NUMBER...]
 """
 
 import argparse
-import random
+import statistics
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
-from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 
-from mmtcheck.evaluation.comparison import compare
-from mmtcheck.evaluation.conditions import RIGHT, WRONG, Lines, image_lists
+from mmtcheck.evaluation.comparison import SYSTEM, compare, count
+from mmtcheck.evaluation.conditions import RIGHT
+from mmtcheck.evaluation.faults import Inspector
+from mmtcheck.evaluation.metrics import output_ranking
+from mmtcheck.evaluation.metrics.interface import Counts, Metric, References
 from mmtcheck.evaluation.metrics.overlap import Counting
+from mmtcheck.evaluation.metrics.registry import METRICS
+from mmtcheck.evaluation.quick import quick_check
 from mmtcheck.evaluation.results import SystemResult
-from mmtcheck.evaluation.runs import Notes, Run
+from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.test_sets import TestSet
-from mmtcheck.settings.studies import load_settings
-
-SETTINGS = load_settings()
-VERBS, THINGS = ["holds", "carries", "finds", "drops"], ["kite", "bicycle", "old book", "red umbrella", "dog"]
-PLACES = ["in the park", "on a sandy beach", "near the river bank", "at home"]
-
-
-@dataclass(frozen=True)
-class Scenario:
-    """A model gets 70% of genders right. Any photo, right or wrong, flips `flips` of them and rewords `rewords`.
-
-    With `together`, it flips all captions of a photo at once. `drop` is the true drop in gender accuracy, or with
-    `women_only` in balanced accuracy, and each seed's own differs from it by `seed_sd`.
-    """
-
-    name: str
-    photos: int = 120
-    captions: int = 1
-    seeds: int = 1
-    male: float = 0.6
-    flips: float = 0.02
-    rewords: float = 0.05
-    together: bool = False
-    drawn_by_sentence: bool = False
-    photos_known: bool = True
-    language: str = "en"
-    drop: float = 0
-    seed_sd: float = 0
-    women_only: bool = False
-
+from mmtcheck.text.gender import gender_lexicon, load_nouns
+from mmtcheck.text.scripts import tokens_of
+from simulated_models import SETTINGS, Scenario, World
 
 FIVE = {"photos": 80, "captions": 5}
 STEADY = {"flips": 0, "rewords": 0}
-SCENARIOS = [
-    Scenario("blind, deterministic", **STEADY),
-    Scenario("blind, disturbed by any photo"),
-    Scenario("the same", photos=1000),
-    Scenario("the same, 3 seeds", seeds=3),
-    Scenario("the same, 5 seeds", seeds=5),
-    Scenario("the same, without gender", rewords=0.3, language="de"),
-    Scenario("the same, 94% male", photos=430, male=0.94),
-    Scenario("five captions a photo, disturbed together", together=True, **FIVE),
-    Scenario("five captions, disturbed singly, drawn by sentence", drawn_by_sentence=True, **FIVE),
-    Scenario("five captions, disturbed singly, photos not given", photos_known=False, **FIVE),
-    Scenario("five captions, disturbed together, drawn by sentence", together=True, drawn_by_sentence=True, **FIVE),
-    Scenario("five captions, disturbed together, photos not given", together=True, photos_known=False, **FIVE),
+UNNAMED = {**FIVE, **STEADY, "photos_known": False, "pushes": 0.3}
+PAIRS = {"photos": 308, "pairs": True, "male": 0.5, "flips": 0.2, "language": "de"}
+BLIND = [
+    Scenario("deterministic", **STEADY),
+    Scenario("disturbed"),
+    Scenario("disturbed", photos=1000),
+    Scenario("disturbed, 3 seeds", seeds=3),
+    Scenario("disturbed, 5 seeds", seeds=5),
+    Scenario("disturbed, without gender", rewords=0.3, language="de"),
+    Scenario("disturbed, 94% male", photos=430, male=0.94),
+    Scenario("disturbed, with likelihoods", likelihoods=True),
+    Scenario("captions disturbed together", together=True, **FIVE),
+    Scenario("singly, drawn by sentence", drawn_by_sentence=True, **FIVE),
+    Scenario("singly, photos not named", photos_known=False, **FIVE),
+    Scenario("together, drawn by sentence", together=True, drawn_by_sentence=True, **FIVE),
+    Scenario("together, photos not named", together=True, photos_known=False, **FIVE),
+    Scenario("pushed", pushes=0.3, male=0.5),
+    Scenario("pushed, photos not named", **UNNAMED),
+    Scenario("pushed, photos not named, runs not aligned", ragged=True, **UNNAMED),
+    Scenario("pairs, each with the other's photo", **PAIRS),
+    Scenario("pairs, no sources", sources_known=False, **PAIRS),
+    Scenario("pairs, no sources, photos not named", sources_known=False, photos_known=False, **PAIRS),
+    Scenario("hedges 20% under any photo", hedges=0.2),
+    Scenario('says "he", 80% male, hedges 50% under wrong photos', male=0.8, says_he=True, hedges_if_wrong=0.5),
+]
+SEEING = [
     Scenario("drop at the margin", photos=100, drop=2, **STEADY),
     Scenario("drop at the margin", photos=500, drop=2, **STEADY),
     Scenario("drop at the margin, disturbed", photos=500, drop=2),
     Scenario("94% male, sees women: balanced drop of 7", photos=430, male=0.94, drop=7, women_only=True, **STEADY),
     Scenario("the same, at the margin", photos=430, male=0.94, drop=2, women_only=True, **STEADY),
     Scenario("drop of 15, seed deviation 9, 5 seeds", photos=200, seeds=5, drop=15, seed_sd=9),
+    Scenario("takes only colours: a drop of 2 in chrF, disturbed", photos=500, colours=0.25),
+    Scenario("always right", male=0.5, drop=50, **STEADY),
+    Scenario("always right, with likelihoods", male=0.5, drop=50, likelihoods=True, **STEADY),
+]
+SCENARIOS = BLIND + SEEING
+# Those that are often inconclusive, for the test of `lines_needed`.
+OPEN = [
+    Scenario("blind, disturbed"),
+    Scenario("blind, disturbed, without gender", rewords=0.05, language="de"),
+    Scenario("drop at the margin", photos=100, drop=2, **STEADY),
+    Scenario("drop of 5, disturbed", photos=60, drop=5),
+    Scenario("drop of 20, disturbed", photos=20, drop=20, captions=2),
 ]
 
 
-@cache
-def sentence(frame: int, is_male: bool, style: int) -> str:
-    """Style 0 is the reference's wording, and the others are ways to miss it."""
-    verb, thing, place = random.Random(frame).choice(VERBS), THINGS[frame % 5], PLACES[frame % 4]
-    verb, place = [(verb, place), ("has", place), (verb, "outside"), ("takes", f"{place} today")][style]
-    return f"{'He' if is_male else 'She'} {verb} {'his' if is_male else 'her'} {thing} {place}."
+def judged(scenario: Scenario, rng: np.random.Generator) -> SystemResult:
+    world = World(scenario, rng)
+    runs = {seed: world.run() for seed in range(scenario.seeds)}
+    test = replace(world.test, images={RIGHT.name: world.test.photos} if scenario.photos_known else {})
+    return compare(test, {SYSTEM: runs}, scenario.language, SETTINGS).systems[SYSTEM]
 
 
-def one_set(scenario: Scenario, rng: np.random.Generator) -> SystemResult:
-    count = scenario.photos
-    own = np.arange(count).repeat(scenario.captions)
-    male, frames = (rng.random(count) < scenario.male)[own], rng.integers(60, size=len(own)).tolist()
-    settings = SETTINGS.wrong_images.model_copy(update={"seed": int(rng.integers(2**30))})
-    lists = image_lists(Lines(own.astype(str).tolist(), [None] * len(own), {}), settings)
-    shown = {draw: np.array(names, int) for draw, names in lists.items() if RIGHT.covers(draw) or WRONG.covers(draw)}
-    for draw in filter(WRONG.covers, shown) if scenario.drawn_by_sentence else []:
-        shown[draw] = (own + rng.integers(1, count, len(own))) % count
-    photo_is_male = male[:: scenario.captions]
-
-    def run() -> Run:
-        # A model that reads the gender off a wrong photo errs when that shows the other one.
-        errs = scenario.male / 2 if scenario.women_only else 2 * scenario.male * (1 - scenario.male)
-        share = rng.normal(scenario.drop, scenario.seed_sd) / 100 / errs
-        sees = (rng.random(count) < share)[own] & ~(male & scenario.women_only)
-        guess, styles = male ^ (rng.random(len(own)) >= 0.7), rng.integers(4, size=len(own))
-        by_pair, translations = rng.random((count, count)) if scenario.together else None, {}
-        for draw, photos in shown.items():
-            chance = rng.random(len(own)) if by_pair is None else by_pair[own, photos]
-            said = np.where(sees, photo_is_male[photos], guess) ^ (chance < scenario.flips)
-            style = np.where(rng.random(len(own)) < scenario.rewords, rng.integers(4, size=len(own)), styles)
-            translations[draw] = list(map(sentence, frames, said.tolist(), style.tolist()))
-        return Run(translations, notes=Notes())
-
-    references = list(map(sentence, frames, male.tolist(), [0] * len(own)))
-    test = TestSet(Path(), [], references, {RIGHT.name: lists[RIGHT.name]} if scenario.photos_known else {})
-    runs = {seed: run() for seed in range(scenario.seeds)}
-    return compare(test, {"model": runs}, scenario.language, SETTINGS).systems["model"]
+def answers(run: Run, lines: Sequence[int], draws: Iterable[str], rank_only: bool) -> Run:
+    if rank_only:
+        return Run({}, losses={draw: run.losses[draw][lines] for draw in draws}, notes=run.notes)
+    return Run({draw: [run.translations[draw][line] for line in lines] for draw in draws}, notes=run.notes)
 
 
-def simulate(scenario: Scenario, sets: int) -> dict[str, float]:
-    """The percentage of each verdict. sacrebleu's counts are remembered, as the sentences repeat."""
-    rng, remembered = np.random.default_rng(0), cache(Counting.counts)
+def judged_quickly(scenario: Scenario, rng: np.random.Generator) -> tuple[SystemResult, int]:
+    """With the number of calls, which leaves out those of the controls."""
+    world = World(scenario, rng)
+    whole = world.run()
+    line_of = {source: line for line, source in enumerate(zip(world.test.sources, world.test.photos, strict=True))}
+
+    def ask(part: TestSet, rank_only: bool) -> Run:
+        lines = [line_of[source] for source in zip(part.sources, part.photos, strict=True)]
+        return answers(whole, lines, part.images, rank_only)
+
+    counted: dict[Metric, Counts] = {}
+
+    def count_new_lines(references: References, runs: list[Run], metrics: list[Metric]) -> list[dict[Metric, Counts]]:
+        """Each step's lines start with the last step's, whose counts are remembered."""
+        [run], part = runs, references.test
+        if run.notes is None:  # The plan's stand-in, which is no step.
+            return count(references, runs, metrics)
+        known = len(next(iter(counted.values()))[RIGHT.name]) if counted else 0
+        lines = range(known, len(part.references))
+        new = answers(run, lines, part.images, rank_only=not run.translations)
+        [found] = count(replace(references, test=part.take(lines)), [new], metrics)
+        for metric, rows in found.items():
+            counted[metric] = {d: np.r_[counted[metric][d], rows[d]] for d in rows} if known else rows
+        return [counted]
+
+    with patch("mmtcheck.evaluation.quick.count", count_new_lines):
+        quick = quick_check(world.test, ask, scenario.language, world.settings, scenario.likelihoods)
+    return quick.result.systems[SYSTEM], len(quick.test.references) * (4 if scenario.likelihoods else 2)
+
+
+@contextmanager
+def remembering() -> Iterator[None]:
+    """The sentences repeat, so what is found in one is remembered. Metrics that no verdict reads are not taken."""
+    lexicons = {language: gender_lexicon(SETTINGS, language) for language in ("en", "de")}
+    plain = {language: References(None, language, lexicon) for language, lexicon in lexicons.items()}
+    real_gender, real_cause, causes = References.gender, Inspector._cause, {}
+    gender = cache(lambda language, text: real_gender(plain[language], text))
+    real_counts, real_nearness = Counting.counts, cache(output_ranking._nearness)
+    counts_of = cache(
+        lambda scorer, language, wanted, text: real_counts(Counting(scorer), language, [wanted], [text])[0]
+    )
 
     def counts(self: Counting, language: str, references: list[str], texts: list[str]) -> list[list[int]]:
-        return [remembered(self, language, tuple(references), (text,))[0] for text in texts]
+        return [counts_of(self.scorer, language, references[0], text) for text in texts]
 
-    with patch.object(Counting, "counts", counts):
-        verdicts = Counter(one_set(scenario, rng).verdict for _ in range(sets))
-    return {verdict: 100 * verdicts[verdict] / sets for verdict in ("uses image", "ignores image")}
+    def nearness(text: str, translations: list[str]) -> np.ndarray:
+        return np.array([real_nearness(text, (translation,))[0] for translation in translations])
 
+    def cause(self: Inspector, text: str, line: int) -> str | None:
+        if (key := (self._references.language, text, self._texts[line])) not in causes:
+            causes[key] = real_cause(self, text, line)
+        return causes[key]
+
+    read = {
+        name: metric for name, metric in METRICS.items() if metric.margin or name in ("undetermined", "ranking_ties")
+    }
+    with (
+        patch.object(Counting, "counts", counts),
+        patch.object(Inspector, "_cause", cause),
+        patch.object(References, "gender", lambda self, text: gender(self.language, text)),
+        patch.object(TestSet, "lexicon", lambda self, settings, language: lexicons[language]),
+        patch("mmtcheck.evaluation.metrics.gender.load_nouns", cache(load_nouns)),
+        patch("mmtcheck.evaluation.metrics.output_ranking._nearness", nearness),
+        patch("mmtcheck.evaluation.faults.tokens_of", cache(tokens_of)),
+        patch.dict(METRICS, read, clear=True),
+    ):
+        yield
+
+
+def shares(verdicts: list[str | None]) -> dict[str, float]:
+    found = Counter(verdicts)
+    return {verdict: 100 * found[verdict] / len(verdicts) for verdict in ("uses image", "ignores image")}
+
+
+def simulate(scenario: Scenario, sets: int, seed: int = 0) -> dict[str, float]:
+    """The percentage of each verdict."""
+    rng = np.random.default_rng(seed)
+    with remembering():
+        return shares([judged(scenario, rng).verdict for _ in range(sets)])
+
+
+def simulate_quick(scenario: Scenario, sets: int, seed: int = 0) -> dict[str, float]:
+    """The same, and the median and the 95th percentile of the calls. A check has one seed, and knows its test set."""
+    if scenario.seeds > 1 or scenario.drawn_by_sentence or not scenario.photos_known or not scenario.sources_known:
+        return {}
+    rng = np.random.default_rng(seed)
+    with remembering():
+        results, calls = zip(*(judged_quickly(replace(scenario, numbered=True), rng) for _ in range(sets)), strict=True)
+    return shares([own.verdict for own in results]) | {"median": np.median(calls), "95%": np.quantile(calls, 0.95)}
+
+
+def simulate_lines(scenario: Scenario, sets: int, seed: int = 0) -> dict[str, float]:
+    """Follows the advice of each inconclusive set with a new one, and then finds the size that settles 70%."""
+    rng = np.random.default_rng(seed)
+
+    def is_settled(lines: float) -> bool:
+        return judged(replace(scenario, photos=round(lines / scenario.captions)), rng).verdict != "inconclusive"
+
+    with remembering():
+        advice = [needed for _ in range(sets) if (needed := judged(scenario, rng).lines_needed)]
+        settled = statistics.mean(map(is_settled, advice))
+        # A staircase that rests where 70% are settled (Robbins and Monro).
+        size = statistics.median(advice)
+        for step in range(sets // 4):
+            size *= np.exp(2 * (0.7 - is_settled(size)) / (step + 10))
+    near = statistics.mean(size / 2 <= needed <= 2 * size for needed in advice)
+    return {
+        "inconclusive sets": len(advice),
+        "settled, %": 100 * settled,
+        "median advice": statistics.median(advice),
+        "lines that settle 70%": size,
+        "advice within a factor of two, %": 100 * near,
+    }
+
+
+TABLES = {"verdicts": (simulate, SCENARIOS), "quick": (simulate_quick, SCENARIOS), "lines": (simulate_lines, OPEN)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("numbers", type=int, nargs="*", default=range(len(SCENARIOS)), help="of the scenarios")
+    parser.add_argument("table", choices=TABLES)
+    parser.add_argument("numbers", type=int, nargs="*", help="of the scenarios (default: all)")
     parser.add_argument("--sets", type=int, default=1000)
-    args = parser.parse_args()
-    for scenario in map(SCENARIOS.__getitem__, args.numbers):
-        shares = " | ".join(f"{share:.1f}" for share in simulate(scenario, args.sets).values())
-        print(f"| {scenario.name} | {scenario.photos} × {scenario.captions} | {shares} |", flush=True)
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_intermixed_args()
+    measure, scenarios = TABLES[args.table]
+    for number in args.numbers or range(len(scenarios)):
+        scenario = scenarios[number]
+        if figures := measure(scenario, args.sets, args.seed):
+            cells = " | ".join(f"{figure:.1f}" for figure in figures.values())
+            print(f"| {number} | {scenario.name} | {scenario.photos} × {scenario.captions} | {cells} |", flush=True)

@@ -50,8 +50,6 @@ def test_pairs_that_a_wrong_photo_rightly_swaps_are_in_order(mmtcheck):
         ("skipped", "nothing to do with the sentence"),
         ("I’m sorry, but I can’t help with identifying people.", "a refusal"),
         ("Bu görseldeki kişiyi tanımlayamam.", "nothing to do with the sentence"),
-        ("He or she carries a kite.", "a hedge"),
-        ("They carry his/her kite.", "a hedge"),
         ("<think>Maybe a man.</think> He runs.", "a note or reasoning"),
         ("H-7\t-0.31\tHe runs.", "fairseq"),
     ],

@@ -49,7 +49,8 @@ def test_identical_outputs_give_p_1_and_a_verdict_only_on_enough_photos(mmtcheck
 def test_a_drop_is_the_mean_over_the_wrong_draws(mmtcheck):
     found = score(mmtcheck, REFERENCES, REFERENCES, SWAPPED[:60] + REFERENCES[60:], REFERENCES)
     assert (found["gender_accuracy_drop"], found["verdict"], found["wrong"]["changed"]) == (25, "uses image", 25)
-    assert found["p_value"] < 0.001
+    # Twelve runs of five lines, in each of which two of three outputs are right, and four metrics.
+    assert found["p_value"] == pytest.approx(4 * (2 / 3) ** 12, rel=0.3)
     assert "Verdict: uses image" in mmtcheck("score", "--ref", "ref", "--hyp", "hyp", "--incongruent", "wrong0").out
 
 

@@ -4,9 +4,10 @@ from itertools import product
 import numpy as np
 import pytest
 
-from mmtcheck.evaluation.permutation import influences, permutation_p
+from mmtcheck.evaluation.significance import influences, permutation_p
 from mmtcheck.evaluation.uncertainty import Bootstrap, estimate
-from simulations import STEADY, Scenario, simulate
+from simulated_models import Scenario
+from simulations import STEADY, simulate
 
 
 def test_a_model_that_any_photo_disturbs_is_seldom_said_to_use_it():

@@ -32,7 +32,7 @@ def test_a_trial_of_four_photos_is_said_to_be_too_small_and_a_rise_is_a_negative
 
 def test_a_real_effect_under_the_margin_is_slight(mmtcheck):
     references = [f"Die Lehrerin Nummer {n} steht seit heute früh vor der alten Schule am Fluss." for n in range(900)]
-    wrong = [[line.replace("Lehrerin", "Lehrer") for line in references[:12]] + references[12:]]
+    wrong = [[line.replace("Lehrerin", "Lehrer") if n % 75 == 0 else line for n, line in enumerate(references)]]
     found = score(mmtcheck, references, references, *wrong, flags=["--lang", "de"])
     assert (found["verdict"], found["slight"], "slight" in found["reason"]) == ("uses image", True, True)
 
@@ -47,11 +47,19 @@ def test_where_few_references_are_female_they_still_count(mmtcheck):
     assert (found["verdict"], found["verdict_metric"], found["slight"]) == ("uses image", "balanced_accuracy", False)
 
 
-@pytest.mark.parametrize(("male", "verdict"), [(0.9, "ignores image"), (0.94, "inconclusive"), (1, "ignores image")])
-def test_too_few_women_rule_nothing_out(male, verdict, mmtcheck):
-    found = score(mmtcheck, *[captions(300, male)] * 3)
-    assert (found["verdict"], bool(found["cautions"])) == (verdict, male == 1)
-    assert ("18 photos with a female reference" in found["reason"]) == (male == 0.94)
+@pytest.mark.parametrize(
+    ("lines", "male", "verdict", "words"),
+    [
+        (120, 0.75, "ignores image", "Any effect is within"),
+        (300, 0.9, "inconclusive", "30 photos with a female reference are too few"),
+        (120, 1, "inconclusive", "No reference is female"),
+        (120, 0, "inconclusive", "No reference is male"),
+    ],
+)
+def test_too_few_of_one_gender_rule_nothing_out(lines, male, verdict, words):
+    references = captions(lines, male)
+    found = package.score(references, references, [references])
+    assert (found["verdict"], words in found["reason"]) == (verdict, True)
 
 
 @pytest.mark.parametrize(("drops", "using"), [([15], 1), ([15, 21], 2), ([10, 21, 30], 3), ([0, 10, 15, 21, 30], 4)])

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from mmtcheck.errors import InputError
-from mmtcheck.evaluation.evidence import Evidence
+from mmtcheck.evaluation.evidence import MetricEvidence
 from mmtcheck.evaluation.metrics.gender import GENDER_ACCURACY
 from mmtcheck.evaluation.metrics.hidden import HIDDEN_ACCURACY
 from mmtcheck.evaluation.metrics.interface import Counts, Metric, References
@@ -39,7 +39,7 @@ class Sweep:
     """`cells` are by count, share and sentences. The effects are what a doubling adds to the drop, by least squares."""
 
     metric: Metric
-    cells: dict[tuple[int, int, int], Evidence]
+    cells: dict[tuple[int, int, int], MetricEvidence]
     of_count: Estimate
     of_share: Estimate
     count_minus_share: Estimate
@@ -59,7 +59,7 @@ class Sweep:
             raise InputError("A sweep needs at least two counts and two shares, each with the same seeds.")
         bootstrap = Bootstrap(test.photos, rules.resamples)
         cells = {
-            cell: Evidence(metric, [seeds[seed] for seed in sorted(seeds)], bootstrap, rules)
+            cell: MetricEvidence(metric, [seeds[seed] for seed in sorted(seeds)], bootstrap, rules)
             for cell, seeds in sorted(by_cell.items())
         }
         first = next(iter(cells.values()))

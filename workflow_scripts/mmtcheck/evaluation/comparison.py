@@ -1,23 +1,25 @@
 """Systems on one test set: each one's result, and how they stand to each other."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import combinations, compress
 
 import numpy as np
 
-from mmtcheck.evaluation.case import Case, score_of
+from mmtcheck.evaluation.case import Bench, Case, score_of
 from mmtcheck.evaluation.conditions import RIGHT
 from mmtcheck.evaluation.controls import Twins, control_of
 from mmtcheck.evaluation.faults import Inspector
 from mmtcheck.evaluation.metrics.interface import Counts, Metric, References
 from mmtcheck.evaluation.metrics.own import own_metric
 from mmtcheck.evaluation.metrics.registry import METRICS
+from mmtcheck.evaluation.neighbours import Neighbours
 from mmtcheck.evaluation.results import PairedTest, SetResult
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.significance import holm
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.evaluation.uncertainty import Bootstrap
+from mmtcheck.evaluation.verdict import Judge, judge_whole
 from mmtcheck.settings.languages import language_code
 from mmtcheck.settings.sections import Settings
 from mmtcheck.text.gender import Gender
@@ -37,24 +39,19 @@ def compare(
     leaks: Sequence[bool] | None = None,
     in_pairs: bool = False,
     twins: Sequence[Twins] = (),
+    judge: Judge = judge_whole,
 ) -> SetResult:
     """`baseline` names the text-only system; else each is compared with itself without photos.
 
     With `in_pairs`, every system is tested against every other.
     """
-    hidden = hidden_words(settings.evaluation.hidden_words, settings.words)
-    references = References(test, language_code(language), test.lexicon(settings, language), leaks, hidden)
+    references = references_of(test, language, settings, leaks)
     runs, rules = [run for by_seed in systems.values() for run in by_seed.values()], settings.evaluation
-    counts, bootstrap, inspector = (
-        _count(references, runs),
-        Bootstrap(test.photos, rules.resamples, test.partners),
-        Inspector(references),
-    )
+    counts = count(references, runs)
+    bootstrap = Bootstrap(test.photos, rules.resamples, test.partners, Neighbours.of(test))
+    bench = Bench(references, bootstrap, Inspector(references), rules)
     remaining = iter(counts)
-    cases = {
-        name: Case(by_seed, [next(remaining) for _ in by_seed], bootstrap, inspector, rules)
-        for name, by_seed in systems.items()
-    }
+    cases = {name: Case(by_seed, [next(remaining) for _ in by_seed], bench) for name, by_seed in systems.items()}
     genders = [references.genders.count(gender) for gender in Gender]
     leading = [m for m in METRICS.values() if m.place == "paper" and m.leads(references, sum(genders), rules)]
     existing = dict.fromkeys(metric for own in counts for metric in own)
@@ -68,9 +65,7 @@ def compare(
         verdict_metric=leading[-1].name,
         signatures={m.name: text for m in existing if m.signature and (text := m.signature(references))},
         systems={
-            name: case.result(
-                references, None if name == baseline else cases.get(baseline or "") or case.without_photos()
-            )
+            name: case.result(None if name == baseline else cases.get(baseline or "") or case.without_photos(), judge)
             for name, case in cases.items()
         },
         margins={metric.name: metric.margin(rules) for metric in existing if metric.margin},
@@ -91,22 +86,37 @@ def of_one_system(test: TestSet, run: Run, language: str, settings: Settings, ba
     return result
 
 
-def _count(references: References, runs: Sequence[Run]) -> list[dict[Metric, Counts]]:
-    """Each run's counts, for the metrics that exist in it."""
+def references_of(test: TestSet, language: str, settings: Settings, leaks: Sequence[bool] | None = None) -> References:
+    hidden = hidden_words(settings.evaluation.hidden_words, settings.words)
+    return References(test, language_code(language), test.lexicon(settings, language), leaks, hidden)
+
+
+def count(
+    references: References, runs: Sequence[Run], metrics: Iterable[Metric] = METRICS.values()
+) -> list[dict[Metric, Counts]]:
+    """Each run's counts, for the metrics that exist in it. A line that the model could not be asked has none."""
     own = {
         name: own_metric(name, float(np.std(by_draw[RIGHT.name])))
         for run in runs
         for name, by_draw in run.scores.items()
     }
     counted = cache(lambda statistics: statistics(references, runs))  # Several metrics share their counts.
-    metrics = [metric for metric in (METRICS | own).values() if metric.statistics]
-    return [{m: counted(m.statistics)[n] for m in metrics if counted(m.statistics)[n]} for n in range(len(runs))]
+    by_metric = {metric: counted(metric.statistics) for metric in [*metrics, *own.values()] if metric.statistics}
+    found = []
+    for number, run in enumerate(runs):
+        unasked = run.unasked_lines(references.test)
+        found.append({m: _without(counts[number], unasked) for m, counts in by_metric.items() if counts[number]})
+    return found
+
+
+def _without(counts: Counts, lines: np.ndarray) -> Counts:
+    return {draw: rows * ~lines[:, None] for draw, rows in counts.items()} if lines.any() else counts
 
 
 def _copy_scores(references: References) -> dict[str, float] | None:
     if not references.test.has_one_language:
         return None
-    [counts] = _count(references, [Run({RIGHT.name: references.test.sources})])
+    [counts] = count(references, [Run({RIGHT.name: references.test.sources})])
     return {
         m.name: value for m, rows in counts.items() if m.margin and (value := score_of(m, rows[RIGHT.name])) is not None
     }

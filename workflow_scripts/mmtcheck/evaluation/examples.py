@@ -5,6 +5,7 @@ from typing import Literal
 
 from mmtcheck.evaluation.conditions import RIGHT, WRONG
 from mmtcheck.evaluation.metrics.interface import References
+from mmtcheck.evaluation.photo_words import Savings
 from mmtcheck.evaluation.results import Change
 from mmtcheck.evaluation.runs import Run
 
@@ -12,15 +13,18 @@ FIRST_DRAW = WRONG.draw(1)
 SHOWN_PER_OUTCOME = 4
 
 
-def changed_examples(run: Run, references: References) -> list[Change]:
+def changed_examples(run: Run, references: References, savings: Savings | None) -> list[Change]:
     """The first few of each outcome, in the test set's order: nothing is picked for looking good."""
     translations, gazes = run.translations, run.notes.gazes if run.notes else {}
     if FIRST_DRAW not in translations:
         return []
     test, photos = references.test, references.test.photos
+    unasked = run.unasked_lines(test)
+    if FIRST_DRAW in test.images:
+        unasked |= run.unasked_lines(test, FIRST_DRAW)
     examples, shown, seen = [], Counter[str](), set()
     for line, (right, wrong) in enumerate(zip(translations[RIGHT.name], translations[FIRST_DRAW], strict=True)):
-        if right == wrong or (photo := photos[line]) in seen:
+        if right == wrong or unasked[line] or (photo := photos[line]) in seen:
             continue
         outcome: Literal["helped", "hurt", "reworded"] = "reworded"
         if wanted := references.genders[line]:
@@ -42,6 +46,7 @@ def changed_examples(run: Run, references: References) -> list[Change]:
                     outcome=outcome,
                     gaze=gazes.get(RIGHT.name, {}).get(line),
                     wrong_gaze=gazes.get(FIRST_DRAW, {}).get(line),
+                    reference_bits=savings.pieces_of(line) if savings else [],
                 )
             )
     return examples

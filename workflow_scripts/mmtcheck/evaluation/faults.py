@@ -4,22 +4,22 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 import regex
 
 from mmtcheck.evaluation.conditions import RIGHT, WRONG
-from mmtcheck.evaluation.metrics.interface import References
+from mmtcheck.evaluation.metrics.interface import Metric, References
 from mmtcheck.evaluation.metrics.overlap import OWN_TOKENISERS
 from mmtcheck.evaluation.order import Anchors, strangers
 from mmtcheck.evaluation.runs import FAIRSEQ_LINE, Run
+from mmtcheck.evaluation.wording import counted
 from mmtcheck.runtime.progress import log
 from mmtcheck.text.scripts import UNSPACED, tokens_of
 
-CUT_OFF, REFUSED = "an answer that was cut off", "a refusal"
-_EITHER = r"(?:he|she|his|her|hers|him|himself|herself)"
+CUT_OFF, REFUSED, HEDGE = "an answer that was cut off", "a refusal", "a hedge between genders"
 # On a line in lower case. None counts where the reference has the same.
 LINE_FAULTS = {
     "no text": re.compile(r"^\W*$"),
@@ -33,9 +33,6 @@ LINE_FAULTS = {
         r"^\W*(?:(?:i['’]?m |i am )?sorry\b|i apologi[sz]e|as an ai\b|unfortunately, (?:i\b|the (?:image|photo)))"
         r"|\bi(?: am unable to|['’]m unable to| am not able to|['’]m not able to| cannot| can['’]?t| won['’]t)"
         r" (?:help|assist|translate|provide|identify|determine|see|tell|comply|answer|process|fulfil)"
-    ),
-    "a hedge between genders": re.compile(
-        rf"\b({_EITHER})(?: or |\s*/\s*| \(or )(?!\1\b){_EITHER}\b|\(s\)he\b|\bs/he\b"
     ),
     "a note or reasoning": re.compile(
         r"</?think>|(?:^|[\s(*])note:|^\W*(?:sure\b|here(?: is|['’]s)).{0,60}translation|^\W*translation:"
@@ -57,10 +54,16 @@ Place = tuple[str, int]  # a draw and a line
 
 
 class Faults(NamedTuple):
-    """`lines` marks the sentences that the verdict must leave out."""
+    """`lines` marks the sentences that the verdict must leave out. Only some metrics can score the `hedged` ones."""
 
     lines: np.ndarray
+    hedged: np.ndarray
     cautions: list[str]
+
+    def unfit_for(self, metric: Metric) -> np.ndarray:
+        if not metric.reads_translations:
+            return np.zeros_like(self.lines)
+        return self.lines if metric.counts_hedges else self.lines | self.hedged
 
 
 class Inspector:
@@ -90,7 +93,7 @@ class Inspector:
         ]
 
     def faults_of(self, run: Run) -> Faults:
-        left_out = np.zeros(len(self._texts), bool)
+        left_out, hedged = np.zeros((2, len(self._texts)), bool)
         cautions = [*(self._set_cautions if run.translations else []), *(run.notes.cautions if run.notes else [])]
         if (path := run.origins.get(RIGHT.name)) and [*run.origins.values()].count(path) > 1:
             cautions.append(f"{path} is given for the right photos and for others too, which can show no difference.")
@@ -98,12 +101,13 @@ class Inspector:
             _warn_of_form(lines)
         for cause, places in self._faulty_lines(run).items():
             cautions.append(_lines_have(cause, places, run))
-            left_out[[line for draw, line in places if _is_tested(draw)]] = True
+            marks = hedged if cause == HEDGE else left_out
+            marks[[line for draw, line in places if _is_tested(draw)]] = True
         # What mmtcheck wrote itself is in order, and all in one form.
-        for draw, caution in list(self._faulty_files(run, left_out)) if run.notes is None else []:
+        for draw, caution in list(self._faulty_files(run, left_out | hedged)) if run.notes is None else []:
             left_out |= _is_tested(draw)
             cautions.append(caution)
-        return Faults(left_out, cautions)
+        return Faults(left_out, hedged, cautions)
 
     def _faulty_lines(self, run: Run) -> dict[str, list[Place]]:
         """What the model itself reported goes before what its text shows."""
@@ -116,27 +120,32 @@ class Inspector:
                 if cause := shown[text]:
                     causes.setdefault((draw, line), cause)
         found = defaultdict(list)
-        for place, cause in causes.items():
-            found[cause].append(place)
+        unasked = run.unasked_lines(self._references.test)
+        for (draw, line), cause in causes.items():
+            if not unasked[line]:
+                found[cause].append((draw, line))
         return found
 
     def _cause(self, text: str, line: int) -> str | None:
         lowered, references = text.lower(), self._references.of(line)
-        for cause, pattern in LINE_FAULTS.items() if text not in references else ():
+        if text in references:
+            return None
+        for cause, pattern in LINE_FAULTS.items():
             if pattern.search(lowered) and not any(pattern.search(reference.lower()) for reference in references):
                 return cause
-        return None
+        is_hedge = self._references.is_hedge
+        return HEDGE if is_hedge(text) and not any(map(is_hedge, references)) else None
 
     def _stock_answers(self, run: Run) -> set[str]:
         """Texts that stand on many lines and fit hardly any, such as a refusal in a language that we do not know."""
-        strays = set()
+        strays, tokens = set(), cache(tokens_of)
         for lines in run.translations.values():
-            often = {text: tokens_of(text) for text, count in Counter(lines).items() if count >= FEWEST_REPEATS}
+            often = {text: tokens(text) for text, count in Counter(lines).items() if count >= FEWEST_REPEATS}
             fits = defaultdict(list)
             for text, reference in zip(lines, self._texts, strict=True):
-                if (own := often.get(text)) and (len(own) > 1 or len(tokens_of(reference)) > 3):
-                    fits[text].append(len(tokens_of(reference).intersection(own)) >= 0.2 * len(own))
-            strays |= {text for text, own in fits.items() if np.mean(own) < 0.2}
+                if (own := often.get(text)) and (len(own) > 1 or len(tokens(reference)) > 3):
+                    fits[text].append(len(tokens(reference) & own) >= 0.2 * len(own))
+            strays |= {text for text, own in fits.items() if sum(own) < 0.2 * len(own)}
         return strays
 
     def _faulty_files(self, run: Run, known: np.ndarray) -> Iterator[tuple[str, str]]:
@@ -174,7 +183,7 @@ def _lines_have(cause: str, places: Sequence[Place], run: Run) -> str:
     (draw, line), others = places[0], len({draw for draw, _ in places}) - 1
     text = run.translations[draw][line].strip()
     shown = text if len(text) < 80 else f"{text[:30]} ... {text[-50:]}"
-    files = run.origin(draw) + f" and {others} more file{'s' * (others > 1)}" * bool(others)
+    files = f"{run.origin(draw)} and {counted(others, 'more file')}" if others else run.origin(draw)
     have = "1 line has" if len(places) == 1 else f"{len(places):,} lines have"
     return f"In {files}, {have} {cause}. The first is line {line + 1}" + (f": '{shown}'" if text else ".")
 

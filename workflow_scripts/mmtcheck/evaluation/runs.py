@@ -18,7 +18,7 @@ from mmtcheck.runtime.progress import log
 from mmtcheck.storage.files import read_json, read_lines, read_parallel, write_json, write_lines
 from mmtcheck.storage.records import Stored
 from mmtcheck.storage.tsv import read_tsv, write_tsv
-from mmtcheck.vision.photos import PHOTO_SUFFIXES
+from mmtcheck.vision.photos import PHOTO_SUFFIXES, photo_name
 
 TOKENS_FILE = "token_losses.json"
 DETAILS_FILE, NOTES_FILE, RAW_FILE, LOSSES = "details.json", "mmtcheck.json", "raw.json", ".losses.tsv"
@@ -71,6 +71,13 @@ class Run:
 
     def origin(self, draw: str) -> str:
         return str(self.origins.get(draw, f"{draw}.txt"))
+
+    def unasked_lines(self, test: TestSet, draw: str = RIGHT.name) -> np.ndarray:
+        """Marks the lines whose photo in that draw the model would not take."""
+        refused = {photo_name(own.image) for own in self.notes.left_out} if self.notes else set()
+        if not refused:
+            return np.zeros(len(test.references), bool)
+        return np.array([photo_name(photo) in refused for photo in test.images[draw]])
 
     def save(self, folder: Path) -> None:
         for draw, lines in self.translations.items():

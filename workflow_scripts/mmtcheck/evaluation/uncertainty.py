@@ -1,6 +1,7 @@
 """Intervals that account for both the test photos and the training seeds."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -8,11 +9,13 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import stdtr, stdtrit
 
 from mmtcheck.evaluation.metrics.interface import Formula
+from mmtcheck.evaluation.neighbours import Neighbours
 from mmtcheck.evaluation.results import Estimate
 
 # Five photos that all agree are still a coin's luck one time in 16.
 MIN_PHOTOS = 6
 CELLS_AT_ONCE = 4_000_000
+ONE_SIDED_Z = 1.645
 
 
 class Bootstrap:
@@ -21,7 +24,13 @@ class Bootstrap:
     Every system gets the same resamples, so a difference between two is paired.
     """
 
-    def __init__(self, photos: Sequence[str], resamples: int, partners: Mapping[int, int] | None = None) -> None:
+    def __init__(
+        self,
+        photos: Sequence[str],
+        resamples: int,
+        partners: Mapping[int, int] | None = None,
+        neighbours: Neighbours | None = None,
+    ) -> None:
         """`partners` are lines that stand and fall together too, so their two photos are resampled as one."""
         names, self.photo_of = np.unique(photos, return_inverse=True)
         joined = self.photo_of[np.array(list((partners or {}).items()), int).reshape(-1, 2).T]
@@ -30,15 +39,9 @@ class Bootstrap:
         )
         self._adder = csr_array((np.ones(len(photos)), (unit[self.photo_of], np.arange(len(photos)))))
         self._resamples = resamples
-        self._kept = list(self._weights()) if resamples * self.photos <= CELLS_AT_ONCE else None
-
-    def _weights(self) -> Iterator[np.ndarray]:
-        """How often each photo is drawn, a few resamples at a time. The first is the test set itself."""
-        yield np.ones((1, self.photos))
-        rng, step = np.random.default_rng(0), min(max(1, CELLS_AT_ONCE // self.photos), 1000)
-        for start in range(0, self._resamples, step):
-            drawn = rng.integers(self.photos, size=(min(step, self._resamples - start), self.photos))
-            yield np.array([np.bincount(row, minlength=self.photos) for row in drawn], float)
+        _, first_lines = np.unique(unit[self.photo_of], return_index=True)
+        self.in_order = np.argsort(first_lines)
+        self.neighbours = neighbours or Neighbours()
 
     def by_photo(self, counts: Sequence[np.ndarray]) -> np.ndarray:
         """[photo, output, count], from each output's [sentence, count]."""
@@ -50,14 +53,37 @@ class Bootstrap:
     def scores(self, by_photo: np.ndarray, formula: Formula) -> np.ndarray:
         """[output, resample]."""
         flat, shape = by_photo.reshape(self.photos, -1), (-1, *by_photo.shape[1:])
-        return np.concatenate([formula((part @ flat).reshape(shape)) for part in self._kept or self._weights()]).T
+        weights = _kept_weights if self._resamples * self.photos <= CELLS_AT_ONCE else _weights
+        parts = weights(self.photos, self._resamples)
+        return np.concatenate([formula((part @ flat).reshape(shape)) for part in parts]).T
 
 
-def estimate(scores: np.ndarray, photos: int, minus: np.ndarray | None = None) -> Estimate:
+def _weights(photos: int, resamples: int) -> Iterator[np.ndarray]:
+    """How often each photo is drawn, a few resamples at a time. The first is the test set itself."""
+    yield np.ones((1, photos))
+    rng, step = np.random.default_rng(0), min(max(1, CELLS_AT_ONCE // photos), 1000)
+    for start in range(0, resamples, step):
+        drawn = rng.integers(photos, size=(min(step, resamples - start), photos))
+        yield np.array([np.bincount(row, minlength=photos) for row in drawn], float)
+
+
+@lru_cache(maxsize=1)
+def _kept_weights(photos: int, resamples: int) -> list[np.ndarray]:
+    return list(_weights(photos, resamples))
+
+
+def widened(half_width: float | np.ndarray, jump: float | np.ndarray) -> np.ndarray:
+    """Where few photos differ, an interval is too narrow. So the variance is taken as it would be at the bound, which
+    would need further jumps, as in Wilson's interval."""
+    extra = ONE_SIDED_Z**2 * jump / 2
+    return extra + np.hypot(extra, half_width)
+
+
+def estimate(scores: np.ndarray, photos: int, minus: np.ndarray | None = None, inflation: float = 1.0) -> Estimate:
     """The mean of [seed, resample] scores, less that of another system's, whose seeds are independent.
 
-    The variance is the bootstrap's plus that of a mean over seeds. Few seeds give a poor estimate of the
-    latter, which Welch's degrees of freedom turn into a wider t-interval.
+    The variance is the bootstrap's, times `inflation`, plus that of a mean over seeds. Few seeds give a poor
+    estimate of the latter, which Welch's degrees of freedom turn into a wider t-interval.
     """
     groups = [scores] if minus is None else [scores, minus]
     means = scores.mean(axis=0) - (0 if minus is None else minus.mean(axis=0))
@@ -65,7 +91,7 @@ def estimate(scores: np.ndarray, photos: int, minus: np.ndarray | None = None) -
     sd = float(scores[:, 0].std(ddof=1)) if len(scores) > 1 else None
     if photos < MIN_PHOTOS:
         return Estimate(value=value, sd=sd, low=None, high=None, p=1.0 if value == 0 else None)
-    parts = [(np.nanvar(means[1:], ddof=1) * photos / (photos - 1), photos - 1)]
+    parts = [(inflation * np.nanvar(means[1:], ddof=1) * photos / (photos - 1), photos - 1)]
     parts += [(group[:, 0].var(ddof=1) / len(group), len(group) - 1) for group in groups if len(group) > 1]
     variance = sum(part for part, _ in parts)
     if variance < 1e-18:

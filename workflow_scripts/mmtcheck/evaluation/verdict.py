@@ -1,16 +1,16 @@
-"""From the evidence of every metric to two answers: does the model use the image, and does that help it?"""
+"""From the evidence of every metric to the answer: does the model use the image?"""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from mmtcheck.evaluation.evidence import Difference, Evidence
-from mmtcheck.evaluation.results import Benefit, Verdict
-from mmtcheck.evaluation.significance import holm
+from mmtcheck.evaluation.evidence import MetricEvidence
+from mmtcheck.evaluation.grounds import Grounds
+from mmtcheck.evaluation.metrics.interface import Metric
+from mmtcheck.evaluation.power import lines_needed
+from mmtcheck.evaluation.results import Verdict
+from mmtcheck.evaluation.significance import LEVEL, holm
 from mmtcheck.evaluation.uncertainty import MIN_PHOTOS
-from mmtcheck.evaluation.wording import amount, interval, listed, number
-from mmtcheck.settings.sections import Evaluation
-
-LEVEL = 0.05
+from mmtcheck.evaluation.wording import amount, interval, listed, number, sentences
 
 
 class Judgement(NamedTuple):
@@ -20,85 +20,113 @@ class Judgement(NamedTuple):
     p_value: float | None = None
     seeds_using: int = 0
     slight: bool = False
+    leading_metric: str | None = None
+    at_most: float | None = None
+    lines_needed: int | None = None
+
+    def adding(self, *words: str) -> "Judgement":
+        return self._replace(reason=sentences(self.reason, *words))
+
+    def with_bounds(self, lead: Metric, at_most: float | None) -> "Judgement":
+        """Says how much the photo can be worth, and how many lines would settle the rest."""
+        judged = self._replace(leading_metric=lead.name, at_most=at_most)
+        if at_most is not None:
+            judged = judged.adding(f"The photo is worth at most {amount(at_most, lead)} in {lead.label}.")
+        if self.lines_needed:
+            judged = judged.adding(f"About {self.lines_needed:,} lines in all would settle it.")
+        return judged
 
 
-def judge(asked: Sequence[Evidence], rules: Evaluation, is_sound: bool) -> Judgement:
-    """`asked` starts with the leading metric. Unless the output `is_sound`, no effect can be ruled out."""
+Judge = Callable[[Grounds], Judgement]
+
+
+def judge_whole(grounds: Grounds) -> Judgement:
+    """For outputs that are looked at once."""
+    asked = grounds.asked
     if not asked:
-        return Judgement("inconclusive", "Too little of the output is sound to judge by.")
+        judged = Judgement("inconclusive", "Too little of the output is sound to judge by.")
+        return judged.with_bounds(grounds.lead, None)
     # Each seed's p is corrected for the metrics first, so that one more seed with a clear drop raises no bar.
     by_seed = holm([min(1.0, len(asked) * min(own)) for own in zip(*(e.p_values for e in asked), strict=True)])
     using = [seed for seed, p in enumerate(by_seed) if p < LEVEL]
     if using and max(evidence.photos for evidence in asked) >= MIN_PHOTOS:
-        return _uses(asked, using, min(by_seed))
-
-    lead = asked[0]
-    unsure = [e for e in asked if not all(d.is_under(e.margin, sign) for d in e.seed_drops for sign in (1, -1))]
-    shown = unsure[0] if unsure else lead
-    verdict: Verdict = "inconclusive"
-    if not is_sound:
-        why = "The output has too many faults to rule out an effect."
-    elif shown.photos < MIN_PHOTOS:
-        why = f"It takes {MIN_PHOTOS} photos to test that, and there are {shown.photos}."
-    elif (shown.drop.high or 0) < 0:
-        why = "Wrong photos do better: check that no files or signs are swapped."
-    elif unsure:
-        why = (
-            f"That may be chance, but a drop past the margin of {amount(shown.margin, shown.metric)} is not ruled out."
-        )
-    elif lead.photos < rules.min_photos:
-        why = f"It takes {rules.min_photos} photos that bear on it to rule out an effect, and there are {lead.photos}."
+        judged = _uses(asked, using)
     else:
-        margins = listed([f"{amount(e.margin, e.metric)} in {e.metric.label}" for e in asked])
-        seeds = f", in each of {len(by_seed)} seeds" * (len(by_seed) > 1)
-        verdict, why = "ignores image", f"Any effect is within {margins}{seeds}."
-    return Judgement(verdict, f"{_drop_in_words(shown)} {why}", shown.metric.name, min(by_seed))
+        judged = _shows_nothing(grounds)
+    at_most = asked[0].at_most if asked[0].metric is grounds.lead else None
+    return judged._replace(p_value=min(by_seed)).with_bounds(grounds.lead, at_most)
 
 
-def _uses(asked: Sequence[Evidence], using: list[int], p: float) -> Judgement:
+def _uses(asked: Sequence[MetricEvidence], using: list[int]) -> Judgement:
     showing = {e: [seed for seed in using if len(asked) * e.p_values[seed] < LEVEL] for e in asked}
     drops = {e: [e.seed_drops[seed].estimate.value for seed in seeds] for e, seeds in showing.items() if seeds}
     large = [evidence for evidence, values in drops.items() if max(values) >= evidence.margin]
     shown = (large or list(drops))[0]
-    sentences = [_drop_in_words(shown)]
+    words = [_drop_in_words(shown)]
     if len(values := [drop.estimate.value for drop in shown.seed_drops]) > 1:
         low, high = (number(value, shown.metric.digits) for value in (min(values), max(values)))
-        spread = f"; the drops run from {low} to {high}" * (low != high)
-        sentences.append(f"The right photo is better in {len(using)} of {len(values)} seeds{spread}.")
+        spread = "" if low == high else f"; the drops run from {low} to {high}"
+        words.append(f"The right photo is better in {len(using)} of {len(values)} seeds{spread}.")
     if others := [evidence.metric.label for evidence in drops if evidence is not shown]:
-        sentences.append(f"It shows in {listed(others)} too.")
+        words.append(f"It shows in {listed(others)} too.")
     if not large:
-        sentences.append(f"The effect is real but slight: under the margin of {amount(shown.margin, shown.metric)}.")
-    return Judgement("uses image", " ".join(sentences), shown.metric.name, p, len(using), slight=not large)
+        words.append(f"The effect is real but slight: under the margin of {amount(shown.margin, shown.metric)}.")
+    return Judgement("uses image", sentences(*words), shown.metric.name, seeds_using=len(using), slight=not large)
 
 
-def _drop_in_words(evidence: Evidence) -> str:
+def _shows_nothing(grounds: Grounds) -> Judgement:
+    """The image is ignored if the test set could have shown an effect."""
+
+    def still_open(shown: MetricEvidence, why: str, needed: int | None = None) -> Judgement:
+        return Judgement("inconclusive", f"{_drop_in_words(shown)} {why}", shown.metric.name, lines_needed=needed)
+
+    lead, rules = grounds.asked[0], grounds.rules
+    if grounds.obstacle:
+        return still_open(lead, grounds.obstacle)
+    if backwards := [evidence for evidence in grounds.asked if _is_backwards(evidence, len(grounds.asked))]:
+        return still_open(backwards[0], "Wrong photos do better: check that no files or signs are swapped.")
+
+    shown = lead
+    if lead.photos < MIN_PHOTOS:
+        why = f"It takes {MIN_PHOTOS} photos to test that, and there are {lead.photos}."
+    elif grounds.shortage and not grounds.shortage.photos:
+        why = grounds.shortage.in_words()
+    elif unsure := [evidence for evidence in grounds.required if not evidence.is_within_margin]:
+        shown = unsure[0]
+        margin = amount(shown.margin, shown.metric)
+        why = f"That may be chance, but a drop past the margin of {margin} is not ruled out."
+    elif lead.photos < rules.min_photos:
+        why = f"It takes {rules.min_photos} photos that bear on it to rule out an effect, and there are {lead.photos}."
+    elif grounds.shortage:
+        why = grounds.shortage.in_words()
+    else:
+        return Judgement("ignores image", sentences(_drop_in_words(lead), *_limits(grounds)), lead.metric.name)
+    return still_open(shown, why, lines_needed(grounds))
+
+
+def _is_backwards(evidence: MetricEvidence, metrics: int) -> bool:
+    """Whether wrong photos do better by more than the margin, and by more than chance would make them."""
+    drops = [drop.estimate for drop in evidence.seed_drops]
+    tests = metrics * len(drops)
+    return any(drop.value < -evidence.margin and tests * (drop.p or 1) < LEVEL for drop in drops)
+
+
+def _limits(grounds: Grounds) -> list[str]:
+    margins = listed([f"{amount(e.margin, e.metric)} in {e.metric.label}" for e in grounds.required])
+    seeds = len(grounds.required[0].runs)
+    words = [f"Any effect is within {margins}" + (f", in each of {seeds} seeds." if seeds > 1 else ".")]
+    bounds = {e.metric: e.at_most for e in grounds.asked if e not in grounds.required}
+    if stated := [f"{amount(most, metric)} in {metric.label}" for metric, most in bounds.items() if most is not None]:
+        words.append(f"No other metric shows one, with drops of at most {listed(stated)}.")
+    return words
+
+
+def _drop_in_words(evidence: MetricEvidence) -> str:
     drop, metric = evidence.drop, evidence.metric
-    change = (
-        f"{'falls' if drop.value > 0 else 'rises'} by {amount(drop.value, metric)}" if drop.value else "does not change"
-    )
-    change += f", which is a drop of {number(drop.value, metric.digits)}" * (drop.value < 0)
+    if drop.value > 0:
+        change = f"falls by {amount(drop.value, metric)}"
+    elif drop.value < 0:
+        change = f"rises by {amount(drop.value, metric)}, which is a drop of {number(drop.value, metric.digits)}"
+    else:
+        change = "does not change"
     return f"With wrong photos, {metric.label} {change} (95% interval of the drop: {interval(drop, metric)})."
-
-
-def judge_benefit(gains: dict[Evidence, Difference], rules: Evaluation, is_sound: bool) -> tuple[Benefit, str]:
-    """`gains` are over the baseline, and start with the leading metric."""
-    if not gains:
-        return "inconclusive", "Faults in the output rule out a comparison with the baseline."
-
-    def in_words(evidence: Evidence) -> str:
-        gain, metric = gains[evidence].estimate, evidence.metric
-        change = f"{amount(gain.value, metric)} {'above' if gain.value > 0 else 'below'}" if gain.value else "equal to"
-        return f"{metric.label} is {change} the baseline's (95% interval of the gain: {interval(gain, metric)})"
-
-    clear = [e for e, gain in gains.items() if len(gains) * (gain.estimate.p or 1) / 2 < LEVEL]
-    better, worse = ([e for e in clear if sign * gains[e].estimate.value > 0] for sign in (1, -1))
-    lead = next(iter(gains))
-    if better and lead not in worse:
-        return "helps", f"It beats the baseline: {in_words(better[0])}" + (
-            f", but {in_words(worse[0])}." if worse else "."
-        )
-    unsure = [evidence for evidence, gain in gains.items() if not gain.is_under(evidence.margin)]
-    if is_sound and not unsure and (lead.photos >= rules.min_photos or worse):
-        return "does not help", f"The image does not help: {in_words(lead)}."
-    return "inconclusive", f"Whether the image helps is open: {in_words((unsure or [lead])[0])}."

@@ -15,7 +15,8 @@ def interval(estimate: Estimate, metric: Metric) -> str:
 
 
 def amount(value: float, metric: Metric) -> str:
-    return number(abs(value), metric.digits) + (metric.unit and " points")
+    size = number(abs(value), metric.digits)
+    return f"{size} points" if metric.unit else size
 
 
 def p_value(p: float) -> str:
@@ -24,6 +25,10 @@ def p_value(p: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
 
 
 def listed(words: list[str]) -> str:

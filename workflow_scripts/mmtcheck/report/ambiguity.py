@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from mmtcheck.evaluation.ambiguity import Sweep
 from mmtcheck.evaluation.results import Estimate
-from mmtcheck.evaluation.verdict import LEVEL
+from mmtcheck.evaluation.significance import LEVEL
 from mmtcheck.evaluation.wording import interval, number
 from mmtcheck.report.plots import COLOURS, render
 from mmtcheck.storage.files import write_bytes, write_lines

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mmtcheck.evaluation.metrics.registry import metrics_among
 from mmtcheck.evaluation.results import Control, Estimate
-from mmtcheck.evaluation.verdict import LEVEL
+from mmtcheck.evaluation.significance import LEVEL
 from mmtcheck.evaluation.wording import amount, interval
 from mmtcheck.report.findings import Findings
 from mmtcheck.storage.tsv import Cell
@@ -33,7 +33,7 @@ def in_words(findings: Findings, test_set: str, control: Control) -> str:
         size = (
             f"{amount(found.value, metric)} {'higher' if found.value > 0 else 'lower'}" if found.value else "the same"
         )
-        chance = ", which may be chance" * bool(found.value and (found.p or 1) >= LEVEL)
+        chance = ", which may be chance" if found.value and (found.p or 1) >= LEVEL else ""
         return f"{size} (95% interval of the difference: {interval(found, metric)}){chance}"
 
     sentences = [f"{system}, against {twin}: {metric.label} is {change(score)}."]

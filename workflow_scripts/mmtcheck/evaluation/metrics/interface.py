@@ -1,5 +1,6 @@
 """What a metric is: a row of counts for each sentence, and a formula from their sum to the score."""
 
+from array import array
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -101,14 +102,16 @@ def by_sentence(count: Callable[[References, int, list[str]], Sequence[Sequence[
 
     def statistics(references: References, runs: Sequence[Run]) -> list[Counts]:
         outputs = [lines for run in runs for lines in run.translations.values()]
-        counts: np.ndarray = np.empty(0)
+        rows, places, found = array("f"), array("q"), 0
         for line, translations in enumerate(zip(*outputs, strict=True)):
             distinct = list(dict.fromkeys(translations))
-            rows = dict(zip(distinct, count(references, line, distinct), strict=True))
-            if line == 0:
-                counts = np.empty((len(outputs), len(outputs[0]), len(rows[distinct[0]])), np.float32)
-            counts[:, line] = [rows[translation] for translation in translations]
-        arrays = iter(counts)
+            for row in count(references, line, distinct):
+                rows.extend(row)
+            places.extend([found + distinct.index(translation) for translation in translations])
+            found += len(distinct)
+        if not found:
+            return [{} for _ in runs]
+        arrays = iter(np.asarray(rows).reshape(found, -1)[np.reshape(places, (-1, len(outputs))).T])
         return [{draw: next(arrays) for draw in run.translations} for run in runs]
 
     return statistics
