@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from mmtcheck.corpora.layouts.interface import PHOTO_FOLDER
@@ -17,19 +17,22 @@ from mmtcheck.text.rivals import rival_of
 from mmtcheck.vision.photos import read_photos
 
 
-def balanced(rows: Iterable[Row], lexicon: Mapping[str, Entry], most: int | None, seed: int) -> list[Row]:
+def balanced(
+    rows: Iterable[Row], lexicon: Mapping[str, Entry], most: int | None, seed: int, unusable: Container[Row] = ()
+) -> list[Row]:
     """One caption for each photo, a man's and a woman's in turn, so that any even number of first rows is balanced.
 
-    A photo is left out if any of its captions has a word of the other gender.
+    A photo is left out if any of its captions has a word of the other gender, even one that is `unusable`.
     """
-    captions, stated = defaultdict[str, list[Row]](list), defaultdict[str, set[Gender | None]](set)
+    captions = defaultdict[str, list[Row]](list)
+    stated = defaultdict[str, set[Gender | None]](set)
     pronouns = load_pronouns()
     for row in rows:
         if not row.image:
             raise InputError(f"The caption '{row.caption}' names no photo. Head the photos' column 'image'.")
         words = words_of(row.caption)
         stated[row.image] |= {lexicon[word].gender for word in words if word in lexicon} - {None}
-        if not may_be_an_animal(words, pronouns, lexicon) and rival_of(row.caption, lexicon):
+        if row not in unusable and not may_be_an_animal(words, pronouns, lexicon) and rival_of(row.caption, lexicon):
             captions[row.image].append(row)
 
     def lot(row: Row) -> bytes:
@@ -44,7 +47,10 @@ def balanced(rows: Iterable[Row], lexicon: Mapping[str, Entry], most: int | None
         raise InputError(
             f"A balanced set needs both genders, but {len(men):,} photos show men and {len(women):,} women."
         )
-    return [row for pair in list(zip(men, women, strict=False))[: most and most // 2] for row in pair]
+    pairs = list(zip(men, women, strict=False))
+    if most:
+        pairs = pairs[: most // 2]
+    return [row for pair in pairs for row in pair]
 
 
 def write_test(folder: Path, rows: Sequence[Row], photos: Sequence[Path], lexicon: Mapping[str, Entry]) -> None:
