@@ -13,7 +13,7 @@ from tabulate import tabulate
 from mmtcheck.corpora.layouts.reading import read_test
 from mmtcheck.evaluation.comparison import of_one_system
 from mmtcheck.evaluation.conditions import RIGHT, WRONG
-from mmtcheck.evaluation.runs import Run
+from mmtcheck.evaluation.runs import Notes, Run
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.report.single import as_record
 from mmtcheck.settings.studies import load_settings
@@ -65,7 +65,8 @@ def main(paths: list[str]) -> None:
         for name, (sees, is_disturbed) in MODELS.items():
             results = []
             for seed in range(SEEDS):
-                run = Run(translations(test, sees, random.Random(seed), is_disturbed))
+                # With notes, as `check` makes a run.
+                run = Run(translations(test, sees, random.Random(seed), is_disturbed), notes=Notes())
                 results.append(as_record(of_one_system(test, run, found.language, settings)))
             scores = [result["output_ranking_accuracy"] for result in results]
             verdicts = Counter(result["verdict"] for result in results)
