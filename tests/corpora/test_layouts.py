@@ -166,6 +166,12 @@ def test_line_aligned_files_go_in_the_direction_that_is_asked_for():
         read("task1/raw/val")
 
 
+@pytest.mark.parametrize("row", ['"{}","{}","{}","{}","{}"', "{};{};{};{};{};", "{}\t{}\t{}\t{}\t{}\ta note"])
+def test_mlt_s_lines_as_a_spreadsheet_saves_them(row):
+    found = read(write("ENFR.csv", "My copy", "", row.format("seal", "phoque", "a seal", "un phoque", "1.jpg")))
+    assert (found.test.references, found.test.words, found.language) == (["un phoque"], ["phoque"], "fr")
+
+
 def test_a_test_folder_keeps_its_words_and_that_nouns_count():
     rows = ["source,reference,rival,word", "The person runs.,The man runs.,The woman runs.,man"]
     test = read(write("set/test.csv", *rows)).test

@@ -23,7 +23,7 @@ def json_records(
     rest = text_of(path)
     start = next(rest, "")
     blocks = chain([start], rest)
-    is_document = plain_suffix(path) == ".json" and not _has_an_object_a_line(start)
+    is_document = start.lstrip().startswith("[") or (plain_suffix(path) == ".json" and not _has_an_object_a_line(start))
     for number, record in enumerate(_in_document(path, blocks), 1) if is_document else _lines(path, blocks):
         if not isinstance(record, dict):
             raise InputError(

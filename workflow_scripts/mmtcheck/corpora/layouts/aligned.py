@@ -76,6 +76,10 @@ def _image_list(side: Path) -> Path:
     raise InputError(f"{side} has no list of photos beside it. Name each line's photo in {lists[0]}.")
 
 
+def _as_in_a_table(lines: list[str]) -> list[str]:
+    return [" ".join(line.split()) for line in lines]
+
+
 def _read(request: Request) -> FoundTest:
     sides, *others = _meant_by(request.path)
     if others:
@@ -84,7 +88,7 @@ def _read(request: Request) -> FoundTest:
     source, target = _direction(request, sides)
     files = [sides[source], sides[target], _image_list(sides[target])]
     sources, references, photos = read_aligned(files)
-    test = TestSet(request.path, sources, references, {RIGHT.name: photos})
+    test = TestSet(request.path, _as_in_a_table(sources), _as_in_a_table(references), {RIGHT.name: photos})
     folder = sides[target].parent
     return FoundTest(test, target, photos_near(photos, folder, folder / ".."), files)
 

@@ -3,28 +3,51 @@
 import html
 import re
 from pathlib import Path
+from typing import NamedTuple
 
+from mmtcheck.corpora.cells import SEPARATORS, is_quoted, split_records
 from mmtcheck.corpora.columns import IMAGE
+from mmtcheck.corpora.headers import MAX_TITLE_LINES
+from mmtcheck.corpora.json_records import JSON_SUFFIXES
 from mmtcheck.corpora.layouts.interface import FoundTest, Layout, Request, photos_near
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.conditions import RIGHT
 from mmtcheck.evaluation.test_sets import TestSet
-from mmtcheck.storage.files import plain_suffix, read_lines
-from mmtcheck.vision.embedded import text_with_names
+from mmtcheck.storage.files import plain_suffix, read_lines, stream_text
+from mmtcheck.text.scripts import has_part
 
 FIELDS = ("word", "its translation", "source", "reference", "image")
 LANGUAGE_PAIR = re.compile(r"(?<![a-z])en-?(de|fr|cs)(?![a-z])")
 MOSES_ESCAPE = re.compile(r"&(apos|quot|amp|lt|gt|#91|#93|#124);")
 
 
-def _is_mlt(path: Path) -> bool:
-    """The first line with bars is a row, and so there is no header."""
-    if not path.is_file() or plain_suffix(path) in (".parquet", ".json", ".jsonl", ".ndjson"):
+class Start(NamedTuple):
+    title_lines: int
+    separator: str
+
+
+def _start(path: Path) -> Start | None:
+    """There is no header: the first line that is wide enough is a row. A spreadsheet may have changed the bars."""
+    if not path.is_file() or plain_suffix(path) in (".parquet", *JSON_SUFFIXES):
+        return None
+    lines = re.split("\r\n|\r|\n", next(stream_text(path), ""))
+    for skipped, line in enumerate(lines[:MAX_TITLE_LINES]):
+        is_wide = False
+        for separator in SEPARATORS:
+            [(_, cells)] = split_records(path, [line], separator, 0, is_quoted(path, [line]), strict=False)
+            if _is_a_row(cells):
+                return Start(skipped, separator)
+            is_wide |= sum(map(bool, cells)) >= len(FIELDS)
+        if is_wide:
+            break
+    return None
+
+
+def _is_a_row(cells: list[str]) -> bool:
+    if len(cells) < len(FIELDS) or not all(cells[: len(FIELDS)]):
         return False
-    for line in next(text_with_names(path)).splitlines():
-        if len(cells := line.split("|")) > 2 or "\t" in line.strip():
-            return len(cells) == len(FIELDS) and bool(IMAGE.fullmatch(cells[-1].strip())) and "\t" not in line.strip()
-    return False
+    word, translation, source, reference, image = cells[: len(FIELDS)]
+    return bool(IMAGE.fullmatch(image)) and (has_part(source, word) or has_part(reference, translation))
 
 
 def _text(cell: str) -> str:
@@ -33,19 +56,21 @@ def _text(cell: str) -> str:
 
 def _read(request: Request) -> FoundTest:
     path = request.path
+    start = _start(path)
+    assert start
+    lines = read_lines(path)[start.title_lines :]
     rows = []
-    for number, line in enumerate(read_lines(path), 1):
-        cells = list(map(_text, line.split("|")))
-        is_title = not rows and len(cells) <= 2
-        if is_title or not any(cells):
+    for number, cells in split_records(path, lines, start.separator, start.title_lines, is_quoted(path, lines)):
+        if not any(cells):
             continue
-        if len(cells) != len(FIELDS) or not all(cells):
-            raise InputError(f"{path}, line {number}: '{line[:100]}' is not '{' | '.join(FIELDS)}'.")
-        rows.append(cells)
+        fields = list(map(_text, cells[: len(FIELDS)]))
+        if len(fields) < len(FIELDS) or not all(fields) or not IMAGE.fullmatch(fields[-1]):
+            raise InputError(f"{path}, line {number}: '{' | '.join(cells)[:100]}' is not '{' | '.join(FIELDS)}'.")
+        rows.append(fields)
     _, words, sources, references, photos = map(list, zip(*rows, strict=True))
     test = TestSet(path, sources, references, {RIGHT.name: photos}, words=words)
     pair = LANGUAGE_PAIR.search(path.name.lower())
     return FoundTest(test, pair[1] if pair else "", photos_near(photos, path.parent, path.parent / ".."), [path])
 
 
-MLT = Layout("MLT's lines", _is_mlt, _read)
+MLT = Layout("MLT's lines", lambda path: bool(_start(path)), _read)

@@ -111,6 +111,7 @@ def _photos(
 ) -> list[str]:
     """A photo inside the table is labelled with its name from another column, or else with its first row."""
     naming = [name for name in header if plain_name(name) in USUAL_NAMES["image"] and name not in roles.values()]
+    index = next((name for name in header if plain_name(name) == "index"), "index")
     first_row: dict[str, int] = {}
     by_place: dict[str, str] = {}
     by_index: dict[str, str] = {}
@@ -129,9 +130,9 @@ def _photos(
             cell = embedded.labelled(name, label)
         by_place[row.place] = cell
         # VLMEvalKit stores a photo once, and further rows give the index of that row.
-        by_index[_cell(row, "index")] = cell
+        by_index[_cell(row, index).removesuffix(".0")] = cell
     names = [by_place.get(row.place) or _filled(row, roles["image"], "image") for row in rows]
-    return [by_index.get(name, name) for name in names]
+    return [by_index.get(name.removesuffix(".0"), name) for name in names]
 
 
 def _words(request: Request, rows: Sequence[TableRow], column: str, references: Sequence[str]) -> Sequence[str]:
