@@ -14,5 +14,3 @@ model: {encoder_layers: 1, decoder_layers: 1, width: 48, feed_forward: 96, dropo
 training: {batch_tokens: 400, learning_rate: 0.005, warmup_updates: 60, max_epochs: 12, average_last: 3}
 search: {beam: 2, max_length: 20}
 wrong_images: {draws: 3}
-# One garbled sentence among 300 short ones moves BLEU by 0.3, so the usual margin of 0.5 is too fine for this set.
-evaluation: {bleu_margin: 2.0, chrf_margin: 2.0}

@@ -1,10 +1,18 @@
 import json
 import random
+import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import mmtcheck as package
+from mmtcheck.evaluation.comparison import of_one_system
+from mmtcheck.evaluation.conditions import by_draw
+from mmtcheck.evaluation.results import LeftOut
+from mmtcheck.evaluation.runs import Notes, Run
+from mmtcheck.evaluation.test_sets import TestSet
+from mmtcheck.settings.studies import load_settings
 from support.files import write
 from support.scoring import captions, files_for, flipped, score, sometimes
 
@@ -131,9 +139,105 @@ def test_bad_own_scores_are_refused(name, lines, message, mmtcheck):
     assert message in mmtcheck("score", *files, "--scores", name, write("numbers", *lines), status=2).err
 
 
-@pytest.mark.parametrize(("system", "uses"), [("hierattn", True), ("trgmul", False)])
-def test_elliott_s_two_systems_come_out_as_in_his_paper(system, uses, data_dir, mmtcheck):
+@pytest.mark.parametrize(("system", "verdict"), [("hierattn", "uses image"), ("trgmul", "ignores image")])
+def test_elliott_s_two_systems_come_out_as_in_his_paper(system, verdict, data_dir, mmtcheck):
     folder = data_dir / "elliott2018"
     files = ["--ref", folder / "val.de", "--hyp", folder / system / "congruent.txt", "--lang", "de", "--json"]
     found = json.loads(mmtcheck("score", *files, "--incongruent", *sorted((folder / system).glob("random?.txt"))).out)
-    assert (found["verdict"] == "uses image", found["cautions"]) == (uses, [])
+    assert (found["verdict"], found["cautions"]) == (verdict, [])
+
+
+def judged(references, run, language="en", settings=None, **columns):
+    """As a check would, which knows every line's source and photo."""
+    names = list(map(str, range(len(references))))
+    test = TestSet(Path(), names, references, {"right": names}, **columns)
+    return of_one_system(test, run, language, load_settings(settings)).systems["system"]
+
+
+def says_he(line):
+    return line if line.startswith("He") else flipped(line)
+
+
+def hedged(line):
+    return says_he(line).replace("He ", "He or she ").replace(" his ", " his/her ")
+
+
+def test_runs_of_neighbours_are_one_witness_unless_the_photos_are_named():
+    wrong = [flipped(line) if 3 <= n < 13 else line for n, line in enumerate(REFERENCES)]
+    unnamed = package.score(REFERENCES, REFERENCES, [wrong])
+    assert (unnamed["verdict"], "up to 5 neighbouring lines" in unnamed["reason"]) == ("inconclusive", True)
+    names = list(map(str, range(300)))
+    assert "two neighbouring lines" in package.score(REFERENCES, REFERENCES, [wrong], images=names)["reason"]
+    named = package.score(REFERENCES, REFERENCES, [wrong], images=names, sources=names)
+    assert (named["verdict"], "neighbouring" in named["reason"]) == ("uses image", False)
+
+
+@pytest.mark.parametrize("share", [0.2, 1])
+def test_a_model_that_hedges_with_a_wrong_photo_looks(share):
+    wrong = sometimes(hedged, REFERENCES, share, 0)
+    found = package.score(REFERENCES, REFERENCES, [wrong])
+    drop = 50 * sum(" or " in line for line in wrong) / 300
+    assert (found["verdict"], found["gender_accuracy_drop"]) == ("uses image", pytest.approx(drop))
+    assert f"gender accuracy falls by {drop:.1f} points" in found["reason"]
+
+
+@pytest.mark.parametrize("male", [0.5, 0.8, 1])
+def test_a_guess_is_no_better_than_a_hedge_however_many_men_there_are(male):
+    references = captions(120, male)
+    guesses, hedges = (list(map(change, references)) for change in (says_he, hedged))
+    assert package.score(references, guesses, [hedges])["verdict"] == "inconclusive"
+
+
+def test_likelihoods_that_move_and_never_cross_show_use_but_no_help():
+    male = np.array([line.startswith("He") for line in REFERENCES])
+    losses = {
+        draw: np.c_[np.full(300, 10.0), 10 + np.where(male, 5, -5) + pull]
+        for draw, pull in [("right", 2), ("wrong1", 0), ("none", 0)]
+    }
+    found = judged(REFERENCES, Run({}, losses=losses, notes=Notes()), rivals=list(map(flipped, REFERENCES)))
+    assert (found.verdict, found.benefit, found.verdict_metric) == ("uses image", "does not help", "ranking_margin")
+    assert (found.leading_metric, found.cells["ranking_margin"].drop.value) == ("ranking_accuracy", pytest.approx(2))
+
+
+def test_noise_in_another_metric_does_not_keep_the_leading_one_from_ruling_an_effect_out():
+    outputs = [sometimes(lambda line: line.replace("near the", "by a"), REFERENCES, 0.5, seed) for seed in range(2)]
+    found = judged(REFERENCES, Run(by_draw(outputs[1], outputs[:1])))
+    assert found.cells["bleu"].drop.high - found.cells["bleu"].drop.low > 2
+    assert (found.verdict, found.at_most < 2, found.lines_needed) == ("ignores image", True, None)
+    assert re.search(r"at most \d\.\d\d in BLEU", found.reason)
+
+
+@pytest.mark.parametrize(("hidden", "lead"), [("colour", "hidden_accuracy"), ("gender", "gender_accuracy")])
+def test_the_metric_that_leads_is_the_one_that_the_set_is_made_for(hidden, lead):
+    settings = {"evaluation": {"hidden_words": hidden}}
+    assert (
+        judged(
+            REFERENCES[:40], Run({"right": REFERENCES[:40], "wrong1": REFERENCES[:40]}), "en", settings
+        ).leading_metric
+        == lead
+    )
+
+
+@pytest.mark.parametrize(("output", "tells"), [(str, True), (says_he, False)])
+def test_a_model_that_is_right_without_a_photo_is_told_that_the_text_tells(output, tells):
+    found = judged(REFERENCES, Run({draw: list(map(output, REFERENCES)) for draw in ("right", "wrong1", "none")}))
+    assert (found.verdict, "the text already tells" in found.reason) == ("ignores image", tells)
+
+
+def test_an_open_verdict_says_how_many_lines_would_settle_it():
+    few = captions(40)
+    found = package.score(few, few, [few])
+    assert (found["verdict"], found["lines_needed"], found["at_most"]) == ("inconclusive", 100, 5)
+    # Each of two outputs errs on 2% of lines, so the drop varies by 20 points a line. A margin of 2 takes 1,000 or so.
+    right, wrong = (sometimes(flipped, REFERENCES, 0.02, seed) for seed in (1, 2))
+    assert 800 < judged(REFERENCES, Run(by_draw(right, [wrong]))).lines_needed < 2500
+
+
+def test_a_photo_in_doubt_is_not_ignored_and_one_that_was_left_out_counts_nowhere():
+    outputs = dict.fromkeys(["right", "wrong1", "none"], [""] * 10 + REFERENCES[10:])
+    notes = Notes(left_out=[LeftOut(image=str(photo), why="filtered") for photo in range(10)])
+    found = judged(REFERENCES, Run(outputs, notes=notes))
+    assert (found.verdict, found.benefit, found.cautions) == ("ignores image", "does not help", [])
+    assert found.mean("gender_accuracy") == found.mean("chrf") == 100
+    found = judged(REFERENCES, Run(outputs, notes=notes.model_copy(update={"photo_in_doubt": True})))
+    assert (found.verdict, found.benefit, "reaches the model" in found.reason) == ("inconclusive", "inconclusive", True)

@@ -18,7 +18,7 @@ from mmtcheck.nmt.fast.feeding import feed
 from mmtcheck.nmt.fast.gradients import backward_passes
 from mmtcheck.nmt.fast.replay import Replay
 from mmtcheck.nmt.fusion import features_read_by
-from mmtcheck.nmt.probes import total_losses
+from mmtcheck.nmt.probes import target_losses
 from mmtcheck.nmt.training import train
 from mmtcheck.nmt.translation import translate
 from mmtcheck.runtime.hardware import set_up
@@ -136,7 +136,7 @@ def test_it_learns_to_copy_and_translates_as_the_cpu_does(fusion, gpu):
 @pytest.mark.parametrize("fusion", ["gated", "concat"])
 def test_probes_are_the_cpu_s(fusion, gpu):
     conditions = own_and_next_photo(images_for(card_for(fusion), 41))
-    found = [total_losses(network_for(fusion).to(device), random_examples(40), conditions) for device in (CPU, gpu)]
+    found = [target_losses(network_for(fusion).to(device), random_examples(40), conditions) for device in (CPU, gpu)]
     torch.testing.assert_close(*found, atol=1e-4, rtol=1e-5)
 
 

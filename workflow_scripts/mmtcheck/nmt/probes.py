@@ -1,7 +1,7 @@
 """What a network shows of its use of the image without translating: its gate, its gaze, and its likelihoods."""
 
 from collections.abc import Mapping, Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -16,12 +16,19 @@ from mmtcheck.nmt.translation import FeatureReader, by_length
 SENTENCES_AT_ONCE = 64
 
 
+class Losses(NamedTuple):
+    """Minus the log-probability of each example's target, and of each of its subwords."""
+
+    totals: np.ndarray
+    by_subword: list[list[float]]
+
+
 @torch.inference_mode()
-def total_losses(
+def target_losses(
     network: Transformer, examples: Sequence[Example], conditions: Mapping[str, FeatureReader]
-) -> dict[str, np.ndarray]:
-    """Under each condition, minus the log-probability of each example's target."""
-    totals = {name: np.empty(len(examples)) for name in conditions}
+) -> dict[str, Losses]:
+    """Under each condition."""
+    found = {name: Losses(np.empty(len(examples)), [[] for _ in examples]) for name in conditions}
     for numbers in by_length([example.source for example in examples], SENTENCES_AT_ONCE):
         batch = Batch.of([examples[number] for number in numbers], None, network.device)
         text = network.encode(batch.source, batch.source_packing)
@@ -31,9 +38,11 @@ def total_losses(
             states = network.decode(
                 batch.previous, batch.target_packing, network.fuse(text, batch.source_packing, image)
             )
-            losses = token_losses(states, network.embedding.weight, batch.target)
-            totals[name][numbers] = batch.target_packing.pad(losses).sum(dim=1).cpu().numpy()
-    return totals
+            losses = batch.target_packing.pad(token_losses(states, network.embedding.weight, batch.target))
+            found[name].totals[numbers] = losses.sum(dim=1).cpu().numpy()
+            for number, own in zip(numbers, losses.tolist(), strict=True):
+                found[name].by_subword[number] = own[: len(examples[number].target)]
+    return found
 
 
 @torch.inference_mode()

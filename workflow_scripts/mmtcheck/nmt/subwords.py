@@ -1,10 +1,12 @@
 """Sentences to subword numbers and back: Moses tokens, then joint BPE."""
 
+import html
 import io
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from difflib import SequenceMatcher
 from functools import cache
-from itertools import chain
+from itertools import accumulate, chain
 
 from subword_nmt.apply_bpe import BPE
 
@@ -64,6 +66,10 @@ def prepare(rows: Sequence[Row], languages: tuple[str, str], settings: Text) -> 
     return segmented, CodecSpec(*languages, settings.max_tokens, merges, vocabulary.symbols, *forms)
 
 
+def _folded(characters: Iterable[str]) -> list[str]:
+    return [character.lower()[0] for character in characters]
+
+
 class Codec:
     """Treats new text as a model's training text was treated."""
 
@@ -79,6 +85,20 @@ class Codec:
 
     def encode_target(self, sentence: str) -> list[int]:
         return self.vocabulary.encode(self._segment(_tokenise(self._target, sentence, self._max_tokens)))
+
+    def target_ends(self, sentence: str) -> list[int]:
+        """Where in the sentence each subword of `encode_target` ends. The mark for its end lies past it."""
+        subwords = self._segment(_tokenise(self._target, sentence, self._max_tokens))
+        pieces = [html.unescape(piece.removesuffix("@@")) for piece in subwords]
+        # Tokenising changes case, spaces and some punctuation, so the two texts are matched character by character.
+        places = [place for place, character in enumerate(sentence) if not character.isspace()]
+        original, tokenised = _folded(sentence[place] for place in places), _folded("".join(pieces))
+        reached = [0] * (len(tokenised) + 1)
+        for _, start, end, first, last in SequenceMatcher(None, tokenised, original, autojunk=False).get_opcodes():
+            for done in range(start + 1, end + 1):
+                matched = last if done == end else min(last, first + done - start)
+                reached[done] = places[matched - 1] + 1 if matched else 0
+        return [*(reached[done] for done in accumulate(map(len, pieces))), len(sentence) + 1]
 
     def decode(self, ids: Iterable[int]) -> str:
         pieces = " ".join(self.vocabulary.decode(ids)) + " "

@@ -10,7 +10,7 @@ from mmtcheck.evaluation.metrics.interface import Metric
 from mmtcheck.evaluation.metrics.registry import METRICS, metrics_among
 from mmtcheck.evaluation.results import SetResult, SystemResult
 from mmtcheck.evaluation.wording import counted, number, p_value
-from mmtcheck.report.wording import copying, verdict_in_full
+from mmtcheck.report.wording import copying, saving, verdict_in_full
 
 
 def _metrics(system: SystemResult) -> list[Metric]:
@@ -67,7 +67,8 @@ def as_text(result: SetResult) -> str:
         p = "" if system.p_value is None else f" ({p_value(system.p_value)})"
         lines.append(f"Verdict: {verdict_in_full(system)}{p}.")
     lines += [f"Benefit: {system.benefit}."] if system.benefit else []
-    lines += [system.reason, *(f"Caution: {caution}" for caution in system.cautions)]
+    lines += [system.reason, *filter(None, [saving(system, words=5)])]
+    lines += [f"Caution: {caution}" for caution in system.cautions]
     return "\n".join(
         [*lines, "", *(f"{key}: {text}" for key, text in (system.made_with | result.signatures).items())]
     ).rstrip()

@@ -20,9 +20,17 @@ def verdict_in_full(found: SystemResult) -> str:
     if not found.verdict:
         return ""
     seeds = f"in {found.seeds_using} of {len(found.seeds)} seeds" if found.seeds_using and found.seeds[1:] else ""
-    return ", ".join(
-        filter(None, [found.verdict, "slightly" * found.slight, seeds, "with cautions" * bool(found.cautions)])
-    )
+    parts = [found.verdict, "slightly" if found.slight else "", seeds, "with cautions" if found.cautions else ""]
+    return ", ".join(filter(None, parts))
+
+
+def saving(found: SystemResult, words: int = 0) -> str:
+    """What the right photo saves, and on which `words` most."""
+    if found.photo_bits is None:
+        return ""
+    most = listed([f"“{own.word}”" for own in found.photo_words[:words]])
+    where = f", most on {most}" if most else ""
+    return f"Against a wrong photo, the right one saves {number(found.photo_bits, 2)} bits of a reference{where}."
 
 
 def copying(result: SetResult) -> str:

@@ -15,14 +15,14 @@ from mmtcheck.errors import InputError
 from mmtcheck.evaluation.conditions import RIGHT, WRONG
 from mmtcheck.evaluation.metrics.reactions import CONTRASTIVE, GATE
 from mmtcheck.evaluation.results import Gaze
-from mmtcheck.evaluation.runs import Notes, Run
+from mmtcheck.evaluation.runs import Notes, Run, TokenLosses
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.nmt.batching import Example
 from mmtcheck.nmt.checkpoints import Checkpoints, Epoch
 from mmtcheck.nmt.fusion import features_read_by
 from mmtcheck.nmt.model import Transformer
 from mmtcheck.nmt.prepared import CODEC_FILE, PAIRS_FILE, CodecSpec
-from mmtcheck.nmt.probes import gaze, mean_gate, total_losses
+from mmtcheck.nmt.probes import Losses, gaze, mean_gate, target_losses
 from mmtcheck.nmt.saved import ModelCard, load_model, save_model
 from mmtcheck.nmt.subwords import Codec
 from mmtcheck.nmt.training import train
@@ -84,14 +84,16 @@ class Engine:
             return Run(translations, notes=Notes())
 
         references = list(map(codec.encode_target, test.references))
-        totals, losses = total_losses(network, list(map(Example, sources, references)), readers), {}
+        of_references, losses = target_losses(network, list(map(Example, sources, references)), readers), {}
+        totals = {draw: own.totals for draw, own in of_references.items()}
         if test.rivals:
             rivals = list(map(codec.encode_target, test.rivals))
-            of_rivals = total_losses(network, list(map(Example, sources, rivals)), readers)
+            of_rivals = target_losses(network, list(map(Example, sources, rivals)), readers)
             # Two texts that the vocabulary cannot tell apart tie, whatever rounding does to them.
             same = [rival == reference for rival, reference in zip(rivals, references, strict=True)]
             for draw in readers:
-                own, other = totals[draw] / list(map(len, references)), of_rivals[draw] / list(map(len, rivals))
+                own = totals[draw] / list(map(len, references))
+                other = of_rivals[draw].totals / list(map(len, rivals))
                 losses[draw] = np.where(
                     np.c_[list(map(bool, test.rivals))], np.c_[own, np.where(same, own, other)], np.nan
                 )
@@ -99,7 +101,9 @@ class Engine:
         measured = {RIGHT.name: {GATE.name: gate}} if gate is not None else {}
         for draw in filter(WRONG.covers, totals):
             measured[draw] = {CONTRASTIVE.name: float(50 + 50 * np.sign(totals[draw] - totals[RIGHT.name]).mean())}
-        return Run(translations, measured, losses=losses, notes=Notes(gazes=self._gazes(sources, found, photos)))
+        notes = Notes(gazes=self._gazes(sources, found, photos))
+        tokens = _token_losses(codec, test.references, of_references) if card.features else {}
+        return Run(translations, measured, losses=losses, notes=notes, token_losses=tokens)
 
     def _gazes(
         self, sources: list[list[int]], found: Mapping[str, list[list[int]]], photos: Mapping[str, list[str]]
@@ -171,6 +175,21 @@ class Engine:
             return lambda numbers: images.read([names[number] for number in numbers]) if images else None
 
         return {draw: reading(names) for draw, names in photos.items()}
+
+
+def _token_losses(
+    codec: Codec, references: Sequence[str], losses: Mapping[str, Losses]
+) -> dict[str, list[TokenLosses]]:
+    ends = list(map(codec.target_ends, references))
+
+    def with_ends(line: int, subwords: Sequence[float]) -> TokenLosses:
+        return [(end, round(loss, 4)) for end, loss in zip(ends[line], subwords, strict=True)]
+
+    return {
+        draw: [with_ends(line, subwords) for line, subwords in enumerate(own.by_subword)]
+        for draw, own in losses.items()
+        if RIGHT.covers(draw) or WRONG.covers(draw)
+    }
 
 
 def _read_examples(path: Path, vocabulary: Vocabulary) -> tuple[list[Example], list[Example]]:

@@ -1,0 +1,92 @@
+"""The quick check, on models that answer from a table."""
+
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mmtcheck.evaluation.betting import ENOUGH_WEALTH, ON_AN_EFFECT, upper_bound, wealth
+from mmtcheck.evaluation.quick import quick_check
+from mmtcheck.evaluation.runs import Notes, Run
+from mmtcheck.evaluation.test_sets import TestSet
+from mmtcheck.settings.studies import load_settings
+from support.scoring import captions, flipped
+
+SETTINGS = load_settings()
+
+
+def quick(translate, lines=220, male=0.5, loss=None, notes=None, seed=1):
+    """A model is given a reference, and whether the photo shows that one's gender."""
+    references, names = sorted(captions(lines, male)), list(map(str, range(lines)))
+    settings = load_settings({"wrong_images": {"seed": seed}}) if seed != 1 else SETTINGS
+    test = TestSet(Path(), names, references, {"right": names}).with_draws("en", settings)
+    test = test if loss else replace(test, rivals=())
+
+    def ask(part, rank_only):
+        assert rank_only == bool(loss)
+        assert part.images["wrong1"] == [test.images["wrong1"][int(line)] for line in part.sources]
+        asked = {
+            draw: [
+                (own, own[0] == references[int(photo)][0]) for own, photo in zip(part.references, photos, strict=True)
+            ]
+            for draw, photos in part.images.items()
+        }
+        if loss:
+            return Run(
+                {}, losses={d: np.array([loss(*line) for line in own]) for d, own in asked.items()}, notes=Notes()
+            )
+        return Run({d: [translate(*line) for line in own] for d, own in asked.items()}, notes=notes or Notes())
+
+    found = quick_check(test, ask, "en", settings, has_likelihoods=bool(loss))
+    return found.result.systems["system"], len(found.test.references)
+
+
+def sees(reference, fits):
+    return reference if fits else flipped(reference)
+
+
+def says_he(reference, fits):
+    return reference if reference.startswith("He") else flipped(reference)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("loss", [None, lambda reference, fits: (1, 2) if fits else (2, 1)])
+def test_a_model_that_is_always_right_takes_six_lines(loss, seed):
+    found, lines = quick(sees, lines=60, loss=loss, seed=seed)
+    assert (found.verdict, lines) == ("uses image", 6)
+    assert "not for a paper" in found.cautions[-1]
+
+
+def test_a_blind_model_takes_some_170_lines_and_a_smaller_set_ends_first():
+    found, lines = quick(says_he)
+    assert (found.verdict, found.at_most <= 2, 150 < lines < 220) == ("ignores image", True, True)
+    found, lines = quick(says_he, lines=120)
+    assert (found.verdict, found.lines_needed, lines) == ("inconclusive", 120, 120)
+
+
+@pytest.mark.parametrize(
+    ("model", "verdict"),
+    [
+        ({"translate": sees, "male": 1}, "inconclusive"),
+        ({"translate": says_he, "notes": Notes(photo_in_doubt=True)}, "inconclusive"),
+        ({"translate": lambda line, fits: says_he(line, fits) if fits else "I cannot help."}, "inconclusive"),
+        ({"translate": lambda line, fits: line if fits else f"He or she {line[3:]}"}, "uses image"),
+        ({"translate": None, "loss": lambda line, fits: (1, 5 + fits)}, "uses image"),
+    ],
+)
+def test_it_is_no_quicker_to_say_that_the_image_is_ignored_than_the_full_check(model, verdict):
+    assert quick(**model)[0].verdict == verdict
+
+
+def test_of_all_ways_that_twelve_coins_can_fall_at_most_one_in_twenty_ever_wins():
+    wins = [wealth(np.array(coins), ON_AN_EFFECT).max() >= ENOUGH_WEALTH for coins in product([1, -1], repeat=12)]
+    assert 0.01 < np.mean(wins) <= 0.05
+
+
+def test_the_bound_holds_however_often_one_looks():
+    rng = np.random.default_rng(0)
+    bounds = [upper_bound(1.0 * (rng.random(300) < 0.1)) for _ in range(60)]
+    assert np.mean(np.less(bounds, 0.1)) <= 0.05
+    assert np.median(bounds) < 0.2
