@@ -51,6 +51,7 @@ backtranslation:
   translator: google          # for corpora that name none; docs/own-data.md lists the translators
   language: tr
   url: null                   # your own server, in place of the provider's
+  api_key_env: null           # the variable that holds the key; null: the translator's own, such as DEEPL_API_KEY
   model: Helsinki-NLP/opus-mt-tc-big-en-tr  # for huggingface, a name or a folder; for openai, a name
   threads: 8
   requests_per_second: null   # null: 5 for a provider's service, and no limit for your own server
@@ -149,7 +150,7 @@ engine: mmtcheck              # or fairseq, which the paper used; see docs/fairs
 # Changing anything below reruns nothing.
 asking:                       # a system with a `model`; see docs/check.md
   threads: 8                  # requests at once to an endpoint
-  timeout: 120                # seconds for the whole of one request
+  timeout: 120                # seconds for each try of a request; a slow server gets several tries' time at once
   retries: 5                  # then the run stops; what it has is cached
   batch_size: 16              # sentences at once in a model on this machine
 

@@ -5,6 +5,7 @@ dependencies:
   - pip
   - pip:
       - filelock>=3.13
+      - httpx2>=2.18
       - huggingface-hub>=2.4
       - jinja2>=3.1.6
       - matplotlib>=3.8.4

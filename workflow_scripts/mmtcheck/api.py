@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,10 +20,14 @@ from mmtcheck.evaluation.comparison import of_one_system
 from mmtcheck.evaluation.conditions import RIGHT, by_draw
 from mmtcheck.evaluation.own_scores import own_name
 from mmtcheck.evaluation.runs import Run, require_text
+from mmtcheck.evaluation.score_functions import score_functions
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.report.single import as_record
 from mmtcheck.runtime.progress import logging_to_terminal
-from mmtcheck.settings.studies import define_system, load_settings
+from mmtcheck.settings.studies import load_settings
+
+if TYPE_CHECKING:
+    from mmtcheck.checking.rows import GivenModel
 
 
 def score(
@@ -62,38 +66,46 @@ def score(
 
 
 def check(
-    test: str | Path,
-    model: str | Path | Callable[..., str],
+    test: str | Path | Sequence[str | Path],
+    model: "GivenModel | Sequence[GivenModel]",
     output: str | Path | None = None,
     *,
     photos: str | Path | Sequence[str | Path] = (),
     lang: str | None = None,
+    columns: Mapping[str, str] | None = None,
     limit: int | None = None,
+    quick: bool = False,
+    dry_run: bool = False,
+    prompt: str | Sequence[str] | None = None,
+    metric: str | Callable[..., float] | Sequence[str | Callable[..., float]] = (),
     cache: str | Path | None = None,
     device: str = "auto",
     settings: dict[str, Any] | None = None,
     **of_the_model: Any,
-) -> dict[str, Any]:
-    """What `mmtcheck check --json` prints. `of_the_model` are its further flags, such as `url` and `prompt`.
+) -> Any:
+    """What `mmtcheck check --json` prints. `of_the_model` are its further flags, such as `url` and `max_tokens`.
 
-    `model` may be the function itself. Without an `output` folder, nothing is kept.
+    A model or a metric may be the function itself. Without an `output` folder, nothing is kept.
     """
-    from mmtcheck.systems.asked.function import FunctionSystem
-    from mmtcheck.systems.registry import system_of
-    from mmtcheck.workflow.single_check import Check
+    from mmtcheck.checking.cells import Grid
+    from mmtcheck.checking.outcome import run_check
+    from mmtcheck.checking.rows import rows_by_model
+    from mmtcheck.checking.sets import read_sets
 
     if limit is not None and limit < 2:
         raise InputError(f"The limit is {limit}, but it takes two lines to have a wrong photo.")
-    inner = getattr(model, "func", model)  # of a functools.partial
-    name = getattr(inner, "__qualname__", type(inner).__qualname__) if callable(model) else str(model)
-    definition, chosen = define_system(model=name, **of_the_model), load_settings(settings)
-    system = FunctionSystem(definition, chosen, model) if callable(model) else system_of(definition, chosen)
-    places = list(map(Path, [photos] if isinstance(photos, str | Path) else photos))
+    chosen = load_settings(settings)
+    rows = rows_by_model(_listed(model), _listed(prompt or ()), of_the_model, chosen)
+    places = list(map(Path, _listed(photos)))
     with TemporaryDirectory() as scratch, logging_to_terminal():
-        job = Check(Path(test), Path(output or scratch), places, lang, limit, Path(cache) if cache else None, device)
-        return as_record(
-            replace(job, has_gender_words="gender_words" in (settings or {}).get("evaluation", ())).of(system)
-        )
+        sets = read_sets(list(map(Path, _listed(test))), chosen, lang, columns, places, limit)
+        folder = Path(output or scratch)
+        grid = Grid(rows, sets, Path(cache or folder / "cache"), device, None, quick, score_functions(_listed(metric)))
+        return grid.call_records() if dry_run else run_check(grid, folder, chosen).records
+
+
+def _listed(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | Path) or callable(given) else list(given)
 
 
 def _as_numbers(name: str, lists: Sequence[Sequence[float]], count: int) -> dict[str, list[float]]:

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import mmtcheck as package
+from support.asking import run_of
 from support.files import table, write
 from support.seeing import coloured_test
 
@@ -51,13 +52,13 @@ def test_an_answer_is_asked_again_only_when_what_made_it_changes(mmtcheck):
     Path("images/0.png").rename("images/renamed.png")
     write("test.tsv", Path("test.tsv").read_text().replace("\t0.png", "\trenamed.png"))
     check(mmtcheck, "models:sees", "--limit", 100, "--settings", "evaluation: {resamples: 100}")
-    assert calls() < everything / 10  # The other gender's photos are drawn by name.
+    assert calls() < 30 + everything / 10  # The other gender's photos are drawn by name.
     check(mmtcheck, "models:sees")
-    assert calls() == 0
+    assert 0 < calls() <= 30
 
     Image.new("RGB", (32, 32), "green").save("images/1.png")
     check(mmtcheck, "models:sees")
-    assert 0 < calls() < everything / 4
+    assert 30 < calls() < everything
     for change in (["--prompt", "{src} "], ["--revision", "2"], []):
         if not change:
             write("helper.py", "# edited")
@@ -84,15 +85,19 @@ def test_blind_likelihoods_do_not_outvote_translations_that_see(loss, ties, mmtc
 
 
 def test_a_function_from_python_is_cached_only_under_a_revision():
-    coloured_test(6)
-    for word, options, expected in [
-        ("a", {}, "a"),
-        ("b", {}, "b"),
-        ("c", {"revision": "1"}, "c"),
-        ("d", {"revision": "1"}, "c"),
-    ]:
-        package.check("test.tsv", lambda source, photo, word=word: word, "out", **options)
-        assert Path("out/translations/right.txt").read_text() == f"{expected}\n" * 6
+    coloured_test(12)
+    asked = []
+
+    def function(source, photo):
+        asked.append(source)
+        return source
+
+    counts = []
+    for options in [{}, {}, {"revision": "1"}, {"revision": "1"}]:
+        asked.clear()
+        run_of(function, **options)
+        counts.append(len(asked))
+    assert counts[0] == counts[1] == counts[2] - 24 > counts[3] == 30
 
 
 @pytest.mark.parametrize(

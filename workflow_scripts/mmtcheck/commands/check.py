@@ -1,8 +1,7 @@
 """Run a model with the right photos and with wrong ones, print the verdict, and write the report.
 
-TEST is a table with source, reference, image and perhaps rival; a folder from `mmtcheck make-test`; a study's test
-folder; or CoMMuTE's en-fr/ or DejaVu's dataset/. An endpoint's key comes from OPENAI_API_KEY. Every answer is cached,
-so the same command goes on after an interruption.
+TEST is a table with source, reference, image and perhaps rival, or a test set as it is published. Several tests, models
+and prompts make one table. Every answer is cached, so the same command goes on after an interruption.
 
 example:
   mmtcheck check DejaVu/dataset --model HuggingFaceTB/SmolVLM-256M-Instruct -o smolvlm/
@@ -10,20 +9,23 @@ example:
 
 import json
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from pathlib import Path
 
-from mmtcheck.commands.options import add_hardware, add_language, add_output, add_settings, at_least_two, settings_of
-from mmtcheck.report.single import as_record, as_text
-from mmtcheck.settings.studies import define_system
+from mmtcheck.checking.cells import Grid
+from mmtcheck.checking.outcome import Outcome, run_check
+from mmtcheck.checking.rows import rows_by_model
+from mmtcheck.checking.sets import read_sets
+from mmtcheck.commands.options import add_columns, add_hardware, add_language, add_settings, at_least_two, settings_of
+from mmtcheck.errors import StepError
+from mmtcheck.evaluation.score_functions import score_functions
+from mmtcheck.report.printed import markdown
+from mmtcheck.report.single import as_text
 from mmtcheck.settings.yaml_text import parse_yaml
-from mmtcheck.systems.registry import system_of
-from mmtcheck.workflow.single_check import Check
 
+DEFAULT_OUTPUT = Path("mmtcheck-results")
 OF_THE_MODEL = (
-    "model",
     "url",
-    "prompt",
+    "api_key_env",
     "revision",
     "max_tokens",
     "options",
@@ -34,18 +36,38 @@ OF_THE_MODEL = (
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("test", type=Path, metavar="TEST")
+    parser.add_argument("tests", type=Path, nargs="+", metavar="TEST")
     parser.add_argument(
         "--model",
+        action="append",
         required=True,
-        help="a Hugging Face name or folder, a model trained here, module:function, or an endpoint's model",
+        help="a Hugging Face name or folder, an endpoint's model, module:function, a model trained here, or a name "
+        "in `system_definitions`; may be repeated",
     )
-    add_output(parser, "DIR", "gets report.html, the tables, the answers and their cache")
-    parser.add_argument("--url", help="of an OpenAI-compatible endpoint, such as http://localhost:8000/v1")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=DEFAULT_OUTPUT,
+        metavar="DIR",
+        help=f"gets report.html, the tables, the answers and their cache (default: {DEFAULT_OUTPUT})",
+    )
+    parser.add_argument("--quick", action="store_true", help="stop as soon as the verdict is known")
+    parser.add_argument("--dry-run", action="store_true", help="say how many calls it would take, and ask nothing")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--cache", type=Path, metavar="DIR", help="default: cache/ in the output folder")
+    parser.add_argument("--metric", action="append", default=[], metavar="MODULE:FUNCTION", help="a score of your own")
+
     parser.add_argument("--photos", type=Path, nargs="+", action="extend", default=[], help="folders, tar or zip files")
+    add_columns(parser)
     add_language(parser, default=None)
-    parser.add_argument("--prompt", help="with {source} where the sentence goes, and perhaps {language}")
-    parser.add_argument("--limit", type=at_least_two, metavar="N", help="only the first so many lines")
+    parser.add_argument("--limit", type=at_least_two, metavar="N", help="only a seeded sample of so many lines")
+
+    parser.add_argument("--url", help="of an OpenAI-compatible endpoint, such as http://localhost:8000/v1")
+    parser.add_argument("--api-key-env", metavar="NAME", help="the variable that holds the endpoint's key")
+    parser.add_argument(
+        "--prompt", action="append", default=[], help="with {source}, and perhaps {language}; may be repeated"
+    )
     parser.add_argument("--rank-only", action="store_true", help="ask for likelihoods, and for no translations")
     parser.add_argument("--revision", help="the hub's; for an endpoint or a function, a name for its present weights")
     parser.add_argument("--max-tokens", type=int, metavar="N", help="in an answer")
@@ -57,15 +79,42 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--precision", help="auto (the default), float32 or bfloat16")
     parser.add_argument("--trust-remote-code", action="store_true", help="let the model run Python code of its own")
-    parser.add_argument("--cache", type=Path, metavar="DIR", help="default: cache/ in the output folder")
-    parser.add_argument("--json", action="store_true", help="print JSON")
     add_settings(parser)
     add_hardware(parser)
 
 
 def run(args: Namespace) -> None:
     settings = settings_of(args, evaluation={"gender_words": args.gender_words})
-    system = system_of(define_system(**{name: getattr(args, name) for name in OF_THE_MODEL}), settings)
-    job = Check(args.test, args.output, args.photos, args.lang, args.limit, args.cache, args.device, args.threads)
-    result = replace(job, has_gender_words=bool(args.gender_words)).of(system)
-    print(json.dumps(as_record(result), indent=1) if args.json else as_text(result))
+    grid = Grid(
+        rows_by_model(args.model, args.prompt, {name: getattr(args, name) for name in OF_THE_MODEL}, settings),
+        read_sets(args.tests, settings, args.lang, args.columns, args.photos, args.limit),
+        args.cache or args.output / "cache",
+        args.device,
+        args.threads,
+        args.quick,
+        score_functions(args.metric),
+    )
+    if args.dry_run:
+        _print_calls(grid, args.json)
+        return
+    outcome = run_check(grid, args.output, settings)
+    print(json.dumps(outcome.records, indent=1) if args.json else _as_text(outcome))
+    if failed := len(outcome.findings.failures):
+        raise StepError(f"{failed} of {len(outcome.cells)} cells failed. The others are in the table.")
+
+
+def _as_text(outcome: Outcome) -> str:
+    return as_text(*outcome.findings.sets.values()) if outcome.is_one_cell else markdown(outcome.findings)
+
+
+def _print_calls(grid: Grid, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(grid.call_records(), indent=1))
+        return
+    counted = grid.calls()
+    for cell in counted:
+        print(cell.calls if grid.is_one_cell else f"{cell.row.label} on {cell.column.name}: {cell.calls}")
+    if not grid.is_one_cell:
+        print(f"In all, {sum(cell.calls.new for cell in counted):,} calls.")
+    if grid.is_quick:
+        print("That is the full run. --quick takes fewer.")

@@ -19,7 +19,7 @@ from mmtcheck.corpora.web import manifest
 from mmtcheck.corpora.web.download import download_all
 from mmtcheck.corpora.web.photo_store import OK, PhotoStore
 from mmtcheck.errors import InputError, some_of
-from mmtcheck.net.client import may_pass
+from mmtcheck.net.retries import may_pass
 from mmtcheck.runtime.progress import log
 from mmtcheck.storage.tsv import write_tsv
 from mmtcheck.text.gender import load_gendered_words

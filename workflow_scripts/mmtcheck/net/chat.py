@@ -1,110 +1,189 @@
 """A client for OpenAI's chat completions, which vLLM, llama.cpp and Ollama speak too."""
 
 import json
-import os
 import re
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
-from typing import Any, NamedTuple
-from urllib.parse import urlsplit
-
-import requests
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from mmtcheck.errors import InputError, StepError
-from mmtcheck.evaluation.faults import CUT_OFF, REFUSED
-from mmtcheck.net.client import NO_ANSWER, Client, FetchError, may_pass
-from mmtcheck.net.pace import LONGEST_WAIT_SECONDS, Pace
+from mmtcheck.net.advice import FILTERED, SPENT, WANTS_COMPLETION_TOKENS, advice_on, lasting_cause
+from mmtcheck.net.keys import key_for
+from mmtcheck.net.pace import Pace
+from mmtcheck.net.retries import NO_ANSWER, FetchError, may_pass
+from mmtcheck.runtime.progress import in_words
+from mmtcheck.settings.secrets import masked, secrets_in, shown_url
 
-KEY_VARIABLE = "OPENAI_API_KEY"
-MAX_ANSWER_BYTES = 10 * 2**20
-FILTERED = re.compile(r"content_(policy|filter)|safety system", re.IGNORECASE)
-ABOUT_PHOTOS = ("http_400", "http_422")
-ADVICE = {
-    "http_400": "Check that the model takes images. To leave out a parameter: --options '{temperature: null}'.",
-    "http_401": f"Check the key in {KEY_VARIABLE}.",
-    "http_403": f"Check the key in {KEY_VARIABLE}, and that it may use this model.",
-    "http_404": "Check the model's name, and the URL, which mostly ends in /v1.",
-    "http_422": "Check that the model takes images.",
-}
+if TYPE_CHECKING:
+    from mmtcheck.net.sdk import Session
+
+COMPLETIONS = "/chat/completions"
+STOPPED_BY_FILTER = re.compile(r"content_filter|safety|prohibited|blocklist|recitation|sensitive", re.IGNORECASE)
+Message = Mapping[str, Any]
+Result = TypeVar("Result")
 
 
 class Reply(NamedTuple):
-    """`fault` is what the model itself says went wrong."""
+    """`filtered` has the provider's reason for holding the answer back, and `whole` is the completion as it came."""
 
     text: str
-    fault: str | None
+    is_refusal: bool
+    is_cut_off: bool
+    filtered: str | None
+    prompt_tokens: int | None
+    whole: Mapping[str, Any]
+
+
+def user_message(prompt: str, photo_url: str | None = None) -> Message:
+    photo = [{"type": "image_url", "image_url": {"url": photo_url}}] if photo_url else []
+    return {"role": "user", "content": [*photo, {"type": "text", "text": prompt}]}
 
 
 class Chat:
-    def __init__(self, url: str, model: str, options: Mapping[str, Any], timeout: float, pace: Pace) -> None:
-        parts = urlsplit(url)
-        parts = parts._replace(path=parts.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions")
-        self._url, self.address = parts.geturl(), parts._replace(query="").geturl()  # A query may hold a key.
-        self._name, self._key = model, os.environ.get(KEY_VARIABLE, "").strip()
-        if not re.fullmatch(r"[!-~]*", self._key):
-            raise InputError(f"The key in {KEY_VARIABLE} has a space or a character that no key has.")
-        self._client = Client(timeout, MAX_ANSWER_BYTES, allow_private=True, reads_errors=True)  # the user's own
-        self._options, self._pace, self._has_answered = options, pace, False
+    """Its methods raise FetchError once the retries are spent, and `explained` turns that into a message."""
 
-    def ask(self, prompt: str, photo_url: str | None = None) -> Reply:
-        parts = [{"type": "image_url", "image_url": {"url": photo_url}}] * bool(photo_url) + [
-            {"type": "text", "text": prompt}
-        ]
-        body = {"model": self._name, "messages": [{"role": "user", "content": parts}], **self._options}
-        headers, problem = {"Authorization": f"Bearer {self._key}"} if self._key else {}, "was stopped"
-        for _ in self._pace.tries():
+    def __init__(
+        self, url: str, model: str, options: Mapping[str, Any], key_variable: str | None, timeout: float, pace: Pace
+    ) -> None:
+        self.model = model
+        self.requests_sent = 0
+        self._url = url
+        self._options = options
+        self._key = key_for(url, key_variable)
+        self._secrets = secrets_in(url, options) | {self._key.value}
+        self._timeout = timeout
+        self._pace = pace
+        self._slowest_answer: float | None = None
+        self._token_limit = "max_completion_tokens" if "max_completion_tokens" in options else "max_tokens"
+
+    @cached_property
+    def session(self) -> "Session":
+        from mmtcheck.net.sdk import Session  # The SDK takes a second to import.
+
+        return Session(self._url, self._key.value)
+
+    def complete(self, messages: Sequence[Message], retries: bool = True, **fields: Any) -> Reply:
+        body = {"model": self.model, "messages": messages, **self._options, **fields}
+        limit_name = self._token_limit
+        if "max_tokens" in body:
+            body[limit_name] = body.pop("max_tokens")
+        try:
+            return self.post(COMPLETIONS, body, self._reply_in, retries)
+        except FetchError as failure:
+            if "max_tokens" not in body or not WANTS_COMPLETION_TOKENS.search(failure.body):
+                raise
+        self._token_limit = "max_completion_tokens"  # Reasoning models take no other.
+        return self.complete(messages, retries, **fields)
+
+    def post(self, path: str, body: Mapping[str, Any], read: Callable[[Any], Result], retries: bool = True) -> Result:
+        """`read` takes the reply's JSON. Without `retries`, a server's own error is taken as its answer."""
+        seconds_left = self._timeout * (1 + self._pace.retries)
+
+        def once() -> Result:
+            nonlocal seconds_left
+            self.requests_sent += 1
+            start = time.monotonic()
             try:
-                response = self._client.fetch(requests.Request("POST", self._url, headers, json=body))
-            except FetchError as error:
-                # Some models take no text without a photo.
-                if error.cause == "http_400" and (
-                    FILTERED.search(error.body) or (self._has_answered and not photo_url)
-                ):
-                    return Reply("", REFUSED)
-                problem = f"failed ({error.cause.replace('_', ' ').replace('http', 'HTTP')}){self._said(error.body)}"
-                if not may_pass(error.cause) or (error.cause in NO_ANSWER and not self._has_answered):
-                    advice = ADVICE.get(error.cause, "Check the URL, and that the server runs.")
-                    advice = "Check the model's name." if error.cause in ABOUT_PHOTOS and not photo_url else advice
-                    raise InputError(f"Asking {self._name} at {self.address} {problem}. {advice}") from None
-                if error.retry_after > LONGEST_WAIT_SECONDS or "insufficient_quota" in error.body:
-                    break
-                self._pace.pause(error.retry_after)
-            else:
-                with suppress(ValueError, LookupError, TypeError, AttributeError):
-                    return self._answer_in(json.loads(response.content))
-                problem = f"gave no chat completion{self._said(response.content.decode(errors='replace'))}"
-        raise StepError(
-            f"Asking {self._name} at {self.address} {problem}. The answers so far are cached, and the same command "
-            "goes on from there."
-        )
+                return _read(self._await(self.session.start(path, body), seconds_left), read)
+            except FetchError as failure:
+                seconds_left -= time.monotonic() - start
+                is_answer = not retries and failure.cause in ("http_500", "http_501", "bad_answer", "cut_off")
+                failure.is_final |= is_answer or seconds_left <= 0 or self._is_lasting(failure)
+                if failure.cause == "timeout" and not failure.is_final:
+                    self._pace.notice("A request got no answer in time, and is sent again.")
+                raise
 
-    def _answer_in(self, completion: dict) -> Reply:
+        return self._pace.call(once)
+
+    def _await(self, request: Future[bytes], seconds_left: float) -> bytes:
+        """A quick server has lost a request that is late. A slow one is still at it, and a second would only queue."""
+        start, either = time.monotonic(), [request, self._pace.abandoned]
+        try:
+            is_late = not wait(either, min(self._timeout, seconds_left), FIRST_COMPLETED).done
+            is_slow = self._slowest_answer is None or self._slowest_answer > self._timeout / 4
+            patience = seconds_left - 2 * self._timeout  # One more try is kept in hand.
+            if is_late and is_slow and patience > 0:
+                self._pace.notice(
+                    f"The server is slow: it has not answered within {in_words(self._timeout)} (`asking: timeout`). "
+                    "Still waiting."
+                )
+                wait(either, patience, FIRST_COMPLETED)
+            if not request.done():
+                raise FetchError("timeout", answered=False, is_final=self._pace.abandoned.done())
+            content = request.result()
+        finally:
+            request.cancel()
+        self._slowest_answer = max(self._slowest_answer or 0, time.monotonic() - start)
+        return content
+
+    def _is_lasting(self, failure: FetchError) -> bool:
+        was_never_there = failure.cause in NO_ANSWER and self._slowest_answer is None
+        is_filtered = failure.cause == "bad_answer" and FILTERED.search(failure.body)
+        return bool(was_never_there or is_filtered or lasting_cause(failure))
+
+    def _reply_in(self, completion: Any) -> Reply:
         choice = completion["choices"][0]
-        message, reason = choice["message"], choice.get("finish_reason")
+        reason = str(choice.get("finish_reason") or "")
         if reason in ("error", "abort"):
             raise ValueError(reason)
-        content = message.get("content") or ""
-        text = (
-            content
-            if isinstance(content, str)
-            else "".join(part.get("text", "") for part in content if part.get("type") == "text")
-        )
+        message = choice.get("message") or {}
+        filtered = None
+        if STOPPED_BY_FILTER.search(reason) or choice.get("message") is None:
+            filtered = self._shown(reason or "a reply without a message")
+        content = message.get("content") or message.get("refusal") or ""
+        if not isinstance(content, str):
+            content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
         if reasoning := message.get("reasoning_content") or message.get("reasoning"):
-            text = f"<think>{reasoning}</think>{text}"
-        fault = (
-            REFUSED if message.get("refusal") or reason == "content_filter" else CUT_OFF if reason == "length" else None
+            content = f"<think>{reasoning}</think>{content}"
+        tokens = (completion.get("usage") or {}).get("prompt_tokens")
+        return Reply(
+            text=masked(content.encode(errors="replace").decode(), self._secrets),
+            is_refusal=bool(message.get("refusal")),
+            is_cut_off=reason == "length",
+            filtered=filtered,
+            prompt_tokens=tokens if isinstance(tokens, int) and tokens > 0 else None,
+            whole=completion,
         )
-        self._has_answered = True
-        return Reply(self._without_key(text or message.get("refusal") or ""), fault)
 
-    def _said(self, body: str) -> str:
-        with suppress(ValueError, LookupError, TypeError):
-            error = json.loads(body)
-            error = error.get("error", error) if isinstance(error, dict) else error
-            body = str(error if isinstance(error, str) else error["message"])
-        return f": '{' '.join(self._without_key(body).split())[:200]}'" if body.strip() else ""
+    def described(self, failure: FetchError) -> str:
+        """The failure's cause, and the server's own words."""
+        cause = "no chat completion" if failure.cause == "bad_answer" else failure.cause.replace("_", " ")
+        cause = cause.replace("http", "HTTP")
+        said = self._shown(_message_in(failure.body))
+        return f"{cause}: '{said}'" if said else cause
 
-    def _without_key(self, text: str) -> str:
-        """Servers quote the key that they refuse. A placeholder such as EMPTY is no key, and may be a word."""
-        whole = text.encode(errors="replace").decode()
-        return whole.replace(self._key, "[key]") if len(self._key) > 7 else whole
+    def explained(self, failure: FetchError) -> InputError | StepError:
+        message = (
+            f"Asking {self.model} at {shown_url(self._url)} failed ({self.described(failure)}). "
+            f"{advice_on(failure, self._key)}"
+        )
+        is_spent = failure.cause == "http_402" or SPENT.search(failure.body)
+        if is_spent or (may_pass(failure.cause) and not self._is_lasting(failure)):
+            return StepError(f"{message} The answers so far are cached, and the same command goes on from there.")
+        return InputError(message)
+
+    def served_as(self, reply: Reply) -> str:
+        """What the server says that it runs. That may be an echo of the request, or the name of its build."""
+        return self._shown(" ".join(str(reply.whole.get(key) or "") for key in ("model", "system_fingerprint")))
+
+    def _shown(self, text: str) -> str:
+        """Servers quote the keys and the addresses that they refuse."""
+        return " ".join(masked(text.encode(errors="replace").decode(), self._secrets).split())[:200]
+
+
+def _read(content: bytes, read: Callable[[Any], Result]) -> Result:
+    try:
+        return read(json.loads(content))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise FetchError("bad_answer", body=content.decode(errors="replace")) from None
+
+
+def _message_in(body: str) -> str:
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        error = json.loads(body)
+        error = error.get("error", error) if isinstance(error, dict) else error
+        return str(error if isinstance(error, str) else error["message"])
+    return body

@@ -3,34 +3,23 @@
 import errno
 import os
 import socket
+import ssl
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from urllib.parse import urljoin, urlsplit
 from urllib.request import getproxies
 
 import requests
-from urllib3.exceptions import HTTPError, InvalidHeader, LocationValueError
-from urllib3.util import Retry
+from urllib3.exceptions import HTTPError, LocationValueError
 
 from mmtcheck import __version__
 from mmtcheck.net.connections import PrivateAddressError, Watch, WatchedAdapter, set_body
+from mmtcheck.net.retries import FetchError, wait_asked_in
 
 AGENT = "mmtcheck"
 MAX_REDIRECTS = 10
-NO_ANSWER = {"dns_failure", "unreachable", "connection_failed"}
-PASSING = NO_ANSWER | {"timeout", "cut_off", "http_408", "http_429"}
-
-
-class FetchError(Exception):
-    def __init__(self, cause: str, retry_after: float = 0, answered: bool = True, body: str = "") -> None:
-        super().__init__(cause)
-        self.cause, self.retry_after, self.answered, self.body = cause, retry_after, answered, body
-
-
-def may_pass(cause: str) -> bool:
-    """Whether a later try could go better."""
-    return cause in PASSING or cause.startswith("http_5")
+MAX_ANSWER_BYTES = 10 * 2**20
+MAX_ERROR_BYTES = 4000
 
 
 class Client:
@@ -65,7 +54,7 @@ class Client:
                         raise TimeoutError
                     return response
             except (OSError, ValueError, HTTPError, PrivateAddressError) as error:
-                cause = "timeout" if watch.expired else _cause(error, answered)
+                cause = "timeout" if watch.expired else cause_of(error, answered)
                 raise FetchError(cause, answered=answered) from None  # The error's text may hold a key.
         raise FetchError("redirect_loop")
 
@@ -97,11 +86,9 @@ class Client:
 
 def _check_status(response: requests.Response, reads_errors: bool) -> None:
     if response.status_code != 200:
-        wait = 0.0
-        with suppress(InvalidHeader):
-            wait = Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
-        body = response.raw.read(4000, decode_content=True) if reads_errors else b""
-        raise FetchError(f"http_{response.status_code}", wait, body=body.decode(errors="replace"))
+        body = response.raw.read(MAX_ERROR_BYTES, decode_content=True) if reads_errors else b""
+        cause = f"http_{response.status_code}"
+        raise FetchError(cause, wait_asked_in(response.headers), body=body.decode(errors="replace"))
 
 
 def _origins(error: BaseException | None) -> Iterator[BaseException]:
@@ -110,13 +97,13 @@ def _origins(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-def _cause(error: Exception, answered: bool) -> str:
+def cause_of(error: Exception, answered: bool) -> str:
     for origin in _origins(error):
         if isinstance(origin, PrivateAddressError):
             return "private_address"
         if isinstance(origin, requests.Timeout | TimeoutError):
             return "timeout"
-        if isinstance(origin, requests.exceptions.SSLError):
+        if isinstance(origin, requests.exceptions.SSLError | ssl.SSLError):
             return "tls_failure"
         if isinstance(origin, socket.gaierror):
             return "dns_failure"

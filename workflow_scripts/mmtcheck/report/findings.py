@@ -13,7 +13,10 @@ from mmtcheck.settings.sections import Evaluation, Settings
 
 @dataclass(frozen=True)
 class Findings:
-    """`descriptions` and `languages` are by test set, and say what its data is."""
+    """`descriptions` and `languages` are by test set, and say what its data is.
+
+    Where rows are prompts of a model, `models` has each one's. `failures` has the error of a test set and system.
+    """
 
     name: str
     all_labels: dict[str, str]
@@ -21,6 +24,8 @@ class Findings:
     sets: dict[str, SetResult]
     descriptions: dict[str, str] = field(default_factory=dict)
     languages: dict[str, tuple[str, str]] = field(default_factory=dict)
+    models: dict[str, str] = field(default_factory=dict)
+    failures: dict[tuple[str, str], str] = field(default_factory=dict)
 
     @classmethod
     def of_one_set(cls, name: str, result: SetResult, labels: dict[str, str], settings: Settings) -> Self:
@@ -28,8 +33,9 @@ class Findings:
 
     @cached_property
     def labels(self) -> dict[str, str]:
-        """The systems that have a result, in the order of the settings."""
+        """The systems that have a result or a failure, in the order of the settings."""
         tested = {system for result in self.sets.values() for system in result.systems}
+        tested |= {system for _, system in self.failures}
         return {system: label for system, label in self.all_labels.items() if system in tested}
 
     @cached_property

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from mmtcheck.evaluation.results import SystemResult
 from mmtcheck.report.findings import Findings
+from mmtcheck.report.prompts import leading_spreads
 from mmtcheck.report.wording import as_in_paper, copying, guessing
 
 
@@ -26,7 +27,7 @@ def grid(findings: Findings) -> tuple[list[str], list[list[GridCell]]]:
                 text = as_in_paper(metric, cell.score.value, cell.drop.value if cell.drop else None)
                 ours.append(GridCell(text, found if metric.name == carrier else None))
             else:
-                ours.append(GridCell(""))
+                ours.append(GridCell("failed" if (test_set, system) in findings.failures else ""))
             printed = findings.paper.get((test_set, metric.name), {}).get(system)
             theirs.append(GridCell(as_in_paper(metric, *printed) if printed else ""))
         rows.append([GridCell(label), *ours])
@@ -47,4 +48,5 @@ def notes(findings: Findings) -> list[str]:
         name: " ".join(filter(None, [*said.get(name, []), copying(result), guessing(result)]))
         for name, result in findings.sets.items()
     }
-    return [f"{name}: {text}" for name, text in texts.items() if text]
+    of_sets = [f"{name}: {text}" for name, text in texts.items() if text]
+    return of_sets + [spread.in_words() for spread in leading_spreads(findings)]

@@ -23,6 +23,7 @@ from mmtcheck.report.findings import Findings
 from mmtcheck.report.gallery import cards, data_uri
 from mmtcheck.report.outline import CorpusOutline, Outline, Provenance
 from mmtcheck.report.printed import PAIRS_HEADER, pair_rows
+from mmtcheck.report.prompts import leading_spreads
 from mmtcheck.report.table2 import corrected_p_values
 from mmtcheck.report.templating import render
 from mmtcheck.storage.files import file_sha256, read_json, write_bytes
@@ -99,6 +100,7 @@ def write_page(
         any_verdict=any(found.verdict for *_, found in findings.results()),
         details=details,
         p_values=corrected_p_values(findings),
+        prompt_spreads=leading_spreads(findings),
         pairs=(PAIRS_HEADER, pair_rows(findings)),
         plots={
             name: [data_uri(plots.render(draw(width), "svg"), "image/svg+xml") for width in (plots.WIDE, plots.NARROW)]

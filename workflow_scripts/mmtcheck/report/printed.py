@@ -62,6 +62,7 @@ def markdown(findings: Findings) -> str:
         for name, system, found in findings.results()
         if found.verdict or found.benefit or found.cautions
     ]
+    remarks += [f"{system} on {name} failed: {error}" for (name, system), error in findings.failures.items()]
     remarks += [
         f"On {name}, {controls.in_words(findings, name, control)}"
         for name, result in findings.sets.items()

@@ -6,6 +6,7 @@ from mmtcheck.evaluation.metrics.registry import METRICS
 from mmtcheck.evaluation.results import Estimate, SystemResult
 from mmtcheck.evaluation.significance import holm
 from mmtcheck.report.findings import Findings
+from mmtcheck.report.prompts import prompt_spreads
 from mmtcheck.storage.tsv import Cell
 
 IN_PAPER = [name for name, metric in METRICS.items() if metric.place == "paper"]
@@ -45,14 +46,23 @@ def _judgement(found: SystemResult | None) -> dict[str, Cell]:
     return cells | {"cautions": " ".join(found.cautions) or None if found else None}
 
 
+def _origin(findings: Findings, system: str) -> dict[str, Cell]:
+    """A default prompt may differ between test sets."""
+    if not findings.models:
+        return {}
+    prompts = dict.fromkeys(found.made_with.get("prompt") for _, name, found in findings.results() if name == system)
+    return {"model": findings.models[system], "prompt": " | ".join(filter(None, prompts)) or None}
+
+
 def table2_rows(findings: Findings) -> Iterator[dict[str, Cell]]:
     """The paper's cells come first, and what qualifies them after."""
     p_values = corrected_p_values(findings)
+    spreads = {(own.test_set, own.model, own.metric.name): own.highest - own.lowest for own in prompt_spreads(findings)}
     for system in findings.labels:
         results = {name: findings.result(name, system) for name in findings.sets}
-        seeds = max(len(found.seeds) for found in results.values() if found)
+        seeds = max((len(found.seeds) for found in results.values() if found), default=0)
         main: dict[str, Cell] = {"study": findings.name, "system": system, "seeds": seeds}
-        further: dict[str, Cell] = {}
+        further = _origin(findings, system)
         for test_set, found in results.items():
             existing = [metric.name for metric in findings.metrics(test_set)]
             for metric in dict.fromkeys([*IN_PAPER, *existing]):
@@ -72,8 +82,14 @@ def table2_rows(findings: Findings) -> Iterator[dict[str, Cell]]:
                     further[f"{name}_{kind}_p"] = None if p is None else float(f"{p:.3g}")
                 if metric == findings.sets[test_set].verdict_metric:
                     further[f"{name}_drop_verdict"] = found.verdict if found else None
+                if any((test_set, model, metric) in spreads for model in findings.models.values()):
+                    spread = spreads.get((test_set, findings.models[system], metric))
+                    further[f"{name}_prompt_spread"] = _rounded(spread)
                 if printed := findings.paper.get((test_set, metric)):
                     further[f"{name}_paper"], further[f"{name}_drop_paper"] = printed.get(system, (None, None))
             further[f"{test_set}_bleu_note"] = findings.descriptions.get(test_set)
             further |= {f"{test_set}_{key}": value for key, value in _judgement(found).items()}
+            if findings.models:
+                further[f"{test_set}_verdict"] = found.verdict if found else None
+                further[f"{test_set}_error"] = findings.failures.get((test_set, system))
         yield main | further

@@ -256,6 +256,7 @@ class Backtranslation(Section):
     translator: TranslatorName
     language: Language
     url: Annotated[str, Field(pattern=r"^https?://[^/@\s]+(/\S*)?$")] | None
+    api_key_env: Annotated[str, AfterValidator(_check_variable)] | None = optional(None)
     model: str
     threads: Threads
     requests_per_second: Annotated[float, Field(gt=0)] | None
@@ -277,7 +278,7 @@ class Backtranslation(Section):
     @property
     def key_variable(self) -> str | None:
         has_key = self.translator in ("google_cloud", "libre", "deepl", "microsoft", "yandex", "openai")
-        return f"{self.translator.upper()}_API_KEY" if has_key else None
+        return (self.api_key_env or f"{self.translator.upper()}_API_KEY") if has_key else None
 
     def key(self) -> str:
         """From the environment, and never from a file. A server of your own may need none."""

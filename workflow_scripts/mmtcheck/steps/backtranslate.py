@@ -18,7 +18,17 @@ from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import TranslatorName
 from mmtcheck.storage.files import read_lines, read_parallel, write_lines
 
-FLAGS = ("translator", "language", "url", "model", "threads", "requests_per_second", "timeout", "retries")
+FLAGS = (
+    "translator",
+    "language",
+    "url",
+    "api_key_env",
+    "model",
+    "threads",
+    "requests_per_second",
+    "timeout",
+    "retries",
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,6 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--translator", choices=get_args(TranslatorName), help="default: google")
     parser.add_argument("--target", dest="language", help="the language to translate into (default: tr)")
     parser.add_argument("--url", help="your own server, in place of the provider's")
+    parser.add_argument("--api-key-env", metavar="NAME", help="the variable that holds the key")
     parser.add_argument("--cache", type=Path, metavar="DIR", help="default: translation-cache/ beside the output")
     parser.add_argument("--model", help="for `huggingface`, a model's name or folder; for `openai`, its name")
     parser.add_argument("--weights", metavar="DIR", help="a copy of that model, from `mmtcheck fetch`")

@@ -14,8 +14,6 @@ from typing import Any, TextIO
 from mmtcheck.errors import StepError
 from mmtcheck.storage.files import check_format
 
-FORMAT = 1
-
 
 def _close(file: TextIO) -> None:
     with suppress(OSError):  # `append` has reported it.
@@ -23,12 +21,16 @@ def _close(file: TextIO) -> None:
 
 
 class Journal:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, version: int = 1) -> None:
         self._folder = folder
+        self._version = version
         self._lock = Lock()
 
     def read(self) -> Iterator[dict[str, Any]]:
-        """Oldest first. A line that was cut off is skipped, and its work is done again."""
+        return (record for _, record in self.read_by_file())
+
+    def read_by_file(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each with its file's name, oldest first. A line that was cut off is skipped, and its work is done again."""
         for path in sorted(self._folder.glob("*.jsonl")):
             with path.open("rb") as file:
                 for line in file:
@@ -36,8 +38,8 @@ class Journal:
                         record = json.loads(line)
                     except ValueError:
                         continue
-                    check_format(path, record, FORMAT)
-                    yield record
+                    check_format(path, record, self._version)
+                    yield path.stem, record
 
     @cached_property
     def _file(self) -> TextIO:
@@ -49,7 +51,7 @@ class Journal:
     def append(self, record: Mapping[str, Any]) -> None:
         try:
             with self._lock:
-                self._file.write(json.dumps({"format": FORMAT, **record}) + "\n")
+                self._file.write(json.dumps({"format": self._version, **record}) + "\n")
                 self._file.flush()
         except OSError as error:
             raise StepError(

@@ -3,7 +3,8 @@
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.settings.sections import Settings, SystemDefinition
 from mmtcheck.systems import outputs, trained
-from mmtcheck.systems.asked import endpoint, function, pretrained
+from mmtcheck.systems.asked import function, pretrained
+from mmtcheck.systems.asked.served import endpoint
 from mmtcheck.systems.interface import System
 
 KINDS: list[type[System]] = [

@@ -7,12 +7,13 @@ from mmtcheck.corpora.translators.backtranslation import fault_in
 from mmtcheck.corpora.translators.providers import PROVIDERS, Order
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.evaluation.faults import LINE_FAULTS, REFUSED
-from mmtcheck.net.chat import MAX_ANSWER_BYTES, Chat
-from mmtcheck.net.client import Client, FetchError, may_pass
-from mmtcheck.net.pace import LONGEST_WAIT_SECONDS, Pace
+from mmtcheck.net.chat import Chat, user_message
+from mmtcheck.net.client import MAX_ANSWER_BYTES, Client
+from mmtcheck.net.pace import Pace
+from mmtcheck.net.retries import TOO_MANY_REQUESTS, FetchError
 from mmtcheck.settings.languages import language_name, service_code
 from mmtcheck.settings.sections import Backtranslation
-from mmtcheck.text.cleaning import translation_in
+from mmtcheck.text.answers.finding import translation_in
 
 PUBLIC_REQUESTS_PER_SECOND = 5
 PROMPT = "Translate this sentence into {language}. Answer with the translation alone.\n\n{sentence}"
@@ -48,23 +49,32 @@ class OnlineTranslator:
         return self._pace.map(self._translate, sentences)
 
     def _translate(self, sentence: str) -> str:
-        problem, cause = "was stopped", ""
-        for _ in self._pace.tries():
-            try:
-                response = self._client.fetch(self._provider.request(self._order._replace(text=sentence)))
-                if not (fault := fault_in(sentence, answer := self._provider.translation(response))):
-                    return answer
-                problem = f"gave {fault}"
-            except FetchError as error:
-                cause = error.cause
-                problem = EXPLANATIONS.get(cause, f"could not be used ({cause.replace('_', ' ')})") + self._said(error)
-                if not (may_pass(cause) or RATE_LIMIT.search(error.body)) or error.retry_after > LONGEST_WAIT_SECONDS:
-                    break
-                self._pace.pause(error.retry_after)
-            except (ValueError, LookupError, TypeError):
-                problem = "gave an answer that holds no translation"
-        advice = self._provider.advice.get(cause) or self._provider.advice.get("", "")
-        raise StepError(f"The translator '{self._name}' {problem}, at '{sentence[:80]}'. {advice}".rstrip())
+        try:
+            return self._pace.call(lambda: self._try(sentence))
+        except FetchError as error:
+            if error.cause == "bad_answer":
+                problem = f"gave {error.body}"
+            else:
+                unexplained = f"could not be used ({error.cause.replace('_', ' ')})"
+                problem = EXPLANATIONS.get(error.cause, unexplained) + self._said(error)
+            advice = self._provider.advice.get(error.cause) or self._provider.advice.get("", "")
+            raise StepError(
+                f"The translator '{self._name}' {problem}, at '{sentence[:80]}'. {advice}".rstrip()
+            ) from None
+
+    def _try(self, sentence: str) -> str:
+        try:
+            response = self._client.fetch(self._provider.request(self._order._replace(text=sentence)))
+            translation = self._provider.translation(response)
+        except FetchError as error:
+            if RATE_LIMIT.search(error.body):
+                error.cause = TOO_MANY_REQUESTS
+            raise
+        except (ValueError, LookupError, TypeError):
+            raise FetchError("bad_answer", body="an answer that holds no translation") from None
+        if fault := fault_in(sentence, translation):
+            raise FetchError("bad_answer", body=fault)
+        return translation
 
     def _said(self, error: FetchError) -> str:
         """Some services quote the key that they refuse."""
@@ -76,16 +86,22 @@ class ChatTranslator:
     def __init__(self, settings: Backtranslation) -> None:
         if settings.model.startswith("Helsinki-NLP/"):
             raise InputError("The translator 'openai' needs the name of the endpoint's model as `model`.")
+        self._pace = _pace_for(settings)
+        self._language = language_name(settings.language)
         settings.key()
-        self._pace, self._language = _pace_for(settings), language_name(settings.language)
-        self._chat = Chat(settings.url or "https://api.openai.com/v1", settings.model, {}, settings.timeout, self._pace)
+        url = settings.url or "https://api.openai.com/v1"
+        self._chat = Chat(url, settings.model, {}, settings.api_key_env, settings.timeout, self._pace)
 
     def translate(self, sentences: Sequence[str]) -> Iterator[tuple[str, str]]:
         return self._pace.map(self._translate, sentences)
 
     def _translate(self, sentence: str) -> str:
-        reply = self._chat.ask(PROMPT.format(language=self._language, sentence=sentence))
+        try:
+            reply = self._chat.complete([user_message(PROMPT.format(language=self._language, sentence=sentence))])
+        except FetchError as failure:
+            raise self._chat.explained(failure) from None
         refuses = LINE_FAULTS[REFUSED].search(reply.text.lower()) and not LINE_FAULTS[REFUSED].search(sentence.lower())
-        if fault := reply.fault or (refuses and REFUSED):
-            raise StepError(f"The model's answer to '{sentence[:80]}' is no translation ({fault}).")
-        return translation_in(reply.text, sentence)
+        translation = translation_in(reply.text, sentence)
+        if reply.is_refusal or reply.is_cut_off or reply.filtered or refuses or translation is None:
+            raise StepError(f"The model's answer to '{sentence[:80]}' is no whole translation: '{reply.text[:80]}'.")
+        return translation

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from requests import Request, Response
 
 from mmtcheck.errors import InputError
-from mmtcheck.net.client import FetchError
+from mmtcheck.net.retries import FetchError
 
 GOOGLE_RESULT = re.compile(r'<div[^>]* class="(?:result-container|t0)"[^>]*>(.*?)</div>', re.DOTALL)
 MYMEMORY_BYTES = 500

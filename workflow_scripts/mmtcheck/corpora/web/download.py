@@ -8,12 +8,11 @@ from queue import Empty, SimpleQueue
 from mmtcheck.corpora.web.hosts import Attempt, HostQueue
 from mmtcheck.corpora.web.photo_store import Outcome, PhotoStore
 from mmtcheck.errors import StepError
-from mmtcheck.net.client import NO_ANSWER, FetchError, may_pass
+from mmtcheck.net.retries import LONGEST_WAIT_SECONDS, NO_ANSWER, TOO_MANY_REQUESTS, FetchError, wait_after
 from mmtcheck.runtime.progress import log, progress
 from mmtcheck.settings.sections import Download
 
-FIRST_BACKOFF_SECONDS = 1
-LONGEST_WAIT_SECONDS = 60
+SHORTEST_REST_SECONDS = 1
 SILENT_HOSTS_IN_A_ROW = 100
 
 
@@ -93,17 +92,16 @@ def _after_failure(
     attempt: Attempt, failure: FetchError, queue: HostQueue, store: PhotoStore, settings: Download, silence: _Silence
 ) -> dict[str, Outcome]:
     """Schedules another try, or returns the URLs that are now settled."""
-    outcome, wait = (Outcome(failure.cause), max(failure.retry_after, FIRST_BACKOFF_SECONDS * 2**attempt.failures))
-    given_up = [attempt]
+    outcome, given_up = Outcome(failure.cause), [attempt]
+    wait = wait_after(failure, attempt.failures + 1, settings.retries)
     if failure.retry_after > LONGEST_WAIT_SECONDS:
         # Neither wait that long nor ask again sooner: a later run can retry the host's photos.
         given_up += queue.give_up(attempt.host)
-    else:
-        if failure.cause == "http_429" or failure.retry_after:
-            queue.rest(attempt.host, wait)
-        if may_pass(failure.cause) and attempt.failures < settings.retries:
-            queue.add(Attempt(attempt.url, attempt.failures + 1), after=min(wait, LONGEST_WAIT_SECONDS))
-            given_up = []
+    elif failure.cause == TOO_MANY_REQUESTS or failure.retry_after:
+        queue.rest(attempt.host, wait or max(failure.retry_after, SHORTEST_REST_SECONDS))
+    if wait is not None:
+        queue.add(Attempt(attempt.url, attempt.failures + 1), after=wait)
+        given_up = []
     if not failure.answered and failure.cause in NO_ANSWER | {"timeout"}:
         silence.unanswered(attempt, outcome if given_up else None, settings.retry_failed)
     else:

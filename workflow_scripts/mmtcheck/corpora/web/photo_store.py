@@ -8,7 +8,8 @@ from pathlib import Path
 import requests
 from PIL import Image
 
-from mmtcheck.net.client import AGENT, Client, FetchError, may_pass
+from mmtcheck.net.client import AGENT, Client
+from mmtcheck.net.retries import FetchError, may_pass
 from mmtcheck.settings.sections import Download
 from mmtcheck.storage.files import atomic
 from mmtcheck.storage.journal import Journal

@@ -5,7 +5,8 @@ import hashlib
 import requests
 
 from mmtcheck.errors import StepError
-from mmtcheck.net.client import Client, FetchError
+from mmtcheck.net.client import Client
+from mmtcheck.net.retries import FetchError
 
 TIMEOUT_SECONDS = 300
 MAX_BYTES = 2**30

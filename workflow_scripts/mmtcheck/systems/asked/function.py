@@ -26,6 +26,7 @@ class FunctionSystem(AskedSystem):
 
     function: Callable[..., Any] | None = None
     can_change_unseen = True
+    weighs_words = False
 
     def fits(self) -> bool:
         return bool(OWN_NAME.fullmatch(self.definition.model or ""))

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from mmtcheck import InputError
+from mmtcheck.systems.asked.served.likelihoods import Token, _by_character
+from support.asking import result_of, run_of
+from support.chat_server import chat_server, logprob, refuse
+from support.seeing import coloured_test
+
+
+@pytest.mark.parametrize("kind", ["vllm", "llama.cpp"])
+def test_a_server_that_can_is_ranked_through_and_only_the_text_s_tokens_count(kind):
+    references = coloured_test(12)
+    with chat_server(likelihoods=kind) as server:
+        run = run_of(server, rank_only=True)
+        sent = server.seen.total()
+        found = result_of(server, rank_only=True)
+        assert server.seen.total() - sent <= 30
+    assert (found["ranking_accuracy"], found["verdict_metric"]) == (100, "ranking_accuracy")
+    assert run.losses["right"][:, 0] == pytest.approx(0.1)
+    words = references[0].split()
+    assert run.token_losses["right"][0] == [(len(" ".join(words[: n + 1])), 0.1) for n in range(len(words))]
+    pronouns = ["He", "his"] if references[0].startswith("She") else ["She", "her"]
+    wrong = [logprob(word, "") for word in pronouns]
+    assert run.losses["right"][0, 1] == pytest.approx(np.mean([0.1] * (len(words) - 2) + [-own for own in wrong]))
+    assert kind == "vllm" or sum("<[" in body for body in server.seen) > 50
+
+
+@pytest.mark.parametrize("status", [None, 400, 422, 500])
+def test_silence_on_a_field_is_not_taken_for_support(status):
+    coloured_test(4)
+
+    def strict(request):
+        return status and request.sent.keys() & {"grammar", "prompt_logprobs"} and refuse(request, status, "Unknown")
+
+    with chat_server(before=strict) as server:
+        assert run_of(server).losses == {}
+        assert sum(count for body, count in server.seen.items() if "logprobs" in body) == 2
+        with pytest.raises(InputError, match="gives likelihoods"):
+            run_of(server, rank_only=True)
+
+
+def test_tokens_that_split_a_character_share_its_end():
+    pieces = ["犬".encode()[:2], "犬".encode()[2:], b" ", b"ok", b"<end>"]
+    tokens = [Token(piece, -1.0) for piece in pieces]
+    assert [end for end, _ in _by_character(tokens, "犬 ok")] == [1, 1, 3, 4]
+    assert list(_by_character(tokens, "猫 ok")) == []

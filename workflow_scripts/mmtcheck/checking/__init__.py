@@ -1,0 +1,1 @@
+"""`mmtcheck check`: models on test sets in one process, without Snakemake."""

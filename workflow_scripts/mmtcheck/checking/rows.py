@@ -1,0 +1,76 @@
+"""The rows of a check's table: each model with each prompt."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mmtcheck.errors import InputError
+from mmtcheck.settings.sections import Settings
+from mmtcheck.settings.studies import define_system
+from mmtcheck.systems.asked.function import FunctionSystem
+from mmtcheck.systems.asked.system import AskedSystem
+from mmtcheck.systems.interface import System
+from mmtcheck.systems.registry import system_of
+
+GivenModel = str | Path | Callable[..., str]
+# A model from `system_definitions` has its own, and another model's key must never be sent to its server.
+OF_ONE_SERVER = {"url", "api_key_env", "options", "revision"}
+
+
+@dataclass(frozen=True)
+class Row:
+    """`name` is fit for a file's, `label` is for readers, and `model` is as the user gave it."""
+
+    name: str
+    label: str
+    model: str
+    system: System
+
+
+def rows_by_model(
+    models: Sequence[GivenModel], prompts: Sequence[str], flags: Mapping[str, Any], settings: Settings
+) -> list[list[Row]]:
+    """`flags` are the further settings of a model, and None stands for one that was not given."""
+    if not models:
+        raise InputError("Give at least one model.")
+    models, prompts = list(dict.fromkeys(models)), list(dict.fromkeys(prompts))
+    shown = distinct(map(_name_of, models))
+    names = distinct(re.sub(r"[^\w.-]+", "_", name).strip("._")[-80:] or "model" for name in shown)
+    groups = []
+    for model, given, name in zip(models, shown, names, strict=True):
+        systems = [_system(model, {**flags, "prompt": prompt}, settings) for prompt in prompts or [None]]
+        label = systems[0].definition.label or given
+        if len(systems) == 1 or not isinstance(systems[0], AskedSystem):  # A model trained here takes no prompt.
+            groups.append([Row(name, label, given, systems[0])])
+        else:
+            numbered = enumerate(systems, 1)
+            groups.append([Row(f"{name}-prompt{n}", f"{label}, prompt {n}", given, system) for n, system in numbered])
+    return groups
+
+
+def _name_of(model: GivenModel) -> str:
+    if not callable(model):
+        return str(model)
+    inner = getattr(model, "func", model)  # of a functools.partial
+    return getattr(inner, "__qualname__", type(inner).__qualname__)
+
+
+def _system(model: GivenModel, flags: Mapping[str, Any], settings: Settings) -> System:
+    if callable(model):
+        return FunctionSystem(define_system(model=_name_of(model), **flags), settings, model)
+    defined = settings.system_definitions.get(str(model))
+    if defined is None or defined.model is None:
+        return system_of(define_system(model=str(model), **flags), settings)
+    given = {name: value for name, value in flags.items() if value and name not in OF_ONE_SERVER}
+    return system_of(define_system(**defined.model_dump(exclude_defaults=True) | given), settings)
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """A name that comes again gets a number."""
+    found: list[str] = []
+    for name in names:
+        numbered = (name if number == 1 else f"{name}-{number}" for number in range(1, len(found) + 2))
+        found.append(next(own for own in numbered if own not in found))
+    return found

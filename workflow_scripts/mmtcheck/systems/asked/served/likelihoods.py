@@ -1,0 +1,152 @@
+"""The likelihood of a text that we supply, which OpenAI's convention lacks and two servers add, each in its way.
+
+Servers pass over a field that they do not know. So a way counts only if the reply spells out our text, token by token.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import accumulate
+from typing import Any, NamedTuple, Protocol
+
+from mmtcheck.net.chat import Chat, Message, Reply
+from mmtcheck.net.retries import NO_ANSWER, TOO_MANY_REQUESTS, FetchError
+from mmtcheck.systems.asked.questions import REJECTED, Answer
+
+HIGHEST_LOSS = 100.0  # For a probability of 0, servers send -9999 or the lowest float.
+
+
+class Token(NamedTuple):
+    piece: bytes
+    logprob: float
+
+
+class Scorer(Protocol):
+    def answer(self, asked: Message, text: str, retries: bool = True) -> Answer:
+        """Raises FetchError if the reply holds no likelihood of this text."""
+
+
+class PromptLogprobs:
+    """vLLM's way: the text is the unfinished last message, and the reply has the whole prompt's log-probabilities."""
+
+    def __init__(self, chat: Chat) -> None:
+        self._chat = chat
+
+    def answer(self, asked: Message, text: str, retries: bool = True) -> Answer:
+        reply = self._chat.complete(
+            [asked, {"role": "assistant", "content": text}],
+            retries,
+            add_generation_prompt=False,
+            continue_final_message=True,
+            prompt_logprobs=0,
+            return_token_ids=True,
+            max_tokens=1,
+        )
+        tokens: list[Token] = []
+        with suppress(LookupError, TypeError, AttributeError, ValueError):
+            tokens = self._last_tokens(reply, text)
+        return _answer_of(reply, tokens, text, reply.prompt_tokens and reply.prompt_tokens - len(tokens))
+
+    @staticmethod
+    def _last_tokens(reply: Reply, text: str) -> list[Token]:
+        """The first bytes of a character are tokens with no text of their own."""
+        tokens: list[Token] = []
+        missing = len(_unspaced(text.encode()))
+        pairs = zip(reply.whole["prompt_token_ids"], reply.whole["prompt_logprobs"], strict=True)
+        for number, entries in reversed(list(pairs)[1:]):
+            entry = entries[str(number)]
+            if missing <= 0 and entry["decoded_token"]:
+                break
+            tokens.insert(0, Token(entry["decoded_token"].encode(), float(entry["logprob"])))
+            missing -= len(_unspaced(tokens[0].piece))
+        return tokens
+
+
+class ForcedText:
+    """llama.cpp's way: a grammar allows only the text, and the reply has the probabilities from before the grammar.
+
+    `gap` is the space with which some models start an answer.
+    """
+
+    def __init__(self, chat: Chat, gap: str = "", by_ids: bool = False) -> None:
+        self._chat = chat
+        self._gap = gap
+        self._grammar = cache(self._of_ids) if by_ids else self._of_characters
+
+    def answer(self, asked: Message, text: str, retries: bool = True) -> Answer:
+        reply = self._chat.complete(
+            [asked],
+            retries,
+            grammar=f"root ::= {self._grammar(self._gap + text)}",
+            logprobs=True,
+            top_logprobs=1,
+            temperature=0,
+            max_tokens=len(text.encode()) + 4,
+        )
+        tokens = []
+        with suppress(LookupError, TypeError, AttributeError, ValueError):
+            entries = reply.whole["choices"][0]["logprobs"]["content"]
+            tokens = [Token(bytes(own.get("bytes") or own["token"].encode()), float(own["logprob"])) for own in entries]
+        return _answer_of(reply, tokens, text, reply.prompt_tokens)
+
+    @staticmethod
+    def _of_characters(text: str) -> str:
+        return json.dumps(text, ensure_ascii=False)
+
+    def _of_ids(self, text: str) -> str:
+        """Left to itself, the grammar splits some texts into other tokens than the tokeniser would."""
+
+        def read(reply: Any) -> str:
+            return " ".join(f"<[{int(number)}]>" for number in reply["tokens"])
+
+        address = self._chat.session.base_url.removesuffix("/v1") + "/tokenize"
+        return self._chat.post(address, {"model": self._chat.model, "content": text}, read, retries=False)
+
+
+def find_scorer(chat: Chat, asked: Message, text: str) -> Scorer | None:
+    def total_loss(scorer: Scorer) -> float | None:
+        try:
+            tokens = scorer.answer(asked, text, retries=False).tokens
+        except FetchError as failure:
+            if failure.cause in NO_ANSWER | {TOO_MANY_REQUESTS, "timeout"}:
+                raise
+            return None
+        return sum(loss for _, loss in tokens) if tokens else None
+
+    if total_loss(scorer := PromptLogprobs(chat)) is not None:
+        return scorer
+    if (plain := total_loss(ForcedText(chat))) is None:
+        return None
+    spaced = total_loss(ForcedText(chat, " "))
+    gap = " " if spaced is not None and spaced < plain else ""
+    by_ids = ForcedText(chat, gap, by_ids=True)
+    return ForcedText(chat, gap) if total_loss(by_ids) is None else by_ids
+
+
+def _answer_of(reply: Reply, tokens: Sequence[Token], text: str, prompt_tokens: int | None) -> Answer:
+    if reply.filtered:
+        return Answer(reply.filtered, fault=REJECTED)
+    losses = list(_by_character(tokens, text))
+    if not losses:
+        raise FetchError("bad_answer", body="The reply has no log-probabilities of the text.")
+    return Answer(loss=sum(loss for _, loss in losses) / len(losses), prompt_tokens=prompt_tokens, tokens=losses)
+
+
+def _by_character(tokens: Sequence[Token], text: str) -> Iterator[tuple[int, float]]:
+    """Each token's end in the text, and its loss. Nothing, unless they spell the text. An end token is left out."""
+    wanted = _unspaced(text.encode())
+    if not _unspaced(b"".join(token.piece for token in tokens)).startswith(wanted):
+        return
+    ends = [end for end, character in enumerate(text, 1) for _ in _unspaced(character.encode())]
+    for token, spelled in zip(tokens, accumulate(len(_unspaced(token.piece)) for token in tokens), strict=True):
+        # A token that spells nothing, being a space or a character's first bytes, goes with what follows.
+        last = spelled - 1 if _unspaced(token.piece) else spelled
+        yield ends[min(last, len(ends) - 1)], min(max(0.0, -token.logprob), HIGHEST_LOSS)
+        if spelled >= len(wanted):
+            return
+
+
+def _unspaced(piece: bytes) -> bytes:
+    """Tokenisers add and drop spaces."""
+    return b"".join(piece.split())
