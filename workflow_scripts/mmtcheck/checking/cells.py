@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mmtcheck.checking.rows import Row
 from mmtcheck.checking.sets import CheckedSet
+from mmtcheck.evaluation.quick import quick_check
 from mmtcheck.evaluation.results import SetResult
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.score_functions import ScoreFunction, with_scores
@@ -114,8 +115,6 @@ class Grid:
         if not self.is_quick:
             run = interview.whole() if interview else system.answer(column.test, supplies)
             return Cell(row, column, column.test, with_scores(run, column.test, self.functions))
-
-        from mmtcheck.evaluation.quick import quick_check
 
         def ask(part: TestSet, rank_only: bool) -> Run:
             rank_only = rank_only or system.definition.rank_only

@@ -11,7 +11,7 @@ from mmtcheck.errors import InputError
 from mmtcheck.evaluation.own_scores import own_name
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.test_sets import TestSet
-from mmtcheck.runtime.extensions import OWN_NAME, load_named, module_file, users_code
+from mmtcheck.runtime.extensions import OWN_NAME, load_current, module_file, users_code
 from mmtcheck.runtime.progress import progress
 
 Function = Callable[[str, str, str], Any]
@@ -78,7 +78,7 @@ def with_scores(run: Run, test: TestSet, functions: Sequence[ScoreFunction]) -> 
 def _load(name: str) -> Function:
     if not OWN_NAME.fullmatch(name):
         raise InputError(f"A metric is written module:function, as in mine:comet for comet in mine.py, not '{name}'.")
-    if not callable(function := load_named(name)):
+    if not callable(function := load_current(name)[0]):
         raise InputError(f"{module_file(name)} has no function {name.partition(':')[2]}.")
     return function
 

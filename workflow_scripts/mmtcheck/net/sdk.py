@@ -65,7 +65,8 @@ class Session:
                 event_hooks={"response": [_cap]}, verify=ssl.create_default_context(cafile=bundle) if bundle else True
             ),
         }
-        self._options: openai.RequestOptions = {"params": query}
+        self._query = f"?{parts.query}" if parts.query else ""
+        self._options: openai.RequestOptions = {}
         if key and "/openai/deployments/" in parts.path and "api-version" in query:
             self._client: openai.AsyncOpenAI = openai.AsyncAzureOpenAI(api_version=query["api-version"][0], **common)
         else:
@@ -83,7 +84,9 @@ class Session:
     async def _post(self, path: str, body: Mapping[str, Any]) -> bytes:
         # The SDK's errors hold the address, which may hold a key, so none is chained.
         try:
-            response = await self._client.post(path, body=body, cast_to=httpx2.Response, options=self._options)
+            response = await self._client.post(
+                path + self._query, body=body, cast_to=httpx2.Response, options=self._options
+            )
         except openai.APIStatusError as error:
             headers, said = error.response.headers, error.response.text[:MAX_ERROR_BYTES]
             is_final = headers.get("x-should-retry") == "false"

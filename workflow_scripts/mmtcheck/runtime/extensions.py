@@ -6,15 +6,18 @@ import re
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from importlib.machinery import PathFinder
 from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any
 
 from mmtcheck.errors import InputError
+from mmtcheck.storage.files import file_sha256, fingerprint
 
 OWN_NAME = re.compile(r"\w+(\.\w+)*:\w+")
+
+_imported: dict[str, tuple[str, Path]] = {}
 
 
 def module_file(name: str | None) -> str | None:
@@ -54,6 +57,18 @@ def load_named(name: str) -> Any:
         sys.path.append("")
     with users_code(name):
         return getattr(importlib.import_module(module), attribute, None)
+
+
+def load_current(name: str) -> tuple[Any, str]:
+    """As its files are now, though this process may have imported them before, with a fingerprint of those files."""
+    module, files = name.partition(":")[0], own_files(name)
+    code = fingerprint([file_sha256(Path(file)) for file in files])
+    if _imported.get(module) != (code, Path.cwd()):
+        forget_modules(files)
+    with redirect_stdout(sys.stderr):  # Its prints are no part of our JSON.
+        found = load_named(name)
+    _imported[module] = code, Path.cwd()
+    return found, code
 
 
 def load_class(name: str) -> type:

@@ -5,19 +5,15 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import redirect_stdout
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.test_sets import TestSet
-from mmtcheck.runtime.extensions import OWN_NAME, forget_modules, load_named, module_file, own_files, users_code
-from mmtcheck.storage.files import file_sha256, fingerprint
+from mmtcheck.runtime.extensions import OWN_NAME, load_current, module_file, own_files, users_code
 from mmtcheck.systems.asked.questions import Answer, Model, PhotoQuestions, Question
 from mmtcheck.systems.asked.system import AskedSystem
 from mmtcheck.systems.interface import Supplies
 from mmtcheck.vision.decoding import decode_photo
-
-_imported: dict[str, tuple[str, Path]] = {}
 
 
 @dataclass(frozen=True)
@@ -42,13 +38,9 @@ class FunctionSystem(AskedSystem):
         identity = {"model": name} | ({"revision": revision} if revision else {})
         if self.function:  # What it holds in memory cannot be seen, so only a revision can vouch for it.
             return Function(self.function, "", identity if revision else None)
-        code = fingerprint([file_sha256(Path(file)) for file in self.files()])
-        if _imported.get(name) != (code, Path.cwd()):  # Else old code would answer under the new code's name.
-            forget_modules(self.files())
-        with redirect_stdout(sys.stderr):
-            if not callable(function := load_named(name)):
-                raise InputError(f"{module_file(name)} has no function {name.partition(':')[2]}.")
-        _imported[name] = code, Path.cwd()
+        function, code = load_current(name)
+        if not callable(function):
+            raise InputError(f"{module_file(name)} has no function {name.partition(':')[2]}.")
         return Function(function, name, identity | {"code": code})
 
 

@@ -4,6 +4,7 @@ Servers pass over a field that they do not know. So a way counts only if the rep
 """
 
 import json
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
@@ -72,13 +73,16 @@ class ForcedText:
     def __init__(self, chat: Chat, gap: str = "", by_ids: bool = False) -> None:
         self._chat = chat
         self._gap = gap
+        self._lock = threading.Lock()  # Else several threads have one text tokenised.
         self._grammar = cache(self._of_ids) if by_ids else self._of_characters
 
     def answer(self, asked: Message, text: str, retries: bool = True) -> Answer:
+        with self._lock:
+            grammar = self._grammar(self._gap + text)
         reply = self._chat.complete(
             [asked],
             retries,
-            grammar=f"root ::= {self._grammar(self._gap + text)}",
+            grammar=f"root ::= {grammar}",
             logprobs=True,
             top_logprobs=1,
             temperature=0,
