@@ -1,4 +1,4 @@
-"""A Hugging Face vision-language model, by its name or from a folder."""
+"""A Hugging Face vision-language model or an adapter of one, by its name or from a folder."""
 
 from pathlib import Path
 
@@ -13,9 +13,18 @@ class PretrainedSystem(AskedSystem):
         return self.definition.model is not None
 
     def files(self) -> list[str]:
-        return [str(self.definition.model)] if Path(str(self.definition.model)).is_dir() else []
+        from mmtcheck.systems.asked.vlm.sources import ADAPTER_CONFIG, base_of
+
+        names = [str(self.definition.model)]
+        if (adapter_config := Path(names[0], ADAPTER_CONFIG)).exists():
+            names.append(base_of(adapter_config)[0])
+        return [name for name in names if Path(name).is_dir()]
 
     def model(self, supplies: Supplies) -> Model:
+        from mmtcheck.systems.asked.vlm.sources import find
+
+        # First, so that a wrong name is refused without waiting for PyTorch to load.
+        sources = find(str(self.definition.model), self.definition.revision)
         try:
             from mmtcheck.systems.asked.vlm.model import VisionLanguageModel
         except ModuleNotFoundError as error:
@@ -23,4 +32,4 @@ class PretrainedSystem(AskedSystem):
                 f"A Hugging Face model needs the extra 'vlm', as there is no {error.name}. "
                 "In mmtcheck's folder: pip install -e '.[vlm]'"
             ) from error
-        return VisionLanguageModel(self.definition, self.settings.asking.batch_size, supplies)
+        return VisionLanguageModel(self.definition, sources, self.settings.asking.batch_size, supplies)

@@ -1,53 +1,128 @@
-"""Finding a model and loading it, with one clear message for each way in which that can fail."""
+"""Loading a model, with one clear message for each way in which that can fail."""
 
-from contextlib import suppress
+import ctypes
+import gc
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import psutil
 import torch
 import transformers
-from huggingface_hub import errors, hf_hub_download
+from safetensors import SafetensorError
 
-from mmtcheck.errors import InputError, StepError
-from mmtcheck.runtime.bfloat16 import has_bfloat16
-from mmtcheck.settings.sections import SystemDefinition
-from mmtcheck.storage.files import file_sha256, fingerprint, users_files
+from mmtcheck.errors import InputError
+from mmtcheck.systems.asked.vlm.adapters import adapted, adapter_config
+from mmtcheck.systems.asked.vlm.sources import Source, Sources
 
 WORKING_ROOM = 1.15
 CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
+ATTENTION_LAYERS = {"full_attention", "sliding_attention"}
+PROCESSOR_FILES = ("processor_config.json", "preprocessor_config.json")
 
 
-def revision_of(definition: SystemDefinition) -> str:
-    """The hub's commit, or a checksum of the folder."""
-    name = str(definition.model)
-    if (folder := Path(name)).is_dir():
-        if not (folder / "config.json").exists():
-            raise InputError(f"{name} is no model: it has neither config.json nor model.safetensors.")
-        return fingerprint({str(path.relative_to(folder)): file_sha256(path) for path in users_files(folder)})
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+@contextmanager
+def _loading(source: Source) -> Iterator[None]:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     try:
-        return Path(hf_hub_download(name, "config.json", revision=definition.revision)).parent.name
-    except Exception as error:  # The hub's client raises its HTTP library's errors as well as its own.
-        status = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
-        if isinstance(error, errors.GatedRepoError):
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:
+        if "trust_remote_code" in str(error):
             raise InputError(
-                f"The model {name} is gated. Accept its terms on Hugging Face, and log in with `hf auth login`."
+                f"The model {source.name} would run code of its own. If you trust that, add --trust-remote-code."
             ) from error
-        if isinstance(error, errors.HFValidationError | errors.RepositoryNotFoundError) or status in (401, 403, 404):
-            raise InputError(
-                f"There is no model '{name}'{f' at {definition.revision}' * bool(definition.revision)}, neither as a "
-                "folder nor open to you on Hugging Face. An endpoint's model needs --url, and a function is written "
-                "module:function."
-            ) from error
-        raise StepError(
-            f"Cannot reach Hugging Face for {name} ({type(error).__name__}). Run this once with a network."
-        ) from error
+        raise InputError(f"Cannot load the model {source.name}: {first_line(error)}") from error
 
 
-def precision_of(definition: SystemDefinition, device: torch.device) -> str:
-    if definition.precision != "auto":
-        return definition.precision
-    return "bfloat16" if has_bfloat16(device) else "float32"
+def load_config(source: Source, trust: bool) -> Any:
+    with _loading(source):
+        config = transformers.AutoConfig.from_pretrained(source.name, trust_remote_code=trust, **source.where)
+        is_known = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+    if not is_known and "AutoModelForImageTextToText" not in getattr(config, "auto_map", ()):
+        raise InputError(
+            f"The model {source.name} is a '{config.model_type}', which does not write text from a photo and a prompt."
+        )
+    return config
+
+
+def has_only_attention(config: Any) -> bool:
+    """Whether a token reaches later ones by attention alone, and not by a convolution or a recurrence."""
+    text = config.get_text_config()
+    kinds = getattr(text, "layer_types", None) or getattr(text, "layers_block_type", None) or ()
+    return set(kinds) <= ATTENTION_LAYERS
+
+
+def load_processor(sources: Sources, trust: bool) -> Any:
+    """What an adapter brings of a processor is what it was trained with, and goes before its base's."""
+    adapter = sources.adapter
+    source = adapter if adapter and any(map(adapter.file, PROCESSOR_FILES)) else sources.base
+    with _loading(source):
+        processor = transformers.AutoProcessor.from_pretrained(source.name, trust_remote_code=trust, **source.where)
+    if adapter and source is not adapter:
+        with _loading(adapter):
+            if adapter.file("tokenizer_config.json"):
+                processor.tokenizer = transformers.AutoTokenizer.from_pretrained(
+                    adapter.name, trust_remote_code=trust, **adapter.where
+                )
+            if template := adapter.file("chat_template.jinja"):
+                processor.chat_template = template.read_text(encoding="utf-8")
+    if not getattr(processor, "chat_template", None):
+        raise _no_chat_model(source)
+    return processor
+
+
+def require_room(source: Source, config: Any, trust: bool, dtype: torch.dtype, device: torch.device) -> None:
+    with _loading(source), torch.device("meta"):
+        empty = transformers.AutoModelForImageTextToText.from_config(config, trust_remote_code=trust)
+    needed = WORKING_ROOM * dtype.itemsize * sum(weight.numel() for weight in empty.parameters())
+    if needed > _free_bytes(device):
+        release_memory()
+    if needed > (free := _free_bytes(device)):
+        halving = "Use --precision bfloat16, or serve" if needed / 2 < free and dtype.itemsize > 2 else "Serve"
+        raise InputError(
+            f"The model {source.name} needs about {needed / 1e9:,.1f} GB of memory, but {device} has "
+            f"{free / 1e9:,.1f} GB free. {halving} it on a larger machine and give --url, or take a smaller model."
+        )
+
+
+def load_network(sources: Sources, config: Any, trust: bool, dtype: torch.dtype, device: torch.device) -> Any:
+    base, adapter = sources.base, sources.adapter
+    if config.is_encoder_decoder:
+        raise _no_chat_model(base)
+    with _loading(adapter or base):
+        tuning = adapter_config(adapter) if adapter else None  # It may be refused, so before the weights are fetched.
+    with _loading(base):
+        network, found = transformers.AutoModelForImageTextToText.from_pretrained(
+            base.name,
+            dtype=dtype,
+            use_safetensors=True,
+            output_loading_info=True,
+            trust_remote_code=trust,
+            **base.where,
+        )
+    if missing := found["missing_keys"]:  # transformers would draw them at random.
+        raise InputError(f"{base.name} lacks {len(missing):,} weights, such as {min(missing)}.")
+    if adapter:
+        with _loading(adapter):
+            network = adapted(network, adapter, tuning)
+    return network.to(device).eval()
+
+
+def release_memory() -> None:
+    """Hands back what earlier models took. The allocators would keep it for themselves."""
+    gc.collect()
+    torch.cuda.empty_cache()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _free_bytes(device: torch.device) -> int:
@@ -58,54 +133,5 @@ def _free_bytes(device: torch.device) -> int:
     return psutil.virtual_memory().available
 
 
-def _require_room(name: str, empty: torch.nn.Module, dtype: torch.dtype, device: torch.device) -> None:
-    needed, free = WORKING_ROOM * dtype.itemsize * sum(w.numel() for w in empty.parameters()), _free_bytes(device)
-    if needed > free:
-        halving = "Use --precision bfloat16, or serve" if needed / 2 < free and dtype.itemsize > 2 else "Serve"
-        raise InputError(
-            f"The model {name} needs about {needed / 1e9:,.1f} GB of memory, but {device} has {free / 1e9:,.1f} GB "
-            f"free. {halving} it on a larger machine and give --url, or take a smaller model."
-        )
-
-
-def load(definition: SystemDefinition, revision: str, device: torch.device) -> tuple[Any, Any]:
-    """The processor and the network. All that can be refused is, before any weights are fetched."""
-    name, trust = str(definition.model), definition.trust_remote_code
-    where: dict[str, Any] = {"trust_remote_code": trust} | ({} if Path(name).is_dir() else {"revision": revision})
-    kind: Any = transformers.AutoModelForImageTextToText
-    dtype = getattr(torch, precision_of(definition, device))
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        config = transformers.AutoConfig.from_pretrained(name, **where)
-        if type(config) not in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING and kind.__name__ not in getattr(
-            config, "auto_map", ()
-        ):
-            raise InputError(
-                f"The model {name} is a '{config.model_type}', which does not write text from a photo and a prompt."
-            )
-        with torch.device("meta"):
-            _require_room(name, kind.from_config(config, trust_remote_code=trust), dtype, device)
-        processor = transformers.AutoProcessor.from_pretrained(name, **where)
-        if config.is_encoder_decoder or not getattr(processor, "chat_template", None):
-            raise InputError(f"The model {name} is no chat model. Wrap it in a function, as docs/check.md shows.")
-        network, found = kind.from_pretrained(
-            name, dtype=dtype, use_safetensors=True, output_loading_info=True, **where
-        )
-    except InputError:
-        raise
-    except (OSError, ValueError, ImportError, RuntimeError) as error:
-        if "trust_remote_code" in str(error):
-            raise InputError(
-                f"The model {name} would run code of its own. If you trust that, add --trust-remote-code."
-            ) from error
-        raise InputError(f"Cannot load the model {name}: {str(error).strip().splitlines()[0]}") from error
-    if found["missing_keys"]:  # transformers would draw them at random.
-        raise InputError(f"{name} lacks {len(found['missing_keys']):,} weights, such as {min(found['missing_keys'])}.")
-    # In tiles, one photo would cost as much as seventeen.
-    tiles = {"do_image_splitting": False} if hasattr(processor.image_processor, "do_image_splitting") else {}
-    for option, value in (tiles | definition.options).items():
-        if not hasattr(processor.image_processor, option):
-            raise InputError(f"The image processor of {name} has no option '{option}'.")
-        setattr(processor.image_processor, option, value)
-    return processor, network.to(device).eval()
+def _no_chat_model(source: Source) -> InputError:
+    return InputError(f"The model {source.name} is no chat model. Wrap it in a function, as docs/check.md shows.")

@@ -1,0 +1,52 @@
+"""Our local model, and transformers' own loss and search to hold it against."""
+
+import io
+
+import numpy as np
+import torch
+from PIL import Image
+
+from mmtcheck.settings.studies import define_system, load_settings
+from mmtcheck.systems.interface import Supplies
+from mmtcheck.systems.registry import system_of
+
+
+def local_model(name="model", **settings):
+    definition = define_system(model=name, **{"precision": "float32"} | settings)
+    return system_of(definition, load_settings()).model(Supplies(None, [], "cpu", 1))
+
+
+def noise(width, height, seed=0):
+    return Image.fromarray(np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8))
+
+
+def png(photo):
+    if photo is None:
+        return None
+    buffer = io.BytesIO()
+    photo.save(buffer, "PNG")
+    return buffer.getvalue()
+
+
+def _inputs(processor, network, prompt, photo, text=""):
+    content = [{"type": "image"}] if photo else []
+    messages = [{"role": "user", "content": [*content, {"type": "text", "text": prompt}]}]
+    chat = processor.apply_chat_template(messages, add_generation_prompt=True)
+    whole = {"do_image_splitting": False} if hasattr(processor.image_processor, "do_image_splitting") else {}
+    inputs = processor(text=[chat + text], images=photo and [[photo]], return_tensors="pt", images_kwargs=whole)
+    return inputs.to(dtype=network.dtype)
+
+
+@torch.inference_mode()
+def own_losses(processor, network, prompt, photo, text):
+    """The prompt's length, and the loss of each token of the text."""
+    length = _inputs(processor, network, prompt, photo)["input_ids"].size(1)
+    inputs = _inputs(processor, network, prompt, photo, f" {text}")
+    logits = network(**inputs).logits[0, length - 1 : -1].float()
+    return length, (-logits.log_softmax(-1).gather(1, inputs["input_ids"][0, length:, None])).flatten().tolist()
+
+
+def own_translation(processor, network, prompt, photo, max_tokens):
+    inputs = _inputs(processor, network, prompt, photo)
+    ids = network.generate(**inputs, do_sample=False, max_new_tokens=max_tokens)
+    return processor.tokenizer.decode(ids[0, inputs["input_ids"].size(1) :], skip_special_tokens=True)

@@ -1,0 +1,40 @@
+import pytest
+import torch
+
+from support.tiny_vlms import save_model
+
+# isort: split
+from mmtcheck.evaluation.faults import CUT_OFF
+from mmtcheck.systems.asked.questions import Question
+from mmtcheck.systems.asked.vlm.writing import ends_in_loop
+from support.local_models import local_model
+
+SENTENCE = list(range(10, 22))
+
+
+@pytest.mark.parametrize(
+    ("ids", "is_loop"),
+    [
+        ([1, 2] + [7] * 24, True),
+        ([1, 2] + [7] * 23, False),
+        ([1, *SENTENCE * 3], True),
+        ([1, *SENTENCE * 2, *SENTENCE[:-1]], False),
+        ([*SENTENCE * 3, 1], False),
+    ],
+)
+def test_a_loop_is_three_repeats_and_24_tokens(ids, is_loop):
+    assert ends_in_loop(ids) == is_loop
+
+
+@pytest.mark.parametrize("photo_first", [True, False])
+def test_a_loop_is_cut_off_unless_the_sentence_has_one_too(photo_first):
+    _, network = save_model("idefics3", photo_first=photo_first)
+    with torch.no_grad():  # Whatever it reads, token 200 is now the likeliest.
+        network.get_input_embeddings().weight[:, 0] = 1e4
+        network.lm_head.weight[200, 0] = 10
+    network.save_pretrained("model")
+    questions = [Question("Say: They ride.", ""), Question("Say: no no no no", "")]
+    answers = dict(local_model(max_tokens=36).answers([(None, questions)]))
+    stopped, whole = (answers[question] for question in questions)
+    assert stopped.fault == CUT_OFF
+    assert 36 * len(stopped.raw) == 24 * len(whole.raw) > 0
