@@ -1,0 +1,184 @@
+"""SmolVLM on one thread, in float32: against another release, against peers, and against the floor.
+
+python benchmarks/local_model.py check TEST [--release OTHER/bin/python]
+python benchmarks/local_model.py ranking TEST [--photos N] [--plain-calls N] [--llama 'llama-server -m M --mmproj P']
+
+TEST is a folder from `make-test`. Times are CPU seconds. `check` times whole commands. `ranking` times the likelihoods
+of references and rivals, under the right photo and five wrong ones, with each model loaded already.
+"""
+
+import argparse
+import json
+import os
+import shlex
+import statistics
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+from local_model_peers import batched_losses, chat_of, llama_loss, llama_server, plain_loss, text_length
+from measure import machine, measure
+from mmtcheck.corpora.layouts.reading import read_test
+from mmtcheck.evaluation.conditions import RIGHT, WRONG
+from mmtcheck.runtime.hardware import set_up
+from mmtcheck.settings.studies import define_system, load_settings
+from mmtcheck.storage.files import read_lines
+from mmtcheck.systems.asked.questions import Question
+from mmtcheck.systems.interface import Supplies
+from mmtcheck.systems.registry import system_of
+from mmtcheck.vision.decoding import decode_photo
+from mmtcheck.vision.photos import read_photos
+
+PROMPT = 'Rewrite this sentence with the right gender, given the photo: "{source}"'
+
+
+def seconds_of(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def loaded(model: str) -> tuple[Any, Any]:
+    processor = transformers.AutoProcessor.from_pretrained(model, do_image_splitting=False)
+    return processor, transformers.AutoModelForImageTextToText.from_pretrained(model, dtype=torch.float32).eval()
+
+
+@torch.inference_mode()
+def floor(processor: Any, network: Any, questions: Iterable[Question]) -> float:
+    """A pass of the encoder for each photo, and each distinct token's products at the core's best rate."""
+    side = network.config.vision_config.image_size
+    pixels, matrix = torch.rand(1, 1, 3, side, side), torch.rand(1536, 1536)
+    encoder = statistics.median(seconds_of(lambda: network.model.get_image_features(pixels)) for _ in range(3))
+    rate = 2 * len(matrix) ** 3 / min(seconds_of(lambda: matrix @ matrix) for _ in range(5))
+    placeholder = processor.replace_image_token({"rows": [[0]], "cols": [[0]]}, 0)
+    photos, read, predicting = set(), set(), set()
+    for question in questions:
+        ids = processor.tokenizer(chat_of(processor, question).replace(processor.image_token, placeholder))["input_ids"]
+        beginnings = [hash((question.photo, *ids[:end])) for end in range(1, len(ids))]
+        photos.add(question.photo)
+        read.update(beginnings)
+        predicting.update(beginnings[-text_length(processor, question) :])
+    weights = sum(weight.numel() for weight in network.model.text_model.layers.parameters())
+    text = 2 * (len(read) * weights + len(predicting) * network.lm_head.weight.numel()) / rate
+    count = len(photos - {""})
+    print(f"Floor: {count} photos at {encoder:.2f} s; {len(read):,} tokens in {text:.1f} s, at {rate / 1e9:.0f} GFLOPS")
+    return count * encoder + text
+
+
+def check(args: argparse.Namespace) -> None:
+    seconds = {}
+    with TemporaryDirectory() as folder:
+        for name, python in [("release", args.release), ("ours", sys.executable)]:
+            if not python:
+                continue
+            command = [python, "-m", "mmtcheck", "check", args.test, "--model", args.model, "-o", Path(folder, name)]
+            flags = ["--prompt", PROMPT, "--precision", "float32", "--device", "cpu", "--threads", 1, "--json"]
+            before = sum(os.times()[2:4])
+            run = measure([*command, *flags])
+            seconds[name] = sum(os.times()[2:4]) - before
+            output = "".join(line for _, line in run.lines)
+            result, _ = json.JSONDecoder().raw_decode(output[output.index("{") :])
+            print(f"{name}: {seconds[name]:.0f} s, {run.peak_mb:,} MB, {result['verdict']}", flush=True)
+        if args.release:
+            print(f"Ratio {seconds['release'] / seconds['ours']:.2f}")
+            _compare(Path(folder, "release/translations"), Path(folder, "ours/translations"))
+        questions = _answered(args.test, Path(folder, "ours"))
+    set_up("cpu", 1)
+    print(f"The floor is {floor(*loaded(args.model), questions) / seconds['ours']:.0%} of our time.")
+
+
+def _compare(theirs: Path, ours: Path) -> None:
+    differences = [
+        np.abs(np.loadtxt(path, skiprows=1) - np.loadtxt(ours / path.name, skiprows=1)).max()
+        for path in theirs.glob("*.losses.tsv")
+    ]
+    print(f"A loss differs by at most {max(differences):.0e}.")
+
+
+def _answered(test_path: Path, output: Path) -> list[Question]:
+    """Every text that the run had to read or write."""
+    test, questions = read_test(test_path, load_settings()).test, []
+    for path in output.glob("translations/*.txt"):
+        listing = output / f"test/images.{path.stem}.txt"
+        photos = read_lines(listing) if listing.exists() else [""] * len(test.sources)
+        lines = zip(test.sources, photos, test.references, test.rivals, read_lines(path), strict=True)
+        for source, photo, *texts in lines:
+            questions += [Question(PROMPT.format(source=source), photo, text) for text in texts if text]
+    return questions
+
+
+def ranking(args: argparse.Namespace) -> None:
+    settings = load_settings()
+    found = read_test(args.test, settings)
+    test, by_photo = found.test.with_draws(found.language, settings), defaultdict(list)
+    for draw, names in test.images.items():
+        if RIGHT.covers(draw) or WRONG.covers(draw):
+            for source, name, *texts in zip(test.sources, names, test.references, test.rivals, strict=True):
+                by_photo[name] += [Question(PROMPT.format(source=source), name, text) for text in texts]
+    photos = dict(read_photos(found.photos, list(by_photo)[: args.photos]))
+    questions = [question for name in photos for question in by_photo[name]]
+    processor, network = loaded(args.model)
+    losses: dict[str, dict[Question, float]] = defaultdict(dict)
+    seconds = {}
+
+    # The peers go first, since ours retunes the heap.
+    torch.set_num_threads(1)
+    sample = questions[:: max(1, len(questions) // (args.plain_calls or len(questions)))]
+    start = time.process_time()
+    for question in sample:
+        losses["plain loop"][question] = plain_loss(processor, network, decode_photo(photos[question.photo]), question)
+    seconds["plain loop"] = (time.process_time() - start) * len(questions) / len(sample)
+
+    start = time.process_time()
+    for name, content in photos.items():
+        losses["batched loop"].update(batched_losses(processor, network, decode_photo(content), by_photo[name]))
+    seconds["batched loop"] = time.process_time() - start
+
+    if args.llama:
+        with llama_server(shlex.split(args.llama)) as (url, server):
+            start = sum(server.cpu_times()[:2])
+            losses["llama.cpp"] = {question: llama_loss(url, photos, question) for question in questions}
+            seconds["llama.cpp"] = sum(server.cpu_times()[:2]) - start
+
+    model = system_of(define_system(model=args.model, precision="float32"), settings).model(
+        Supplies(None, [], "cpu", 1)
+    )
+    start = time.process_time()
+    list(model.answers([(None, [Question("Hello", "", "Hello")])]))
+    print(f"Loading and trying the model take {time.process_time() - start:.0f} s.")
+    start = time.process_time()
+    answers = dict(model.answers((content, by_photo[name]) for name, content in photos.items()))
+    ours = time.process_time() - start
+
+    print(f"{len(questions):,} likelihoods on {len(photos)} photos; the plain loop is timed on {len(sample):,}.")
+    print(f"mmtcheck: {ours:.1f} s, of which the floor is {floor(processor, network, questions) / ours:.0%}")
+    for name, own in seconds.items():
+        difference = max(abs(loss - answers[question].loss) for question, loss in losses[name].items())
+        print(f"{name}: {own:.1f} s, ratio {own / ours:.2f}; a loss differs by at most {difference:.0e}")
+
+
+def main(arguments: Sequence[str]) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", choices=["check", "ranking"])
+    parser.add_argument("test", type=Path)
+    parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-256M-Instruct")
+    parser.add_argument("--release", help="the python of an environment with another release of mmtcheck")
+    parser.add_argument("--photos", type=int, help="ask only the questions about the first few photos")
+    parser.add_argument("--plain-calls", type=int, help="time the plain loop on about so many calls, and scale up")
+    parser.add_argument("--llama", help="the command that starts llama.cpp's server with this model")
+    args = parser.parse_args(arguments)
+    transformers.logging.disable_progress_bar()
+    print(machine(), flush=True)
+    {"check": check, "ranking": ranking}[args.work](args)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
