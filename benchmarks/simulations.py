@@ -4,6 +4,7 @@ python benchmarks/simulations.py {verdicts,quick,lines} [--sets 1000] [--seed 0]
 """
 
 import argparse
+import math
 import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -195,7 +196,7 @@ def simulate_lines(scenario: Scenario, sets: int, seed: int = 0) -> dict[str, fl
         # A staircase that rests where 70% are settled (Robbins and Monro).
         size = statistics.median(advice)
         for step in range(sets // 4):
-            size *= np.exp(2 * (0.7 - is_settled(size)) / (step + 10))
+            size *= math.exp(2 * (0.7 - is_settled(size)) / (step + 10))
     near = statistics.mean(size / 2 <= needed <= 2 * size for needed in advice)
     return {
         "inconclusive sets": len(advice),
