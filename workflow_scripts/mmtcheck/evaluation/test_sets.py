@@ -86,21 +86,6 @@ class TestSet:
         images = image_lists(lines, settings.wrong_images) if self.images else {}
         return replace(self, images=images, rivals=rivals if any(rivals) else ())
 
-    def head(self, count: int) -> Self:
-        """The first lines, with their own photos only. A pair is not cut in two."""
-        count += self.partners.get(count - 1) == count
-        images = {RIGHT.name: self.photos[:count]} if self.images else {}
-        further = [lines[:count] for lines in self.further_references]
-        return replace(
-            self,
-            sources=self.sources[:count],
-            references=self.references[:count],
-            images=images,
-            further_references=further,
-            rivals=self.rivals[:count],
-            words=self.words[:count],
-        )
-
     def take(self, lines: Sequence[int], draws: Collection[str] | None = None) -> Self:
         """These lines in this order, with the photos that they have in those draws, or else in all."""
 

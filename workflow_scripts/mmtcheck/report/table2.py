@@ -43,7 +43,9 @@ def _judgement(found: SystemResult | None) -> dict[str, Cell]:
     cells: dict[str, Cell] = {
         key: getattr(found, key, None) for key in ("verdict_metric", "seeds_using", "benefit", "reason")
     }
-    return cells | {"cautions": " ".join(found.cautions) or None if found else None}
+    cells["cautions"] = " ".join(found.cautions) or None if found else None
+    cells |= {key: getattr(found, key, None) for key in ("leading_metric", "lines_needed")}
+    return cells | {key: _rounded(getattr(found, key, None)) for key in ("at_most", "photo_bits")}
 
 
 def _origin(findings: Findings, system: str) -> dict[str, Cell]:
