@@ -5,33 +5,21 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(workflow.basedir, "workflow_scripts")))
 
-from mmtcheck.workflow import launch, preflight
-from mmtcheck.workflow.rule import StageRule
-from mmtcheck.workflow.snakemake_internals import Session
-from mmtcheck.workflow.stages import STAGES
-from mmtcheck.workflow.stages.alignment import chosen_bitexts
-
-session = Session(workflow)
-plan = launch.plan_study(config, session)
-shell.prefix(launch.shell_prefix(session))
-
 
 rule all:
-    input:
-        "results/table2.tsv",
+    input: "results/table2.tsv"
 
 
-include: "rules/stages.smk"
-include: "rules/targets.smk"
+include: "rules/common.smk"
+include: "rules/data.smk"       # captions and photos to sentence pairs in subwords
+include: "rules/features.smk"   # photos to features
+include: "rules/train.smk"      # both to a model for each system and seed
+include: "rules/evaluate.smk"   # models to translations and scores
+include: "rules/report.smk"     # scores to Table 2 and the report
+include: "rules/ambiguity.smk"  # on request: results/ambiguity.tsv
+include: "rules/alignment.smk"  # on request: results/alignment.tsv and results/ebmt.tsv
 
 
-onstart:
-    preflight.before_jobs(plan, config, session)
-
-
-onsuccess:
-    launch.close(plan, session)
-
-
-onerror:
-    launch.close(plan, session, succeeded=False)
+onstart: launch.before_jobs()
+onsuccess: launch.succeed()
+onerror: launch.fail()

@@ -8,9 +8,6 @@ import requests
 import sacrebleu
 import snakemake_executor_plugin_slurm
 import torch
-from snakemake.api import Workflow
-from snakemake.dag import DAG
-from snakemake.scheduling.job_scheduler import JobScheduler
 from urllib3.connection import HTTPConnection
 
 from mmtcheck.evaluation.metrics.sacrebleu_internals import sentence_counts
@@ -31,13 +28,21 @@ def test_sacrebleu_internals():
     assert sentence_counts(sacrebleu.BLEU(), ["a b c"], ["a b"]) == [[2, 3, 2, 1, 0, 0, 2, 1, 0, 0]]
 
 
-def test_snakemake_internals():
-    used = {"is_main_process", "local_exec", "global_resources", "register_resource", "get_rule", "dag"}
-    assert used <= set(dir(Workflow)) | set(re.findall(r"self\.(\w+) = ", inspect.getsource(Workflow)))
-    assert "self._build_dag()" in inspect.getsource(Workflow.execute)
-    assert "job_.output_mintime" in inspect.getsource(DAG.update_needrun)
-    assert "self._finish_jobs()" in inspect.getsource(JobScheduler.schedule)
+def test_slurm_preemption():
     assert "await query_job_status(" in inspect.getsource(snakemake_executor_plugin_slurm)
+
+
+def test_the_workflow_uses_no_private_name_of_snakemake():
+    sources = [ROOT / "Snakefile", *ROOT.glob("rules/*.smk"), *ROOT.glob("workflow_scripts/mmtcheck/workflow/*.py")]
+    text = "".join(path.read_text() for path in sources)
+    assert not re.findall(r"\w+(?<!self)\._[a-z]\w+", text)
+    imported = set(re.findall(r"(?:from|import) (snakemake[\w.]*)", text))
+    assert imported == {
+        "snakemake.io",
+        "snakemake.logging",
+        "snakemake_executor_plugin_slurm",
+        "snakemake_interface_logger_plugins.common",
+    }
 
 
 def test_web_connections():

@@ -22,7 +22,6 @@ from mmtcheck.nmt.prepared import CodecSpec
 from mmtcheck.storage.claims import folder_for
 from mmtcheck.vision.features import ImageFeatures
 from mmtcheck.vision.store import FeatureStore
-from mmtcheck.workflow.ledger import Made
 from mmtcheck.workflow.owner import Owner
 from support.files import ROOT, table, write
 
@@ -81,8 +80,7 @@ def test_evaluation_2_a_run_s_notes_and_the_cache_of_answers(mmtcheck):
     assert "0 calls to make" in mmtcheck("check", "check/test", *flags).err
 
 
-def test_the_records_of_what_made_a_study_and_its_caches():
-    assert list(Made.load(Path("records/made.json")).inputs) == ["captions.tsv"]
+def test_the_records_of_a_study_and_its_caches():
     assert Owner.load(Path("records/study.json")).study == "first.yaml"
     assert Sample.load(Path("records/sample.json")).sentences == 7500
     cache = Path("records/cache")

@@ -25,7 +25,9 @@ def jobs_in(output):
 
 
 def jobs_run(folder, *arguments):
-    return jobs_in(snakemake(folder, "--printshellcmds", *arguments))
+    """But for those that started and found their receipt good."""
+    output = snakemake(folder, "--printshellcmds", *arguments)
+    return jobs_in(output) - Counter(re.findall(r"^Rule (\w+) keeps ", output, re.MULTILINE))
 
 
 def planned(folder, *arguments):

@@ -35,7 +35,7 @@ def test_each_system_reads_its_own_features_which_are_made_once(mmtcheck):
     timm.models.save_for_hf(timm.create_model("test_vit"), "./models/vit", safe_serialization=True)
     np.savez("own.npz", **{f"{number}.jpg": np.eye(5)[number % 2] * 4 for number in range(120)})
     jobs = planned(".", *CONFIG)
-    assert (jobs["other_features"], jobs["features"], jobs["fetch_backbone"]) == (2, 0, 0)
+    assert (jobs["features"], jobs["fetch_backbone"]) == (2, 0)
 
     snakemake(".", *CONFIG, "systems=brought,looking")
     brought, _ = table("results/table2.tsv")
@@ -53,4 +53,4 @@ def test_each_system_reads_its_own_features_which_are_made_once(mmtcheck):
     assert "the file own.npz" in mmtcheck(*translate, "results/s/mine/brought/seed1/model", status=2).err
     np.savez("own.npz", **{f"{number}.jpg": np.ones(3) for number in range(120)})
     jobs = planned(".", *CONFIG, "systems=brought,looking")
-    assert (jobs["other_features"], jobs["train"]) == (1, 1)
+    assert (jobs["features"], jobs["train"]) == (1, 1)

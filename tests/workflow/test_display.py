@@ -25,8 +25,8 @@ def test_time_left_comes_from_a_running_job_s_log_and_then_from_finished_jobs():
 
 def test_a_file_gets_a_progress_line(capsys, monkeypatch):
     monkeypatch.setattr("mmtcheck.workflow.display.FIRST_LINE_SECONDS", 0.01)
-    display, shown = Display(), ""
-    display.begin("Study s", ["split", "split"])
+    display, shown = Display(waiting=Counter(split=2)), ""
+    display.begin("Study s")
     while "left" not in (shown := shown + capsys.readouterr().err):
         time.sleep(0.01)
     display.end()

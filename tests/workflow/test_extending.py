@@ -5,10 +5,6 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
-
-from mmtcheck.cli import COMMANDS, STEPS
-from mmtcheck.workflow.stages import STAGES
 from support.files import ROOT, table, write
 from support.processes import MMTCHECK
 from support.workflow import SMOKE, snakemake
@@ -67,10 +63,3 @@ def test_both_appear_in_every_output(smoke):
     score = [*extended, *MMTCHECK, "score", "--ref", write("ref", "He naps.", "They nap."), "--hyp", "ref"]
     assert "share of they" in subprocess.check_output(score, text=True)
     assert json.loads(subprocess.check_output([*score, "--json"]))["they_first"] == 50
-
-
-@pytest.mark.parametrize("describe", STAGES, ids=lambda describe: describe.__name__)
-def test_a_stage_has_the_name_of_its_command(describe):
-    command = STAGES[describe].variant_of or describe.__name__
-    assert command.replace("_", "-") in COMMANDS + STEPS
-    assert command in describe.__name__

@@ -122,7 +122,7 @@ def test_wrong_settings_are_refused_before_any_job(settings, message):
 
 
 def test_planning_a_study_never_imports_torch():
-    check = "import sys; from mmtcheck.workflow import launch, rule, stages; "
+    check = "import sys; from mmtcheck.workflow import launch, outlines, params, sweep; "
     check += "sys.exit('torch' in sys.modules or 'numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 

@@ -11,7 +11,7 @@ import pytest
 from support.files import ROOT, table
 from support.workflow import SMOKE, jobs_run, planned, snakemake
 
-RELEASES = ["0fc13fe"]
+RELEASES = ["0fc13fe", "32e31a8"]
 STUDY = [*SMOKE, "systems=[transformer,gated,concat]"]
 TRANSLATIONS = Path("results/smoke/synthetic/gated/seed1/translations")
 

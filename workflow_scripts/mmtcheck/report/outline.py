@@ -25,6 +25,13 @@ class Outline(Record):
     rules: Evaluation
     corpora: dict[str, CorpusOutline]
 
+    @property
+    def files(self) -> list[Path]:
+        paths: list[Path | None] = []
+        for own in self.corpora.values():
+            paths += [*own.tables, own.hidden, own.evaluation, own.audit, own.filter_counts, own.link_loss]
+        return [path for path in paths if path]
+
     def findings(self) -> Findings:
         found = [(corpus, CorpusResult.load(corpus.evaluation).sets) for corpus in self.corpora.values()]
         sets = {name: result for _, own in found for name, result in own.items()}
@@ -40,3 +47,8 @@ class Provenance(Record):
     data_files: list[Path]
     histories: dict[str, dict[str, list[Path]]]
     photos: dict[str, list[Path]]
+
+    @property
+    def files(self) -> list[Path]:
+        histories = [path for by_system in self.histories.values() for paths in by_system.values() for path in paths]
+        return [*self.data_files, *histories]

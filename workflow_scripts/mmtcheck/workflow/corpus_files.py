@@ -4,14 +4,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from mmtcheck.corpora.layouts.reading import FoundTest, read_test
 from mmtcheck.corpora.rows import TEST, TRAIN, VALID
-from mmtcheck.corpora.test_files import FoundTest, read_test
 from mmtcheck.errors import some_of
 from mmtcheck.settings.sections import DOWNLOAD, PUBLISHED_FILES, ParallelSplit, Settings
 from mmtcheck.settings.studies import expanded, matches
 from mmtcheck.storage.files import plain_suffix
+from mmtcheck.text.hidden_words import word_file
+from mmtcheck.workflow.digests import CACHE
 
-CACHE = "results/cache"
 MAIN = "main"
 DOWNLOADED = CACHE + "/downloads/photos/.{study}.{corpus}"
 Origin = Literal["synthetic", "parallel", "release", "manifest", "captions", "test_set"]
@@ -51,7 +52,10 @@ class CorpusFiles:
         """A ready test set, if it is at hand."""
         path, language = self.definition.test_set, self.definition.target_language
         is_stated = "target_language" in self.definition.model_fields_set
-        return read_test(Path(path), language if is_stated else None) if path and Path(path).exists() else None
+        if not path or not Path(path).exists():
+            return None
+        stated = language if is_stated else None
+        return read_test(Path(path), self._settings, stated, self.definition.columns, needs_photos=False)
 
     @property
     def is_filtered(self) -> bool:
@@ -104,7 +108,7 @@ class CorpusFiles:
 
     @property
     def parts(self) -> list[str]:
-        return list(dict.fromkeys([MAIN] * self.trains + list(self.test_sets.values())))
+        return list(dict.fromkeys([MAIN, *self.test_sets.values()] if self.trains else self.test_sets.values()))
 
     def photos(self, part: str) -> list[str]:
         """Patterns for the folders and archives that hold a part's photos."""
@@ -155,6 +159,21 @@ class CorpusFiles:
     def tabled_parts(self) -> list[str]:
         """Those that go through our tables, which a ready test set does not."""
         return [] if self.origin == "test_set" else self.parts
+
+    @property
+    def caption_files(self) -> list[Path]:
+        return expanded([self.definition.captions or self.data("generated.tsv")])
+
+    @property
+    def links_table(self) -> str:
+        return str(self.definition.manifest) if self.origin == "manifest" else self.data("kept.tsv")
+
+    @property
+    def hidden_word_file(self) -> str | None:
+        return word_file(self.definition.hide)
+
+    def test_source(self, test_set: str) -> str:
+        return self.definition.test_set or self.pairs_table(self.test_sets[test_set])
 
     def captions_table(self, part: str) -> str:
         return self.data(f"{part}.captions.tsv")

@@ -7,9 +7,8 @@ from stat import S_ISREG
 
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.storage.files import file_sha256, fingerprint, read_json, users_files, write_json
-from mmtcheck.vision.store import index_digest
-from mmtcheck.workflow.corpus_files import CACHE
 
+CACHE = "results/cache"
 DAMAGED = "damaged"
 REMEMBERED_BYTES, REMEMBERED_FILES = 2**20, 100
 CLOCK_TICK_NANOSECONDS = 2 * 10**9  # A second write within one tick of a file system's clock leaves no trace.
@@ -20,6 +19,8 @@ def content_digest(name: str, reread: bool) -> str | None:
     if not (path := Path(name)).exists():
         return None
     if name.startswith(f"{CACHE}/features/"):
+        from mmtcheck.vision.store import index_digest  # It brings NumPy, which most jobs start faster without.
+
         return index_digest(path) or DAMAGED
     try:
         found = _checksums(path, reread)

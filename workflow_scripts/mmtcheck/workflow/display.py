@@ -5,7 +5,7 @@ import shutil
 import sys
 import time
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import mean
@@ -25,6 +25,7 @@ class Started:
     rule: str
     log: Path | None
     at: float
+    is_idle: bool = False
 
 
 @dataclass
@@ -32,40 +33,40 @@ class Display:
     """`titles` are by rule. A job of a `heavy` one may take any time, and `slots` jobs run at once."""
 
     titles: Mapping[str, str] = field(default_factory=dict)
-    heavy: Sequence[str] = ()
+    heavy: Collection[str] = ()
     slots: int = 1
     waiting: Counter[str] = field(default_factory=Counter)
     running: dict[int, Started] = field(default_factory=dict)
     seconds: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     failures: dict[str, str] = field(default_factory=dict)
+    last_exit: str = ""
 
     def __post_init__(self) -> None:
         self.has_begun = False
         self._lock, self._ended, self._shown, self._done = RLock(), Event(), set[str](), 0
 
-    def begin(self, name: str, rules: Sequence[str]) -> None:
-        self.waiting, self._began, self.has_begun = Counter(rules), time.time(), True
-        self.say(f"{name}: {len(rules):,} job{'s' * (len(rules) != 1)}. Add --verbose to see each one.")
+    def begin(self, name: str) -> None:
+        self._began = time.time()
+        self.has_begun = True
+        jobs = "1 job" if self.waiting.total() == 1 else f"{self.waiting.total():,} jobs"
+        self.say(f"{name}: {jobs}. Add --verbose to see each one.")
         Thread(target=self._tick, daemon=True).start()
 
-    def start(self, job: int, rule: str, log: str | None) -> None:
+    def start(self, job: int, rule: str, log: str | None, is_idle: bool = False) -> None:
+        """An idle job will find that its receipt holds, so it is neither announced nor timed."""
         with self._lock:
-            if rule not in self._shown and self.titles.get(rule):
-                self.say(f"  {self.titles[rule]}" + f" ({self.waiting[rule]:,} jobs)" * (self.waiting[rule] > 1))
-            self._shown.add(rule)
+            if not is_idle and rule not in self._shown and self.titles.get(rule):
+                count = f" ({self.waiting[rule]:,} jobs)" if self.waiting[rule] > 1 else ""
+                self.say(f"  {self.titles[rule]}{count}")
+                self._shown.add(rule)
             self.waiting -= Counter([rule])
-            self.running[job] = Started(rule, Path(log) if log else None, time.time())
+            self.running[job] = Started(rule, Path(log) if log else None, time.time(), is_idle)
             self.failures.pop(log or rule, None)  # It is being tried again.
 
     def finish(self, job: int) -> None:
         with self._lock:
-            if started := self.running.pop(job, None):
+            if (started := self.running.pop(job, None)) and not started.is_idle:
                 self.seconds[started.rule].append(time.time() - started.at)
-            self._done += 1
-
-    def pass_over(self, rule: str) -> None:
-        with self._lock:
-            self.waiting -= Counter([rule])
             self._done += 1
 
     def fail(self, job: int, remark: str) -> None:
@@ -93,7 +94,7 @@ class Display:
 
     def say(self, text: str, end: str = "\n") -> None:
         with self._lock:
-            print(CLEAR_LINE * sys.stderr.isatty() + text, end=end, file=sys.stderr, flush=True)
+            print(CLEAR_LINE + text if sys.stderr.isatty() else text, end=end, file=sys.stderr, flush=True)
 
     def time_left(self, now: float) -> tuple[float, bool]:
         """In seconds, and whether each heavy stage has been timed. Jobs of one stage are taken to be alike."""

@@ -12,9 +12,11 @@ from mmtcheck.settings.sections import (
     Settings,
     SystemDefinition,
 )
+from mmtcheck.settings.studies import expanded
 from mmtcheck.storage.files import fingerprint
 from mmtcheck.vision.given import names_file
-from mmtcheck.workflow.corpus_files import CACHE, CorpusFiles, published_files
+from mmtcheck.workflow.corpus_files import CorpusFiles, published_files
+from mmtcheck.workflow.digests import CACHE
 
 USUAL = SystemDefinition(fusion="gated")
 
@@ -76,8 +78,35 @@ class FeatureFiles:
 
     @property
     def given_files(self) -> list[str]:
-        names = names_file(Path(self.given or "none"))
-        return [self.given, *[str(names)] * (self.given.endswith(".npy") and names.exists())] if self.given else []
+        if not self.given:
+            return []
+        names = names_file(Path(self.given))
+        return [self.given, str(names)] if self.given.endswith(".npy") and names.exists() else [self.given]
+
+    @property
+    def captions(self) -> str:
+        return self.corpus.captions_table(self.part)
+
+    @property
+    def sources(self) -> list[str]:
+        """The photos, or the features that stand in for them."""
+        if self.published:
+            return self.values()
+        return self.given_files or self.corpus.photo_inputs(self.part)
+
+    @property
+    def source_flags(self) -> list[str]:
+        if self.given:
+            return ["--given", self.given]
+        return [] if self.published else ["--photos", *map(str, expanded(self.corpus.photos(self.part)))]
+
+    @property
+    def published_flags(self) -> list[str]:
+        return [word for split, prefix in self.published.items() for word in ("--published", split, prefix)]
+
+    @property
+    def weights(self) -> list[str]:
+        return [] if self.published else self.values()
 
     def values(self, fusion: str | None = None) -> list[str]:
         """What decides the features' values, besides what the index names."""
@@ -90,6 +119,6 @@ class FeatureFiles:
                 file for own in self.published.values() for file in published_files(own) if not file.endswith(unread)
             ]
         if encoder.is_timm_name:
-            return [f"{CACHE}/backbones/{encoder.backbone}.safetensors"] * encoder.pretrained
+            return [f"{CACHE}/backbones/{encoder.backbone}.safetensors"] if encoder.pretrained else []
         is_on_hub = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", encoder.backbone) and not Path(encoder.backbone).exists()
         return [f"{CACHE}/backbones/{encoder.backbone}/model" if is_on_hub else encoder.backbone]

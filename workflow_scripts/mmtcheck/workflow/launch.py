@@ -1,63 +1,199 @@
-"""What the Snakefile does around its rules: check the settings, say how to call a step, show the table."""
+"""What the Snakefile does around its rules: check the settings, try what could fail hours later, show the table."""
 
+import logging
+import os
+import re
 import shlex
 import shutil
+import subprocess
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from textwrap import fill
 from typing import Any
 
+from snakemake.logging import logger
+from snakemake_interface_logger_plugins.common import LogEvent
+
 from mmtcheck.errors import refusing
+from mmtcheck.evaluation.pairings import Pairings
+from mmtcheck.runtime.progress import QUIET
 from mmtcheck.settings.studies import PACKAGE, WORKFLOW, load_study, study_named
 from mmtcheck.storage.files import read_lines
 from mmtcheck.systems.fairseq.environment import find_python
-from mmtcheck.workflow.ledger import Ledger
-from mmtcheck.workflow.owner import check_owner
+from mmtcheck.workflow.digests import CACHE
+from mmtcheck.workflow.display import Display
+from mmtcheck.workflow.owner import check_owner, claim_folder
 from mmtcheck.workflow.plan import Plan
-from mmtcheck.workflow.resources import literal, totals
-from mmtcheck.workflow.snakemake_internals import Session
-from mmtcheck.workflow.stages.alignment import check_bitexts
+from mmtcheck.workflow.preemption import count_preemption_as_failure
+from mmtcheck.workflow.receipts import Receipt
+from mmtcheck.workflow.resources import has_gpu, totals
 from mmtcheck.workflow.supplies import check_supplies
+from mmtcheck.workflow.watch import Watch
+
+GPU_RULES = {"backtranslate_locally", "features", "train", "train_on_sample", "decode", "decode_sample"}
+CHATTER = re.compile(
+    r"Building DAG|Using (shell|workflow|profile)|Conda environments|Assuming|host:|Provided|Rules claiming|SLURM run"
+)
+# What Snakemake says around each failed job, at length, and with no cause.
+OF_A_FAILED_JOB = re.compile(
+    r"CalledProcessError|Exiting because a job|At least one job did not|Cannot restore|Restored previous|--keep-incomp"
+)
 
 
-def plan_study(config: Mapping[str, Any], session: Session) -> Plan:
+class Launch:
     """Ends the program with one message if the settings or the files that they name are not right."""
-    with refusing():
-        plan = Plan(load_study(config))
-        notes = check_supplies(plan) if session.is_main_process else []
-        check_bitexts(plan.settings)
-        check_owner(plan, study_named(config))
-        if plan.settings.engine == "fairseq" and not session.uses_conda:
-            find_python(plan.settings.fairseq.python)
-    for note in notes:
-        print(f"note: {note}", file=sys.stderr)
-    session.before_planning(lambda: _suit_executor(plan, session))
-    if session.is_main_process:
-        session.take_terminal(lambda: close(plan, session))
-        session.decide_by(Ledger(plan, may_write=session.runs_jobs))
-    return plan
+
+    def __init__(self, config: Mapping[str, Any], workflow: Any, rules: Any) -> None:
+        self._workflow = workflow
+        self._study = study_named(config)
+        self._uses_conda = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
+        with refusing():
+            self.plan = Plan(load_study(config))
+            notes = check_supplies(self.plan) if workflow.is_main_process else []
+            check_owner(self.plan, self._study)
+            if self.plan.settings.engine == "fairseq" and not self._uses_conda:
+                find_python(self.plan.settings.fairseq.python)
+        for note in notes:
+            print(f"note: {note}", file=sys.stderr)
+        self.watch = Watch(self.plan, workflow, rules)
+        self._display = Display()
+        self._started: set[str] = set()
+        if workflow.is_main_process:
+            logger.addFilter(self._follow)
+            for handler in logger.handlers:
+                if isinstance(handler, logging.StreamHandler) and not isinstance(handler, logging.FileHandler):
+                    handler.addFilter(self._is_shown)
+
+    @property
+    def shell_prefix(self) -> str:
+        """Makes `mmtcheck` in a rule this very copy of the package.
+
+        An installed copy has brought its dependencies, and fairseq's conda environment cannot hold them.
+        """
+        from_clone = not WORKFLOW.is_relative_to(PACKAGE)
+        in_conda = self._uses_conda and from_clone and self.plan.settings.engine != "fairseq"
+        command = _own_command("python" if in_conda else sys.executable, "mmtcheck.job")
+        prefix = f'set -euo pipefail; mmtcheck() {{ {command} "$@"; }}; '
+        return prefix.replace("{", "{{").replace("}", "}}")
+
+    def before_jobs(self) -> None:
+        workflow, display = self._workflow, self._display
+        for name, total in totals(self.plan.settings, workflow.local_exec).items():
+            if name not in workflow.global_resources:  # The user's own limits stand.
+                workflow.register_resource(name, total)
+        if not workflow.local_exec:
+            count_preemption_as_failure()
+        elif GPU_RULES & display.waiting.keys() and has_gpu(self.plan.settings) and not self._uses_conda:
+            command = f"{_own_command(sys.executable, 'mmtcheck')} device {self.plan.settings.compute.device}"
+            if status := subprocess.run(command, shell=True).returncode:
+                raise SystemExit(status)
+        with refusing():
+            self._try_translators()
+            claim_folder(self.plan, self._study)
+            _pair_outputs(self.plan)
+            self.watch.save_migrated()
+            self.watch.hand_over_jobs()
+        if self._is_brief:
+            os.environ[QUIET] = "1"
+            display.titles = {rule.name: (rule.docstring or "").split(". ")[0].rstrip(".") for rule in workflow.rules}
+            display.heavy = GPU_RULES
+            display.slots = workflow.cores if workflow.local_exec else workflow.nodes
+            display.begin(f"Study {self.plan.settings.study}")
+
+    def succeed(self) -> None:
+        self._display.end()
+        if self._workflow.touch:  # With --touch, the user vouches for the outputs.
+            receipts = self.watch.fresh_receipts()
+            for job in (job for job in self.watch.jobs.values() if job.log in self._started):
+                receipts.save(Receipt.of(job, receipts.contents(job.input_paths + job.outputs)))
+        asked = self._workflow.dag_settings
+        outputs = [output for job in self.watch.jobs.values() for output in job.outputs]
+        if not (asked.until or asked.omit_from) and (words := closing_words(self.plan, outputs)):
+            print(words, flush=True)
+
+    def fail(self) -> None:
+        """With each failure's cause, which Snakemake's own account would push off the screen."""
+        self._display.end()
+        print(self._display.causes() or "error: The run stopped. See .snakemake/log/.", file=sys.stderr)
+
+    def _try_translators(self) -> None:
+        names = set()
+        for job in self.watch.jobs.values():
+            has_work = job.log in self.watch.stale or not Path(job.outputs[0]).exists()
+            if job.rule == "backtranslate" and has_work and self._display.waiting[job.rule]:
+                names.add(self.plan.corpora[job.wildcards["corpus"]].translator)
+        for name in names:
+            from mmtcheck.corpora.translators.choice import try_translator
+
+            chosen = self.plan.settings.backtranslation.model_copy(update={"translator": name})
+            try_translator(chosen, Path(CACHE, "translations"))
+
+    @property
+    def _is_brief(self) -> bool:
+        """Whether the terminal is ours, as the user has not said what Snakemake should print."""
+        asked = self._workflow.output_settings
+        submits_only = getattr(self._workflow.remote_execution_settings, "immediate_submit", False)
+        return not (self._workflow.dryrun or submits_only or asked.verbose or asked.printshellcmds or asked.quiet)
+
+    def _follow(self, record: logging.LogRecord) -> bool:
+        """Snakemake's events, with the fields that it gives to logger plugins."""
+        display, fields, event = self._display, vars(record), getattr(record, "event", None)
+        if self._workflow.dryrun:
+            return True
+        if event == LogEvent.RUN_INFO and not self._started:
+            display.waiting.update({rule: count for rule, count in fields["stats"].items() if rule != "total"})
+        elif event == LogEvent.JOB_INFO:
+            log = next(iter(fields["log"]), "")
+            self._started.add(log)
+            job = self.watch.jobs.get(log)
+            is_idle = self._is_brief and job is not None and self.watch.fresh_receipts().can_keep(job)
+            display.start(fields["jobid"], fields["rule_name"], log, is_idle)
+        elif event == LogEvent.JOB_FINISHED:
+            display.finish(fields["job_id"])
+        elif event == LogEvent.JOB_ERROR:
+            display.fail(fields["jobid"], str(fields.get("rule_msg") or display.last_exit))
+        elif status := re.search(r"(?:exit status|died with) [^\n]*$", str(record.msg)):
+            display.last_exit = f"It ended with {status[0].removeprefix('died with ')} Was it out of memory?"
+        elif str(record.msg).startswith("Nothing to be done"):  # Snakemake then calls no handler.
+            self.watch.save_migrated()
+            if self._is_brief:
+                display.say("Nothing to be done: all results are current.")
+                self.succeed()
+        return True
+
+    def _is_shown(self, record: logging.LogRecord) -> bool:
+        """Snakemake's log file still gets everything."""
+        event, text = getattr(record, "event", None), str(record.msg)
+        if not self._is_brief:
+            return True
+        if record.levelno < logging.WARNING:
+            return not (event or self._display.has_begun or CHATTER.match(text) or text.startswith("Nothing to be"))
+        if event == LogEvent.JOB_ERROR or OF_A_FAILED_JOB.search(text):
+            return False
+        self._display.say("", end="")
+        return True
 
 
-def _suit_executor(plan: Plan, session: Session) -> None:
-    session.limit_resources(totals(plan.settings, session.is_local))
-    if session.is_main_process and not session.is_local:
-        session.suit_cluster()
-
-
-def own_command(python: str) -> str:
+def _own_command(python: str, module: str) -> str:
     search_path = shlex.quote(str(PACKAGE.parent)) + '"${PYTHONPATH:+:$PYTHONPATH}"'
-    return f"PYTHONPATH={search_path} {shlex.quote(python)} -P -m mmtcheck"
+    return f"PYTHONPATH={search_path} {shlex.quote(python)} -P -m {module}"
 
 
-def shell_prefix(session: Session) -> str:
-    """Makes `mmtcheck` in a rule this very copy of the package. An installed copy has brought its dependencies."""
-    from_clone = not WORKFLOW.is_relative_to(PACKAGE)
-    command = own_command("python" if from_clone and session.uses_conda else sys.executable)
-    return literal(f'set -euo pipefail; mmtcheck() {{ {command} "$@"; }}; ')
+def _pair_outputs(plan: Plan) -> None:
+    """With the test sets as they lie now, before any job can replace them."""
+    pairs = [
+        (Path(run.folder), Path(plan.test_folder(corpus, name)))
+        for corpus, files in plan.corpora.items()
+        for run in plan.runs(corpus)
+        for name in files.test_sets
+        if run.external
+    ]
+    if pairs:
+        Pairings.at(plan.pairings).with_new(pairs).save(plan.pairings)
 
 
-def closing_words(plan: Plan, targets: Iterable[str]) -> str:
+def closing_words(plan: Plan, targets: Collection[str]) -> str:
     """Table 2, and where to go from here."""
     table = Path(plan.folder, "table2.md")
     if f"{plan.folder}/ambiguity.tsv" in targets and (answer := Path(plan.folder, "ambiguity.txt")).exists():
@@ -74,12 +210,3 @@ def closing_words(plan: Plan, targets: Iterable[str]) -> str:
     if all(corpus.origin == "synthetic" for corpus in plan.corpora.values()):
         lines.append("For a real study: snakemake --cores 8 results/table2.tsv --config study=flickr8k data_dir=data")
     return "\n".join(lines)
-
-
-def close(plan: Plan, session: Session, succeeded: bool = True) -> None:
-    """With the results, or with each failure's cause, which Snakemake's own account would push off the screen."""
-    session.display.end()
-    if not succeeded:
-        print(session.display.causes() or "error: The run stopped. See .snakemake/log/.", file=sys.stderr)
-    elif words := closing_words(plan, session.outputs()):
-        print(words, flush=True)

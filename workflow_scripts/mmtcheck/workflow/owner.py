@@ -5,7 +5,8 @@ from pathlib import Path
 from mmtcheck.errors import InputError
 from mmtcheck.settings.studies import study_file
 from mmtcheck.storage.records import Stored
-from mmtcheck.workflow.plan import RECORDS, Plan
+from mmtcheck.workflow.plan import Plan
+from mmtcheck.workflow.receipts import RECORDS
 
 
 class Owner(Stored):

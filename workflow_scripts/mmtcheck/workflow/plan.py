@@ -1,6 +1,6 @@
 """Which jobs a study has, and where their files lie."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,11 +8,11 @@ from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import Settings
 from mmtcheck.systems.interface import Needs, System
 from mmtcheck.systems.registry import system_named
-from mmtcheck.workflow.corpus_files import CACHE, MAIN, CorpusFiles
+from mmtcheck.workflow.bitexts import ALIGNMENT
+from mmtcheck.workflow.corpus_files import MAIN, CorpusFiles
+from mmtcheck.workflow.digests import CACHE
 from mmtcheck.workflow.feature_files import FeatureFiles
-
-ALIGNMENT = "results/alignment"
-RECORDS = ".made"
+from mmtcheck.workflow.receipts import RECORDS
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,11 @@ class PlannedRun:
     seed: int
     folder: str
     external: bool
+
+    def files(self, test_sets: Iterable[str]) -> list[Path]:
+        if not self.external:
+            return [Path(self.folder)]
+        return [file for name in test_sets for file in sorted(Path(self.folder, name).glob("[!.]*.*"))]
 
 
 class Plan:
@@ -47,6 +52,23 @@ class Plan:
     def needing(self, needs: Needs) -> list[str]:
         return [name for name, system in self.systems.items() if needs & system.needs]
 
+    def is_trained(self, system: str) -> bool:
+        return Needs.TRAINING in self.system(system).needs
+
+    def trained_model(self, corpus: str, system: str, seed: str) -> str | None:
+        return f"{self.run_folder(corpus, system, seed)}/model/model.safetensors" if self.is_trained(system) else None
+
+    def feature_indexes(self, corpus: str, system: str, parts: Iterable[str]) -> list[str]:
+        if Needs.FEATURES not in self.system(system).needs:
+            return []
+        return [self.features(corpus, part, system).index for part in parts]
+
+    def feature_values(self, corpus: str, system: str, parts: Iterable[str]) -> list[str]:
+        if Needs.FEATURES not in self.system(system).needs:
+            return []
+        fusion = self.system(system).definition.fusion
+        return [path for part in parts for path in self.features(corpus, part, system).values(fusion)]
+
     def features(self, corpus: str, part: str, system: str) -> FeatureFiles:
         return FeatureFiles(self.settings, self.corpora[corpus], part, self.system(system).definition)
 
@@ -61,13 +83,20 @@ class Plan:
             if Needs.PHOTOS not in needs or files.photos_exist(part)
         }
 
+    def test_parts(self, corpus: str, system: str) -> list[str]:
+        return list(self.test_sets(corpus, system).values())
+
+    def test_folders(self, corpus: str, system: str | None = None) -> list[str]:
+        names = self.test_sets(corpus, system) if system else self.corpora[corpus].test_sets
+        return [self.test_folder(corpus, name) for name in names]
+
     def runs(self, corpus: str) -> Iterator[PlannedRun]:
         for name, system in self.systems.items():
             for seed, folder in system.finished_runs().items():
                 if any(Path(folder, test_set).is_dir() for test_set in self.corpora[corpus].test_sets):
                     yield PlannedRun(name, seed, folder, external=True)
             if not system.finished_runs() and self.test_sets(corpus, name):
-                for seed in self.settings.seeds if Needs.TRAINING in system.needs else [1]:
+                for seed in self.settings.seeds if self.is_trained(name) else [1]:
                     yield PlannedRun(name, seed, f"{self.run_folder(corpus, name, seed)}/translations", external=False)
 
     def test_folder(self, corpus: str, test_set: str) -> str:

@@ -1,8 +1,6 @@
 """What a job asks of the machine or the cluster. None of it reruns anything."""
 
-import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,36 +12,18 @@ def growing(amount: int) -> Callable[..., int]:
     return lambda wildcards, attempt: round(amount * 1.5 ** (attempt - 1))
 
 
-@dataclass(frozen=True)
-class Hardware:
-    """A job of the `engine` gets the threads of a training, and without `minutes` its time too."""
-
-    megabytes: int
-    minutes: int | None = None
-    threads: int = 1
-    gpu: bool = False
-    engine: bool = False
-
-    def threads_under(self, settings: Settings) -> int:
-        return settings.compute.train_threads if self.engine else self.threads
-
-    def resources(self, settings: Settings) -> dict[str, Any]:
-        cluster, gpu = settings.cluster, self.gpu and settings.compute.device.startswith("cuda")
-        wanted = {
-            "mem_mb": growing(self.megabytes),
-            "runtime": growing(self.minutes or cluster.train_minutes),
-            "gpu": 1 if gpu else None,
-            "gpu_jobs": 1 if self.gpu else None,
-            "slurm_partition": (cluster.gpu_partition if gpu else None) or cluster.partition,
-            "slurm_account": cluster.account,
-        }
-        return {name: value for name, value in wanted.items() if value is not None}
-
-    def flags(self, settings: Settings) -> str:
-        flags = ["--device", settings.compute.device] if self.gpu else []
-        if self.engine and settings.engine == "fairseq":
-            flags += ["--fairseq-python", settings.fairseq.python or "python"]
-        return literal(shlex.join(flags)) + " --threads {threads}" * self.engine
+def job_resources(settings: Settings, megabytes: int, minutes: int, gpu: bool = False) -> dict[str, Any]:
+    cluster = settings.cluster
+    asks_for_gpu = gpu and settings.compute.device.startswith("cuda")
+    wanted = {
+        "mem_mb": growing(megabytes),
+        "runtime": growing(minutes),
+        "gpu": 1 if asks_for_gpu else None,
+        "gpu_jobs": 1 if gpu else None,
+        "slurm_partition": (cluster.gpu_partition if asks_for_gpu else None) or cluster.partition,
+        "slurm_account": cluster.account,
+    }
+    return {name: value for name, value in wanted.items() if value is not None}
 
 
 def has_gpu(settings: Settings) -> bool:
@@ -55,8 +35,3 @@ def totals(settings: Settings, local: bool) -> dict[str, int]:
     """Jobs that share a cache take turns, so that no photo or sentence is worked on twice."""
     shared_gpu = {"gpu_jobs": settings.compute.jobs_per_gpu} if local and has_gpu(settings) else {}
     return {"encoders": 1, "downloaders": 1, "translators": 1} | shared_gpu
-
-
-def literal(text: str) -> str:
-    """For a rule's shell line, where Snakemake would fill in what stands in braces."""
-    return text.replace("{", "{{").replace("}", "}}")

@@ -11,7 +11,9 @@ from mmtcheck.settings.sections import FUSIONS_READ, PUBLISHED_FILES
 from mmtcheck.settings.studies import matches
 from mmtcheck.systems.interface import Needs
 from mmtcheck.text.hidden_words import hidden_words
-from mmtcheck.workflow.corpus_files import CACHE, MAIN, CorpusFiles
+from mmtcheck.workflow.bitexts import check_bitexts
+from mmtcheck.workflow.corpus_files import MAIN, CorpusFiles
+from mmtcheck.workflow.digests import CACHE
 from mmtcheck.workflow.plan import Plan
 
 
@@ -44,8 +46,7 @@ def check_supplies(plan: Plan) -> list[str]:
             raise InputError(
                 f"{corpus.name} has test sets only, so it needs a system with a `model` or `outputs` in `systems`."
             )
-        if corpus.given_test and not corpus.given_test.language:
-            raise InputError(f"The references of {corpus.name} do not look English. Give its `target_language`.")
+    check_bitexts(settings)
     return [note for corpus in plan.corpora.values() for note in (*_left_out(plan, corpus), *_assumed(plan, corpus))]
 
 
@@ -66,7 +67,7 @@ def _lacking(plan: Plan, corpus: CorpusFiles) -> Iterator[str]:
         yield from (f"the setting `images` of its {name} split" for name, split in splits.items() if not split.images)
         for own in read:
             kind = FUSIONS_READ.get(own.system.fusion or "")
-            wanted += [*own.given_files, *own.values()[:1] * (not own.published)]
+            wanted += [*own.given_files, *own.weights]
             wanted += [prefix + PUBLISHED_FILES[kind] for prefix in own.published.values() if kind]
         if not all(at_hand) and not optional:
             wanted += corpus.photos(part)

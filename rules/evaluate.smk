@@ -1,0 +1,72 @@
+# From models to translations under every image condition, and from those to scores and verdicts.
+
+localrules: test_set
+
+
+rule test_set:
+    """Write out a test set, with the wrong photos that every system gets."""
+    input:
+        pairs=files(lambda w: corpus(w).test_source(w.test_set)),
+        its_files=files(lambda w: corpus(w).given_test and corpus(w).given_test.files),
+        words=word_lists(chosen.test_set_settings),
+        changed=watch("test_set", version=3),
+    output: directory(f"{CORPUS}/test/{{test_set}}")
+    params:
+        options=chosen.test_set_options,
+        settings=chosen.test_set_settings,
+    log: f"{LOG}.{{test_set}}.test_set.log"
+    conda: ENV
+    shell: "mmtcheck test-set {input.pairs:q} {params.options:q} --settings {params.settings:q} -o {output:q} --log {log:q}"
+
+
+rule test_sets:
+    """Gather all that a system of your own has to translate."""
+    input: [plan.test_folders(name) for name in plan.corpora]
+
+
+rule decode:
+    """Translate every test set under every condition."""
+    input:
+        model=files(lambda w: plan.trained_model(w.corpus, w.system, w.seed)),
+        tests=files(lambda w: plan.test_folders(w.corpus, w.system)),
+        features=files(lambda w: plan.feature_indexes(w.corpus, w.system, plan.test_parts(w.corpus, w.system))),
+        feature_values=files(lambda w: plan.feature_values(w.corpus, w.system, plan.test_parts(w.corpus, w.system))),
+        photos=files(chosen.photos_to_show),
+        own_files=files(lambda w: plan.system(w.system).files()),
+        changed=watch("decode", version=3, always=lambda w: plan.system(w.system).can_change_unseen),
+    output: directory(f"{RUN}/translations")
+    params:
+        options=chosen.asking_options,
+        paths=chosen.photo_flags,
+        settings=chosen.decoding_settings,
+        optional=flags("model", "features"),
+        pace=lambda w: [*chosen.engine_flags(w), "--settings", chosen.pace_of("asking")(w)],
+    log: f"{LOG}.{{system}}.seed{{seed}}.decode.log"
+    threads: study.compute.train_threads
+    resources: **needs(megabytes=4000, minutes=30, gpu=True)
+    conda: ENGINE_ENV
+    shell:
+        "mmtcheck decode --test {input.tests:q} {params.optional:q} {params.options:q} {params.paths:q}"
+        " --settings {params.settings:q} {params.pace:q} --threads {threads} -o {output:q} --log {log:q}"
+
+
+rule evaluate:
+    """Score all runs of a corpus, with intervals and verdicts."""
+    input:
+        tests=files(lambda w: plan.test_folders(w.corpus)),
+        translations=files(lambda w: [run.files(corpus(w).test_sets) for run in plan.runs(w.corpus)]),
+        audit=files(lambda w: corpus(w).audit),
+        words=word_lists(chosen.evaluation_settings),
+        changed=watch("evaluate", version=4),
+    output: f"{CORPUS}/evaluation.json"
+    params:
+        language=lambda w: corpus(w).languages[1],
+        runs=chosen.runs_to_compare,
+        settings=chosen.evaluation_settings,
+        optional=flags("audit"),
+    log: f"{LOG}.evaluate.log"
+    resources: **needs(megabytes=4000, minutes=30)
+    conda: ENV
+    shell:
+        "mmtcheck evaluate --test {input.tests:q} --lang {params.language} {params.runs:q} {params.optional:q}"
+        " --settings {params.settings:q} -o {output:q} --log {log:q}"

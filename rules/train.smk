@@ -1,0 +1,28 @@
+# One model for each corpus, system and seed.
+
+
+rule train:
+    """Train until early stopping. Checkpoints lie beside the model, undeclared, to outlive a kill."""
+    input:
+        subwords=rules.prepare.output.subwords,
+        codec=rules.prepare.output.codec,
+        features=files(lambda w: plan.feature_indexes(w.corpus, w.system, [MAIN])),
+        feature_values=files(lambda w: plan.feature_values(w.corpus, w.system, [MAIN])),
+        own_code=files(lambda w: plan.system(w.system).files()),
+        changed=watch("train", version=1),
+    output:
+        model=f"{RUN}/model/model.safetensors",
+        history=f"{RUN}/model/history.tsv",
+    params:
+        system="{system}",
+        settings=lambda w: chosen.training_settings(w.system, study.training),
+        pace=chosen.engine_flags,
+        text=subpath(input.codec, parent=True),
+        folder=subpath(output.model, parent=True),
+    log: f"{LOG}.{{system}}.seed{{seed}}.train.log"
+    threads: study.compute.train_threads
+    resources: **needs(megabytes=4000, minutes=study.cluster.train_minutes, gpu=True)
+    conda: ENGINE_ENV
+    shell:
+        "mmtcheck train {params.text:q} --system {params.system} --seed {wildcards.seed} --features {input.features:q}"
+        " --settings {params.settings:q} {params.pace:q} --threads {threads} -o {params.folder:q} --log {log:q}"

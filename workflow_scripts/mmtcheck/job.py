@@ -1,0 +1,59 @@
+"""What `mmtcheck` means in a rule: run the command and write a receipt, unless the receipt still holds."""
+
+import os
+import resource
+import shutil
+import sys
+import time
+from pathlib import Path
+
+from mmtcheck import cli
+from mmtcheck.errors import refusing
+from mmtcheck.runtime.progress import QUIET
+from mmtcheck.storage.tsv import write_tsv
+from mmtcheck.workflow import stand_ins
+from mmtcheck.workflow.receipts import Job, Receipt, Receipts
+
+
+def run_job(arguments: list[str]) -> int:
+    log = arguments[arguments.index("--log") + 1]
+    if not Job.place(log).exists():  # Fetched weights have no receipt.
+        return _run_measured(arguments, Path(log))
+    job = Job.load(Job.place(log))
+    receipts = Receipts(job.study_folder, job.reread_files)
+    digests = receipts.contents(job.input_paths)
+    last_log = Path(log).with_name(f".{Path(log).name}")  # Snakemake has deleted the log itself.
+    if receipts.can_keep(job):
+        if not os.environ.get(QUIET):
+            print(f"Rule {job.rule} keeps {job.outputs[0]}, as its inputs came out the same.", file=sys.stderr)
+        if last_log.exists():
+            shutil.copy(last_log, log)
+    else:
+        for folder in filter(os.path.isdir, job.outputs):
+            shutil.rmtree(folder)
+        if status := _run_measured(arguments, Path(log)):
+            return status
+        shutil.copy(log, last_log)
+        receipts = Receipts(job.study_folder, job.reread_files)
+    receipts.save(Receipt.of(job, digests | receipts.contents(job.outputs)))
+    return 0
+
+
+def _run_measured(arguments: list[str], log: Path) -> int:
+    """Snakemake's own `benchmark` would be overwritten by a job that had nothing to do."""
+    start = time.monotonic()
+    if status := cli.main(list(map(stand_ins.real, arguments))):
+        return status
+    usages = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    usage = {
+        "s": time.monotonic() - start,
+        "cpu_time": sum(own.ru_utime + own.ru_stime for own in usages),
+        "max_rss": max(own.ru_maxrss for own in usages) / 1024,
+    }
+    write_tsv(log.with_suffix(".usage.tsv"), list(usage), [[round(value, 2) for value in usage.values()]])
+    return 0
+
+
+if __name__ == "__main__":
+    with refusing():
+        sys.exit(run_job(sys.argv[1:]))

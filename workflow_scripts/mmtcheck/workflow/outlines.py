@@ -1,0 +1,68 @@
+"""A planned study, as its tables and its report are told of it."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from mmtcheck.report.outline import CorpusOutline, Outline, Provenance
+from mmtcheck.settings.secrets import shown_url
+from mmtcheck.workflow.corpus_files import CorpusFiles
+from mmtcheck.workflow.params import PACE, without_secrets
+from mmtcheck.workflow.plan import Plan
+
+UNREPORTED = ["ambiguity", "compute", "cluster", "fairseq", "public_files", "bitexts", "bitext_definitions", "eflomal"]
+
+
+def outline_of(plan: Plan) -> Outline:
+    settings = plan.settings
+    labels = {name: settings.system_definitions[name].label or name for name in settings.systems}
+    corpora = {name: _corpus_outline(corpus) for name, corpus in plan.corpora.items()}
+    return Outline(study=settings.study, labels=labels, rules=settings.evaluation, corpora=corpora)
+
+
+def _corpus_outline(corpus: CorpusFiles) -> CorpusOutline:
+    return CorpusOutline(
+        description=corpus.description,
+        evaluation=Path(corpus.folder, "evaluation.json"),
+        # As in the paper's Table 1, a second test set is not counted.
+        tables=[Path(corpus.pairs_table(part)) for part in corpus.tabled_parts[:2]],
+        languages=corpus.languages,
+        filter_counts=Path(corpus.data("filter.json")) if corpus.is_filtered else None,
+        audit=Path(corpus.audit) if corpus.audit else None,
+        hidden=Path(corpus.data(f"{corpus.parts[0]}.hidden.json")) if corpus.definition.hide else None,
+        link_loss=Path(corpus.data("link_loss.tsv")) if corpus.downloads else None,
+    )
+
+
+def provenance_of(plan: Plan) -> Provenance:
+    histories: dict[str, dict[str, list[Path]]] = {name: {} for name in plan.corpora}
+    photos, data_files = {}, []
+    for name, corpus in plan.corpora.items():
+        data_files += [Path(corpus.pairs_table(part)) for part in corpus.tabled_parts]
+        for run in plan.runs(name):
+            if plan.is_trained(run.system):
+                history = Path(plan.run_folder(name, run.system, run.seed), "model/history.tsv")
+                histories[name].setdefault(run.system, []).append(history)
+        for test_set, part in corpus.test_sets.items():
+            if corpus.photos_exist(part):
+                photos[test_set] = list(map(Path, corpus.photos(part)))
+    return Provenance(settings=_reported_settings(plan), data_files=data_files, histories=histories, photos=photos)
+
+
+def reported_photos(plan: Plan) -> list[list[str]]:
+    """Downloaded ones are left out, so that a deleted cache is not filled again for the gallery alone."""
+    corpora = [corpus for corpus in plan.corpora.values() if not corpus.downloads]
+    return [own.photo_inputs(part) for own in corpora for part in own.test_sets.values() if own.photos_exist(part)]
+
+
+def _reported_settings(plan: Plan) -> str:
+    left_out: dict[str, Any] = dict.fromkeys(UNREPORTED, True) | {name: keys or True for name, keys in PACE.items()}
+    reported = plan.settings.model_dump(mode="json", exclude=left_out)
+    if url := plan.settings.backtranslation.url:
+        reported["backtranslation"]["url"] = shown_url(url)
+    reported["system_definitions"] = {  # Each run says where it asked.
+        name: without_secrets(system.definition).model_dump(exclude_defaults=True, exclude={"url"})
+        for name, system in plan.systems.items()
+    }
+    return yaml.safe_dump(reported, sort_keys=False)

@@ -1,0 +1,229 @@
+"""The rules' params. A job is done again when they change, so each rule gets only the settings that shape its output.
+
+A method that takes `wildcards` is a function for a rule's `input:` or `params:`.
+"""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from mmtcheck.evaluation.controls import find_twins
+from mmtcheck.settings.secrets import shown_options, shown_url
+from mmtcheck.settings.sections import TRAINED_WITH, SystemDefinition, Training
+from mmtcheck.settings.studies import default_values, expanded, with_resets
+from mmtcheck.systems.interface import Needs
+from mmtcheck.text.hidden_words import word_file
+from mmtcheck.workflow import stand_ins
+from mmtcheck.workflow.digests import CACHE
+from mmtcheck.workflow.feature_files import FeatureFiles
+from mmtcheck.workflow.plan import Plan
+from mmtcheck.workflow.watch import files
+
+# How the work is done, which is no part of what comes out.
+PACE = {
+    "asking": None,
+    "download": {"timeout", "threads", "per_host", "retries", "retry_failed"},
+    "backtranslation": {"threads", "requests_per_second", "timeout", "retries", "api_key_env"},
+}
+
+
+def settings_text(**sections: Any) -> str:
+    """For --settings."""
+    plain = json.loads(json.dumps(sections, default=BaseModel.model_dump))
+    return json.dumps(with_resets(plain, default_values()), sort_keys=True)
+
+
+def word_lists(settings_of: Callable[[Any], str]) -> Callable[[Any], list[str]]:
+    """An input function for the user's word lists that a job's settings name."""
+
+    def named(wildcards: Any) -> list[str | None]:
+        settings = json.loads(settings_of(wildcards))
+        return [*settings.get("words", {}).values(), word_file(settings.get("evaluation", {}).get("hidden_words"))]
+
+    return files(named)
+
+
+def flags(*names: str) -> Callable[[Any, Any], list[str]]:
+    """A param with `--name FILE...` for each of these inputs that the job has."""
+
+    def given(wildcards: Any, input: Any) -> list[str]:
+        words = []
+        for name in names:
+            if paths := getattr(input, name):
+                words += [f"--{name.replace('_', '-')}", *paths]
+        return words
+
+    return given
+
+
+def without_secrets(definition: SystemDefinition) -> SystemDefinition:
+    url = definition.url and shown_url(definition.url)
+    return definition.model_copy(update={"url": url, "options": shown_options(definition.options)})
+
+
+class Params:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._settings = settings = plan.settings
+        self._gendered_words = settings.words.model_dump(include={"pronouns", "nouns"})
+        limits = settings.download.model_dump(
+            include={"max_bytes", "max_pixels", "placeholder_urls", "allow_private_hosts"}
+        )
+        self.download_settings = self.settings_for(download=limits, words=self._gendered_words)
+        audit = settings.audit.model_dump(exclude={"drop_leaking"})
+        self.audit_settings = self.settings_for(audit=audit, words=self._gendered_words)
+
+    def settings_for(self, *sections: str, **others: Any) -> Callable[[Any], str]:
+        """A function, as Snakemake would take the braces in a plain text for wildcards."""
+        return lambda wildcards: settings_text(**{name: getattr(self._settings, name) for name in sections}, **others)
+
+    def pace_of(self, section: str) -> Callable[[Any], str]:
+        return self.settings_for(**{section: getattr(self._settings, section).model_dump(include=PACE[section])})
+
+    def engine_flags(self, wildcards: Any) -> list[str]:
+        words = ["--device", self._settings.compute.device]
+        if self._settings.engine == "fairseq":
+            words += ["--fairseq-python", self._settings.fairseq.python or "python"]
+        return words
+
+    def parallel_files(self, wildcards: Any) -> list[str]:
+        words = []
+        for name, split in self._plan.corpora[wildcards.corpus].splits(wildcards.part).items():
+            paths = {"target": split.target, "source": split.source, "images": split.images}
+            words += ["--split", name, *(f"{role}={path}" for role, path in paths.items() if path)]
+        return words
+
+    def filter_options(self, wildcards: Any) -> list[str]:
+        definition = self._plan.corpora[wildcards.corpus].definition
+        words = ["--keep", definition.keep]
+        for role, name in sorted(definition.columns.items()):
+            words += [f"--{role}-column", name]
+        return [*words, "--layout", definition.layout] if definition.layout else words
+
+    def filter_settings(self, wildcards: Any) -> str:
+        definition = self._plan.corpora[wildcards.corpus].definition
+        if definition.keep == "ambiguous":
+            return settings_text(words=self._settings.words, filter=self._settings.filter)
+        if definition.keep == "all" and "animals" not in definition.drop:
+            return settings_text()
+        return settings_text(words=self._gendered_words)
+
+    def translator_options(self, wildcards: Any) -> list[str]:
+        corpus, asked = self._plan.corpora[wildcards.corpus], self._settings.backtranslation
+        words = ["--translator", str(corpus.translator)]
+        if corpus.translator == "neutralise":
+            return words
+        words += ["--target", corpus.languages[0], "--cache", f"{CACHE}/translations"]
+        if corpus.translator == "huggingface":
+            return [*words, "--model", asked.model, "--weights", self.translator_weights(wildcards)]
+        if asked.url:
+            words += ["--url", stand_ins.for_secret(asked.url, shown_url(asked.url))]
+        return [*words, "--model", asked.model] if corpus.translator == "openai" else words
+
+    def translator_weights(self, wildcards: Any) -> str:
+        model = self._settings.backtranslation.model
+        return model if Path(model).is_dir() else f"{CACHE}/translators/{model}/model"
+
+    def translator_settings(self, wildcards: Any) -> str:
+        neutralises = self._plan.corpora[wildcards.corpus].translator == "neutralise"
+        return settings_text(words=self._gendered_words) if neutralises else settings_text()
+
+    def hidden_words(self, wildcards: Any) -> list[str]:
+        hide = self._plan.corpora[wildcards.corpus].definition.hide or []
+        return ["--words", hide] if isinstance(hide, str) else ["--list", *hide]
+
+    def features(self, wildcards: Any) -> FeatureFiles:
+        part, _, key = wildcards.features.partition(".")
+        if not key:
+            return FeatureFiles(self._settings, self._plan.corpora[wildcards.corpus], part)
+        candidates = (self._plan.features(wildcards.corpus, part, name) for name in self._settings.system_definitions)
+        return next(own for own in candidates if own.key == key)
+
+    def feature_settings(self, wildcards: Any) -> str:
+        own = self.features(wildcards)
+        return settings_text() if own.given or own.published else settings_text(features=own.encoder)
+
+    def training_settings(self, system: str, training: Training) -> str:
+        definition = self._settings.system_definitions[system]
+        return settings_text(
+            engine=self._settings.engine,
+            training=training,
+            model=self._settings.model.model_dump(exclude=set() if definition.fusion == "gated" else {"gate"}),
+            system_definitions={system: definition.model_dump(include=TRAINED_WITH)},
+        )
+
+    def _scored_words(self, with_nouns: bool = False) -> dict[str, str | None]:
+        if with_nouns or self._settings.evaluation.gender_words != "pronouns":
+            return self._gendered_words
+        return self._gendered_words | {"nouns": None}
+
+    def test_set_options(self, wildcards: Any) -> list[str]:
+        corpus = self._plan.corpora[wildcards.corpus]
+        words = ["--lang", corpus.languages[1]]
+        if corpus.origin == "test_set":
+            words.append("--whole")
+            if corpus.definition.columns:
+                words += ["--columns", json.dumps(corpus.definition.columns)]
+        return words
+
+    def test_set_settings(self, wildcards: Any) -> str:
+        evaluation = {"gender_words": self._settings.evaluation.gender_words}
+        return settings_text(
+            wrong_images=self._settings.wrong_images, words=self._scored_words(), evaluation=evaluation
+        )
+
+    def _parts_to_show(self, wildcards: Any) -> list[str]:
+        """A model that is trained here reads features, and any other the photos themselves."""
+        if self._plan.is_trained(wildcards.system):
+            return []
+        return self._plan.test_parts(wildcards.corpus, wildcards.system)
+
+    def photos_to_show(self, wildcards: Any) -> list[list[str]]:
+        return list(map(self._plan.corpora[wildcards.corpus].photo_inputs, self._parts_to_show(wildcards)))
+
+    def photo_flags(self, wildcards: Any) -> list[str]:
+        words = []
+        for part in self._parts_to_show(wildcards):
+            words += ["--photos", *map(str, expanded(self._plan.corpora[wildcards.corpus].photos(part)))]
+        return words
+
+    def asking_options(self, wildcards: Any) -> list[str]:
+        if self._plan.is_trained(wildcards.system):
+            return []
+        language = self._plan.corpora[wildcards.corpus].languages[1]
+        return ["--system", wildcards.system, "--lang", language, "--cache", CACHE]
+
+    def decoding_settings(self, wildcards: Any) -> str:
+        shared: dict[str, Any] = {"engine": self._settings.engine, "search": self._settings.search}
+        if self._plan.is_trained(wildcards.system):
+            return settings_text(**shared)
+
+        def naming(definition: SystemDefinition) -> str:
+            return settings_text(
+                **shared, system_definitions={wildcards.system: definition.model_dump(exclude={"label"})}
+            )
+
+        definition = self._plan.system(wildcards.system).definition
+        return stand_ins.for_secret(naming(definition), naming(without_secrets(definition)))
+
+    def evaluation_settings(self, wildcards: Any) -> str:
+        corpus, rules = self._plan.corpora[wildcards.corpus], self._settings.evaluation
+        if corpus.definition.hide and corpus.languages[1] == "en":
+            rules = rules.model_copy(update={"hidden_words": corpus.definition.hide})
+        return settings_text(evaluation=rules, words=self._scored_words(with_nouns=bool(rules.hidden_words)))
+
+    def runs_to_compare(self, wildcards: Any) -> list[str]:
+        plan, runs = self._plan, list(self._plan.runs(wildcards.corpus))
+        words = []
+        for run in runs:
+            words += ["--run", run.system, str(run.seed), run.folder]
+        if external := [run.folder for run in runs if run.external]:
+            words += ["--pairings", str(plan.pairings), *external]
+        if text_only := [run.system for run in runs if plan.systems[run.system].needs == Needs.TRAINING]:
+            words += ["--baseline", text_only[0]]
+        for kind, *pair in find_twins({name: system.definition for name, system in plan.systems.items()}):
+            words += [f"--{kind.replace('_', '-')}", *pair]
+        return words

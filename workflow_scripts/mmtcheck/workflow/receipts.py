@@ -1,0 +1,147 @@
+"""What made each output. A job is current exactly when its params and its inputs' content are those in its receipt.
+
+Dates play no part, and nor does where an input lies. A receipt outlives its output, so what was made from a deleted
+file can still be vouched for.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from mmtcheck.errors import InputError
+from mmtcheck.storage.files import fingerprint, plain_suffix
+from mmtcheck.storage.records import Stored
+from mmtcheck.workflow.digests import CACHE, DAMAGED, content_digest
+
+RECORDS = ".made"
+NO_RECEIPT = "it has no receipt"
+# `pace` says how the work is done, and `paths` only spells out inputs, which count by their content.
+UNRECORDED_PARAMS = {"pace", "paths"}
+# By path. None stands for a file that was absent, and agrees with any digest.
+Digests = dict[str, str | None]
+
+
+class Job(Stored):
+    """A rule with its wildcards filled in, as Snakemake's process hands it to the job's own."""
+
+    format: int = 1
+    rule: str
+    version: int
+    wildcards: dict[str, str]
+    params: dict[str, list[str]]
+    inputs: dict[str, list[str]]
+    outputs: list[str]
+    log: str
+    study_folder: str
+    reread_files: bool
+    must_work: bool
+
+    @staticmethod
+    def place(log: str) -> Path:
+        """A job finds its own by the log that its command names."""
+        return Path(".snakemake", "jobs", f"{fingerprint(log)}.json")
+
+    @property
+    def input_paths(self) -> list[str]:
+        return [path for paths in self.inputs.values() for path in paths]
+
+    @property
+    def recorded_params(self) -> dict[str, list[str]]:
+        return {name: words for name, words in self.params.items() if words and name not in UNRECORDED_PARAMS}
+
+
+class Receipt(Stored):
+    format: int = 1
+    rule: str
+    version: int
+    params: dict[str, list[str]]
+    inputs: dict[str, Digests]
+    outputs: Digests
+
+    @classmethod
+    def of(cls, job: Job, digests: Digests, **differences: Any) -> "Receipt":
+        inputs = {name: {path: digests[path] for path in paths} for name, paths in job.inputs.items() if paths}
+        outputs = {path: digests[path] for path in job.outputs}
+        receipt = cls(rule=job.rule, version=job.version, params=job.recorded_params, inputs=inputs, outputs=outputs)
+        return receipt.model_copy(update=differences)
+
+    @property
+    def recipe(self) -> str:
+        """Stands in for the digest of a cached output that was gone before a receipt could be written."""
+        inputs = [digests for digests in self.inputs.values() if not next(iter(digests)).startswith(CACHE)]
+        return fingerprint([self.version, self.params, [list(digests.values()) for digests in inputs]])
+
+
+class Receipts:
+    """Those of one study. It looks at each file once, so one that is edited during a job counts as changed after it."""
+
+    def __init__(self, study_folder: str, reread_files: bool) -> None:
+        self._study_folder = study_folder
+        self._reread_files = reread_files
+        self._contents: Digests = {}
+
+    def content(self, path: str) -> str | None:
+        if path not in self._contents:
+            self._contents[path] = content_digest(path, self._reread_files)
+        return self._contents[path]
+
+    def contents(self, paths: list[str]) -> Digests:
+        return {path: self.content(path) for path in paths}
+
+    def find(self, output: str) -> Receipt | None:
+        with suppress(InputError):  # Without one, the job runs.
+            return Receipt.load(self._place(output))
+        return None
+
+    def save(self, receipt: Receipt) -> None:
+        for output in receipt.outputs:
+            receipt.save(self._place(output))
+
+    def changes(self, job: Job, receipt: Receipt | None) -> list[str]:
+        """What differs from the receipt. An output that is missing is for Snakemake to notice."""
+        if receipt is None or list(receipt.outputs) != job.outputs:
+            return [NO_RECEIPT]
+        changed = []
+        if receipt.version != job.version:
+            changed.append("mmtcheck's code")
+        if receipt.params != job.recorded_params:
+            changed.append("its settings")
+        for name in job.inputs | receipt.inputs:
+            changed += self._changed_inputs(job.inputs.get(name, []), receipt.inputs.get(name, {}))
+        changed += [
+            path for path, digest in receipt.outputs.items() if digest and self.content(path) not in (None, digest)
+        ]
+        return changed
+
+    def can_keep(self, job: Job) -> bool:
+        """Whether a job that Snakemake has started has nothing to do, as its inputs came out the same."""
+        if job.must_work or not all(map(self.content, job.outputs)):
+            return False
+        return not self.changes(job, self.find(job.outputs[0]))
+
+    def _changed_inputs(self, paths: list[str], recorded: Digests) -> list[str]:
+        if _labels(paths) != _labels(list(recorded)):
+            return sorted(set(paths) ^ set(recorded)) or paths
+        return [path for path, digest in zip(paths, recorded.values(), strict=True) if not self._is_same(path, digest)]
+
+    def _is_same(self, path: str, recorded: str | None) -> bool:
+        content = self.content(path)
+        if recorded in (None, content):
+            return True
+        receipt = self.find(path)
+        if receipt and recorded == receipt.recipe:
+            return True
+        if content in (None, DAMAGED):
+            return receipt is None or receipt.outputs.get(path) in (None, recorded)
+        return False
+
+    def _place(self, output: str) -> Path:
+        """Beside the output. For the cache it is in the study's folder, to stay when the cache is deleted."""
+        if output.startswith(f"{CACHE}/"):
+            return Path(self._study_folder, RECORDS, f"{fingerprint(output)}.receipt.json")
+        return Path(output).parent / f".{Path(output).name}.receipt.json"
+
+
+def _labels(paths: list[str]) -> list[str]:
+    """What a step may read from a path: a file's type, and the names that tell several files apart."""
+    return [Path(path).name if len(paths) > 1 else plain_suffix(Path(path)) for path in paths]
