@@ -65,7 +65,10 @@ class Behaviour:
 
     def __call__(self, request):
         if request.path == "/tokenize" and self.likelihoods == "llama.cpp":
-            return request.reply({"tokens": list(request.sent["content"].encode())})
+            tokens = [
+                {"id": byte, "piece": chr(byte) if byte < 128 else [byte]} for byte in request.sent["content"].encode()
+            ]
+            return request.reply({"tokens": tokens})
         if request.command != "POST" or not request.path.partition("?")[0].endswith("/chat/completions"):
             return request.reply({"detail": "Not Found"}, 404)
         parts = {part["type"]: part[part["type"]] for part in request.sent["messages"][0]["content"]}

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ from mmtcheck import InputError
 from mmtcheck.systems.asked.served.likelihoods import Token, _by_character
 from support.asking import result_of, run_of
 from support.chat_server import chat_server, logprob, refuse
+from support.files import write
 from support.seeing import coloured_test
 
 
@@ -24,6 +27,16 @@ def test_a_server_that_can_is_ranked_through_and_only_the_text_s_tokens_count(ki
     wrong = [logprob(word, "") for word in pronouns]
     assert run.losses["right"][0, 1] == pytest.approx(np.mean([0.1] * (len(words) - 2) + [-own for own in wrong]))
     assert kind == "vllm" or sum("<[" in body for body in server.seen) > 50
+
+
+def test_llama_cpp_gives_no_likelihood_of_a_text_whose_tokens_split_a_character():
+    coloured_test(6)
+    lines = Path("test.tsv").read_text().splitlines()
+    write("test.tsv", *lines[:6], lines[6].replace(" near ", " à "))
+    with chat_server(likelihoods="llama.cpp") as server:
+        run = run_of(server, rank_only=True)
+    assert np.isnan(run.losses["wrong1"][:, 0]).tolist() == [False] * 5 + [True]
+    assert (run.notes.left_out, "cannot score. The first is line 6" in run.notes.cautions[0]) == ([], True)
 
 
 @pytest.mark.parametrize("status", [None, 400, 422, 500])

@@ -64,7 +64,7 @@ class Asker:
         if self.failure:
             raise self.failure
         for question, answer in self.model.answers(self.album.with_photos(distinct)):
-            is_loss = question.text is not None and answer.fault != REJECTED
+            is_loss = question.text is not None and answer.fault is None
             if is_loss and (answer.loss is None or not 0 <= answer.loss < math.inf):
                 raise InputError(
                     f"The model's loss for '{question.text}' is {answer.loss}. It must be finite, and not below 0."

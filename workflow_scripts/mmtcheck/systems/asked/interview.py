@@ -164,7 +164,8 @@ class Interview:
     def _with_notes(self, run: Run, sheet: Questionnaire, rejections: Rejections) -> Run:
         controls = self._opening.controls
         found = arrival.in_answers(self.asker, sheet, controls)
-        cautions = [*self._opening.cautions, *rejections.cautions(), *found.cautions]
+        own = run.notes or Notes()
+        cautions = [*self._opening.cautions, *rejections.cautions(), *found.cautions, *own.cautions]
         if recheck.is_erratic(self.asker):
             cautions.append(ERRATIC)
         facts = {"image_tokens": found.tokens, "served_as": controls.served_as}
@@ -175,4 +176,4 @@ class Interview:
             "photo_in_doubt": self._is_served and not found.is_shown,
             "left_out": rejections.left_out,
         }
-        return replace(run, notes=(run.notes or Notes()).model_copy(update=notes))
+        return replace(run, notes=own.model_copy(update=notes))

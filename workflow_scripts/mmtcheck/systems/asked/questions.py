@@ -8,6 +8,7 @@ from mmtcheck.evaluation.faults import LINE_FAULTS
 NO_PHOTO_NAME = ""
 # The fault of a question that the model would not take, as when it filters the photo. The answer's `raw` says why.
 REJECTED = "a request that was rejected"
+UNSCORED = "a text that the server cannot score"
 ERROR_MESSAGE = LINE_FAULTS["an error message"]
 ERROR_WITHIN = 80  # characters of the answer's start
 
@@ -42,7 +43,7 @@ class Answer(NamedTuple):
     @property
     def is_usable(self) -> bool:
         """Whether it is the model that speaks, be it well or badly."""
-        return self.fault != REJECTED and not self.is_outage
+        return self.fault not in (REJECTED, UNSCORED) and not self.is_outage
 
 
 # A photo's bytes, or None, with all that is asked about it.

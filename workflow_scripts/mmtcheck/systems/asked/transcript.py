@@ -35,13 +35,15 @@ def run_of(sheet: Questionnaire, asker: Asker, left_out: Collection[str]) -> Run
     references, rivals = answers("reference"), answers("rival")
     losses = _losses(references, rivals) if sheet.ranks and any(sheet.test.rivals) else {}
     token_losses = _token_losses(references)
+    cautions = _unscored(references, rivals)
     if not sheet.translates:
-        return Run({}, notes=Notes(), losses=losses, token_losses=token_losses)
+        return Run({}, notes=Notes(cautions=cautions), losses=losses, token_losses=token_losses)
 
     written = answers("translation")
     found = _translations(sheet, written)
     raw = {draw: [answer.raw for answer in lines] for draw, lines in written.items()}
-    notes = Notes(faults=_faults(written, found, is_kept), raw_answers=_samples(sheet, raw, found, is_kept))
+    samples = _samples(sheet, raw, found, is_kept)
+    notes = Notes(faults=_faults(written, found, is_kept), cautions=cautions, raw_answers=samples)
     translations = {draw: [text or "" for text in lines] for draw, lines in found.items()}
     return Run(translations, notes=notes, losses=losses, raw=raw, token_losses=token_losses)
 
@@ -103,6 +105,18 @@ def _losses(
     losses = np.array([np.c_[column(references[draw]), column(rivals[draw])] for draw in references])
     losses[:, np.isnan(losses).any(axis=(0, 2))] = math.nan
     return dict(zip(references, losses, strict=True))
+
+
+def _unscored(references: Mapping[str, Sequence[Answer]], rivals: Mapping[str, Sequence[Answer]]) -> list[str]:
+    lines_by_fault = defaultdict(set)
+    for answers in [*references.values(), *rivals.values()]:
+        for line, answer in enumerate(answers):
+            if answer.fault:
+                lines_by_fault[answer.fault].add(line)
+    return [
+        f"The likelihoods leave out {len(lines):,} of the lines, for {fault}. The first is line {min(lines) + 1}."
+        for fault, lines in lines_by_fault.items()
+    ]
 
 
 def _token_losses(references: Mapping[str, Sequence[Answer]]) -> dict[str, list[TokenLosses]]:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Protocol
 
 from mmtcheck.net.chat import Chat, Message, Reply
 from mmtcheck.net.retries import NO_ANSWER, TOO_MANY_REQUESTS, FetchError
-from mmtcheck.systems.asked.questions import REJECTED, Answer
+from mmtcheck.systems.asked.questions import REJECTED, UNSCORED, Answer
 
 HIGHEST_LOSS = 100.0  # For a probability of 0, servers send -9999 or the lowest float.
 
@@ -67,18 +67,21 @@ class PromptLogprobs:
 class ForcedText:
     """llama.cpp's way: a grammar allows only the text, and the reply has the probabilities from before the grammar.
 
-    `gap` is the space with which some models start an answer.
+    It neither forces nor reports a token that ends inside a character, so a text with one has no likelihood.
     """
 
     def __init__(self, chat: Chat, gap: str = "", by_ids: bool = False) -> None:
         self._chat = chat
         self._gap = gap
-        self._lock = threading.Lock()  # Else several threads have one text tokenised.
         self._grammar = cache(self._of_ids) if by_ids else self._of_characters
+        self._lock = threading.Lock()  # Else several threads have one text tokenised.
+        self.preferred_gap = ""
 
     def answer(self, asked: Message, text: str, retries: bool = True) -> Answer:
         with self._lock:
             grammar = self._grammar(self._gap + text)
+        if grammar is None:
+            return Answer(fault=UNSCORED)
         reply = self._chat.complete(
             [asked],
             retries,
@@ -88,44 +91,51 @@ class ForcedText:
             temperature=0,
             max_tokens=len(text.encode()) + 4,
         )
-        tokens = []
+        tokens, generated = [], 0
         with suppress(LookupError, TypeError, AttributeError, ValueError):
             entries = reply.whole["choices"][0]["logprobs"]["content"]
-            tokens = [Token(bytes(own.get("bytes") or own["token"].encode()), float(own["logprob"])) for own in entries]
+            tokens = [Token(own["token"].encode(), float(own["logprob"])) for own in entries]
+            # Some chat templates leave the space before an answer to the model.
+            self.preferred_gap = (
+                " " if any(own["token"][:1] == " " for own in entries[0].get("top_logprobs", ())) else ""
+            )
+            generated = reply.whole["usage"]["completion_tokens"]
+        if tokens and not text.isascii() and generated > len(tokens):
+            return Answer(fault=UNSCORED)
         return _answer_of(reply, tokens, text, reply.prompt_tokens)
 
     @staticmethod
     def _of_characters(text: str) -> str:
         return json.dumps(text, ensure_ascii=False)
 
-    def _of_ids(self, text: str) -> str:
+    def _of_ids(self, text: str) -> str | None:
         """Left to itself, the grammar splits some texts into other tokens than the tokeniser would."""
 
-        def read(reply: Any) -> str:
-            return " ".join(f"<[{int(number)}]>" for number in reply["tokens"])
+        def read(reply: Any) -> str | None:
+            tokens = [own if isinstance(own, dict) else {"id": own, "piece": ""} for own in reply["tokens"]]
+            splits_a_character = any(isinstance(token["piece"], list) for token in tokens)
+            return None if splits_a_character else " ".join(f"<[{int(token['id'])}]>" for token in tokens)
 
         address = self._chat.session.base_url.removesuffix("/v1") + "/tokenize"
-        return self._chat.post(address, {"model": self._chat.model, "content": text}, read, retries=False)
+        body = {"model": self._chat.model, "content": text, "with_pieces": True}
+        return self._chat.post(address, body, read, retries=False)
 
 
 def find_scorer(chat: Chat, asked: Message, text: str) -> Scorer | None:
-    def total_loss(scorer: Scorer) -> float | None:
+    def works(scorer: Scorer) -> bool:
         try:
-            tokens = scorer.answer(asked, text, retries=False).tokens
+            return scorer.answer(asked, text, retries=False).loss is not None
         except FetchError as failure:
             if failure.cause in NO_ANSWER | {TOO_MANY_REQUESTS, "timeout"}:
                 raise
-            return None
-        return sum(loss for _, loss in tokens) if tokens else None
+            return False
 
-    if total_loss(scorer := PromptLogprobs(chat)) is not None:
-        return scorer
-    if (plain := total_loss(ForcedText(chat))) is None:
+    if works(from_prompt := PromptLogprobs(chat)):
+        return from_prompt
+    if not works(trial := ForcedText(chat)):
         return None
-    spaced = total_loss(ForcedText(chat, " "))
-    gap = " " if spaced is not None and spaced < plain else ""
-    by_ids = ForcedText(chat, gap, by_ids=True)
-    return ForcedText(chat, gap) if total_loss(by_ids) is None else by_ids
+    by_ids = ForcedText(chat, trial.preferred_gap, by_ids=True)
+    return by_ids if works(by_ids) else ForcedText(chat, trial.preferred_gap)
 
 
 def _answer_of(reply: Reply, tokens: Sequence[Token], text: str, prompt_tokens: int | None) -> Answer:
