@@ -11,7 +11,7 @@ from mmtcheck.alignment.bitext import Bitext, Text
 from mmtcheck.alignment.ebmt.decoder import WEIGHTS, Decoder
 from mmtcheck.alignment.ebmt.index import Index
 from mmtcheck.alignment.ebmt.language_model import LanguageModel, advance
-from mmtcheck.alignment.ebmt.pieces import Evidence, Piece
+from mmtcheck.alignment.ebmt.pieces import Piece, PieceFeatures
 from support.files import table, write
 
 sentences = st.lists(st.sampled_from("abc"), min_size=1, max_size=5)
@@ -61,7 +61,7 @@ def test_a_wide_beam_finds_the_best_row_of_pieces(data, length):
     def piece(size):
         target = tuple(data.draw(st.lists(st.sampled_from("abcx"), max_size=3)))
         return Piece(
-            ("s",) * size, target, Evidence(data.draw(st.floats(-5, 0, allow_subnormal=False)), 0, len(target))
+            ("s",) * size, target, PieceFeatures(data.draw(st.floats(-5, 0, allow_subnormal=False)), 0, len(target))
         )
 
     def rows(first):

@@ -56,9 +56,7 @@ def _parse(path: Path, lines: Sequence[str]) -> Iterator[tuple[int, int, int, bo
 
 
 def _advice(reverse: bool, one_based: bool) -> str:
-    flags = (
-        " ".join(["--one-based"] * one_based + ["--reverse-links"] * reverse)
-        or "neither --one-based nor --reverse-links"
-    )
+    needed = [flag for flag, is_needed in [("--one-based", one_based), ("--reverse-links", reverse)] if is_needed]
+    flags = " ".join(needed) or "neither --one-based nor --reverse-links"
     first = "target" if reverse else "source"
     return f"The links seem to count from {one_based:d}, with the {first} word first: give {flags}."

@@ -55,7 +55,8 @@ class Languages:
             sentence.source.append("ne")
             sentence.target.append((["not"], len(sentence.source) + 1, [len(sentence.source) - 1]))
         sentence.target.append(self._say("verb", sentence.source, []))
-        sentence.source.extend(["pas"] * negated)
+        if negated:
+            sentence.source.append("pas")
         self._add_noun_phrase(sentence)
         for _ in range(self._rng.choice([0, 1, 1, 2])):
             sentence.target.append(self._say("preposition", sentence.source, []))

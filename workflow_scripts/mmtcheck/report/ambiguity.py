@@ -35,7 +35,7 @@ def answer(sweep: Sweep, corpus: str) -> str:
         weighed = f"The {'count' if difference.value > 0 else 'share'} matters more"
     else:
         weighed = "That does not show which matters more"
-    one_seed = " With one seed, the intervals say nothing of other seeds." * (difference.sd is None)
+    one_seed = " With one seed, the intervals say nothing of other seeds." if difference.sd is None else ""
     return (
         f"On {corpus}, twice the count of ambiguous examples adds {points(sweep.of_count)} to the drop in "
         f"{sweep.metric.label} with wrong photos, and twice their share adds {points(sweep.of_share)}. "

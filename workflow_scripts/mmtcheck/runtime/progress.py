@@ -50,9 +50,8 @@ def start_logging(file: Path | None) -> None:
         whole.setFormatter(logging.Formatter("%(asctime)s %(message)s", STAMP))
         log.addHandler(whole)
         terminal.addFilter(_Throttle())
-        terminal.setFormatter(
-            logging.Formatter(CLEAR_LINE * sys.stderr.isatty() + "[%(job)s] %(message)s", defaults={"job": file.stem})
-        )
+        start = CLEAR_LINE if sys.stderr.isatty() else ""
+        terminal.setFormatter(logging.Formatter(start + "[%(job)s] %(message)s", defaults={"job": file.stem}))
 
 
 @contextmanager

@@ -343,10 +343,10 @@ class Features(Section):
         own = self.settled()
         parts = [
             re.sub(r"[^\w.-]+", "--", own.backbone).lstrip(".-")[-100:],
-            "untrained" * (not own.pretrained and own.recipe != "given"),
+            None if own.pretrained or own.recipe == "given" else "untrained",
             own.image_size and f"{own.image_size}px",
             own.grid_size and f"grid{own.grid_size}",
-            "own" * (own.recipe == "own"),
+            "own" if own.recipe == "own" else None,
         ]
         return "-".join(str(part) for part in parts if part)
 

@@ -1,21 +1,37 @@
 """From a photo to its pooled vector and its grid, in one pass."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
+from timm.models.resnet import BasicBlock, Bottleneck
+from torch import nn
+from torch.nn.utils import fuse_conv_bn_eval
 
 from mmtcheck.errors import InputError
 from mmtcheck.runtime.bfloat16 import has_bfloat16
 from mmtcheck.settings.sections import Features
-from mmtcheck.vision.folding import fold_batch_norms, is_resnet
 from mmtcheck.vision.networks import load_network
 from mmtcheck.vision.weights import find_weights
 
 MAX_ASPECT = 8
+
+
+def is_resnet(network: nn.Module) -> bool:
+    return any(isinstance(module, BasicBlock | Bottleneck) for module in network.modules())
+
+
+def fold_batch_norms(resnet: nn.Module) -> None:
+    """Saves a pass over every layer's output. Only timm's ResNets are sure to list a norm after its convolution."""
+    for parent in list(resnet.modules()):
+        for (name, first), (next_name, second) in pairwise(list(parent.named_children())):
+            if type(first) is nn.Conv2d and type(second) is nn.BatchNorm2d:
+                setattr(parent, name, fuse_conv_bn_eval(first, second))
+                setattr(parent, next_name, nn.Identity())
 
 
 class Backbone:

@@ -8,7 +8,7 @@ from numba import njit
 
 from mmtcheck.alignment.bitext import Text
 from mmtcheck.alignment.ebmt.language_model import LanguageModel, advance
-from mmtcheck.alignment.ebmt.pieces import Evidence, Piece
+from mmtcheck.alignment.ebmt.pieces import Piece, PieceFeatures
 
 BEAM = 8
 # About the middle of what all aligners came to on the French development pairs.
@@ -44,7 +44,7 @@ class Decoder:
         ends = firsts + np.array([len(piece.source) for piece in pieces], np.int64)
         starts = np.cumsum([0, *(len(piece.target) for piece in pieces)])
         words = [self._numbers.get(word.lower(), len(self._numbers)) for piece in pieces for word in piece.target]
-        features = np.array([piece.features for piece in pieces]).reshape(len(pieces), len(Evidence._fields))
+        features = np.array([piece.features for piece in pieces]).reshape(len(pieces), len(PieceFeatures._fields))
         return SearchSpace(self._model, pieces, Lattice(firsts, ends, starts, np.array(words, np.int64)), features)
 
 
@@ -59,7 +59,7 @@ class SearchSpace(NamedTuple):
     def best(self, weights: Mapping[str, float], beam: int = BEAM) -> list[Piece]:
         if not self.pieces:
             return []
-        scores = self.features @ np.array([weights[name] for name in Evidence._fields])
+        scores = self.features @ np.array([weights[name] for name in PieceFeatures._fields])
         chosen = _search(self.model, self.lattice, scores, float(weights["language_model"]), beam)
         return [self.pieces[number] for number in chosen]
 

@@ -21,7 +21,7 @@ Words = tuple[str, ...]
 Align = Callable[[Pair, np.ndarray], np.ndarray]
 
 
-class Evidence(NamedTuple):
+class PieceFeatures(NamedTuple):
     """What the decoder weighs. It sees the same of every aligner."""
 
     forward: float  # log p(target word | its best source word), summed
@@ -38,25 +38,25 @@ class Piece(NamedTuple):
 
     source: Words
     target: Words
-    features: Evidence
+    features: PieceFeatures
     examples: Sequence[int] = ()
 
 
-def _lexical(dictionary: Dictionary, source: Words, target: Words) -> Evidence:
+def _lexical(dictionary: Dictionary, source: Words, target: Words) -> PieceFeatures:
     there, back = dictionary.tables(dictionary.look_up(source, target)[2])
     forward, backward = there.max(axis=0).tolist(), back.max(axis=1).tolist()
     sums = (sum(math.log(max(chance, EPSILON)) for chance in best) for best in (forward, backward))
-    return Evidence(next(sums), next(sums), len(target))
+    return PieceFeatures(next(sums), next(sums), len(target))
 
 
 def word_pieces(dictionary: Dictionary, word: str) -> list[Piece]:
     """A known word's translations, and leaving it out. An unknown word is copied as it was written."""
     source = (word.lower(),)
     if not (translations := dictionary.translations(source[0], PIECES_PER_FRAGMENT)):
-        return [Piece(source, (word,), Evidence(0, 0, 1))]
+        return [Piece(source, (word,), PieceFeatures(0, 0, 1))]
     pieces = [Piece(source, (target,), _lexical(dictionary, source, (target,))) for target in translations]
     unlinked = dictionary.backward.unlinked[dictionary.look_up(source, ())[0][0]]
-    return [*pieces, Piece(source, (), Evidence(0, math.log(max(unlinked, EPSILON)), 0, dropped=1))]
+    return [*pieces, Piece(source, (), PieceFeatures(0, math.log(max(unlinked, EPSILON)), 0, dropped=1))]
 
 
 def fragment_pieces(
