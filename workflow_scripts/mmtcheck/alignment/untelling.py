@@ -28,10 +28,12 @@ Cue = TypeVar("Cue", bound=Hashable)
 class Leanings(Generic[Cue]):
     """How the lines that have a cue divide between the genders."""
 
-    def __init__(self, lines: Iterable[tuple[Gender, set[Cue]]]) -> None:
+    def __init__(self, lines: Iterable[tuple[Gender | None, set[Cue]]]) -> None:
         self._lines = Counter[Gender]()
         self._with_cue = defaultdict[Cue, Counter[Gender]](Counter)
         for gender, cues in lines:
+            if not gender:
+                continue
             self._lines[gender] += 1
             for cue in cues:
                 self._with_cue[cue][gender] += 1
@@ -89,8 +91,8 @@ def untelling(rows: Sequence[Row], lexicon: Mapping[str, Entry]) -> list[str | N
 
 
 def _sources_are_english(rows: Sequence[Row]) -> bool:
-    shared = sum(len(tokens_of(row.source) & tokens_of(row.caption)) for row in rows)
-    return 2 * shared > sum(len(tokens_of(row.caption)) for row in rows)
+    shared = sum(len(_words(row.source) & _words(row.caption)) for row in rows)
+    return 2 * shared > sum(len(_words(row.caption)) for row in rows)
 
 
 def _masked(rows: Sequence[Row], genders: Sequence[Gender | None], lexicon: Mapping[str, Entry]) -> list[str | None]:
@@ -99,11 +101,8 @@ def _masked(rows: Sequence[Row], genders: Sequence[Gender | None], lexicon: Mapp
     phrases = learn_phrases([row.caption for row in rows], [row.source for row in rows], gendered)
     stems = tuple(phrase[0] for phrase in phrases if len(phrase) == 1 and len(phrase[0]) >= SHORTEST_STEM)
     masked = [mask(row.source, phrases) for row in rows]
-    lines = [(gender, set(gone)) for gender, (_, gone) in zip(genders, masked, strict=True) if gender]
-    even = Leanings(lines).even()
-    even_words = Leanings(
-        (gender, _words(row.source)) for gender, row in zip(genders, rows, strict=True) if gender
-    ).even()
+    even_masks = Leanings(zip(genders, (set(gone) for _, gone in masked), strict=True)).even()
+    even_words = Leanings(zip(genders, (_words(row.source) for row in rows), strict=True)).even()
 
     sources: list[str | None] = []
     for row, gender, (source, gone) in zip(rows, genders, masked, strict=True):
@@ -114,5 +113,5 @@ def _masked(rows: Sequence[Row], genders: Sequence[Gender | None], lexicon: Mapp
         if not gender or is_missed or has_other_form:
             sources.append(None)
         else:
-            sources.append(row.source if even.issuperset(gone) else source)
+            sources.append(row.source if even_masks.issuperset(gone) else source)
     return sources
