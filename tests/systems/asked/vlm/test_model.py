@@ -130,6 +130,13 @@ def test_a_photo_that_the_processor_refuses_is_rejected_and_the_rest_are_answere
     assert all("900 by 3 pixels" in answer.raw and "aspect ratio" in answer.raw for answer in rejected.values())
 
 
+def test_a_sentence_with_the_mark_for_a_photo_is_rejected_alone():
+    save_model("idefics3")
+    questions = [Question("Say: an <image> tag", "photo", TEXT), Question(PROMPT, "photo", TEXT)]
+    answers = dict(local_model().answers([(png(noise(32, 32)), questions)]))
+    assert [answers[question].fault for question in questions] == [REJECTED, None]
+
+
 def test_the_trial_catches_a_hybrid_that_does_not_say_that_it_is_one(monkeypatch):
     save_model("lfm2_vl")
     monkeypatch.setattr(trial, "has_only_attention", lambda config: True)

@@ -26,13 +26,23 @@ def test_a_loop_is_three_repeats_and_24_tokens(ids, is_loop):
     assert ends_in_loop(ids) == is_loop
 
 
+def save_model_that_says(token, photo_first=True):
+    _, network = save_model("idefics3", photo_first=photo_first)
+    with torch.no_grad():
+        network.get_input_embeddings().weight[:, 0] = 1e4
+        network.lm_head.weight[token, 0] = 10
+    network.save_pretrained("model")
+
+
+def test_a_model_that_ends_at_once_has_answered():
+    save_model_that_says(0)
+    [(_, answer)] = local_model().answers([(None, [Question("Say: They ride.", "")])])
+    assert (answer.raw, answer.fault, answer.is_outage) == ("", "an empty answer", False)
+
+
 @pytest.mark.parametrize("photo_first", [True, False])
 def test_a_loop_is_cut_off_unless_the_sentence_has_one_too(photo_first):
-    _, network = save_model("idefics3", photo_first=photo_first)
-    with torch.no_grad():  # Whatever it reads, token 200 is now the likeliest.
-        network.get_input_embeddings().weight[:, 0] = 1e4
-        network.lm_head.weight[200, 0] = 10
-    network.save_pretrained("model")
+    save_model_that_says(200, photo_first)
     questions = [Question("Say: They ride.", ""), Question("Say: no no no no", "")]
     answers = dict(local_model(max_tokens=36).answers([(None, questions)]))
     stopped, whole = (answers[question] for question in questions)

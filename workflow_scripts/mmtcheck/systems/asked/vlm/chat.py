@@ -73,6 +73,13 @@ class Chat:
         start = len(chat) + len(self._gap)
         return Text(ids, [max(0, end - start) for _, end in whole["offset_mapping"][len(before) :]])
 
+    def placeholder_in(self, question: Question) -> str | None:
+        """The model's own mark for a photo or the like, which it cannot read as text."""
+        marks = [getattr(self.processor, f"{kind}_token", None) for kind in ("image", "video", "audio")]
+        return next(
+            (str(mark) for mark in marks if mark and str(mark) in question.prompt + (question.text or "")), None
+        )
+
     def _written(self, prompt: str, photo: Image.Image | None) -> str:
         """With one placeholder for the photo."""
         return str(self.processor.apply_chat_template(_messages(prompt, photo), add_generation_prompt=True))

@@ -54,8 +54,16 @@ class VisionLanguageModel:
             if "_asking" in vars(self):
                 self._asking.abandon()
 
-    def _about(self, photo: Image.Image | None, questions: Sequence[Question]) -> Answers:
+    def _about(self, photo: Image.Image | None, asked: Sequence[Question]) -> Answers:
         asking = self._asking
+        questions = []
+        for question in asked:
+            if mark := asking.chat.placeholder_in(question):
+                yield question, Answer(f"the text holds {mark}, which is the model's own mark", fault=REJECTED)
+            else:
+                questions.append(question)
+        if not questions:
+            return
         try:
             yield from asking.ask(photo, questions)
         except Exception as error:  # Processors and encoders raise many kinds.

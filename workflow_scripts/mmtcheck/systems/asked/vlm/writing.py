@@ -7,6 +7,8 @@ from mmtcheck.evaluation.faults import CUT_OFF
 from mmtcheck.systems.asked.questions import Answer
 from mmtcheck.systems.asked.vlm.chat import Chat
 
+# Said so, it is the model's answer, and is not taken for an outage.
+EMPTY = "an empty answer"
 LOOP_REPEATS, LOOP_TOKENS, LONGEST_PERIOD = 3, 24, 64
 
 
@@ -29,7 +31,9 @@ class Writing:
     def answer(self, prompt_tokens: int) -> Answer:
         has_ended = self.ids[-1] in self.ends
         text = self._tokeniser.decode(self.ids[:-1] if has_ended else self.ids, skip_special_tokens=True)
-        return Answer(text, fault=None if has_ended else CUT_OFF, prompt_tokens=prompt_tokens)
+        if not has_ended:
+            return Answer(text, fault=CUT_OFF, prompt_tokens=prompt_tokens)
+        return Answer(text, fault=None if text.strip() else EMPTY, prompt_tokens=prompt_tokens)
 
 
 def ends_in_loop(ids: Sequence[int], shortest: int = LOOP_TOKENS) -> bool:
