@@ -1,5 +1,6 @@
 """A model's run and verdict on the coloured test set, without the report, which takes most of a small check's time."""
 
+import json
 from pathlib import Path
 
 from mmtcheck.checking.cells import Grid
@@ -7,6 +8,7 @@ from mmtcheck.checking.outcome import Outcome
 from mmtcheck.checking.rows import rows_by_model
 from mmtcheck.checking.sets import read_sets
 from mmtcheck.settings.studies import load_settings
+from support.files import write
 
 
 def grid_of(model, draws=2, asking=None, cache="cache", test="test.tsv", quick=False, **flags):
@@ -26,3 +28,11 @@ def run_of(model, **options):
 def result_of(model, **options):
     grid, settings = grid_of(model, **options)
     return Outcome(grid.cells(), settings).records
+
+
+def as_version_1(cache="cache"):
+    """Rewrites a cache as release 0.2.0 kept it, with no record of the model, of repeats or of tokens."""
+    for path in Path(cache).rglob("*.jsonl"):
+        records = [record for record in map(json.loads, path.read_text().splitlines()) if "answer" in record]
+        kept = [{"format": 1, "question": record["question"], "answer": record["answer"][:3]} for record in records]
+        write(path, *map(json.dumps, kept))

@@ -117,12 +117,13 @@ class Grid:
             return Cell(row, column, column.test, with_scores(run, column.test, self.functions))
 
         def ask(part: TestSet, rank_only: bool) -> Run:
-            rank_only = rank_only or system.definition.rank_only
             if interview:
                 return interview.part(part, rank_only)
             definition = system.definition.model_copy(update={"rank_only": rank_only})
             return replace(system, definition=definition).answer(part, supplies)
 
         has_likelihoods = interview.has_likelihoods if interview else True
-        quick = quick_check(column.test, ask, column.language, system.settings, has_likelihoods)
+        quick = quick_check(
+            column.test, ask, column.language, system.settings, has_likelihoods, rank_only=system.definition.rank_only
+        )
         return Cell(row, column, quick.test, quick.run, quick.result)

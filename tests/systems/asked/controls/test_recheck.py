@@ -1,6 +1,5 @@
 """The cached answers must be those of the model that is there now."""
 
-import json
 import random
 import zlib
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from mmtcheck import InputError
-from support.asking import result_of, run_of
+from support.asking import as_version_1, result_of, run_of
 from support.chat_server import as_gender, blind, chat_server, completion, other_gender, refuse, reworded, sees
 from support.files import write
 from support.seeing import coloured_test
@@ -25,18 +24,6 @@ def translate(source, photo):
 
 def stored():
     return {path: path.read_bytes() for path in Path("cache").rglob("*.jsonl")}
-
-
-def as_version_1():
-    """As release 0.2.0 wrote it: no record of the model, of repeats or of tokens, and no query in the address."""
-    for path, content in stored().items():
-        records = [json.loads(line) for line in content.splitlines()]
-        kept = [
-            {"format": 1, "question": own["question"], "answer": own["answer"][:3]}
-            for own in records
-            if "answer" in own
-        ]
-        write(path, *map(json.dumps, kept))
 
 
 def test_new_weights_behind_a_function_give_the_new_verdict_and_the_old_answers_stay(said):

@@ -18,8 +18,8 @@ from mmtcheck.systems.asked.questions import Answer, Question, Server
 
 MOST_REQUESTS = 30
 REPEATED_AT_FIRST = 24
-AT_ONCE = 6
-LEVEL = 0.01
+AT_ONCE = 4
+LEVEL = 0.025
 # A question has moved after so many other answers. With a model that has never varied one such question decides.
 TIMES_IF_VARYING, TIMES_IF_EXACT = 2, 4
 # With more strays than this, even a model that answers half of the questions otherwise could go unseen.
