@@ -58,7 +58,8 @@ def _libre(order: Order) -> Request:
 
 
 def _deepl(order: Order) -> Request:
-    url = order.at(f"https://api{'-free' * order.key.endswith(':fx')}.deepl.com/v2", "/translate")
+    host = "api-free.deepl.com" if order.key.endswith(":fx") else "api.deepl.com"
+    url = order.at(f"https://{host}/v2", "/translate")
     fields = {"text": [order.text], "source_lang": "EN", "target_lang": order.language.upper()}
     return Request("POST", url, {"Authorization": f"DeepL-Auth-Key {order.key}"}, json=fields)
 

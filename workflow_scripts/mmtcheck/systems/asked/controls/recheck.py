@@ -151,6 +151,8 @@ class _Trial:
         if not moved or not self._noise.strays:
             return Recheck(len(judged), moved, has_changed=moved > 0)
         rate = self._noise.stray_rate
-        chance = sum(max(rate / 2, 2 * rate**2) if own in self._steady else rate + rate**2 for own in judged)
+        # A steady question moves if both new answers stray, or it is a toss-up. Any other moves if its cached one had
+        # strayed, and then the rate rests on few answers, so it is taken higher.
+        chance = sum(max(rate / 2, 2 * rate**2) if own in self._steady else 1.5 * rate for own in judged)
         p = bdtrc(moved - 1, len(judged), min(1.0, chance / len(judged)))
         return Recheck(len(judged), moved, has_changed=bool(p < LEVEL))
