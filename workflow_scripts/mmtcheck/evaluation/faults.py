@@ -20,6 +20,7 @@ from mmtcheck.runtime.progress import log
 from mmtcheck.text.scripts import UNSPACED, tokens_of
 
 CUT_OFF, REFUSED, HEDGE = "an answer that was cut off", "a refusal", "a hedge between genders"
+NOTE = "a note or reasoning"
 # On a line in lower case. None counts where the reference has the same.
 LINE_FAULTS = {
     "no text": re.compile(r"^\W*$"),
@@ -34,7 +35,7 @@ LINE_FAULTS = {
         r"|\bi(?: am unable to|['’]m unable to| am not able to|['’]m not able to| cannot| can['’]?t| won['’]t)"
         r" (?:help|assist|translate|provide|identify|determine|see|tell|comply|answer|process|fulfil)"
     ),
-    "a note or reasoning": re.compile(
+    NOTE: re.compile(
         r"</?think>|(?:^|[\s(*])note:|^\W*(?:sure\b|here(?: is|['’]s)).{0,60}translation|^\W*translation:"
     ),
     "fairseq's number or score": re.compile(f"^(?:{FAIRSEQ_LINE.pattern})", re.IGNORECASE),
@@ -113,9 +114,14 @@ class Inspector:
         """What the model itself reported goes before what its text shows."""
         reported = run.notes.faults if run.notes else {}
         causes = {(draw, n): cause for cause, own in reported.items() for draw, lines in own.items() for n in lines}
-        strays = self._stock_answers(run)
+        # An asked model's translations have been found in its answers, so what is left of them is no refusal or note.
+        was_asked = bool(run.notes and run.notes.raw_answers)
+        sought = [cause for cause in LINE_FAULTS if not (was_asked and cause in (REFUSED, NOTE))]
+        strays = set() if was_asked else self._stock_answers(run)
         for line, texts in enumerate(zip(*run.translations.values(), strict=True)):
-            shown = {text: self._cause(text, line) or (REPEATED if text in strays else None) for text in set(texts)}
+            shown = {
+                text: self._cause(text, line, sought) or (REPEATED if text in strays else None) for text in set(texts)
+            }
             for draw, text in zip(run.translations, texts, strict=True):
                 if cause := shown[text]:
                     causes.setdefault((draw, line), cause)
@@ -126,11 +132,12 @@ class Inspector:
                 found[cause].append((draw, line))
         return found
 
-    def _cause(self, text: str, line: int) -> str | None:
+    def _cause(self, text: str, line: int, sought: Sequence[str]) -> str | None:
         lowered, references = text.lower(), self._references.of(line)
         if text in references:
             return None
-        for cause, pattern in LINE_FAULTS.items():
+        for cause in sought:
+            pattern = LINE_FAULTS[cause]
             if pattern.search(lowered) and not any(pattern.search(reference.lower()) for reference in references):
                 return cause
         is_hedge = self._references.is_hedge

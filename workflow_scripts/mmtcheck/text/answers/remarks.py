@@ -34,7 +34,8 @@ def _stems() -> re.Pattern[str]:
 
 @lru_cache(100_000)
 def _topics_of_word(word: str) -> frozenset[str]:
-    word, found = word.replace("’", "'"), set()
+    word = word.replace("’", "'")
+    found: set[str] = set()
     for stem in _stems().finditer(word):
         starts = ["*"] if word[: stem.start()][-1:].isalpha() else ["*", ""]
         ends = ["*"] if word[stem.end() :][:1].isalpha() else ["*", ""]
