@@ -31,10 +31,12 @@ def calls():
 
 
 def test_rows_are_models_by_prompts_and_a_cell_that_fails_loses_no_other(mmtcheck):
-    coloured_test(24)
+    references = coloured_test(24)
     write("models.py", Path("models.py").read_text(), PROMPTED)
     shutil.copytree("images", "other/images")
-    write("other/test.tsv", *Path("test.tsv").read_text().splitlines()[:13])
+    header, *lines = Path("test.tsv").read_text().splitlines()
+    by_gender = [line for _, line in sorted(zip(references, lines, strict=True))]
+    write("other/test.tsv", header, *by_gender[:6], *by_gender[-6:])
     command = ["check", "test.tsv", "other/test.tsv", "--prompt", "{source}", "--prompt", "Look: {source}", *FEW_DRAWS]
     command += ["--model", "models:needs_a_hint", "--model", "models:breaks", "--metric", "models:length"]
     done = mmtcheck(*command, "-o", "out", "--json", status=1)

@@ -13,6 +13,7 @@ from mmtcheck import InputError, StepError
 from mmtcheck.storage.files import read_lines
 from support.asking import result_of, run_of
 from support.chat_server import chat_server, completion, refuse
+from support.files import write
 from support.processes import kill_when
 from support.seeing import coloured_test
 
@@ -131,6 +132,24 @@ def test_one_rejected_photo_costs_its_own_line_and_is_named(number, reply, why):
     )
     assert [(own["image"], why in own["why"]) for own in found["left_out"]] == [(f"{number}.png", True)]
     assert [f"{number}.png" in caution for caution in found["cautions"]] == [True]
+
+
+def test_a_rejected_photo_is_asked_again_once_the_server_takes_it():
+    references = coloured_test(12)
+    with chat_server(before=lambda request: is_photo(request, 3) and refuse(request, 413, "Too large")) as server:
+        assert len(run_of(server).notes.left_out) == 1
+        server.answer.before = lambda request: None
+        assert run_of(server).translations["right"] == references
+
+
+def test_english_is_not_asked_for_where_the_references_are_german(mmtcheck):
+    coloured_test(2)
+    for name, lines in {"source": ["A dog", "A cat"], "reference": ["Ein Hund", "Eine Katze"]}.items():
+        write(f"set/{name}.txt", *lines)
+    write("set/images.right.txt", "0.png", "1.png")
+    served = "system_definitions: {served: {model: x, url: 'http://127.0.0.1:9'}}"
+    flags = ["--system", "served", "--settings", served, "--test", "set", "--photos", "images", "-o", "out"]
+    assert "would ask for English" in mmtcheck("decode", *flags, status=2).err
 
 
 def test_past_a_tenth_the_run_ends_with_the_cause_and_those_photos_are_asked_again_later():

@@ -52,6 +52,14 @@ class Asker:
             if answer.fault == REJECTED:
                 self.cache.keep(question, self._unkept.pop(question))
 
+    def retry_rejections(self, questions: Iterable[Question]) -> None:
+        """If one of the cached rejections goes through now, as after a limit is raised, they are all asked again."""
+        cached = self.cache.answers
+        rejected = [question for question in questions if question in cached and cached[question].fault == REJECTED]
+        if any(answer.is_usable for answer in self.afresh(rejected[:1]).values()):
+            for question in [question for question, answer in cached.items() if answer.fault == REJECTED]:
+                del cached[question]
+
     def begin_new_model(self) -> None:
         self.has_repeated = False
         self._unkept.clear()

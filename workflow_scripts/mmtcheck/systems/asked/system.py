@@ -3,9 +3,11 @@
 from abc import abstractmethod
 from pathlib import Path
 
+from mmtcheck.corpora.layouts.english import are_plainly_not_english
+from mmtcheck.errors import InputError
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.test_sets import TestSet
-from mmtcheck.settings.languages import language_name
+from mmtcheck.settings.languages import language_code, language_name
 from mmtcheck.storage.files import fingerprint
 from mmtcheck.systems.asked.album import Album
 from mmtcheck.systems.asked.asker import Asker
@@ -46,6 +48,8 @@ class AskedSystem(System):
         album = Album((name for names in test.images.values() for name in names), supplies.photos)
         cache = AnswerCache(self.cache_folder(model.identity, supplies) if model.identity else None)
         template = self.definition.prompt or self.default_prompt(test)
+        if "{language}" in template and language_code(supplies.language) == "en":
+            _require_english(test)
         template = template.replace("{language}", language_name(supplies.language))
         sheet = Questionnaire(test, template, album.digests, not self.definition.rank_only, True, self.weighs_words)
         made_with = self.shown(model.identity or {}) | {"prompt": template}
@@ -54,3 +58,11 @@ class AskedSystem(System):
 
     def answer(self, test: TestSet, supplies: Supplies) -> Run:
         return self.interview(test, supplies).whole()
+
+
+def _require_english(test: TestSet) -> None:
+    if are_plainly_not_english(test.references):
+        raise InputError(
+            f"The prompt would ask for English, but the references of {test.folder} read like "
+            f"'{test.references[0][:60]}'. Give their language with `target_language`, or with --lang."
+        )

@@ -48,6 +48,7 @@ def _open_server(asker: Asker, server: Server, sheet: Questionnaire) -> Opening:
         controls = Controls(photo_arrives=arrival.is_shown, image_tokens=arrival.tokens, served_as=server.served_as)
         answered, is_fresh = arrival.answered, True
     controls = controls.model_copy(update={"has_losses": _gives_likelihoods(asker, server, sheet, answered)})
+    asker.retry_rejections(sheet.ranking(controls.has_losses).questions)
 
     requests = MOST_REQUESTS - (server.requests_sent - sent_before)
     opening = _rechecked(asker, sheet.ranking(controls.has_losses), controls, requests)

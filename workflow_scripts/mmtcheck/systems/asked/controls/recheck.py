@@ -39,8 +39,7 @@ def histories(asker: Asker) -> dict[Question, list[Answer]]:
 
 
 def is_exact(asker: Asker) -> bool:
-    repeatability = Repeatability.of(histories(asker))
-    return repeatability.answers > 0 and not repeatability.strays
+    return Repeatability.of(histories(asker)).is_exact
 
 
 def is_erratic(asker: Asker) -> bool:
@@ -77,7 +76,7 @@ def recheck(asker: Asker, sheet: Questionnaire, requests: int) -> Recheck:
         trial.note(asker.afresh(wave))
     found = trial.outcome()
     if not found.has_changed:
-        for question, answers in trial.fresh.items():
+        for question, answers in trial.evidence_of_noise().items():
             for answer in answers:
                 asker.cache.keep_repeat(question, answer)
     return found
@@ -140,6 +139,14 @@ class _Trial:
             for question, answers in self.fresh.items()
         }
 
+    def evidence_of_noise(self) -> dict[Question, list[Answer]]:
+        """Without the questions that got one new answer every time, lest a change that was missed become the norm."""
+        return {
+            question: answers
+            for question, answers in self.fresh.items()
+            if not self._differs(question) or not self._is_same(question, answers[0], answers[-1])
+        }
+
     def _follow_up(self, differing: list[Question]) -> None:
         """Chance does not favour a photo, but a new model does: it answers otherwise with the same photos."""
         photos = {question.photo for question in differing}
@@ -150,9 +157,14 @@ class _Trial:
         moved = sum(map(self._differs, judged))
         if not moved or not self._noise.strays:
             return Recheck(len(judged), moved, has_changed=moved > 0)
-        rate = self._noise.stray_rate
-        # A steady question moves if both new answers stray, or it is a toss-up. Any other moves if its cached one had
-        # strayed, and then the rate rests on few answers, so it is taken higher.
-        chance = sum(max(rate / 2, 2 * rate**2) if own in self._steady else 1.5 * rate for own in judged)
+        chance = sum(map(self._chance_to_move, judged))
         p = bdtrc(moved - 1, len(judged), min(1.0, chance / len(judged)))
         return Recheck(len(judged), moved, has_changed=bool(p < LEVEL))
+
+    def _chance_to_move(self, question: Question) -> float:
+        """For an unchanged model. The squares are for one that strays so often that it has no usual answer."""
+        rate = self._noise.stray_rate
+        if question in self._steady:  # It was a toss-up, or both new answers stray.
+            return max(rate / 2, 2 * rate**2)
+        # The cached answer was a stray. The rate then rests on few answers, so it is taken higher.
+        return max(1.5 * rate, 4 * rate**2)

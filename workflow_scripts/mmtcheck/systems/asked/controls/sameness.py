@@ -10,7 +10,7 @@ import numpy as np
 from mmtcheck.systems.asked.questions import Answer, Question
 from mmtcheck.text.answers.finding import translation_in
 
-ROUNDING = 1e-5  # nats
+ROUNDING, LEAST_JITTER = 1e-5, 0.02  # nats
 # Each question's answers, the first first.
 Histories = Mapping[Question, Sequence[Answer]]
 
@@ -46,12 +46,17 @@ class Repeatability:
             for *_, before, last in repeated.values()
             if last.loss is not None and before.loss is not None
         ]
-        tolerance = max(ROUNDING, 4 * float(np.median(gaps))) if gaps else ROUNDING
+        jitters = max(gaps, default=0) > ROUNDING
+        tolerance = max(LEAST_JITTER, 4 * float(np.median(gaps))) if jitters else ROUNDING
         strays = 0
         for question, answers in repeated.items():
             agreeing = (sum(is_same(question, own, other, tolerance) for other in answers) for own in answers)
             strays += len(answers) - max(agreeing)
         return cls(sum(map(len, repeated.values())), strays, tolerance)
+
+    @property
+    def is_exact(self) -> bool:
+        return self.answers > 0 and not self.strays and self.tolerance == ROUNDING
 
     @property
     def stray_rate(self) -> float:
