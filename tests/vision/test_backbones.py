@@ -12,6 +12,7 @@ import transformers
 from PIL import Image
 
 from mmtcheck.errors import InputError
+from mmtcheck.migrations.settings import stored_features
 from mmtcheck.settings.sections import Features
 from mmtcheck.settings.studies import load_settings
 from mmtcheck.vision.backbone import Backbone
@@ -76,12 +77,12 @@ def test_a_timm_model_from_a_folder(name):
 
 def test_efficientnet_s_pooled_vector_comes_after_its_head_unless_release_0_1_stored_it():
     asked = {"backbone": "efficientnet_b0", "pretrained": False, "image_size": 64, "grid_size": None}
-    today, stored = (Backbone(settings, CPU) for settings in (Features(**asked), Features.from_stored(asked)))
+    today, stored = (Backbone(settings, CPU) for settings in (Features(**asked), stored_features(asked)))
     assert [own.encode([own.crop(PICTURE)])[0].shape for own in (today, stored)] == [(1, 1280), (1, 320)]
     assert (today.settings.name, stored.settings.name) == tuple(
         f"efficientnet_b0-untrained-64px{end}" for end in ("-own", "")
     )
-    assert all(Features.from_stored(own.settings.model_dump()) == own.settings for own in (today, stored))
+    assert all(stored_features(own.settings.model_dump()) == own.settings for own in (today, stored))
 
 
 @torch.no_grad()

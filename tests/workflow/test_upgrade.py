@@ -1,6 +1,7 @@
 """A study that a release finished, by that release's own code, goes on under today's."""
 
 import io
+import re
 import shutil
 import subprocess
 import tarfile
@@ -8,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from support.files import ROOT, table
+from support.files import ROOT, table, write
 from support.workflow import SMOKE, jobs_run, planned, snakemake
 
-RELEASES = ["0fc13fe", "32e31a8"]
-STUDY = [*SMOKE, "systems=[transformer,gated,concat]"]
-TRANSLATIONS = Path("results/smoke/synthetic/gated/seed1/translations")
+STUDY = [*SMOKE, "systems=[transformer,concat]"]
+TRANSLATIONS = Path("results/smoke/synthetic/concat/seed1/translations")
+MODEL = TRANSLATIONS.with_name("model") / "model.safetensors"
 
 
 def contents(pattern):
@@ -24,17 +25,20 @@ def dates(*patterns):
     return {path: path.stat().st_mtime_ns for pattern in patterns for path in Path("results").glob(pattern)}
 
 
-@pytest.mark.parametrize("release", RELEASES)
-def test_a_finished_study_trains_and_encodes_nothing_and_translates_as_it_did(release):
+def run_release(release, *arguments):
     archive = subprocess.run(["git", "-C", ROOT, "archive", release], capture_output=True)
     if archive.returncode:
         pytest.skip(f"needs a clone with the commit {release}")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
         tar.extractall("release", filter="data")
-    snakemake(".", *STUDY, before=["env", f"PYTHONPATH={Path('release/workflow_scripts').resolve()}"])
+    snakemake(".", *arguments, before=["env", f"PYTHONPATH={Path('release/workflow_scripts').resolve()}"])
+
+
+def test_a_study_of_the_first_release_trains_and_encodes_nothing_and_translates_as_it_did():
+    run_release("0fc13fe", *STUDY)
     costly = ["**/model.safetensors", "cache/features/**/*.*", "**/subwords.tsv"]
     made, translations, [*_, row] = dates(*costly), contents("**/translations/*/*.txt"), table("results/table2.tsv")
-    assert len(translations) == 1 + 2 * 5
+    assert len(translations) == 1 + 5
 
     bare, emptied, changed = (Path(shutil.copytree(".", f"../{Path.cwd().name}-{name}")) for name in "abc")
     shutil.rmtree(bare / ".snakemake")
@@ -42,15 +46,34 @@ def test_a_finished_study_trains_and_encodes_nothing_and_translates_as_it_did(re
     for copy in (bare, emptied):
         assert "train" not in jobs_run(copy, TRANSLATIONS, *STUDY, "search={beam: 1}")
     for _ in ("with .snakemake/", "without"):
-        model = TRANSLATIONS.with_name("model") / "model.safetensors"
-        assert planned(changed, model, *STUDY, "training={max_epochs: 1}")["train"] == 1
+        assert planned(changed, MODEL, *STUDY, "training={max_epochs: 1}")["train"] == 1
         shutil.rmtree(changed / ".snakemake")
-    assert "train" in jobs_run(changed, model, *STUDY, "training={max_epochs: 1}")
+    assert "train" in jobs_run(changed, MODEL, *STUDY, "training={max_epochs: 1}")
 
-    assert jobs_run(".", *STUDY).keys().isdisjoint(["train", "features", "prepare"])
-    snakemake(".", "--forcerun", "decode", *STUDY)
+    ran = jobs_run(".", *STUDY)
+    assert ran.keys().isdisjoint(["train", "features", "prepare"])
+    assert ran["decode"] == 2
     assert dates(*costly) == made
     assert contents("**/translations/*/*.txt") == translations
     upgraded = table("results/table2.tsv")[-1]
     assert row.keys() <= upgraded.keys()
     assert list(upgraded.items())[:7] == list(row.items())[:7]
+
+
+def test_a_model_of_the_second_release_stays_until_its_settings_change():
+    run_release("32e31a8", MODEL, *STUDY)
+    shutil.rmtree(".snakemake")
+    assert planned(".", MODEL, *STUDY, "training={max_epochs: 1}") == {"train": 1}
+    assert "Nothing to be done" in snakemake(".", MODEL, *STUDY)
+    assert MODEL.with_name(".model.safetensors.receipt.json").exists()
+
+
+@pytest.mark.parametrize("version", ["2", "3"])
+def test_a_stored_study_is_current_until_its_captions_change(version):
+    """The second has release 0.2.0's records, and the third has receipts."""
+    shutil.copytree(ROOT / "tests/stored" / version / "study", ".", dirs_exist_ok=True)
+    study = ["results/s/c/data/text/codec.json", "--config", "study=s.yaml"]
+    said = snakemake(".", "--dry-run", *study)
+    assert "Nothing to be done" in said or set(re.findall("was made: (.*)", said)) == {"mmtcheck's code"}
+    write("captions.tsv", "1.jpg\tHe naps.")
+    assert re.search("kept.tsv was made: .*captions.tsv", snakemake(".", "--dry-run", *study))

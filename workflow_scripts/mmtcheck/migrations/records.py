@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from safetensors import SafetensorError, safe_open
 
 from mmtcheck.errors import InputError
-from mmtcheck.migrations.settings import as_first_written
 from mmtcheck.settings.sections import BUILT_IN_FUSIONS
 from mmtcheck.storage.files import file_sha256, fingerprint, read_json
 
@@ -63,7 +62,7 @@ def vouched_for(job: "Job", content: Content, unmask: Callable[[str], str]) -> V
     version = 2 if job.rule in SECOND_VERSIONS else 1
     arguments = list(map(unmask, _arguments(job)))
     if records := [record for output in job.outputs if (record := _record(job, output))]:
-        digests = _from_records(job, records, fingerprint([version, arguments]))
+        digests = _from_records(job, records, fingerprint([version, arguments]), content)
     elif _is_release_0_1(job, arguments, version, content):
         digests = {path: content(path) for path in job.input_paths + job.outputs}
     else:
@@ -72,11 +71,11 @@ def vouched_for(job: "Job", content: Content, unmask: Callable[[str], str]) -> V
 
 
 def _arguments(job: "Job") -> Iterator[str]:
-    values = {name: [value] for name, value in job.wildcards.items()} | job.inputs | job.params
+    values = {name: [value] for name, value in job.wildcards.items()} | job.inputs | job.params | job.recorded_params
     if "subwords" in values:
         values["text"] = [str(Path(values["subwords"][0]).parent)]
-    if settings := json.loads(values.pop("settings", ["{}"])[0]):
-        values["settings"] = [json.dumps(as_first_written(settings), sort_keys=True)]
+    if values.get("settings") == ["{}"]:
+        del values["settings"]
     for word in ARGUMENTS[job.rule].split():
         flag, is_optional, name = word.partition("?")
         if not is_optional:
@@ -96,12 +95,15 @@ def _record(job: "Job", path: str) -> dict[str, Any]:
     return _stored(Path(folder, ".made", f"{fingerprint(path)}.json"))
 
 
-def _from_records(job: "Job", records: list[dict[str, Any]], command: str) -> "Digests | None":
+def _from_records(job: "Job", records: list[dict[str, Any]], command: str, content: Content) -> "Digests | None":
     digests = {}
     for path, digest in records[0]["inputs"].items():
         own = _record(job, path)  # What was absent when 0.2.0 took it over has a made-up digest.
         digests[str(Path(path))] = own["content"] if own and own["digest"] == digest else digest
     digests |= {record["path"]: record["content"] for record in records}
+    for path, digest in digests.items():  # An index of published features went by its bytes, which hold their paths.
+        if path.startswith("results/cache/features/") and content(path) and file_sha256(Path(path)) == digest:
+            digests[path] = content(path)
     is_same_job = {record["command"] for record in records} == {command}
     return digests if is_same_job and digests.keys() == {*job.input_paths, *job.outputs} else None
 
@@ -127,7 +129,7 @@ def _is_own_model(job: "Job") -> bool:
 
     The stages before it are cheap. They run again, and if one comes out differently, so does the training.
     """
-    settings = as_first_written(json.loads(job.params["settings"][0]))
+    settings = json.loads(job.recorded_params["settings"][0])
     [system] = settings["system_definitions"].values()
     codec = _stored(Path(job.inputs["codec"][0]))
     codec.pop("format", None)

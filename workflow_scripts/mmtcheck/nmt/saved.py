@@ -11,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from mmtcheck.errors import InputError
+from mmtcheck.migrations.settings import as_first_written, stored_features
 from mmtcheck.nmt.fast.layers import accelerated
 from mmtcheck.nmt.loss import Objective
 from mmtcheck.nmt.model import Transformer
@@ -60,11 +61,11 @@ class ModelCard:
 
     def describe(self) -> dict[str, Any]:
         return {
-            "system": self.system.model_dump(include=TRAINED_WITH),
+            "system": as_first_written(self.system.model_dump(include=TRAINED_WITH)),
             "seed": self.seed,
             "model": self.shape.model_dump(),
-            "training": self.training.model_dump(),
-            "features": self.features and self.features.model_dump(),
+            "training": as_first_written(self.training.model_dump()),
+            "features": self.features and as_first_written(self.features.model_dump()),
             "image_width": self.image_width,
             "codec": self.codec.describe(),
         }
@@ -77,7 +78,7 @@ class ModelCard:
             Model(**stored["model"]),
             Training(**stored["training"]),
             CodecSpec(**stored["codec"]),
-            stored["features"] and Features.from_stored(stored["features"]),
+            stored["features"] and stored_features(stored["features"]),
             stored["image_width"],
         )
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
@@ -38,11 +37,6 @@ def _check_variable(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_]\w*", name) or SECRET_VALUE.search(name):
         raise ValueError("give the name of the variable that holds the key, and not the key itself")
     return name
-
-
-def optional(default: Any) -> Any:
-    """A setting that is not written out at its default, so that what was made before it existed stays current."""
-    return Field(default, exclude_if=lambda value: value == default)
 
 
 FeatureKind = Literal["pooled", "grid"]
@@ -130,7 +124,7 @@ class Corpus(Section):
     test_set: str | None = None
     photos: str | None = None
     photos_optional: bool = False
-    features: Location | None = optional(None)
+    features: Location | None = None
     layout: Layout | None = None
     columns: dict[str, str] = {}
     ignore_splits: list[str] = []
@@ -181,15 +175,15 @@ class SystemDefinition(Section):
 
     fusion: Annotated[str, AfterValidator(_check_fusion)] | None = None
     word_dropout: Share = 0
-    feature_dropout: Annotated[float, Field(ge=0, le=0.9)] = optional(0)
-    unit_features: bool = optional(False)
-    noise: bool = optional(False)
-    backbone: Location | None = optional(None)
-    features: Location | None = optional(None)
+    feature_dropout: Annotated[float, Field(ge=0, le=0.9)] = 0
+    unit_features: bool = False
+    noise: bool = False
+    backbone: Location | None = None
+    features: Location | None = None
     outputs: str | None = None
     model: str | None = None
     url: Annotated[str, Field(pattern=r"^https?://[^/@\s?]+(/\S*)?$")] | None = None
-    api_key_env: Annotated[str, AfterValidator(_check_variable)] | None = optional(None)
+    api_key_env: Annotated[str, AfterValidator(_check_variable)] | None = None
     prompt: Annotated[str, AfterValidator(_check_prompt)] | None = None
     revision: str | None = None
     max_tokens: Annotated[int, Field(gt=0, le=100_000)] | None = None
@@ -256,7 +250,7 @@ class Backtranslation(Section):
     translator: TranslatorName
     language: Language
     url: Annotated[str, Field(pattern=r"^https?://[^/@\s]+(/\S*)?$")] | None
-    api_key_env: Annotated[str, AfterValidator(_check_variable)] | None = optional(None)
+    api_key_env: Annotated[str, AfterValidator(_check_variable)] | None = None
     model: str
     threads: Threads
     requests_per_second: Annotated[float, Field(gt=0)] | None
@@ -293,8 +287,8 @@ class Backtranslation(Section):
 class Text(Section):
     bpe_merges: PositiveInt
     max_tokens: Annotated[int, Field(gt=0, le=1000)]
-    source_characters: bool = optional(False)
-    cased: bool = optional(False)
+    source_characters: bool = False
+    cased: bool = False
 
 
 class Features(Section):
@@ -304,12 +298,7 @@ class Features(Section):
     pretrained: bool
     image_size: Annotated[int, Field(ge=32, le=1024)] | None
     grid_size: PositiveInt | None
-    recipe: Literal["paper", "own", "given"] | None = optional(None)
-
-    @classmethod
-    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
-        """Release 0.1.0 had the paper's recipe alone, and did not name it."""
-        return cls(**{"recipe": "paper", **stored}).settled()
+    recipe: Literal["paper", "own", "given"] | None = None
 
     @classmethod
     def given_in(cls, path: str) -> Self:
@@ -380,13 +369,13 @@ class Training(Section):
     patience: PositiveInt
     max_epochs: PositiveInt | None
     average_last: PositiveInt
-    updates: PositiveInt | None = optional(None)
+    updates: PositiveInt | None = None
 
 
 class Search(Section):
     beam: Annotated[int, Field(gt=0, le=100)]
     max_length: Annotated[int, Field(gt=0, le=1000)]
-    precision: Literal["auto", "float32"] = optional("auto")
+    precision: Literal["auto", "float32"] = "auto"
 
 
 class WrongImages(Section):

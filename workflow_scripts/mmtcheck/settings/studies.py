@@ -4,7 +4,7 @@ import glob
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -31,20 +31,6 @@ def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, An
 @cache
 def default_values() -> Mapping[str, Any]:
     return read_yaml(WORKFLOW / "config.yaml")
-
-
-def with_resets(given: Any, defaults: Any, kind: Any = Settings) -> Any:
-    """An optional setting that is left out at its usual value is put back in where config.yaml has another."""
-    if not (isinstance(given, Mapping) and isinstance(defaults, Mapping)):
-        return given
-    if get_origin(kind) is dict:
-        return {key: with_resets(value, defaults.get(key), get_args(kind)[1]) for key, value in given.items()}
-    fields = getattr(kind, "model_fields", {})
-    usual = {key: field.default for key, field in fields.items() if field.exclude_if}
-    return {key: value for key, value in usual.items() if defaults.get(key, value) != value} | {
-        key: with_resets(value, defaults.get(key), fields[key].annotation if key in fields else None)
-        for key, value in given.items()
-    }
 
 
 def load_settings(overrides: Mapping[str, Any] | None = None) -> Settings:

@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from mmtcheck.errors import InputError, some_of
+from mmtcheck.migrations.settings import as_first_written, stored_features
 from mmtcheck.settings.sections import FeatureKind, Features
 from mmtcheck.storage.files import check_format, read_json, write_json
 
@@ -47,7 +48,8 @@ class FeatureIndex:
             for shard in shards
         ]
         photos = {name: [shards[shard], row] for name, (shard, row) in self.photos.items()}
-        stored = {"format": FORMAT, "encoder": self.settings.settled().model_dump(), "shards": files, "photos": photos}
+        encoder = as_first_written(self.settings.settled().model_dump())
+        stored = {"format": FORMAT, "encoder": encoder, "shards": files, "photos": photos}
         write_json(path, stored | ({} if self.crop == PAPER_CROP else {"crop": self.crop}))
 
     @classmethod
@@ -59,7 +61,7 @@ class FeatureIndex:
             for files in stored["shards"]
         ]
         photos = {name: (shards[shard], row) for name, (shard, row) in stored["photos"].items()}
-        return cls(Features.from_stored(stored["encoder"]), photos, stored.get("crop", PAPER_CROP))
+        return cls(stored_features(stored["encoder"]), photos, stored.get("crop", PAPER_CROP))
 
 
 def of_unit_length(features: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from mmtcheck.errors import InputError, some_of
 from mmtcheck.runtime.progress import log, progress
 from mmtcheck.settings.sections import Features
 from mmtcheck.storage.claims import folder_for
-from mmtcheck.storage.files import atomic, check_format, file_sha256, fingerprint, read_json, write_json
+from mmtcheck.storage.files import atomic, check_format, fingerprint, read_json, write_json
 from mmtcheck.vision.decoding import BLANK_PHOTO, BadPhotoError, blank_photo, decode_photo
 from mmtcheck.vision.features import FEATURE_KINDS, PAPER_CROP, FeatureIndex, Shard
 from mmtcheck.vision.photos import read_photos
@@ -59,8 +59,8 @@ def index_digest(path: Path) -> str | None:
     except InputError:
         return None
     shards = {shard for shard, _ in index.photos.values()}
-    if any(shard.grid_channels for shard in shards):  # Published features, which no store holds.
-        return file_sha256(path)
+    if any(shard.grid_channels for shard in shards):  # Published features, which no store holds. They may be moved.
+        return fingerprint({name: [shard.grid.name, row] for name, (shard, row) in index.photos.items()})
     rows = {own: _photos_in(own.grid.with_name(own.grid.name.replace("grid.npy", "shard.json"))) for own in shards}
     if not all(rows.values()):
         return None

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from mmtcheck.evaluation.controls import find_twins
 from mmtcheck.settings.secrets import shown_options, shown_url
 from mmtcheck.settings.sections import TRAINED_WITH, SystemDefinition, Training
-from mmtcheck.settings.studies import default_values, expanded, with_resets
+from mmtcheck.settings.studies import expanded
 from mmtcheck.systems.interface import Needs
 from mmtcheck.text.hidden_words import word_file
 from mmtcheck.workflow import stand_ins
@@ -32,8 +32,7 @@ PACE = {
 
 def settings_text(**sections: Any) -> str:
     """For --settings."""
-    plain = json.loads(json.dumps(sections, default=BaseModel.model_dump))
-    return json.dumps(with_resets(plain, default_values()), sort_keys=True)
+    return json.dumps(sections, default=BaseModel.model_dump, sort_keys=True)
 
 
 def word_lists(settings_of: Callable[[Any], str]) -> Callable[[Any], list[str]]:

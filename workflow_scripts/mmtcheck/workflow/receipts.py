@@ -4,11 +4,13 @@ Dates play no part, and nor does where an input lies. A receipt outlives its out
 file can still be vouched for.
 """
 
+import json
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from mmtcheck.errors import InputError
+from mmtcheck.migrations.settings import as_first_written
 from mmtcheck.storage.files import fingerprint, plain_suffix
 from mmtcheck.storage.records import Stored
 from mmtcheck.workflow.digests import CACHE, DAMAGED, content_digest
@@ -47,7 +49,10 @@ class Job(Stored):
 
     @property
     def recorded_params(self) -> dict[str, list[str]]:
-        return {name: words for name, words in self.params.items() if words and name not in UNRECORDED_PARAMS}
+        params = {name: words for name, words in self.params.items() if words and name not in UNRECORDED_PARAMS}
+        if "settings" in params:
+            params["settings"] = [json.dumps(as_first_written(json.loads(params["settings"][0])), sort_keys=True)]
+        return params
 
 
 class Receipt(Stored):

@@ -35,13 +35,15 @@ def kernel(name: str, like: Tensor, **constants: int) -> Kernel | None:
     """`name`.c for tensors such as `like`. None on a GPU, and where there is no compiler."""
     if not like.is_cpu or like.dtype not in (torch.float32, torch.bfloat16):
         return None
-    defined = [f"-D{key}={value}" for key, value in constants.items()] + ["-DBFLOAT16"] * (like.dtype != torch.float32)
+    defined = [f"-D{key}={value}" for key, value in constants.items()]
+    if like.dtype != torch.float32:
+        defined.append("-DBFLOAT16")
     return _compile(os.environ.get("CC", "cc"), name, *defined)
 
 
 @cache
 def _compile(compiler: str, name: str, *defined: str) -> Kernel | None:
-    flags = FLAGS + ["-mprefer-vector-width=512"] * (torch.backends.cpu.get_cpu_capability() == "AVX512")
+    flags = [*FLAGS, "-mprefer-vector-width=512"] if torch.backends.cpu.get_cpu_capability() == "AVX512" else FLAGS
     with tempfile.TemporaryDirectory() as folder:
         source, library = Path(__file__).with_name(f"{name}.c"), f"{folder}/{name}.so"
         try:
