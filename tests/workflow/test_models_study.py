@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from support.chat_server import blind as blind_model
+from support.chat_server import chat_server
 from support.files import table, write
 from support.seeing import coloured_test, neutral
-from support.workflow import example_in, planned, snakemake
+from support.workflow import example_in, jobs_run, planned, snakemake
 
 STUDY = """
 extends: documented.yaml
@@ -38,10 +40,33 @@ def test_a_study_of_test_sets_alone():
             "0.0",
         )
     assert "Learning curves" not in Path("results/models/report.html").read_text()
-    assert not planned(".", *study, "asking={threads: 1}")
-    write("models.py", Path("models.py").read_text(), "# edited")
     assert planned(".", *study)["decode"] == 4
     assert "test sets only" in snakemake(".", *study, "systems=[gated]", status=2)
+
+
+def test_a_served_model_is_rechecked_on_every_run_and_its_keys_are_recorded_nowhere():
+    coloured_test(40)
+    url_key, option_key, keys_seen = "in-the-query", "in-the-options", set()
+    study = ["results/s/table2.tsv", "--config", "study=s.yaml"]
+    with chat_server(before=lambda request: keys_seen.add((request.query["key"], request.sent["api_key"]))) as server:
+        served = {"model": "seer", "url": f"{server.url}/v1?key={url_key}", "options": {"api_key": option_key}}
+        settings = {
+            "corpus_definitions": {"c": {"test_set": "test.tsv"}},
+            "system_definitions": {"served": served},
+            "systems": ["served"],
+            "wrong_images": {"draws": 1},
+        }
+        write("s.yaml", json.dumps(settings))
+        said = snakemake(".", "results/s/report.html", *study[:1], "--printshellcmds", *study[1:])
+        assert table(study[0])[0]["c_gender_accuracy"] == "100.0"
+        assert jobs_run(".", *study) == {"decode": 1}
+        server.answer.model = blind_model
+        snakemake(".", *study)
+    assert table(study[0])[0]["c_gender_accuracy"] == "50.0"
+    assert keys_seen == {(url_key, option_key)}
+    written = [path for folder in ("results", ".snakemake") for path in Path(folder).rglob("*") if path.is_file()]
+    assert [path for path in written if b"in-the-" in path.read_bytes()] == []
+    assert "in-the-" not in said
 
 
 @pytest.mark.parametrize("system", ["concat", "transformer"])

@@ -39,7 +39,6 @@ class Display:
     running: dict[int, Started] = field(default_factory=dict)
     seconds: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     failures: dict[str, str] = field(default_factory=dict)
-    last_exit: str = ""
 
     def __post_init__(self) -> None:
         self.has_begun = False

@@ -1,8 +1,5 @@
 """What the Snakefile does around its rules: check the settings, try what could fail hours later, show the table."""
 
-import logging
-import os
-import re
 import shlex
 import shutil
 import subprocess
@@ -12,33 +9,22 @@ from pathlib import Path
 from textwrap import fill
 from typing import Any
 
-from snakemake.logging import logger
-from snakemake_interface_logger_plugins.common import LogEvent
-
 from mmtcheck.errors import refusing
 from mmtcheck.evaluation.pairings import Pairings
-from mmtcheck.runtime.progress import QUIET
 from mmtcheck.settings.studies import PACKAGE, WORKFLOW, load_study, study_named
 from mmtcheck.storage.files import read_lines
 from mmtcheck.systems.fairseq.environment import find_python
 from mmtcheck.workflow.digests import CACHE
-from mmtcheck.workflow.display import Display
 from mmtcheck.workflow.owner import check_owner, claim_folder
 from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.preemption import count_preemption_as_failure
 from mmtcheck.workflow.receipts import Receipt
 from mmtcheck.workflow.resources import has_gpu, totals
 from mmtcheck.workflow.supplies import check_supplies
+from mmtcheck.workflow.terminal import Terminal
 from mmtcheck.workflow.watch import Watch
 
 GPU_RULES = {"backtranslate_locally", "features", "train", "train_on_sample", "decode", "decode_sample"}
-CHATTER = re.compile(
-    r"Building DAG|Using (shell|workflow|profile)|Conda environments|Assuming|host:|Provided|Rules claiming|SLURM run"
-)
-# What Snakemake says around each failed job, at length, and with no cause.
-OF_A_FAILED_JOB = re.compile(
-    r"CalledProcessError|Exiting because a job|At least one job did not|Cannot restore|Restored previous|--keep-incomp"
-)
 
 
 class Launch:
@@ -57,13 +43,8 @@ class Launch:
         for note in notes:
             print(f"note: {note}", file=sys.stderr)
         self.watch = Watch(self.plan, workflow, rules)
-        self._display = Display()
-        self._started: set[str] = set()
-        if workflow.is_main_process:
-            logger.addFilter(self._follow)
-            for handler in logger.handlers:
-                if isinstance(handler, logging.StreamHandler) and not isinstance(handler, logging.FileHandler):
-                    handler.addFilter(self._is_shown)
+        self._terminal = Terminal(workflow, self.watch, self._do_nothing)
+        self._display = self._terminal.display
 
     @property
     def shell_prefix(self) -> str:
@@ -94,18 +75,18 @@ class Launch:
             _pair_outputs(self.plan)
             self.watch.save_migrated()
             self.watch.hand_over_jobs()
-        if self._is_brief:
-            os.environ[QUIET] = "1"
-            display.titles = {rule.name: (rule.docstring or "").split(". ")[0].rstrip(".") for rule in workflow.rules}
-            display.heavy = GPU_RULES
-            display.slots = workflow.cores if workflow.local_exec else workflow.nodes
-            display.begin(f"Study {self.plan.settings.study}")
+        self._terminal.begin(f"Study {self.plan.settings.study}", GPU_RULES)
+
+    def _do_nothing(self) -> None:
+        self.watch.save_migrated()
+        if self._terminal.is_brief:
+            self.succeed()
 
     def succeed(self) -> None:
         self._display.end()
         if self._workflow.touch:  # With --touch, the user vouches for the outputs.
             receipts = self.watch.fresh_receipts()
-            for job in (job for job in self.watch.jobs.values() if job.log in self._started):
+            for job in (job for job in self.watch.jobs.values() if job.log in self._terminal.started):
                 receipts.save(Receipt.of(job, receipts.contents(job.input_paths + job.outputs)))
         asked = self._workflow.dag_settings
         outputs = [output for job in self.watch.jobs.values() for output in job.outputs]
@@ -128,51 +109,6 @@ class Launch:
 
             chosen = self.plan.settings.backtranslation.model_copy(update={"translator": name})
             try_translator(chosen, Path(CACHE, "translations"))
-
-    @property
-    def _is_brief(self) -> bool:
-        """Whether the terminal is ours, as the user has not said what Snakemake should print."""
-        asked = self._workflow.output_settings
-        submits_only = getattr(self._workflow.remote_execution_settings, "immediate_submit", False)
-        return not (self._workflow.dryrun or submits_only or asked.verbose or asked.printshellcmds or asked.quiet)
-
-    def _follow(self, record: logging.LogRecord) -> bool:
-        """Snakemake's events, with the fields that it gives to logger plugins."""
-        display, fields, event = self._display, vars(record), getattr(record, "event", None)
-        if self._workflow.dryrun:
-            return True
-        if event == LogEvent.RUN_INFO and not self._started:
-            display.waiting.update({rule: count for rule, count in fields["stats"].items() if rule != "total"})
-        elif event == LogEvent.JOB_INFO:
-            log = next(iter(fields["log"]), "")
-            self._started.add(log)
-            job = self.watch.jobs.get(log)
-            is_idle = self._is_brief and job is not None and self.watch.fresh_receipts().can_keep(job)
-            display.start(fields["jobid"], fields["rule_name"], log, is_idle)
-        elif event == LogEvent.JOB_FINISHED:
-            display.finish(fields["job_id"])
-        elif event == LogEvent.JOB_ERROR:
-            display.fail(fields["jobid"], str(fields.get("rule_msg") or display.last_exit))
-        elif status := re.search(r"(?:exit status|died with) [^\n]*$", str(record.msg)):
-            display.last_exit = f"It ended with {status[0].removeprefix('died with ')} Was it out of memory?"
-        elif str(record.msg).startswith("Nothing to be done"):  # Snakemake then calls no handler.
-            self.watch.save_migrated()
-            if self._is_brief:
-                display.say("Nothing to be done: all results are current.")
-                self.succeed()
-        return True
-
-    def _is_shown(self, record: logging.LogRecord) -> bool:
-        """Snakemake's log file still gets everything."""
-        event, text = getattr(record, "event", None), str(record.msg)
-        if not self._is_brief:
-            return True
-        if record.levelno < logging.WARNING:
-            return not (event or self._display.has_begun or CHATTER.match(text) or text.startswith("Nothing to be"))
-        if event == LogEvent.JOB_ERROR or OF_A_FAILED_JOB.search(text):
-            return False
-        self._display.say("", end="")
-        return True
 
 
 def _own_command(python: str, module: str) -> str:
