@@ -140,9 +140,9 @@ def remembering() -> Iterator[None]:
     def nearness(text: str, translations: list[str]) -> np.ndarray:
         return np.array([real_nearness(text, (translation,))[0] for translation in translations])
 
-    def cause(self: Inspector, text: str, line: int) -> str | None:
+    def cause(self: Inspector, text: str, line: int, *sought: object) -> str | None:
         if (key := (self._references.language, text, self._texts[line])) not in causes:
-            causes[key] = real_cause(self, text, line)
+            causes[key] = real_cause(self, text, line, *sought)
         return causes[key]
 
     read = {

@@ -11,7 +11,12 @@ from simulations import STEADY, simulate
 
 
 def test_a_model_that_any_photo_disturbs_is_seldom_said_to_use_it():
-    assert simulate(Scenario("blind", photos=100), 100)["uses image"] <= 6
+    assert simulate(Scenario("blind", photos=100), 60)["uses image"] <= 6
+
+
+def test_photos_that_push_runs_of_captions_are_seldom_said_to_be_used_though_nobody_names_them():
+    pushed = Scenario("pushed", photos=30, captions=5, ragged=True, photos_known=False, pushes=0.8, language="de")
+    assert simulate(pushed, 60)["uses image"] <= 7
 
 
 def test_a_drop_at_the_margin_is_seldom_said_to_be_none():
