@@ -35,8 +35,10 @@ download:
   timeout: 20                 # seconds for the whole of one photo, redirects included
   threads: 64
   per_host: 8                 # requests at once to one host
-  retries: 2                  # after a failure that may pass, with doubling waits
+  retries: 2                  # after a failure that may pass, with doubling waits; a last try comes at the end
   retry_failed: false         # true: try again what failed for such a cause in an earlier run
+  longest_wait: 900           # seconds that a host may ask us to wait, before its photos count as missing
+  max_missing: 0.05           # if a larger share is missing for a cause that may pass, the step stops; 1: never
   max_bytes: 20000000
   max_pixels: 50000000
   placeholder_urls: 5         # one picture behind this many URLs is an "image removed" notice

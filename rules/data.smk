@@ -3,6 +3,8 @@
 #   generate -> filter -> download -> split -> backtranslate -> hide -> drop_leaks -> prepare
 #                   unpack, parallel --^                          `-> audit --^
 
+from mmtcheck.workflow.corpus_files import REMOVED
+
 localrules: fetch_public, fetch_translator, generate, parallel, filter, download, split, backtranslate, drop_leaks, manifest
 
 
@@ -56,13 +58,16 @@ rule parallel:
         target=files(lambda w: [split.target for split in corpus(w).splits(w.part).values()]),
         source=files(lambda w: [split.source for split in corpus(w).splits(w.part).values()]),
         images=files(lambda w: [split.images for split in corpus(w).splits(w.part).values()]),
+        held_out=files(lambda w: corpus(w).held_out_lists(w.part)),
         changed=watch("parallel", version=1),
     output: f"{DATA}/{{part}}.captions.tsv"
-    params: paths=chosen.parallel_files
+    params:
+        paths=chosen.parallel_files,
+        optional=flags("held_out"),
     wildcard_constraints: corpus=corpora_where(lambda own: own.origin == "parallel")
     log: f"{LOG}.{{part}}.parallel.log"
     conda: ENV
-    shell: "mmtcheck parallel {params.paths:q} -o {output:q} --log {log:q}"
+    shell: "mmtcheck parallel {params.paths:q} {params.optional:q} -o {output:q} --removed {output:q}{REMOVED} --log {log:q}"
 
 
 rule filter:
@@ -128,7 +133,7 @@ rule split:
     conda: ENV
     shell:
         "mmtcheck split {input.captions:q} --ignore {params.ignore:q} {params.repeats} --settings {params.settings:q}"
-        " -o {output:q} --log {log:q}"
+        " -o {output:q} --removed {output:q}{REMOVED} --log {log:q}"
 
 
 rule backtranslate:

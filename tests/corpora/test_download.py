@@ -2,10 +2,13 @@ import hashlib
 import socket
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from mmtcheck.corpora.web.photo_store import opts_out
+from mmtcheck.corpora.web import hosts
+from mmtcheck.corpora.web.missing import too_many_missing
+from mmtcheck.corpora.web.photo_store import Outcome, opts_out
 from mmtcheck.net.addresses import is_public
 from support.files import photo, table, write
 from support.processes import kill_when
@@ -51,7 +54,7 @@ def test_each_way_to_fail_is_a_row_with_its_cause(server, mmtcheck):
     first = table("out/manifest.tsv")[0]
     assert Path("out", first["path"]).read_bytes() == photo("ok.jpg")
     assert first["sha256"] == hashlib.sha256(photo("ok.jpg")).hexdigest()
-    assert (server.seen["/gone/gone.jpg"], server.seen["/down/down.jpg"]) == (1, 2)
+    assert (server.seen["/gone/gone.jpg"], server.seen["/down/down.jpg"]) == (1, 3)
 
 
 def test_placeholders_duplicates_and_loss_by_gender(server, mmtcheck):
@@ -99,6 +102,67 @@ def test_only_passing_failures_are_retried_and_only_on_request(server, mmtcheck)
     assert statuses() == ["ok", "http_404", "http_503"]
     mmtcheck(*DOWNLOAD, "--retry-failed")
     assert (statuses(), server.seen.total()) == (["ok", "http_404", "ok"], 4)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The hosts' clock, which jumps ahead whenever there is nothing to do but wait."""
+    now = SimpleNamespace(seconds=0.0)
+    monkeypatch.setattr(hosts, "time", SimpleNamespace(monotonic=lambda: now.seconds))
+    until_alarm = hosts.HostQueue.seconds_to_next_alarm
+
+    def jump(queue):
+        now.seconds += until_alarm(queue) or 0
+        return 0
+
+    monkeypatch.setattr(hosts.HostQueue, "seconds_to_next_alarm", jump)
+    return now
+
+
+def test_a_host_that_asks_for_a_long_wait_gets_it_and_loses_no_photo(server, mmtcheck, clock):
+    times = []
+
+    def five_in_ten_minutes(request):
+        times.append(clock.seconds)
+        request.reply(status=429, Retry_After=600) if times.count(clock.seconds) > 5 else photos(request)
+
+    server.answer = five_in_ten_minutes
+    list_urls(server, [f"ok/{n}" for n in range(20)])
+    assert "asks for a wait" in mmtcheck(*DOWNLOAD, "--threads", 1).err
+    assert statuses() == ["ok"] * 20
+    assert times == [0] * 6 + [600] * 6 + [1200] * 6 + [1800] * 5
+
+
+@pytest.mark.parametrize(("wait", "requests"), [(86400, 1), (100, 10)])
+def test_a_corpus_is_not_fixed_while_a_host_keeps_many_photos_back(wait, requests, server, mmtcheck, clock):
+    server.answer = lambda request: (
+        photos(request) if "/ok/a" in request.path else request.reply(b"", 429, Retry_After=wait)
+    )
+    list_urls(server, ["ok/a", *(f"ok/{n}" for n in range(20))])
+    said = mmtcheck(*DOWNLOAD, "--threads", 1, status=1).err
+    assert "20 of 21 photos are still missing for a cause that may pass: 20 at 127.0.0.1 (http_429)" in said
+    assert (server.seen.total(), Path("out/manifest.tsv").exists()) == (1 + requests, False)
+    mmtcheck(*DOWNLOAD, "--threads", 1, "--settings", "download: {max_missing: 1}")
+    assert statuses() == ["ok"] + ["http_429"] * 20
+    server.answer = photos
+    mmtcheck(*DOWNLOAD)
+    assert (statuses(), server.seen["/ok/a"]) == (["ok"] * 21, 1)
+
+
+def test_a_passing_failure_gets_a_last_try_after_the_others_and_then_stands(server, mmtcheck, clock):
+    server.answer = lambda request: request.reply(status=503) if request.tries <= 3 else photos(request)
+    list_urls(server, ["ok/1", "down/2"])
+    for _ in range(2):
+        mmtcheck(*DOWNLOAD, "--threads", 1)
+        assert (statuses(), server.seen.total()) == (["ok", "http_503"], 8)
+
+
+def test_dead_hosts_do_not_hold_a_corpus_up_but_a_live_one_that_fell_silent_does():
+    outcomes = {f"http://dead{n}.example/1": Outcome("dns_failure") for n in range(30)}
+    outcomes["http://live.example/0"] = Outcome("ok")
+    assert too_many_missing(outcomes, 0.05) == []
+    silent = {f"http://live.example/{n}": Outcome("timeout") for n in range(1, 11)}
+    assert too_many_missing(outcomes | silent, 0.05) == list(silent)
 
 
 def test_a_cut_off_photo_or_journal_is_fetched_again(server, mmtcheck):

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from mmtcheck.corpora.removals import Removals
 from mmtcheck.corpora.rows import Row, read_rows
 from mmtcheck.corpora.splits import assign_splits
 from mmtcheck.errors import InputError
@@ -13,6 +14,7 @@ from mmtcheck.settings.sections import Split
 from mmtcheck.text.gender import words_of
 from mmtcheck.vision.photos import read_photos
 from support.files import archive, photo, table, write
+from support.workflow import snakemake
 
 
 def kept(mmtcheck, captions, *flags):
@@ -117,3 +119,51 @@ def test_a_held_out_caption_that_training_has_too_is_dropped_on_request(mmtcheck
     rows = ["He runs.\t1.jpg\ttrain", "he runs .\t2.jpg\ttest", "She runs.\t2.jpg\ttest", "He naps.\t3.jpg\tvalid"]
     mmtcheck("split", write("a.tsv", "caption\timage\tsplit", *rows), "--drop-repeated", "-o", "split.tsv")
     assert [row["caption"] for row in table("split.tsv")] == ["He runs.", "She runs.", "He naps."]
+
+
+def test_training_captions_of_a_held_out_photo_go_and_are_counted(mmtcheck):
+    rows = ["a\t1.jpg\ttrain", "b\t2.jpg\ttrain", "c\t3.jpg\ttrain", "d\t2.jpg\tval", "e\t3.jpg\ttest"]
+    mmtcheck("split", write("a.tsv", "caption\timage\tsplit", *rows), "-o", "split.tsv", "--removed", "n.json")
+    assert [row["caption"] for row in table("split.tsv")] == ["a", "d", "e"]
+    assert json.loads(Path("n.json").read_text())["removed"] == {"a training caption of a held-out photo": 2}
+    write("a.tsv", "caption\timage\tsplit", *rows[1:])
+    assert "nothing is left to train on" in mmtcheck("split", "a.tsv", "-o", "split.tsv", status=2).err
+
+
+def test_parallel_text_loses_them_too_unless_the_test_set_has_photos_of_its_own():
+    splits = {}
+    for name, numbers in {"train": "1234", "valid": "2", "test": "3", "other": "4"}.items():
+        write(f"{name}.txt", *numbers)
+        write(f"{name}.images", *(f"{number}.jpg" for number in numbers))
+        splits[name] = {"source": f"{name}.txt", "target": f"{name}.txt", "images": f"{name}.images"}
+    splits["other"]["photos"] = "elsewhere"
+    study = {"corpus_definitions": {"c": {"parallel": splits, "photos": "photos"}}, "systems": ["transformer"]}
+    write("s.yaml", json.dumps(study))
+    snakemake(".", "results/s/c/data/main.captions.tsv", "--config", "study=s.yaml")
+    assert list(Removals.load(Path("results/s/c/data/main.captions.tsv.removed.json")).removed.values()) == [2]
+    assert [row["caption"] for row in table("results/s/c/data/main.captions.tsv") if row["split"] == "train"] == [
+        "1",
+        "4",
+    ]
+
+
+def shard(name, pictures, with_urls):
+    """`pictures` has each sample's address and bytes."""
+    members = {}
+    for number, (url, content) in enumerate(pictures):
+        members |= {f"{number}.jpg": content, f"{number}.txt": f"he sees {url}".encode()}
+        if with_urls:
+            members[f"{number}.json"] = json.dumps({"url": url}).encode()
+    return archive(name, members)
+
+
+@pytest.mark.parametrize("with_urls", [True, False])
+@pytest.mark.parametrize("captions_each", [1, 5])
+def test_placeholders_in_shards_go_but_a_photo_with_several_captions_stays(with_urls, captions_each, mmtcheck):
+    real = [(f"real{n}", photo(n)) for n in range(4)] + [(f"twice{n}", photo("twice")) for n in range(2)]
+    gone = [(f"gone{n}", photo("removed")) for n in range(5)] + [("pixel", photo(kind="GIF", size=(1, 1)))]
+    halves = [(real[:3] + gone[:3]) * captions_each, (real[3:] + gone[3:]) * captions_each]
+    shards = [shard(f"{number}.tar", half, with_urls) for number, half in enumerate(halves)]
+    mmtcheck("filter", *shards, "-o", "kept.tsv", "--counts", "counts.json")
+    assert {row["caption"] for row in table("kept.tsv")} == {f"he sees {url}" for url, _ in real}
+    assert json.loads(Path("counts.json").read_text())["removed"]["placeholder picture"] == 6 * captions_each

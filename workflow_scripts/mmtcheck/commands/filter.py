@@ -13,10 +13,11 @@ from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.corpora.captions import read_captions, with_translations
 from mmtcheck.corpora.flickr8k_cn import read_flickr8k_cn
 from mmtcheck.corpora.gender_filter import GenderFilter
+from mmtcheck.corpora.placeholders import placeholders_in
 from mmtcheck.corpora.rows import write_rows
 from mmtcheck.runtime.progress import log, progress
 from mmtcheck.settings.sections import Keep, Layout, Role
-from mmtcheck.storage.files import write_json
+from mmtcheck.storage.files import plain_suffix, write_json
 from mmtcheck.storage.tsv import write_tsv
 from mmtcheck.text.gender import load_nouns, load_professions, load_pronouns
 
@@ -48,7 +49,13 @@ def run(args: Namespace) -> None:
     sieve = GenderFilter(
         load_pronouns(words.pronouns), load_nouns(words.nouns), load_professions(words.professions), settings.filter
     )
-    write_rows(args.output, sieve.apply(progress(rows, "captions read"), args.keep, args.drop_animals))
+    rows = sieve.apply(progress(rows, "captions read"), args.keep, args.drop_animals)
+    if shards := [path for path in args.captions if plain_suffix(path) == ".tar"]:
+        found = list(rows)
+        placeholders = placeholders_in(shards, {row.image for row in found}, settings.download.placeholder_urls)
+        sieve.removed["placeholder picture"] = sum(row.image in placeholders for row in found)
+        rows = (row for row in found if row.image not in placeholders)
+    write_rows(args.output, rows)
 
     kept = sieve.read - sieve.removed.total()
     if args.counts:

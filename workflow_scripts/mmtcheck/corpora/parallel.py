@@ -6,7 +6,7 @@ from pathlib import Path
 from mmtcheck.corpora.rows import Row
 from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import ParallelSplit
-from mmtcheck.storage.files import read_parallel
+from mmtcheck.storage.files import read_parallel, stream_lines
 from mmtcheck.vision.photos import photo_name
 
 
@@ -25,3 +25,7 @@ def read_splits(splits: Mapping[str, ParallelSplit]) -> Iterator[Row]:
             yield Row(cells["caption"], photo_name(cells.get("image", "")), cells.get("source", ""), name)
         if not count:
             raise InputError(f"The {name} split is empty: {split.target} has no sentences.")
+
+
+def listed_photos(listing: Path) -> set[str]:
+    return {photo_name(line.strip()) for line in stream_lines(listing)} - {""}

@@ -2,12 +2,11 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from mmtcheck.corpora.columns import SPLIT_SPELLINGS
 from mmtcheck.corpora.rows import TEST, TRAIN, VALID, Row
-from mmtcheck.errors import InputError, some_of
-from mmtcheck.runtime.progress import log
+from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import Split
 from mmtcheck.text.gender import words_of
 
@@ -24,8 +23,18 @@ def assign_splits(rows: Sequence[Row], sizes: Split, ignored: Sequence[str] = ()
 def without_repeats(rows: Sequence[Row]) -> list[Row]:
     """Leaves out the validation and test captions that training has too."""
     trained_on = {" ".join(words_of(row.caption)) for row in rows if row.split == TRAIN}
-    kept = [row for row in rows if row.split == TRAIN or " ".join(words_of(row.caption)) not in trained_on]
-    log.info(f"Left out {len(rows) - len(kept):,} held-out captions that the training split has too.")
+    return [row for row in rows if row.split == TRAIN or " ".join(words_of(row.caption)) not in trained_on]
+
+
+def without_held_out_photos(rows: Sequence[Row], held_out: Iterable[str]) -> list[Row]:
+    """A model that was trained on a test photo can recall its caption, which would pass for seeing."""
+    photos = set(held_out) - {""}
+    kept = [row for row in rows if row.split != TRAIN or row.image not in photos]
+    if len(kept) < len(rows) and not any(row.split == TRAIN for row in kept):
+        raise InputError(
+            "every photo of the training split is also held out, so nothing is left to train on. If these are "
+            "different photos with the same names, name each with its folder."
+        )
     return kept
 
 
@@ -49,9 +58,6 @@ def _as_given(rows: Sequence[Row], ignored: Sequence[str]) -> list[Row]:
                 "Correct it, or list it under `ignore_splits`."
             )
         named.append(row._replace(split=split))
-    trained_on = {row.image for row in named if row.split == TRAIN and row.image}
-    if leaked := sorted({row.image for row in named if row.split != TRAIN} & trained_on):
-        log.warning(f"Photos of the training split are also held out: {some_of(leaked)}.")
     return named
 
 

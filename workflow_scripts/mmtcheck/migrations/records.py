@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from safetensors import SafetensorError, safe_open
 
 from mmtcheck.errors import InputError
+from mmtcheck.migrations.faults import has_old_fault
 from mmtcheck.settings.sections import BUILT_IN_FUSIONS
 from mmtcheck.storage.files import file_sha256, fingerprint, read_json
 
@@ -25,7 +26,7 @@ Content = Callable[[str], str | None]
 ARGUMENTS = {
     "generate": "--cue cue --pictures pictures",
     "unpack": "release",
-    "parallel": "paths",
+    "parallel": "paths --held-out?held_out",
     "filter": "captions options --translations?translations animals --settings?settings",
     "download": "captions -o store --settings settings",
     "split": "captions --ignore ignore --settings settings repeats",
@@ -57,7 +58,7 @@ def vouched_for(job: "Job", content: Content, unmask: Callable[[str], str]) -> V
     """The digests of the job's inputs and outputs when an earlier release ran it, if that was with these params."""
     if job.rule == "fetch_public":  # Whoever fetched it, its checksum says what it is.
         return Vouched(1, {job.outputs[0]: job.params["sha256"][0].lower()})
-    if job.rule not in ARGUMENTS:
+    if job.rule not in ARGUMENTS or has_old_fault(job):
         return None
     version = 2 if job.rule in SECOND_VERSIONS else 1
     arguments = list(map(unmask, _arguments(job)))

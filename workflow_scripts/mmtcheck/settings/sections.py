@@ -240,6 +240,8 @@ class Download(Section):
     per_host: Threads
     retries: Retries
     retry_failed: bool
+    longest_wait: Annotated[float, Field(ge=0, le=86_400)] = 900
+    max_missing: Annotated[float, Field(ge=0, le=1)] = 0.05
     max_bytes: Annotated[int, Field(gt=0, le=100 * 2**20)]
     max_pixels: Annotated[int, Field(gt=0, le=80_000_000)]
     placeholder_urls: Annotated[int, Field(ge=2)]

@@ -1,5 +1,7 @@
 """Give each caption its split: the one that it came with, or one drawn by photo.
 
+Training captions of a photo that is also held out are left out.
+
 example:
   mmtcheck split kept.tsv -o split.tsv --settings 'split: {valid: 500, test: 500}'
 """
@@ -9,8 +11,9 @@ from collections import Counter
 from pathlib import Path
 
 from mmtcheck.commands.options import add_output, add_settings, settings_of
-from mmtcheck.corpora.rows import read_rows, write_rows
-from mmtcheck.corpora.splits import assign_splits, require_every_split, without_repeats
+from mmtcheck.corpora.removals import HELD_OUT_PHOTO, Removals
+from mmtcheck.corpora.rows import TRAIN, read_rows, write_rows
+from mmtcheck.corpora.splits import assign_splits, require_every_split, without_held_out_photos, without_repeats
 from mmtcheck.corpora.web import manifest
 from mmtcheck.errors import InputError
 from mmtcheck.runtime.progress import log
@@ -21,6 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_output(parser, "SPLIT.tsv", "the same table with its splits")
     parser.add_argument("--ignore", nargs="*", default=[], metavar="SPLIT", help="given splits to leave out")
     parser.add_argument("--drop-repeated", action="store_true", help="held-out captions that training has too")
+    parser.add_argument("--removed", type=Path, metavar="JSON", help="write how many captions went, and why")
     add_settings(parser)
 
 
@@ -28,14 +32,20 @@ def run(args: Namespace) -> None:
     sizes = settings_of(args).split
     links = manifest.read_manifest(args.captions) if manifest.is_manifest(args.captions) else None
     rows = read_rows(args.captions) if links is None else manifest.original_rows(links)
+    removals = Removals()
     try:
         if links and not any(link.path for link in links):
             raise InputError("no photo could be downloaded. The causes are in link_loss.tsv.")
-        rows = assign_splits(rows, sizes, args.ignore)
-        rows = without_repeats(rows) if args.drop_repeated else rows
-        rows = manifest.with_photos(rows, links) if links else rows
+        rows = removals.count("an ignored split", rows, assign_splits(rows, sizes, args.ignore))
+        held_out = [row.image for row in rows if row.split != TRAIN]
+        rows = removals.count(HELD_OUT_PHOTO, rows, without_held_out_photos(rows, held_out))
+        if args.drop_repeated:
+            rows = removals.count("a held-out caption that training has too", rows, without_repeats(rows))
+        if links:
+            rows = removals.count("a photo that has gone or changed", rows, manifest.with_photos(rows, links))
         require_every_split(rows)
     except InputError as error:
         raise InputError(f"{args.captions}: {error}") from error
     write_rows(args.output, rows)
+    removals.report(args.removed)
     log.info(", ".join(f"{name}: {count:,}" for name, count in Counter(row.split for row in rows).items()))

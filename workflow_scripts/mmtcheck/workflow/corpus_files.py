@@ -1,10 +1,11 @@
 """Where a corpus's text and photos come from, given what the user has at hand."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
 from mmtcheck.corpora.layouts.reading import FoundTest, read_test
+from mmtcheck.corpora.parallel import listed_photos
 from mmtcheck.corpora.rows import TEST, TRAIN, VALID
 from mmtcheck.errors import some_of
 from mmtcheck.settings.sections import DOWNLOAD, PUBLISHED_FILES, ParallelSplit, Settings
@@ -14,6 +15,8 @@ from mmtcheck.text.hidden_words import word_file
 from mmtcheck.workflow.digests import CACHE
 
 MAIN = "main"
+# Beside a table of splits. It is no declared output, or every study that was made without one would be made again.
+REMOVED = ".removed.json"
 DOWNLOADED = CACHE + "/downloads/photos/.{study}.{corpus}"
 Origin = Literal["synthetic", "parallel", "release", "manifest", "captions", "test_set"]
 
@@ -98,6 +101,24 @@ class CorpusFiles:
             if part == MAIN
             else {TEST: self._splits[part]}
         )
+
+    def held_out_lists(self, part: str) -> list[str]:
+        """Those that name a photo of the training split. Published features go by line, so with them all lines stay."""
+        train = self.splits(part).get(TRAIN)
+        if not train or self.published(part):
+            return []
+        source = train.photos or self.definition.photos
+        return [
+            split.images
+            for name, split in self._splits.items()
+            if name != TRAIN and split.images and (split.photos or self.definition.photos) == source
+            if not _photos_in(split.images).isdisjoint(_photos_in(train.images))
+        ]
+
+    @property
+    def removals(self) -> str | None:
+        """The counts of the captions that went while the splits were made."""
+        return self.captions_table(MAIN) + REMOVED if self.trains and self.origin != "release" else None
 
     @cached_property
     def test_sets(self) -> dict[str, str]:
@@ -214,6 +235,11 @@ class CorpusFiles:
         elif self.definition.release:
             remarks.append("A rebuilt corpus: its test set is not the paper's")
         return ". ".join(remarks)
+
+
+@cache
+def _photos_in(listing: str | None) -> set[str]:
+    return listed_photos(Path(listing)) if listing and Path(listing).exists() else set()
 
 
 def published_files(prefix: str) -> list[str]:

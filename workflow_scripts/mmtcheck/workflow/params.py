@@ -25,7 +25,7 @@ from mmtcheck.workflow.watch import files
 # How the work is done, which is no part of what comes out.
 PACE = {
     "asking": None,
-    "download": {"timeout", "threads", "per_host", "retries", "retry_failed"},
+    "download": {"timeout", "threads", "per_host", "retries", "retry_failed", "longest_wait", "max_missing"},
     "backtranslation": {"threads", "requests_per_second", "timeout", "retries", "api_key_env"},
 }
 
@@ -103,12 +103,15 @@ class Params:
         return [*words, "--layout", definition.layout] if definition.layout else words
 
     def filter_settings(self, wildcards: Any) -> str:
-        definition = self._plan.corpora[wildcards.corpus].definition
-        if definition.keep == "ambiguous":
-            return settings_text(words=self._settings.words, filter=self._settings.filter)
-        if definition.keep == "all" and "animals" not in definition.drop:
-            return settings_text()
-        return settings_text(words=self._gendered_words)
+        corpus = self._plan.corpora[wildcards.corpus]
+        sections: dict[str, Any] = {}
+        if corpus.definition.keep == "ambiguous":
+            sections = {"words": self._settings.words, "filter": self._settings.filter}
+        elif corpus.definition.keep != "all" or "animals" in corpus.definition.drop:
+            sections = {"words": self._gendered_words}
+        if corpus.in_shards:
+            sections["download"] = {"placeholder_urls": self._settings.download.placeholder_urls}
+        return settings_text(**sections)
 
     def translator_options(self, wildcards: Any) -> list[str]:
         corpus, asked = self._plan.corpora[wildcards.corpus], self._settings.backtranslation

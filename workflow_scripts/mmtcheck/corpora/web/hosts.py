@@ -14,14 +14,21 @@ class Attempt(NamedTuple):
 
     @property
     def host(self) -> str:
-        with suppress(ValueError):
-            return urlsplit(self.url).hostname or ""
-        return ""
+        return host_of(self.url)
+
+
+def host_of(url: str) -> str:
+    with suppress(ValueError):
+        return urlsplit(url).hostname or ""
+    return ""
 
 
 class HostQueue:
-    def __init__(self, per_host: int) -> None:
+    def __init__(self, per_host: int, longest_wait: float) -> None:
+        self.given_up: set[str] = set()
         self._per_host = per_host
+        self._longest_wait = longest_wait
+        self._refusing_since: dict[str, float] = {}
         self._waiting: defaultdict[str, deque[Attempt]] = defaultdict(deque)
         self._running: Counter[str] = Counter()
         self._resting: dict[str, float] = {}
@@ -34,6 +41,17 @@ class HostQueue:
         else:
             self._waiting[attempt.host].append(attempt)
             self._turns[attempt.host] = None
+
+    def is_worth_waiting(self, host: str, seconds: float) -> bool:
+        """All its waits count together, until it serves something again."""
+        now = time.monotonic()
+        return now - self._refusing_since.setdefault(host, now) + seconds <= self._longest_wait
+
+    def served(self, host: str) -> None:
+        self._refusing_since.pop(host, None)
+
+    def is_resting(self, host: str) -> bool:
+        return self._resting.get(host, 0) > time.monotonic()
 
     def rest(self, host: str, seconds: float) -> None:
         self._resting[host] = max(self._resting.get(host, 0), time.monotonic() + seconds)
@@ -59,7 +77,10 @@ class HostQueue:
 
     def give_up(self, host: str) -> list[Attempt]:
         """Removes what waits for this host."""
-        return list(self._waiting.pop(host, ()))
+        self.given_up.add(host)
+        retries = [attempt for _, own, attempts in self._alarms if own == host for attempt in attempts]
+        self._alarms = sorted(alarm for alarm in self._alarms if alarm[1] != host)
+        return [*self._waiting.pop(host, ()), *retries]
 
     def seconds_to_next_alarm(self) -> float | None:
         return max(0.0, self._alarms[0][0] - time.monotonic()) if self._alarms else None

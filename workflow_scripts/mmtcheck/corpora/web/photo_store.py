@@ -24,9 +24,12 @@ DEPEND_ON_LIMITS = {"too_many_bytes", "too_many_pixels", "private_address"}
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """A failure that `awaits_last_try` gets it once all other photos are in."""
+
     status: str
     path: str = ""
     size: int = 0
+    awaits_last_try: bool = False
 
     @property
     def sha256(self) -> str:
@@ -58,10 +61,11 @@ class PhotoStore:
         self._limits = [settings.max_bytes, settings.max_pixels, settings.allow_private_hosts]
 
     def settled(self) -> dict[str, Outcome]:
-        """The URLs that need no request."""
+        """What each URL last gave, if that still stands."""
         outcomes = {}
         for record in self._journal.read():
-            url, outcome = record["url"], Outcome(record["status"], record["path"], record["size"])
+            url = record["url"]
+            outcome = Outcome(record["status"], record["path"], record["size"], record.get("awaits_last_try", False))
             outcomes[url] = outcome
             if outcome.status == OK:
                 stands = self._holds(outcome)
