@@ -213,11 +213,13 @@ rule audit:
         words=word_lists(chosen.audit_settings),
         changed=watch("audit", version=2),
     output: f"{CORPUS}/audit.json"
-    params: settings=chosen.audit_settings
+    params:
+        language=chosen.audit_language,
+        settings=chosen.audit_settings,
     log: f"{LOG}.audit.log"
     resources: **needs(megabytes=2000, minutes=20)
     conda: ENV
-    shell: "mmtcheck audit {input.pairs:q} --settings {params.settings:q} -o {output:q} --log {log:q}"
+    shell: "mmtcheck audit {input.pairs:q} {params.language} --settings {params.settings:q} -o {output:q} --log {log:q}"
 
 
 rule drop_leaks:

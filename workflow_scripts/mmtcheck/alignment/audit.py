@@ -13,6 +13,7 @@ from mmtcheck.alignment.parameters import Parameters
 from mmtcheck.alignment.training import train_dictionary
 from mmtcheck.settings.sections import AuditRules
 from mmtcheck.text.gender import Entry, Gender, words_of
+from mmtcheck.text.turkish import TURKISH, noun_of
 
 
 def _aligned_words(pair: Pair, gendered: list[int]) -> Iterator[tuple[str, str]]:
@@ -46,7 +47,27 @@ def _telling(suspects: Mapping[str, Leak], sentences: Sequence[tuple[str, Set[Ge
     }
 
 
-def audit(english: Sequence[str], sources: Sequence[str], lexicon: Mapping[str, Entry], rules: AuditRules) -> Audit:
+def _with_turkish_nouns(found: Mapping[str, Leak], sentences: Sequence[tuple[str, Set[Gender]]]) -> dict[str, Leak]:
+    """A listed noun with a gender leaks in even its rarest form. One without, such as `çocuk` for boy, does not."""
+    leaks = {word: leak for word, leak in found.items() if (noun := noun_of(word)) is None or noun.gender}
+    uses = defaultdict(list)
+    for source, stated in sentences:
+        for word in dict.fromkeys(source_words(source)):
+            uses[word].append(stated)
+    for word, genders in uses.items():
+        if word not in leaks and (noun := noun_of(word)) and noun.gender:
+            purity = sum(noun.gender in stated for stated in genders) / len(genders)
+            leaks[word] = Leak(gender=noun.gender, count=len(genders), purity=purity, english=noun.english)
+    return dict(sorted(leaks.items(), key=lambda item: (-item[1].count, item[0])))
+
+
+def audit(
+    english: Sequence[str],
+    sources: Sequence[str],
+    lexicon: Mapping[str, Entry],
+    rules: AuditRules,
+    language: str | None = None,
+) -> Audit:
     bitext = Bitext.of(
         (" ".join(words_of(line)[:MAX_ALIGNED_WORDS]) for line in english),
         (" ".join(source_words(line)[:MAX_ALIGNED_WORDS]) for line in sources),
@@ -69,5 +90,8 @@ def audit(english: Sequence[str], sources: Sequence[str], lexicon: Mapping[str, 
             if counts.total() >= rules.min_count and purity >= rules.purity:
                 commonest = counts.most_common(1)[0][0]
                 suspects[source_word] = Leak(gender=gender, count=counts.total(), purity=purity, english=commonest)
-    found = Audit(sentences=len(bitext), gendered=len(sentences), leaking=0, words=_telling(suspects, sentences))
+    leaks = _telling(suspects, sentences)
+    if language == TURKISH:
+        leaks = _with_turkish_nouns(leaks, sentences)
+    found = Audit(sentences=len(bitext), gendered=len(sentences), leaking=0, words=leaks)
     return found.model_copy(update={"leaking": sum(found.leaks(source) for source, _ in sentences)})

@@ -17,6 +17,7 @@ from mmtcheck.alignment.training import train_dictionary
 from mmtcheck.settings.sections import AuditRules
 from mmtcheck.text.gender import words_of
 from mmtcheck.text.scripts import TOKEN
+from mmtcheck.text.turkish import noun_of
 
 MASK = "█"
 LONGEST_PHRASE, FEWEST_LINKS, LEAST_LINKED_SHARE, LEAST_CHANCE = 2, 2, 0.3, 0.3
@@ -52,6 +53,15 @@ def learn_phrases(english: Sequence[str], sources: Sequence[str], hidden: Collec
         phrase for phrase, count in linked.items() if count >= max(FEWEST_LINKS, LEAST_LINKED_SHARE * seen[phrase])
     }
     return found | _with_the_same_neighbours(found)
+
+
+def turkish_nouns_in(sources: Sequence[str]) -> set[Phrase]:
+    """The aligner would miss their rarer forms, and take `bisikletine`, "on their bike", for "his".
+
+    Those without a gender go too. A girl is nearly always `kız`, so a `çocuk` that stayed would be a boy.
+    """
+    words = {word for source in sources for word in TOKEN.findall(source)}
+    return {(word.lower(),) for word in words if noun_of(word)}
 
 
 def _with_the_same_neighbours(phrases: set[Phrase]) -> set[Phrase]:

@@ -13,6 +13,7 @@ from mmtcheck.alignment.audit import audit
 from mmtcheck.commands.options import add_settings, settings_of
 from mmtcheck.corpora.rows import read_rows
 from mmtcheck.runtime.progress import log
+from mmtcheck.settings.languages import language_code
 from mmtcheck.storage.files import read_parallel
 from mmtcheck.text.gender import load_gendered_words
 
@@ -23,6 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("english", type=Path, help="one sentence a line, or alone, a table with caption and source")
     parser.add_argument("source", type=Path, nargs="?", help="their translations")
     parser.add_argument("-o", "--output", type=Path, metavar="AUDIT.json", help="all that was found (default: print)")
+    parser.add_argument("--source-language", type=language_code, metavar="CODE", help="tr adds a list of nouns")
     add_settings(parser)
 
 
@@ -34,7 +36,7 @@ def run(args: Namespace) -> None:
         rows = read_rows(args.english)
         english, sources = [row.caption for row in rows], [row.source for row in rows]
     lexicon = load_gendered_words(settings.words)
-    found = audit(english, sources, lexicon, settings.audit)
+    found = audit(english, sources, lexicon, settings.audit, args.source_language)
     summary = (
         f"{found.leaking:,} of {found.gendered:,} sentences with a gendered word leak, by {len(found.words):,} words."
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mmtcheck.errors import InputError
+from mmtcheck.settings.languages import language_code
 from mmtcheck.storage.tsv import read_tsv
 
 if TYPE_CHECKING:
@@ -27,9 +28,15 @@ def _lost_a_busy_hosts_photos(job: "Job") -> bool:
     return missing >= FEWEST_MISSING and missing > LARGEST_MISSING_SHARE * len(statuses)
 
 
+def _left_turkish_forms_unmasked(job: "Job") -> bool:
+    hides_gender = [word.lower() for word in job.params["hidden"]] == ["--words", "gender"]
+    return hides_gender and language_code(job.params["languages"][0]) == "tr"
+
+
 FAULTS: dict[str, Callable[["Job"], bool]] = {
     "split": _trains_on_a_held_out_photo,
     "download": _lost_a_busy_hosts_photos,
+    "hide": _left_turkish_forms_unmasked,
 }
 
 

@@ -32,7 +32,7 @@ ARGUMENTS = {
     "split": "captions --ignore ignore --settings settings repeats",
     "backtranslate": "captions --table options --settings?settings",
     "hide": "pairs hidden --languages languages --learn-from?learn_from --settings settings",
-    "audit": "pairs --settings settings",
+    "audit": "pairs language --settings settings",
     "drop_leaks": "pairs --audit audit",
     "prepare": "pairs --languages languages --settings settings",
     "features": "captions paths published --settings?settings --weights?weights",

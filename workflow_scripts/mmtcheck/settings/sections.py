@@ -48,7 +48,7 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Keep = Literal["ambiguous", "one_gender", "all"]
 Drop = Literal["animals", "repeated"]
-Layout = Literal["flickr8k_cn"]
+Layout = Literal["flickr8k_cn", "flickr8k_tr"]
 Role = Literal["caption", "image", "source", "split"]
 TestRole = Literal["source", "reference", "image", "rival", "word", "split"]
 TranslatorName = Literal[
@@ -159,6 +159,8 @@ class Corpus(Section):
             raise ValueError("hide goes with captions or parallel, not with a ready test_set")
         if self.translator == "file" and not self.translations:
             raise ValueError("the translator 'file' needs translations: a file with a line for each caption")
+        if self.layout == "flickr8k_tr" and not self.translations:
+            raise ValueError("the layout flickr8k_tr needs the Turkish file as translations")
         if self.translations and self.translator not in (None, "file"):
             raise ValueError(f"give translations or the translator '{self.translator}', not both")
         return self

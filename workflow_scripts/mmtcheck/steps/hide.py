@@ -1,6 +1,7 @@
 """Mask, on the source side, the words that only the photo should tell. The captions stay whole.
 
 One side must be English. In any other language, the aligner finds what translates the hidden words.
+Only gender in Turkish goes by a list of nouns, in all their suffixed forms.
 
 example:
   mmtcheck hide pairs.tsv --words colour --languages zh en -o hidden.tsv --found hidden.json
@@ -9,13 +10,14 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mmtcheck.alignment.hiding import account_of, learn_phrases, mask
+from mmtcheck.alignment.hiding import account_of, learn_phrases, mask, turkish_nouns_in
 from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.corpora.rows import read_rows, write_rows
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.runtime.progress import log
 from mmtcheck.settings.languages import language_code
 from mmtcheck.text.hidden_words import hidden_words
+from mmtcheck.text.turkish import TURKISH
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,8 +39,11 @@ def run(args: Namespace) -> None:
     hidden, source_is_english = hidden_words(args.words, settings.words), args.languages[0] == "en"
     if "en" not in args.languages:
         raise InputError("The hidden words are English, so the source or the target must be.")
+    hides_gender = isinstance(args.words, str) and args.words.lower() == "gender"
     if source_is_english:
         phrases: set[tuple[str, ...]] = {(word,) for word in hidden}
+    elif args.languages[0] == TURKISH and hides_gender and not settings.words.nouns:
+        phrases = turkish_nouns_in([row.source for row in rows])
     else:
         known = rows + (read_rows(args.learn_from) if args.learn_from else [])
         phrases = learn_phrases([row.caption for row in known], [row.source for row in known], hidden)

@@ -11,11 +11,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from mmtcheck.evaluation.controls import find_twins
+from mmtcheck.settings.languages import language_code
 from mmtcheck.settings.secrets import shown_options, shown_url
 from mmtcheck.settings.sections import TRAINED_WITH, SystemDefinition, Training
 from mmtcheck.settings.studies import expanded
 from mmtcheck.systems.interface import Needs
 from mmtcheck.text.hidden_words import word_file
+from mmtcheck.text.turkish import TURKISH
 from mmtcheck.workflow import stand_ins
 from mmtcheck.workflow.digests import CACHE
 from mmtcheck.workflow.feature_files import FeatureFiles
@@ -136,6 +138,11 @@ class Params:
     def hidden_words(self, wildcards: Any) -> list[str]:
         hide = self._plan.corpora[wildcards.corpus].definition.hide or []
         return ["--words", hide] if isinstance(hide, str) else ["--list", *hide]
+
+    def audit_language(self, wildcards: Any) -> list[str]:
+        """Only Turkish has a list of nouns."""
+        is_turkish = language_code(self._plan.corpora[wildcards.corpus].languages[0]) == TURKISH
+        return ["--source-language", TURKISH] if is_turkish else []
 
     def features(self, wildcards: Any) -> FeatureFiles:
         part, _, key = wildcards.features.partition(".")
