@@ -50,7 +50,7 @@ split:                        # for a corpus that brings no split; whole photos 
   seed: 1
 
 backtranslation:
-  translator: google          # for corpora that name none; docs/own-data.md lists the translators
+  translator: null            # for corpora that name none; null: huggingface. docs/own-data.md lists them
   language: tr
   url: null                   # your own server, in place of the provider's
   api_key_env: null           # the variable that holds the key; null: the translator's own, such as DEEPL_API_KEY

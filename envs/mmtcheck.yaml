@@ -4,6 +4,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - deep-translator>=1.11.4,<1.12
       - filelock>=3.13
       - httpx2>=2.18
       - huggingface-hub>=2.4

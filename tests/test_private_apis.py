@@ -54,4 +54,12 @@ def test_web_connections():
 def test_each_of_these_libraries_has_an_upper_bound():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     bounded = {entry.partition(">")[0] for entry in listed if "<" in entry}
-    assert bounded == {"torch", "sacrebleu", "snakemake", "requests", "urllib3", "snakemake-executor-plugin-slurm"}
+    assert bounded == {
+        "deep-translator",
+        "torch",
+        "sacrebleu",
+        "snakemake",
+        "requests",
+        "urllib3",
+        "snakemake-executor-plugin-slurm",
+    }

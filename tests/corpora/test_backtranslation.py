@@ -8,19 +8,25 @@ from mmtcheck.storage.files import read_lines
 from support.files import write
 from support.processes import kill_when
 from support.servers import Server
-from support.translators import KEY, REGION, SERVICES, pivot, service
+from support.translators import ACCOUNT, KEY, REGION, SERVICES, TAKE_LISTS, pivot, service, texts_in
 from support.workflow import snakemake
 
 COMMAND = ["backtranslate", "in.txt", "-o", "out.txt", "--translator"]
-KEYED = ["google_cloud", "libre", "deepl", "microsoft", "yandex", "openai"]
+KEYED = ["google_cloud", "libre", "deepl", "microsoft", "yandex", "openai", "baidu", "papago", "qcri"]
 MANY = [f"he counts to {number}" for number in range(50)]
 
 
 @pytest.fixture(autouse=True)
 def _keys(monkeypatch):
     monkeypatch.setenv("MICROSOFT_REGION", REGION)
+    for variable in ("BAIDU_APPID", "PAPAGO_CLIENT_ID"):
+        monkeypatch.setenv(variable, ACCOUNT)
     for provider in KEYED:
-        monkeypatch.setenv(f"{provider.upper()}_API_KEY", KEY)
+        monkeypatch.setenv(key_variable(provider), KEY)
+
+
+def key_variable(provider):
+    return "BAIDU_APPKEY" if provider == "baidu" else f"{provider.upper()}_API_KEY"
 
 
 def honest(provider="libre"):
@@ -47,7 +53,7 @@ def test_every_provider_gives_a_line_for_each_line_and_keeps_its_key_secret(prov
 
 @pytest.mark.parametrize("provider", KEYED)
 def test_a_wrong_key_costs_one_request(provider, mmtcheck, monkeypatch):
-    monkeypatch.setenv(f"{provider.upper()}_API_KEY", "wr0ng-key")
+    monkeypatch.setenv(key_variable(provider), "wr0ng-key")
     write("in.txt", *MANY)
     with Server(honest(provider)) as server:
         assert "key" in mmtcheck(*asking(provider, server), status=2 if provider == "openai" else 1).err
@@ -96,10 +102,10 @@ def test_1000_sentences_through_8_threads_with_429s_and_a_kill(mmtcheck):
     busy = set(sentences[::50])
 
     def answer(request):
-        request.reply(status=429) if request.key in busy and request.tries == 1 else honest()(request)
+        request.reply(status=429) if request.key in busy and request.tries == 1 else honest("google")(request)
 
     with Server(answer) as server:
-        command = [*COMMAND, "libre", "--url", server.url, "--threads", 8]
+        command = [*COMMAND, "google", "--url", server.url, "--threads", 8]
         kill_when(lambda: len(server.seen) > 500, *command)
         assert not Path("out.txt").exists()
         mmtcheck(*command)
@@ -113,6 +119,9 @@ def test_1000_sentences_through_8_threads_with_429s_and_a_kill(mmtcheck):
         ("libre", {"body": {"translatedText": " "}}, "empty answer"),
         ("libre", {"body": "<html>Bad gateway</html>"}, "no translation"),
         ("google", {"body": '<div class="result-container">Error 500 (Server Error)!!1</div>'}, "error page"),
+        ("google", {"body": "<html>Before you continue</html>"}, "no translation"),
+        ("google", {"body": "<html>", "Content_Length": 99}, "timeout"),
+        ("baidu", {"body": {"error_code": "54003", "error_msg": "Invalid Access Limit"}}, "too many requests"),
         ("google", {"status": 404}, "`google_cloud` is the supported way"),
         ("mymemory", {"body": {"responseData": {"translatedText": "NEW MESSAGE"}, "responseStatus": 429}}, "quota"),
         ("deepl", {"status": 456}, "quota"),
@@ -134,6 +143,53 @@ def test_a_bad_answer_is_never_stored(provider, reply, named, mmtcheck):
         server.answer = honest(provider)
         mmtcheck(*command)
     assert (read_lines(Path("out.txt")), server.seen["he runs"]) == (["o snur", "o smiws"], 1)
+
+
+@pytest.mark.parametrize("provider", [own.__name__ for own in TAKE_LISTS])
+@pytest.mark.parametrize(("words", "count", "fewer"), [(12, 1000, 20), (900, 60, 1)])
+def test_lists_keep_within_the_limits_and_each_translation_on_its_line(provider, words, count, fewer, mmtcheck):
+    sentences = [f"she counts {number}" + " “to”" * (words - 3) for number in range(count)]
+    write("in.txt", *sentences)
+    sent = []
+
+    def answer(request):
+        sent.extend(texts_in(request))
+        honest(provider)(request)
+
+    with Server(answer) as server:
+        mmtcheck(*asking(provider, server))
+    assert read_lines(Path("out.txt")) == list(map(pivot, sentences))
+    assert sorted(sent) == sorted(sentences)  # No request was refused.
+    assert server.seen.total() * fewer <= count
+
+
+@pytest.mark.parametrize("fault", ["takes five", "takes one", "skips one", "blanks one"])
+def test_a_server_that_mishandles_lists_moves_no_translation(fault, mmtcheck):
+    def answer(request):
+        translations = list(map(pivot, texts_in(request)))
+        if len(translations) == 1 or (fault == "takes five" and len(translations) <= 5):
+            honest()(request)
+        elif fault.startswith("takes"):
+            request.reply({"error": "Invalid request: request exceeds text limit"}, 400)
+        else:
+            request.reply({"translatedText": translations[1:] if fault == "skips one" else ["", *translations[1:]]})
+
+    write("in.txt", *MANY)
+    with Server(answer) as server:
+        mmtcheck(*asking("libre", server))
+    assert read_lines(Path("out.txt")) == list(map(pivot, MANY))
+
+
+def test_a_spent_quota_loses_no_list_that_was_paid_for(mmtcheck):
+    sentences = [f"he counts to {number}" for number in range(151)]
+    write("in.txt", *sentences)
+    with Server(
+        lambda request: request.reply(status=456) if server.seen.total() > 3 else honest("deepl")(request)
+    ) as server:
+        assert "101 of 151 sentences" in mmtcheck(*asking("deepl", server), "--threads", 1, status=1).err
+        server.answer = honest("deepl")
+        mmtcheck(*asking("deepl", server))
+    assert (read_lines(Path("out.txt")), server.seen.total()) == (list(map(pivot, sentences)), 3 + 1 + 2)
 
 
 def test_the_rate_limit_holds_across_threads_and_each_language_has_its_own_cache(mmtcheck):

@@ -53,7 +53,7 @@ Role = Literal["caption", "image", "source", "split"]
 TestRole = Literal["source", "reference", "image", "rival", "word", "split"]
 TranslatorName = Literal[
     "google", "google_cloud", "libre", "deepl", "microsoft", "mymemory", "yandex", "openai",
-    "huggingface", "neutralise", "file",
+    "baidu", "papago", "qcri", "huggingface", "neutralise", "file",
 ]  # fmt: skip
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 Threads = Annotated[int, Field(gt=0, le=512)]
@@ -251,7 +251,7 @@ class Download(Section):
 
 
 class Backtranslation(Section):
-    translator: TranslatorName
+    translator: TranslatorName = "huggingface"
     language: Language
     url: Annotated[str, Field(pattern=r"^https?://[^/@\s]+(/\S*)?$")] | None
     api_key_env: Annotated[str, AfterValidator(_check_variable)] | None = None
@@ -261,11 +261,28 @@ class Backtranslation(Section):
     timeout: Seconds
     retries: Retries
 
+    @model_validator(mode="before")
+    @classmethod
+    def _null_names_none(cls, values: Any) -> Any:
+        """A local model has no address, so a `url` alone is for Google's page."""
+        if not isinstance(values, dict) or values.get("translator") not in (None, "null"):
+            return values
+        if values.get("url") not in (None, "null"):
+            return values | {"translator": "google"}
+        return {key: value for key, value in values.items() if key != "translator"}
+
     @model_validator(mode="after")
     def _leaves_english(self) -> Self:
         if language_code(self.language) == "en" and self.translator not in ("neutralise", "file"):
             raise ValueError("the language is English, which the captions already are")
         return self
+
+    @property
+    def is_named(self) -> bool:
+        return "translator" in self.model_fields_set
+
+    def by(self, translator: TranslatorName) -> Self:
+        return self.model_copy(update={"translator": translator})
 
     @property
     def name(self) -> str:
@@ -275,8 +292,10 @@ class Backtranslation(Section):
 
     @property
     def key_variable(self) -> str | None:
-        has_key = self.translator in ("google_cloud", "libre", "deepl", "microsoft", "yandex", "openai")
-        return (self.api_key_env or f"{self.translator.upper()}_API_KEY") if has_key else None
+        if self.translator in ("google", "mymemory", "huggingface", "neutralise", "file"):
+            return None
+        usual = "BAIDU_APPKEY" if self.translator == "baidu" else f"{self.translator.upper()}_API_KEY"
+        return self.api_key_env or usual
 
     def key(self) -> str:
         """From the environment, and never from a file. A server of your own may need none."""

@@ -34,7 +34,7 @@ FLAGS = (
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("input", type=Path, help="one caption a line")
     add_output(parser, "OUT.txt", "one translation a line")
-    parser.add_argument("--translator", choices=get_args(TranslatorName), help="default: google")
+    parser.add_argument("--translator", choices=get_args(TranslatorName), help="default: huggingface, a local model")
     parser.add_argument("--target", dest="language", help="the language to translate into (default: tr)")
     parser.add_argument("--url", help="your own server, in place of the provider's")
     parser.add_argument("--api-key-env", metavar="NAME", help="the variable that holds the key")

@@ -11,8 +11,10 @@ from mmtcheck.errors import some_of
 from mmtcheck.settings.sections import DOWNLOAD, PUBLISHED_FILES, ParallelSplit, Settings
 from mmtcheck.settings.studies import expanded, matches
 from mmtcheck.storage.files import plain_suffix
+from mmtcheck.storage.tsv import read_tsv
 from mmtcheck.text.hidden_words import word_file
 from mmtcheck.workflow.digests import CACHE
+from mmtcheck.workflow.earlier_translator import usual_translator
 
 MAIN = "main"
 # Beside a table of splits. It is no declared output, or every study that was made without one would be made again.
@@ -163,12 +165,19 @@ class CorpusFiles:
     def photos_are_optional(self, part: str) -> bool:
         return self.definition.photos_optional or any(split.optional for split in self.splits(part).values())
 
-    @property
+    @cached_property
     def translator(self) -> str | None:
         """None if the corpus brings its own source side."""
         if self.origin == "release" or self.definition.brings_source:
             return None
-        return self.definition.translator or self._settings.backtranslation.translator
+        tables = [self.data(f"{part}.pairs.tsv") for part in self.parts]
+        return self.definition.translator or usual_translator(self._settings, tables)
+
+    @cached_property
+    def manifest_has_sources(self) -> bool:
+        """That of a finished corpus has."""
+        path = Path(self.definition.manifest or "")
+        return self.origin == "manifest" and path.is_file() and any(cells.get("source") for cells in read_tsv(path))
 
     @property
     def languages(self) -> tuple[str, str]:

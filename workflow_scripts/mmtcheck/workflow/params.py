@@ -122,12 +122,15 @@ class Params:
             return words
         words += ["--target", corpus.languages[0], "--cache", f"{CACHE}/translations"]
         if corpus.translator == "huggingface":
-            return [*words, "--model", asked.model, "--weights", self.translator_weights(wildcards)]
+            words += ["--model", asked.model]
+            return [*words, "--weights", weights] if (weights := self.translator_weights(wildcards)) else words
         if asked.url:
             words += ["--url", stand_ins.for_secret(asked.url, shown_url(asked.url))]
         return [*words, "--model", asked.model] if corpus.translator == "openai" else words
 
-    def translator_weights(self, wildcards: Any) -> str:
+    def translator_weights(self, wildcards: Any) -> str | None:
+        if self._plan.corpora[wildcards.corpus].manifest_has_sources:
+            return None
         model = self._settings.backtranslation.model
         return model if Path(model).is_dir() else f"{CACHE}/translators/{model}/model"
 

@@ -8,19 +8,26 @@ from typing import Any
 from mmtcheck.corpora.translators.backtranslation import Translator, backtranslate
 from mmtcheck.corpora.translators.neutralise import Neutraliser
 from mmtcheck.errors import InputError
-from mmtcheck.settings.sections import Backtranslation, Settings
+from mmtcheck.runtime.progress import log
+from mmtcheck.settings.sections import Backtranslation, Settings, TranslatorName
 from mmtcheck.storage.claims import folder_for
 from mmtcheck.storage.files import file_sha256, fingerprint
 from mmtcheck.storage.journal import Journal
 from mmtcheck.text.gender import load_gendered_words
 
 TRIAL = "She reads her book."
+EARLIER_DEFAULT: TranslatorName = "google"
 
 
 def translate_as_set(
     lines: Sequence[str], settings: Settings, folder: Path, weights: str | None, device: str
 ) -> list[str]:
     chosen = settings.backtranslation
+    if not lines:  # A manifest has brought them all.
+        return []
+    if not chosen.is_named and has_cache(chosen.by(EARLIER_DEFAULT), folder):
+        log.info(f"Going on with '{EARLIER_DEFAULT}', whose translations are in {folder}. --translator names another.")
+        chosen = chosen.by(EARLIER_DEFAULT)
     if chosen.translator == "neutralise":
         return backtranslate(lines, lambda: Neutraliser(load_gendered_words(settings.words)), None)
     if chosen.translator != "huggingface":
@@ -40,6 +47,10 @@ def translate_as_set(
     plain = folder / (f"{chosen.name}-{fingerprint(own)}" if own else chosen.name)
     # Release 0.1.0 told no model its language, so what it cached from one that needs telling is in another.
     return backtranslate(lines, local, Journal(folder_for(plain, "local", lambda: not local().is_told)))
+
+
+def has_cache(chosen: Backtranslation, folder: Path) -> bool:
+    return any((folder / chosen.name).glob("*.jsonl"))
 
 
 def try_translator(chosen: Backtranslation, folder: Path) -> None:

@@ -1,10 +1,13 @@
 """An online translator, asked from several threads within its rate limit."""
 
+import json
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 
 from mmtcheck.corpora.translators.backtranslation import fault_in
-from mmtcheck.corpora.translators.providers import PROVIDERS, Order
+from mmtcheck.corpora.translators.orders import Order
+from mmtcheck.corpora.translators.providers import PROVIDERS
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.evaluation.faults import LINE_FAULTS, REFUSED
 from mmtcheck.net.chat import Chat, user_message
@@ -18,7 +21,10 @@ from mmtcheck.text.answers.finding import translation_in
 PUBLIC_REQUESTS_PER_SECOND = 5
 PROMPT = "Translate this sentence into {language}. Answer with the translation alone.\n\n{sentence}"
 RATE_LIMIT = re.compile("rate ?limit", re.IGNORECASE)  # Google Cloud says so with HTTP 403.
+# Once one sentence has gone well, these mean that a server takes only shorter lists, or none.
+LIST_TOO_LONG = {"http_400", "http_413", "http_422", "timeout", "bad_answer"}
 EXPLANATIONS = {
+    "refused": "refused the request: check the language and the key",
     "http_400": "refused the request (HTTP 400): check the language and the key",
     "http_401": "refused the key (HTTP 401)",
     "http_403": "refused the key or the request, or its quota has run out (HTTP 403)",
@@ -34,47 +40,97 @@ def _pace_for(settings: Backtranslation) -> Pace:
 
 class OnlineTranslator:
     def __init__(self, settings: Backtranslation) -> None:
-        self._name, self._provider, self._pace = (
-            settings.translator,
-            PROVIDERS[settings.translator],
-            _pace_for(settings),
-        )
-        self._order = Order("", service_code(settings.language), settings.key(), settings.url)
+        self._name = settings.translator
+        self._provider = PROVIDERS[settings.translator]
+        self._list_texts = self._provider.list_texts
+        self._pace = _pace_for(settings)
+        self._order = Order([], service_code(settings.language), settings.key(), settings.url)
         # The URL is the user's own.
         self._client = Client(settings.timeout, MAX_ANSWER_BYTES, allow_private=True, reads_errors=True)
 
     def translate(self, sentences: Sequence[str]) -> Iterator[tuple[str, str]]:
-        for sentence in sentences:  # What the service would refuse is refused before any request.
-            self._provider.request(self._order._replace(text=sentence))
-        return self._pace.map(self._translate, sentences)
+        """The first goes alone, so that a wrong key or language is told from a list that is too long."""
+        self._check_lengths(sentences)
+        yield from self._pace.map(self._translate_one, sentences[:1])
+        waiting = deque(sentences[1:])
+        alone = []
+        while waiting and self._list_texts > 1:
+            for texts, translations in self._pace.map(self._translate_list, self._lists(waiting)):
+                if translations is None:
+                    self._list_texts = min(self._list_texts, len(texts) // 2)
+                    waiting.extend(texts)
+                    continue
+                for text, translation in zip(texts, translations, strict=True):
+                    if fault_in(text, translation):
+                        alone.append(text)
+                    else:
+                        yield text, translation
+        yield from self._pace.map(self._translate_one, [*waiting, *alone])
 
-    def _translate(self, sentence: str) -> str:
+    def _check_lengths(self, sentences: Sequence[str]) -> None:
+        limit = self._provider.text_bytes
+        for sentence in sentences:
+            if limit and len(sentence.encode()) > limit:
+                raise InputError(f"'{self._name}' takes {limit} bytes at most, and '{sentence[:60]}...' has more.")
+
+    def _lists(self, waiting: deque[str]) -> Iterator[list[str]]:
+        while waiting and self._list_texts > 1:
+            texts = [waiting.popleft()]
+            size = len(json.dumps(texts))
+            while waiting and len(texts) < self._list_texts:
+                size += len(json.dumps([waiting[0]]))
+                if size > self._provider.list_bytes:
+                    break
+                texts.append(waiting.popleft())
+            yield texts
+
+    def _translate_one(self, sentence: str) -> str:
+        def ask() -> str:
+            [translation] = self._ask([sentence])
+            if fault := fault_in(sentence, translation):
+                raise FetchError("bad_answer", body=fault)
+            return translation
+
         try:
-            return self._pace.call(lambda: self._try(sentence))
+            return self._pace.call(ask)
         except FetchError as error:
-            if error.cause == "bad_answer":
-                problem = f"gave {error.body}"
-            else:
-                unexplained = f"could not be used ({error.cause.replace('_', ' ')})"
-                problem = EXPLANATIONS.get(error.cause, unexplained) + self._said(error)
-            advice = self._provider.advice.get(error.cause) or self._provider.advice.get("", "")
-            raise StepError(
-                f"The translator '{self._name}' {problem}, at '{sentence[:80]}'. {advice}".rstrip()
-            ) from None
+            raise self._explained(error, sentence) from None
 
-    def _try(self, sentence: str) -> str:
+    def _translate_list(self, texts: list[str]) -> list[str] | None:
+        """None if a shorter list may go better."""
+        if len(texts) == 1:
+            return [self._translate_one(texts[0])]
         try:
-            response = self._client.fetch(self._provider.request(self._order._replace(text=sentence)))
-            translation = self._provider.translation(response)
+            return self._pace.call(lambda: self._ask(texts))
+        except FetchError as error:
+            if error.cause in LIST_TOO_LONG:
+                return None
+            raise self._explained(error, texts[0]) from None
+
+    def _ask(self, texts: list[str]) -> list[str]:
+        try:
+            translations = self._provider.translate(self._order._replace(texts=texts), self._client)
         except FetchError as error:
             if RATE_LIMIT.search(error.body):
                 error.cause = TOO_MANY_REQUESTS
             raise
+        except InputError:
+            raise
         except (ValueError, LookupError, TypeError):
             raise FetchError("bad_answer", body="an answer that holds no translation") from None
-        if fault := fault_in(sentence, translation):
-            raise FetchError("bad_answer", body=fault)
-        return translation
+        if len(translations) != len(texts):  # Nothing says which one is missing, so none can be trusted.
+            said = f"{len(translations)} translations for {len(texts)}"
+            raise FetchError("bad_answer", body=said, is_final=len(texts) > 1)
+        return translations
+
+    def _explained(self, error: FetchError, sentence: str) -> StepError:
+        if error.cause == "bad_answer":
+            problem = f"gave {error.body}"
+        else:
+            unexplained = f"could not be used ({error.cause.replace('_', ' ')})"
+            problem = EXPLANATIONS.get(error.cause, unexplained) + self._said(error)
+        advice = self._provider.advice.get(error.cause) or self._provider.advice.get("", "")
+        return StepError(f"The translator '{self._name}' {problem}, at '{sentence[:80]}'. {advice}".rstrip())
 
     def _said(self, error: FetchError) -> str:
         """Some services quote the key that they refuse."""
