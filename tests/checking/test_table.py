@@ -74,7 +74,7 @@ def test_a_defined_endpoint_joins_a_function_which_is_not_paid_for_again(mmtchec
         assert (server.seen.total(), Path("calls").exists(), Path("out").exists()) == (0, False, False)
         mmtcheck(*command)
         assert planned[0]["calls"] - 6 == calls()
-        assert "| paid " in mmtcheck(*both).out
+        assert "\npaid  " in mmtcheck(*both).out
     assert (calls() <= 30, keys) == (True, {"Bearer lab-secret"})
     assert planned[1]["calls"] - 2 == server.seen.total()
     assert [row["system"] for row in table("out/table.tsv")] == ["models_sees", "paid"]

@@ -1,22 +1,44 @@
-"""The smoke study's page, in a real browser."""
+"""The page in a real browser: the smoke study's, and one with every state that a cell can be in."""
 
+import base64
 import json
 import re
 import shutil
+import subprocess
+from dataclasses import replace
+from hashlib import sha256
+from itertools import product
 from pathlib import Path
+from tarfile import TarFile
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from mmtcheck.report.page import write_page
+from support.findings import crowded, every_state
 from support.workflow import SMOKE, snakemake
 
-SYSTEMS = ["gated", "gated", "concat"]
+CARDS = [("gated", "helped"), ("gated", "hurt"), ("concat", "helped")]
 # All that reaches past the page's edge, is cut off, or has small type. A plot's is 9 points at its own width.
-UNREADABLE = """() => [...document.querySelectorAll("table, th, td, small, img, p, pre, select")].filter(own => {
+UNREADABLE = """() =>
+[...document.querySelectorAll("table, th, td, small, img, p, pre, select, dd, .badge")].filter(own => {
   const box = own.getBoundingClientRect(), size = parseFloat(getComputedStyle(own).fontSize);
   const isShrunk = own.matches(".plot") && 12 * box.width / own.naturalWidth < 11;
   return box.width && (box.right > innerWidth + 1 || own.scrollWidth > own.clientWidth + 1 || size < 12 || isShrunk);
 }).map(own => own.outerHTML.slice(0, 80))"""
+UNFOLD = "for (const details of document.querySelectorAll('details')) details.open = true"
+LEAST_CONTRAST = """() => {
+  const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(part => (part / 255) ** 2.2)
+    .reduce((sum, part, place) => sum + part * [0.2126, 0.7152, 0.0722][place], 0.05);
+  const behind = own => {
+    const colour = getComputedStyle(own).backgroundColor;
+    return colour.startsWith("rgba") ? behind(own.parentElement) : colour;
+  };
+  return Math.min(...[...document.querySelectorAll("p, small, a, th, dd, mark, .badge, .mark")].map(own => {
+    const ratio = light(getComputedStyle(own).color) / light(behind(own));
+    return Math.max(ratio, 1 / ratio);
+  }));
+}"""
 
 EXAMPLE = {
     "line": 1,
@@ -26,7 +48,6 @@ EXAMPLE = {
     "translation": "He runs.",
     "wrong_photo": "picture00001.png",
     "wrong_translation": "She runs.",
-    "outcome": "helped",
 }
 
 
@@ -37,68 +58,157 @@ def report(smoke, tmp_path_factory):
     path = folder / "results/smoke/synthetic/evaluation.json"
     evaluation = json.loads(path.read_text())
     for name, result in evaluation["sets"]["synthetic"]["systems"].items():
-        result["examples"] = [EXAMPLE] * SYSTEMS.count(name)
+        result["examples"] = [EXAMPLE | {"outcome": outcome} for system, outcome in CARDS if system == name]
     path.write_text(json.dumps(evaluation))
     snakemake(folder, "results/smoke/report.html", "--force", "--allowed-rules", "report", *SMOKE)
     return folder / "results/smoke/report.html"
 
 
-@pytest.fixture
-def page(report):
+@pytest.fixture(scope="module")
+def browser():
     if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs Chromium")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
-        (page := browser.new_page()).goto(report.as_uri())
-        yield page
+        yield playwright.chromium.launch(executable_path=program, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
 
 
-def test_it_opens_offline_with_a_grid_of_verdicts_and_links_to_its_sections(page):
+@pytest.fixture
+def tab(browser):
+    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
+        yield context.new_page()
+
+
+@pytest.fixture
+def page(tab, report):
+    tab.goto(report.as_uri())
+    return tab
+
+
+def show(tab, findings):
+    write_page(Path("report.html"), findings, {}, {"test.tsv": "0" * 64}, {})
+    tab.goto(Path("report.html").absolute().as_uri())
+
+
+def assert_readable(page):
+    page.evaluate(UNFOLD)
+    for width, media in [(1280, "screen"), (800, "screen"), (360, "screen"), (680, "print")]:
+        page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(media=media)
+        page.wait_for_function(
+            "[...document.querySelectorAll('.plot')].every(plot => plot.complete && "
+            "(plot.naturalWidth < 400) == matchMedia('screen and (max-width: 36rem)').matches)"
+        )
+        assert page.evaluate(UNREADABLE) == [], (width, media)
+
+
+def test_a_study_s_page_opens_offline_and_links_to_its_sections(page):
     assert page.evaluate("performance.getEntriesByType('resource').length") == 0
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 2 + 2 * len(SYSTEMS)
-    grid = page.locator("table").first
-    assert grid.locator("thead th").all_inner_texts() == ["System", "synthetic"]
-    assert (grid.locator("tbody tr").count(), grid.locator(".badge").count()) == (5, 4)
+    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 1 + 2 * len(CARDS)
+    assert (page.locator(".verdicts tbody tr").count(), page.locator(".verdicts .forest").count()) == (5, 4)
+    expect(page.locator(".notices")).to_contain_text("Synthetic data")
     links = page.locator("nav a").evaluate_all("links => links.map(link => link.hash)")
     assert links == page.locator("h2").evaluate_all("headings => headings.map(heading => '#' + heading.id)")
     page.click("nav a[href='#audit']")
-    expect(page.get_by_text("No leak was found")).to_be_in_viewport()
+    expect(page.get_by_text("cannot find first names")).to_be_in_viewport()
+    assert_readable(page)
 
 
-def test_nothing_is_cut_off_or_tiny_on_a_desk_on_a_phone_or_in_print(page):
-    for width, media in [(1200, "screen"), (360, "screen"), (680, "print")]:
-        page.set_viewport_size({"width": width, "height": 800})
-        page.emulate_media(media=media)
-        page.reload()
-        assert page.evaluate(UNREADABLE) == []
+def test_a_grid_of_the_demo_s_size_is_on_the_first_screen_with_its_notice_and_key(tab):
+    findings = crowded(systems=5, sets=2)
+    show(tab, replace(findings, synthetic=frozenset(findings.sets)))
+    for part in [".notices", ".verdicts", ".key"]:
+        expect(tab.locator(part)).to_be_in_viewport(ratio=1)
 
 
-def test_it_is_dark_on_a_dark_screen_and_never_in_print(page):
+def test_nothing_is_cut_off_with_20_systems_on_6_sets_and_long_names(tab):
+    show(tab, crowded())
+    assert tab.locator(".verdicts td").count() == 120
+    assert_readable(tab)
+
+
+def test_pictures_share_their_scale_with_the_axis(tab):
+    show(tab, every_state())
+    middle = "all => all.map(own => own.getBoundingClientRect()).map(box => box.x + box.width / 2)"
+    assert tab.locator(".axis text").all_text_contents() == ["0", "50", "100"]
+    zero, _, hundred = tab.locator(".axis text").evaluate_all(middle)
+    drawn = [100 * (x - zero) / (hundred - zero) for x in tab.locator(".verdicts circle").evaluate_all(middle)]
+    written = list(map(float, tab.locator(".said b").all_inner_texts()))
+    assert (written[0], written[2], drawn) == (100, 0, pytest.approx(written, abs=0.3))
+    band = tab.locator(".verdicts .margin").first.bounding_box()["width"]
+    assert 100 * band / (hundred - zero) == pytest.approx(4, abs=0.3)
+
+
+def test_the_keyboard_reaches_every_control_and_opens_a_reason(tab):
+    show(tab, every_state())
+    controls = tab.locator(":is(a, button, select, summary):visible")
+    count = controls.evaluate_all("all => all.map((own, place) => own.dataset.place = place).length")
+    reached = []
+    for _ in range(count):
+        tab.keyboard.press("Tab")
+        reached.append(tab.evaluate("document.activeElement.dataset.place"))
+    assert reached == list(map(str, range(count)))
+
+    caution = tab.get_by_text("9 lines have an error message")
+    expect(caution).to_be_hidden()
+    tab.get_by_role("button", name="with cautions").press("Enter")
+    expect(caution).to_be_in_viewport()
+    tab.keyboard.press("Escape")
+    expect(caution).to_be_hidden()
+
+
+def test_it_is_dark_on_a_dark_screen_and_never_in_print_and_always_legible(tab):
+    show(tab, crowded(systems=6, sets=1))
     colours = []
     for media, scheme in [("screen", "light"), ("screen", "dark"), ("print", "dark")]:
-        page.emulate_media(media=media, color_scheme=scheme)
-        colours.append(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+        tab.emulate_media(media=media, color_scheme=scheme)
+        colours.append(tab.evaluate("getComputedStyle(document.body).backgroundColor"))
+        assert tab.evaluate(LEAST_CONTRAST) >= 4.5
     assert colours == ["rgb(255, 255, 255)", "rgb(20, 23, 28)", "rgb(255, 255, 255)"]
 
 
-def test_the_gallery_follows_its_filters_also_after_back(page, report):
+def test_what_is_folded_on_screen_is_printed(tab):
+    show(tab, every_state())
+    folded = [tab.get_by_text("0" * 64), tab.get_by_text("9 lines have an error message")]
+    assert [part.is_visible() for part in folded] == [False, False]
+    tab.emulate_media(media="print")
+    assert [part.evaluate("own => own.checkVisibility()") for part in folded] == [True, True]
+
+
+def test_the_gallery_offers_only_filters_that_have_cases_also_after_back(page, report):
     shown = page.locator(".card:visible")
     expect(shown).to_have_count(3)
+    assert page.locator("#set").count() == 0
+    assert page.locator("#system option").all_text_contents() == ["all", "Gated Fusion", "Concatenation"]
+    assert "He runs." in page.locator(".card img").first.get_attribute("alt")
     page.select_option("#system", "concat")
     expect(shown).to_have_count(1)
     page.goto((report.parent / "plots/awareness.svg").as_uri())
     page.go_back()
     expect(page.locator("#system")).to_have_value("concat")
     expect(shown).to_have_count(1)
+    assert page.locator("#outcome option:enabled").all_text_contents() == ["all", "helped"]
+
+
+def test_the_files_to_take_away_are_the_study_s_own(report):
+    offered = dict(re.findall('<a download="(.*?)" href="data:.*?base64,(.*?)"', report.read_text()))
+    plots = [f"plots/{name}.{kind}" for name, kind in product(["awareness", "learning_curves"], ["pdf", "svg"])]
+    for path in ["table2.tex", *plots]:
+        assert base64.b64decode(offered[Path(path).name]) == (report.parent / path).read_bytes()
+
+
+def test_the_photos_checksum_is_the_one_that_sha256sum_gives(report):
+    with TarFile(report.parent / "synthetic/data/photos.tar") as archive:
+        archive.extractall(filter="data")
+    names = sorted(set((report.parent / "synthetic/test/synthetic/images.right.txt").read_text().split()))
+    listing = subprocess.run(["sha256sum", *names], capture_output=True, check=True).stdout
+    assert sha256(listing).hexdigest() in report.read_text()
 
 
 def test_a_text_only_study_s_page_has_no_empty_sections(smoke):
     folder = Path(shutil.copytree(smoke, "study"))
-    snakemake(folder, *SMOKE, "systems=transformer")
+    assert "| Transformer " in snakemake(folder, *SMOKE, "systems=transformer")
     page = (folder / "results/smoke/report.html").read_text()
-    assert re.findall('<h2 id="\\w+">(Verdicts|Scores|Image awareness|Learning curves|Where the photo)', page) == [
-        "Scores",
-        "Learning curves",
-    ]
-    assert ("scores but no verdicts" in page, "0 comparisons" in page, "<script>" in page) == (True, False, False)
-    assert "The data is synthetic" in page.partition('id="scores"')[0]
+    sections = re.findall('<h2 id="(\\w+)"', page)
+    assert sections == ["paper", "tests", "scores", "details", "audit", "learning", "corpus", "provenance"]
+    assert ("scores but no verdicts" in page, "0 tests" in page) == (True, False)
+    assert "Synthetic data" in page.partition("<main>")[0]

@@ -27,11 +27,21 @@ def test_a_file_gets_a_progress_line(capsys, monkeypatch):
     monkeypatch.setattr("mmtcheck.workflow.display.FIRST_LINE_SECONDS", 0.01)
     display, shown = Display(waiting=Counter(split=2)), ""
     display.begin("Study s")
-    while "left" not in (shown := shown + capsys.readouterr().err):
+    while "jobs done" not in (shown := shown + capsys.readouterr().err):
         time.sleep(0.01)
     display.end()
     assert "0 of 2 jobs done in" in shown
-    assert "about 6 s left" in shown
+    assert "left" not in shown
+
+
+def test_no_time_is_given_until_the_heavy_work_has_shown_its_pace():
+    log = write("train.log", logged(5, "epoch 1: 1 of 90"))
+    running = {1: Started("train", Path(log), NOW - 100)}
+    display = Display(heavy=["train"], waiting=Counter(train=19), running=running)
+    display.seconds["split"].append(2)
+    assert display.time_left(NOW) is None
+    display.seconds["train"] += [900, 110, 110]  # The first one compiled.
+    assert display.time_left(NOW) == (10 + 19 * 110, True)
 
 
 def test_a_killed_job_has_a_cause_too_and_one_that_is_tried_again_has_none():

@@ -22,8 +22,9 @@ def test_table_2_has_a_row_for_each_system_and_is_printed(smoke):
     assert list(rows[0])[3:7] == [f"synthetic_{metric}" for metric in metrics]
     assert [row["synthetic_bleu_drop"] == "NA" for row in rows] == [True, False, False, False, False]
     output = (smoke / "output.txt").read_text()
-    assert "| Concatenation + Word Dropout" in output
-    assert "results/smoke/report.html" in output
+    assert "\nConcatenation + Word Dropout  " in output
+    assert "Synthetic data: These results say nothing" in output
+    assert "The report is results/smoke/report.html" in output
 
 
 def test_the_terminal_shows_stages_and_time_left_and_the_log_has_the_rest(smoke):

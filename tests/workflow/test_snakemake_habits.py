@@ -60,7 +60,7 @@ def test_forcerun_does_the_work_and_what_follows_keeps_its_outputs_and_logs(fini
 def test_until_stops_there_and_shows_no_old_table(finished):
     said = snakemake(".", "--until", "features", *SMOKE, "features={image_size: 32}")
     assert "Study smoke: 1 job." in said
-    assert "Table 2" not in said
+    assert "Verdict" not in said
     assert planned(".", *SMOKE, "features={image_size: 32}")["train"] == 4
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
+from mmtcheck.checking import demo
 from mmtcheck.checking.rows import Row
 from mmtcheck.checking.sets import CheckedSet
 from mmtcheck.evaluation.quick import quick_check
@@ -14,6 +15,7 @@ from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.score_functions import ScoreFunction, with_scores
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.runtime.progress import log
+from mmtcheck.systems.asked.function import FunctionSystem
 from mmtcheck.systems.asked.interview import Calls, Interview
 from mmtcheck.systems.asked.questions import Model
 from mmtcheck.systems.asked.system import AskedSystem
@@ -50,11 +52,13 @@ class _Interviewer:
     def __init__(self) -> None:
         self._model: Model | None = None
 
-    def begin(self, system: System, test: TestSet, supplies: Supplies) -> Interview | None:
+    def begin(self, system: System, column: CheckedSet, supplies: Supplies) -> Interview | None:
         if not isinstance(system, AskedSystem):
             return None
         self._model = self._model or system.model(supplies)
-        return system.interview(test, supplies, self._model)
+        if column.is_demo and not system.definition.prompt and not isinstance(system, FunctionSystem):
+            system = replace(system, definition=system.definition.model_copy(update={"prompt": demo.PROMPT}))
+        return system.interview(column.test, supplies, self._model)
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,7 @@ class Grid:
         for rows in self.rows:
             interviewer = _Interviewer()
             for row, column in product(rows, self.sets):
-                interview = interviewer.begin(row.system, column.test, self._supplies(column))
+                interview = interviewer.begin(row.system, column, self._supplies(column))
                 counted.append(CountedCell(row, column, interview.calls() if interview else Calls()))
         return counted
 
@@ -100,7 +104,7 @@ class Grid:
             if not self.is_one_cell:
                 log.info(f"{row.label} on {column.name}:")
             try:
-                yield self._filled(row, column, interviewer.begin(row.system, column.test, self._supplies(column)))
+                yield self._filled(row, column, interviewer.begin(row.system, column, self._supplies(column)))
             except Exception as error:
                 if self.is_one_cell:
                     raise

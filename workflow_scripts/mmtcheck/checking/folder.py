@@ -10,11 +10,16 @@ from filelock import FileLock, Timeout
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.evaluation.runs import NOTES_FILE
 
-TRANSLATIONS, TESTS = "translations", "test"
+TRANSLATIONS, TESTS, REPORT = "translations", "test", "report.html"
 # The first holds the mark that makes them ours, so it is the first to come and the last to go.
-MARKED = [TRANSLATIONS, TESTS, "table.tsv", "table.tex"]
-OWN_NAMES = [*MARKED, "table2.tsv", "table2.md", "table2.tex", "scores.tsv", "result.json", "report.html"]
+MARKED = [TRANSLATIONS, TESTS, "table.tsv", "table.tex", "awareness.pdf", "awareness.svg"]
+OWN_NAMES = [*MARKED, "table2.tsv", "table2.md", "table2.tex", "scores.tsv", "result.json", REPORT]
 LOCK, NEW, OLD = ".lock", ".new", ".old"
+
+
+def holds_results(folder: Path) -> bool:
+    """Or the answers of a check that was interrupted."""
+    return (folder / TRANSLATIONS / NOTES_FILE).exists() or (folder / "cache/answers").is_dir()
 
 
 def require_own(folder: Path, inputs: Iterable[Path]) -> None:

@@ -6,17 +6,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from mmtcheck.checking import demo
 from mmtcheck.checking.cells import Cell, Grid
-from mmtcheck.checking.folder import TESTS, TRANSLATIONS, held, replacing_results, require_own
+from mmtcheck.checking.folder import REPORT, TESTS, TRANSLATIONS, held, replacing_results, require_own
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.evaluation.comparison import SYSTEM, compare
 from mmtcheck.evaluation.results import SetResult
 from mmtcheck.evaluation.runs import NOTES_FILE, Notes
+from mmtcheck.report import checksums
 from mmtcheck.report.findings import Findings
-from mmtcheck.report.page import write_page
+from mmtcheck.report.gallery import Specimen
+from mmtcheck.report.page import comparison_plots, write_page
 from mmtcheck.report.printed import write_tables
 from mmtcheck.report.single import as_record
-from mmtcheck.runtime.progress import log
 from mmtcheck.settings.sections import Settings
 from mmtcheck.storage.files import write_bytes, write_json
 
@@ -37,13 +39,18 @@ class Outcome:
     def findings(self) -> Findings:
         names = list(dict.fromkeys(cell.column.name for cell in self.cells))
         by_set = {name: [cell for cell in self.cells if cell.column.name == name and cell.run] for name in names}
+        synthetic = frozenset(cell.column.name for cell in self.cells if cell.column.is_demo)
+        quick = [cell for cell in self.cells if cell.result]
         return Findings(
             ", ".join(names),
             {self._system(cell): cell.row.label for cell in self.cells},
             self.settings.evaluation,
             {name: self._result(cells) for name, cells in by_set.items() if cells},
+            descriptions=dict.fromkeys(synthetic, demo.DESCRIPTION),
             models={} if self.is_one_cell else {cell.row.name: cell.row.model for cell in self.cells},
             failures={(cell.column.name, cell.row.name): cell.error for cell in self.cells if cell.error},
+            lines_asked={(cell.column.name, self._system(cell)): len(cell.test.references) for cell in quick},
+            synthetic=synthetic,
         )
 
     def _result(self, cells: Sequence[Cell]) -> SetResult:
@@ -68,9 +75,10 @@ class Outcome:
     def _record(self, cell: Cell) -> dict[str, Any]:
         if cell.error:
             return {"verdict": None, "error": cell.error}
+        label = {"synthetic": True} if cell.column.is_demo else {}
         if cell.result:
-            return as_record(cell.result)
-        return as_record(self.findings.sets[cell.column.name], self._system(cell))
+            return as_record(cell.result) | label
+        return as_record(self.findings.sets[cell.column.name], self._system(cell)) | label
 
     def write(self, folder: Path) -> None:
         for cell in self.cells:
@@ -85,8 +93,21 @@ class Outcome:
         write_tables(folder, self.findings)
         for suffix in ("tsv", "tex"):
             write_bytes(folder / f"table.{suffix}", (folder / f"table2.{suffix}").read_bytes())
-        photos = {cell.column.name: cell.column.photos for cell in self.cells}
-        write_page(folder / "report.html", self.findings, photos)
+        self._write_report(folder)
+
+    def _write_report(self, folder: Path) -> None:
+        plots = comparison_plots(self.findings)
+        for name, content in plots.items():
+            write_bytes(folder / name, content)
+        columns = {cell.column.name: cell.column for cell in self.cells if cell.run}
+        digests = {}
+        for name, column in columns.items():
+            if not column.is_demo:  # Its table lies in a temporary folder.
+                digests |= checksums.of_files(column.files)
+            digests |= checksums.of_photos(name, column.photos, column.test.photos)
+        photos = {name: column.photos for name, column in columns.items()}
+        specimens = {name: Specimen.of(column.test, column.photos) for name, column in columns.items()}
+        write_page(folder / REPORT, self.findings, photos, digests, plots, specimens)
 
 
 def run_check(grid: Grid, folder: Path, settings: Settings) -> Outcome:
@@ -105,7 +126,6 @@ def run_check(grid: Grid, folder: Path, settings: Settings) -> Outcome:
             raise StepError(f"Every cell failed. The first: {outcome.cells[0].error}")
         with replacing_results(folder) as new:
             outcome.write(new)
-    log.info(f"The report is {folder / 'report.html'}.")
     return outcome
 
 

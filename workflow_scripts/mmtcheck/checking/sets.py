@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mmtcheck.checking import demo
+from mmtcheck.checking.folder import holds_results
 from mmtcheck.checking.rows import distinct
 from mmtcheck.corpora.layouts.reading import read_test
 from mmtcheck.errors import InputError
@@ -26,6 +28,7 @@ class CheckedSet:
     language: str
     photos: Sequence[Path]
     files: Sequence[Path]
+    is_demo: bool = False
 
     def try_metrics(self, settings: Settings) -> None:
         """A tokeniser that is missing should fail now, and not after the work."""
@@ -46,11 +49,15 @@ def read_sets(
         raise InputError("Give at least one test set.")
     paths, sets = list(dict.fromkeys(paths)), []
     for name, path in zip(_names(paths), paths, strict=True):
-        found = read_test(path, settings, language, columns, photos)
+        is_demo = path == Path(demo.NAME) and (not path.exists() or holds_results(path))
+        if is_demo:
+            found = read_test(demo.demo_table(), settings, "en")
+        else:
+            found = read_test(path, settings, language, columns, photos)
         test = sample_of(found.test, limit, found.language, settings) if limit else found.test
         if not any(map(WRONG.covers, test.images)):
             test = test.with_draws(found.language, settings)
-        sets.append(CheckedSet(name, path, test, found.language, found.photos, found.files))
+        sets.append(CheckedSet(name, path, test, found.language, found.photos, found.files, is_demo))
     return sets
 
 

@@ -1,9 +1,11 @@
 """Run a model with the right photos and with wrong ones, print the verdict, and write the report.
 
-TEST is a table with source, reference, image and perhaps rival, or a test set as it is published. Several tests, models
-and prompts make one table. Every answer is cached, so the same command goes on after an interruption.
+TEST is a table with source, reference, image and perhaps rival, a test set as it is published, or `demo` for built-in
+drawings. Several tests, models and prompts make one table. Every answer is cached, so the same command goes on after
+an interruption.
 
-example:
+examples:
+  mmtcheck check demo --model HuggingFaceTB/SmolVLM-256M-Instruct --quick
   mmtcheck check DejaVu/dataset --model HuggingFaceTB/SmolVLM-256M-Instruct -o smolvlm/
 """
 
@@ -12,14 +14,16 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from mmtcheck.checking.cells import Grid
-from mmtcheck.checking.outcome import Outcome, run_check
+from mmtcheck.checking.folder import REPORT
+from mmtcheck.checking.outcome import run_check
 from mmtcheck.checking.rows import rows_by_model
 from mmtcheck.checking.sets import read_sets
 from mmtcheck.commands.options import add_columns, add_hardware, add_language, add_settings, at_least_two, settings_of
 from mmtcheck.errors import StepError
 from mmtcheck.evaluation.score_functions import score_functions
-from mmtcheck.report.printed import markdown
 from mmtcheck.report.single import as_text
+from mmtcheck.report.terminal import summary
+from mmtcheck.runtime.progress import log
 from mmtcheck.settings.yaml_text import parse_yaml
 
 DEFAULT_OUTPUT = Path("mmtcheck-results")
@@ -98,13 +102,16 @@ def run(args: Namespace) -> None:
         _print_calls(grid, args.json)
         return
     outcome = run_check(grid, args.output, settings)
-    print(json.dumps(outcome.records, indent=1) if args.json else _as_text(outcome))
+    report = args.output / REPORT
+    if args.json:
+        print(json.dumps(outcome.records, indent=1))
+        log.info(f"The report is {report}")
+    elif outcome.is_one_cell:
+        print(as_text(outcome.findings, report))
+    else:
+        print(summary(outcome.findings, report))
     if failed := len(outcome.findings.failures):
         raise StepError(f"{failed} of {len(outcome.cells)} cells failed. The others are in the table.")
-
-
-def _as_text(outcome: Outcome) -> str:
-    return as_text(*outcome.findings.sets.values()) if outcome.is_one_cell else markdown(outcome.findings)
 
 
 def _print_calls(grid: Grid, as_json: bool) -> None:

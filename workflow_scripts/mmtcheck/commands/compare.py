@@ -15,9 +15,10 @@ from mmtcheck.commands.options.scoring import add_test_files, image_lists_of
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.evaluation.comparison import compare
 from mmtcheck.evaluation.loose_files import LooseFiles, outputs_in
-from mmtcheck.report import printed
+from mmtcheck.report import checksums, printed
 from mmtcheck.report.findings import Findings
 from mmtcheck.report.single import as_record
+from mmtcheck.report.terminal import closing
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -41,10 +42,16 @@ def run(args: Namespace) -> None:
     systems = {name: {1: own} for name, own in runs.items()}
     result = compare(test, systems, args.lang, settings, args.baseline, in_pairs=True)
     findings = Findings.of_one_set(test.folder.stem, result, {name: name for name in runs}, settings)
-    if args.output:
-        from mmtcheck.report.page import write_page
+    report = args.output / "report.html" if args.output else None
+    if report:
+        from mmtcheck.report.page import comparison_plots, write_page
 
         printed.write_tables(args.output, findings)
-        write_page(args.output / "report.html", findings, {test.folder.stem: args.photos})
-    records = {"systems": {name: as_record(result, name) for name in runs}, **result.model_dump(include={"pairs"})}
-    print(json.dumps(records, indent=1) if args.json else printed.markdown(findings))
+        digests = checksums.of_files([*args.ref, *(path for files in outputs.values() for path in files.values())])
+        digests |= checksums.of_photos(findings.name, args.photos, test.photos)
+        write_page(report, findings, {findings.name: args.photos}, digests, comparison_plots(findings))
+    if args.json:
+        records = {name: as_record(result, name) for name in runs}
+        print(json.dumps({"systems": records, **result.model_dump(include={"pairs"})}, indent=1))
+    else:
+        print(printed.evidence(findings), closing(findings, report), sep="\n\n")

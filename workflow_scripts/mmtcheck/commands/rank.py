@@ -13,8 +13,9 @@ from pathlib import Path
 
 from mmtcheck.commands.options import add_columns, add_settings, settings_of
 from mmtcheck.corpora.layouts.reading import read_test
-from mmtcheck.evaluation.comparison import of_one_system
+from mmtcheck.evaluation.comparison import SYSTEM, of_one_system
 from mmtcheck.evaluation.given_likelihoods import read_likelihoods
+from mmtcheck.report.findings import Findings
 from mmtcheck.report.single import as_record, as_text
 
 
@@ -42,4 +43,5 @@ def run(args: Namespace) -> None:
     found = read_test(args.test, settings, columns=args.columns, needs_photos=False, needs_language=False)
     likelihoods = read_likelihoods(found.test, [(args.correct, args.incorrect), *args.wrong], args.perplexity)
     result = of_one_system(found.test, likelihoods, found.language, settings)
-    print(json.dumps(as_record(result), indent=1) if args.json else as_text(result))
+    findings = Findings.of_one_set(args.test.stem, result, {SYSTEM: str(args.correct)}, settings)
+    print(json.dumps(as_record(result), indent=1) if args.json else as_text(findings))

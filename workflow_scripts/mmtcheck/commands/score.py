@@ -16,6 +16,7 @@ from mmtcheck.evaluation.comparison import BASELINE, SYSTEM, of_one_system
 from mmtcheck.evaluation.conditions import PROBES, RIGHT, by_draw
 from mmtcheck.evaluation.loose_files import LooseFiles
 from mmtcheck.evaluation.own_scores import own_name, read_numbers
+from mmtcheck.report import checksums
 from mmtcheck.report.findings import Findings
 from mmtcheck.report.single import as_record, as_text
 
@@ -52,16 +53,15 @@ def run(args: Namespace) -> None:
     test, runs = LooseFiles(args.ref, args.source, image_lists_of(args), outputs).read()
     system = replace(runs[SYSTEM], scores=_own_scores(args, len(test.references)))
     result = of_one_system(test, system, args.lang, settings, runs.get(BASELINE))
+    labels = {SYSTEM: str(args.hyp), BASELINE: f"baseline: {args.baseline}"}
+    findings = Findings.of_one_set(test.folder.stem, result, labels, settings)
     if args.report:
         from mmtcheck.report.page import write_page
 
-        labels = {SYSTEM: str(args.hyp), BASELINE: f"baseline: {args.baseline}"}
-        write_page(
-            args.report,
-            Findings.of_one_set(test.folder.stem, result, labels, settings),
-            {test.folder.stem: args.photos},
-        )
-    print(json.dumps(as_record(result), indent=1) if args.json else as_text(result))
+        digests = checksums.of_files([*args.ref, *(path for files in outputs.values() for path in files.values())])
+        digests |= checksums.of_photos(findings.name, args.photos, test.photos)
+        write_page(args.report, findings, {findings.name: args.photos}, digests, plots={})
+    print(json.dumps(as_record(result), indent=1) if args.json else as_text(findings, args.report))
 
 
 def _own_scores(args: Namespace, count: int) -> dict[str, dict[str, list[float]]]:

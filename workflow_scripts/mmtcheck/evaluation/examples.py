@@ -8,9 +8,23 @@ from mmtcheck.evaluation.metrics.interface import References
 from mmtcheck.evaluation.photo_words import Savings
 from mmtcheck.evaluation.results import Change
 from mmtcheck.evaluation.runs import Run
+from mmtcheck.text.scripts import tokens_of
 
 FIRST_DRAW = WRONG.draw(1)
 SHOWN_PER_OUTCOME = 4
+
+
+def _is_right(references: References, line: int, text: str) -> bool:
+    """Whether it has what the photo decides: the line's word, its gender, or what sets it apart from its rival."""
+    test = references.test
+    if test.words and test.words[line]:
+        return tokens_of(test.words[line]) <= tokens_of(text)
+    if wanted := references.genders[line]:
+        return references.gender(text) is wanted
+    if not test.rivals or not test.rivals[line]:
+        return False
+    own, rivals, given = map(tokens_of, (test.references[line], test.rivals[line], text))
+    return len(given & (own - rivals)) > len(given & (rivals - own))
 
 
 def changed_examples(run: Run, references: References, savings: Savings | None) -> list[Change]:
@@ -27,10 +41,9 @@ def changed_examples(run: Run, references: References, savings: Savings | None) 
         if right == wrong or unasked[line] or (photo := photos[line]) in seen:
             continue
         outcome: Literal["helped", "hurt", "reworded"] = "reworded"
-        if wanted := references.genders[line]:
-            with_own, with_wrong = (references.gender(text) is wanted for text in (right, wrong))
-            if with_own != with_wrong:
-                outcome = "helped" if with_own else "hurt"
+        with_own, with_wrong = (_is_right(references, line, text) for text in (right, wrong))
+        if with_own != with_wrong:
+            outcome = "helped" if with_own else "hurt"
         if shown[outcome] < SHOWN_PER_OUTCOME:
             shown[outcome] += 1
             seen.add(photo)

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterable, Sequence
+from statistics import median_low
 
 import numpy as np
 import torch
@@ -49,6 +50,14 @@ def should_stop(valid_losses: Sequence[float], recipe: Training, updates: int = 
         return updates >= (recipe.updates or math.inf)
     since_best = len(valid_losses) - 1 - int(np.argmin(valid_losses))
     return since_best >= recipe.patience or len(valid_losses) >= (recipe.max_epochs or math.inf)
+
+
+def _time_left(history: Sequence[Epoch], recipe: Training) -> str:
+    """A process's first epoch also loads and compiles, which can take many times as long as the work."""
+    if len(history) < 2:
+        return ""
+    seconds = median_low(epoch.seconds for epoch in history) * _fewest_epochs_left(history, recipe)
+    return f", {tqdm.format_interval(seconds)} or more left"
 
 
 def _fewest_epochs_left(history: Sequence[Epoch], recipe: Training) -> float:
@@ -107,6 +116,5 @@ def train(
             )
         history.append(Epoch(number, optimiser.updates, train_loss, valid_loss, time.monotonic() - start))
         checkpoints.save(network.state_dict(), optimiser.moments, history)
-        left = tqdm.format_interval(history[-1].seconds * _fewest_epochs_left(history, recipe))
-        log.info(f"epoch {number}: loss {train_loss:.3f}, validation {valid_loss:.3f}, {left} or more left")
+        log.info(f"epoch {number}: loss {train_loss:.3f}, validation {valid_loss:.3f}{_time_left(history, recipe)}")
     return checkpoints.average(len(history)), history

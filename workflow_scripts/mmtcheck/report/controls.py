@@ -7,6 +7,7 @@ from mmtcheck.evaluation.results import Control, Estimate
 from mmtcheck.evaluation.significance import LEVEL
 from mmtcheck.evaluation.wording import amount, interval
 from mmtcheck.report.findings import Findings
+from mmtcheck.report.wording import mean_count
 from mmtcheck.storage.tsv import Cell
 
 HEADER = ["test_set", "control", "system", "twin", "metric", "of", "difference", "low", "high", "p"]
@@ -42,5 +43,6 @@ def in_words(findings: Findings, test_set: str, control: Control) -> str:
     if control.kind == "word_dropout" and metric.name in control.drops:
         sentences.append(f"Its drop with wrong photos is {change(control.drops[metric.name])}.")
     if control.changed:
-        sentences.append("A wrong photo changes {:,.0f} of its translations, against {:,.0f}.".format(*control.changed))
+        own, twins = map(mean_count, control.changed)
+        sentences.append(f"On average, a wrong photo changes {own} of its translations, against {twins}.")
     return " ".join(sentences)

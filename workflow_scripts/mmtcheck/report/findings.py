@@ -16,6 +16,7 @@ class Findings:
     """`descriptions` and `languages` are by test set, and say what its data is.
 
     Where rows are prompts of a model, `models` has each one's. `failures` has the error of a test set and system.
+    After a quick check, `lines_asked` has how far each one got. `synthetic` names test sets.
     """
 
     name: str
@@ -26,10 +27,21 @@ class Findings:
     languages: dict[str, tuple[str, str]] = field(default_factory=dict)
     models: dict[str, str] = field(default_factory=dict)
     failures: dict[tuple[str, str], str] = field(default_factory=dict)
+    lines_asked: dict[tuple[str, str], int] = field(default_factory=dict)
+    synthetic: frozenset[str] = frozenset()
 
     @classmethod
     def of_one_set(cls, name: str, result: SetResult, labels: dict[str, str], settings: Settings) -> Self:
         return cls(name, labels, settings.evaluation, {name: result})
+
+    @property
+    def is_quick(self) -> bool:
+        return bool(self.lines_asked)
+
+    @cached_property
+    def test_sets(self) -> list[str]:
+        """Also those on which every system failed."""
+        return list(dict.fromkeys([*self.sets, *(name for name, _ in self.failures)]))
 
     @cached_property
     def labels(self) -> dict[str, str]:
@@ -46,7 +58,7 @@ class Findings:
         }
 
     def result(self, test_set: str, system: str) -> SystemResult | None:
-        return self.sets[test_set].systems.get(system)
+        return self.sets[test_set].systems.get(system) if test_set in self.sets else None
 
     def results(self) -> list[tuple[str, str, SystemResult]]:
         return [(name, system, found) for name, result in self.sets.items() for system, found in result.systems.items()]

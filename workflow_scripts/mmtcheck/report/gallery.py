@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from math import isqrt
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import regex
@@ -14,6 +15,7 @@ from PIL import Image, ImageOps
 
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.results import Change, Gaze
+from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.report.findings import Findings
 from mmtcheck.runtime.progress import log
 from mmtcheck.text.scripts import UNSPACED
@@ -35,6 +37,22 @@ class Card:
     wrong: Marked
     photo: str | None
     wrong_photo: str | None
+
+
+@dataclass(frozen=True)
+class Specimen:
+    """A test set's first line, to show what the model was asked."""
+
+    source: str
+    reference: str
+    rival: str
+    photo: str | None
+
+    @classmethod
+    def of(cls, test: TestSet, sources: Sequence[Path]) -> Self:
+        photo = _small_photos(sources, test.photos[:1]).get(test.photos[0])
+        rival = test.rivals[0] if test.rivals else ""
+        return cls(test.sources[0], test.references[0], rival, _thumbnail(photo, None) if photo else None)
 
 
 def data_uri(content: bytes, media_type: str) -> str:

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from pydantic import Field
+
 from mmtcheck.evaluation.results import CorpusResult
 from mmtcheck.report.findings import Findings
 from mmtcheck.settings.sections import Evaluation
@@ -17,6 +19,7 @@ class CorpusOutline(Record):
     link_loss: Path | None
     audit: Path | None
     hidden: Path | None = None
+    is_synthetic: bool = False
 
 
 class Outline(Record):
@@ -37,18 +40,23 @@ class Outline(Record):
         sets = {name: result for _, own in found for name, result in own.items()}
         descriptions = {name: corpus.description for corpus, own in found for name in own}
         languages = {name: corpus.languages for corpus, own in found for name in own}
-        return Findings(self.study, self.labels, self.rules, sets, descriptions, languages)
+        synthetic = frozenset(name for corpus, own in found if corpus.is_synthetic for name in own)
+        return Findings(self.study, self.labels, self.rules, sets, descriptions, languages, synthetic=synthetic)
 
 
 class Provenance(Record):
-    """What only the report needs. `histories` is by corpus and system, and `photos` has patterns by test set."""
+    """What only the report needs. `histories` is by corpus and system.
+
+    By test set, `photos` has patterns and `tests` has its folder.
+    """
 
     settings: str
     data_files: list[Path]
     histories: dict[str, dict[str, list[Path]]]
     photos: dict[str, list[Path]]
+    tests: dict[str, Path] = Field(default_factory=dict)
 
     @property
     def files(self) -> list[Path]:
         histories = [path for by_system in self.histories.values() for paths in by_system.values() for path in paths]
-        return [*self.data_files, *histories]
+        return [*self.data_files, *histories, *self.tests.values()]

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from mmtcheck.evaluation.metrics.registry import metrics_among
+from mmtcheck.evaluation.metrics.registry import METRICS, metrics_among
 from mmtcheck.report.findings import Findings
 from mmtcheck.storage.tsv import read_tsv
 
@@ -24,6 +24,7 @@ matplotlib.rcParams.update(
     {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "text.parse_math": False, "pdf.fonttype": 42}
 )
 
+IN_POINTS = {"bleu", "chrf"} | {name for name, metric in METRICS.items() if metric.unit == "%"}
 WIDE, NARROW = 6.3, 3.4  # inches: a page's text, and a phone's screen at the same size of type
 
 
@@ -48,12 +49,16 @@ def awareness(findings: Findings, width: float = WIDE) -> Figure:
     labels = {system: fill(label, round(5 * width)) for system, label in findings.labels.items()}
     row_height = 0.1 + 0.15 * max((label.count("\n") + 1 for label in labels.values()), default=1)
     figure, panels = _panels("What wrong photos cost each system", len(shown), width, 1 + row_height * len(labels))
+    in_points = [axes for axes, (_, metric) in zip(panels, shown, strict=True) if metric in IN_POINTS]
+    for axes in in_points[1:]:
+        axes.sharex(in_points[0])
     for axes, (name, metric_name) in zip(panels, shown, strict=True):
         result, [metric] = findings.sets[name], metrics_among([metric_name])
         margin = result.margins.get(metric_name, 0)
         cells = {system: found.cells.get(metric_name) for system, found in result.systems.items()}
         drops = {system: cell.drop for system, cell in cells.items() if cell and cell.drop}
-        axes.set_title(fill(name, round(7 * width)), loc="left", fontsize=9)
+        title = f"{name} (synthetic data)" if name in findings.synthetic else name
+        axes.set_title(fill(title, round(7 * width)), loc="left", fontsize=9)
         if not drops:
             axes.set_axis_off()
             axes.text(0, 0.5, "No system was given images.")
@@ -61,11 +66,13 @@ def awareness(findings: Findings, width: float = WIDE) -> Figure:
         axes.axvspan(-margin, margin, color=MARGIN)
         axes.axvline(0, color="#999999", linewidth=0.8)
         for row, (system, drop) in enumerate(drops.items()):
-            half_width = None if drop.high is None else drop.high - drop.value
-            axes.errorbar(drop.value, row, xerr=half_width, fmt="o", capsize=3, color=_colour(findings, system))
+            colour = _colour(findings, system)
+            axes.plot(drop.value, row, "o", color=colour)
+            if drop.low is not None and drop.high is not None:
+                axes.plot([drop.low, drop.high], [row, row], "|-", color=colour)
         axes.set_yticks(range(len(drops)), [labels[system] for system in drops])
-        unit = "percentage points" if metric.unit == "%" else "points"
-        axes.set(ylim=(len(drops) - 0.5, -0.5), xlabel=fill(f"drop in {metric.label} ({unit})", round(9 * width)))
+        unit = " (points)" if metric_name in IN_POINTS else ""
+        axes.set(ylim=(len(drops) - 0.5, -0.5), xlabel=fill(f"drop in {metric.label}{unit}", round(9 * width)))
     drop_key = Line2D([], [], color=COLOURS[0], marker="o", label="drop, with its 95% interval")
     keys = [drop_key, Patch(color=MARGIN, label="margin: too small to matter")]
     figure.legend(handles=keys, loc="outside lower center", ncols=1 + (width == WIDE), frameon=False)
@@ -78,6 +85,9 @@ def learning_curves(
     trained = list(dict.fromkeys(system for systems in histories.values() for system in systems))
     height = 2.2 + 0.1 * len(trained) * (1 + (width != WIDE)) / len(histories)
     figure, panels = _panels("How the models learned", len(histories), width, height)
+    for axes in panels[1:]:
+        axes.sharex(panels[0])
+        axes.sharey(panels[0])
     for axes, (corpus, systems) in zip(panels, histories.items(), strict=True):
         for system, paths in systems.items():
             for path in paths:
@@ -89,6 +99,12 @@ def learning_curves(
     if keys := [Line2D([], [], color=_colour(findings, own), label=fill(findings.labels[own], 42)) for own in trained]:
         figure.legend(handles=keys, loc="outside lower center", ncols=1 + (width == WIDE), frameon=False)
     return figure
+
+
+def as_files(name: str, figure: Figure) -> dict[str, bytes]:
+    files = {f"{name}.pdf": render(figure, "pdf")}
+    figure.set_layout_engine("none")  # It is laid out now, which is half of the work.
+    return files | {f"{name}.svg": render(figure, "svg")}
 
 
 def render(figure: Figure, file_format: str) -> bytes:

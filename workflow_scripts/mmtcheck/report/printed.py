@@ -6,6 +6,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from mmtcheck.evaluation.metrics.registry import metrics_among
+from mmtcheck.evaluation.results import SetResult
 from mmtcheck.evaluation.wording import interval, number, p_value
 from mmtcheck.report import controls, table2
 from mmtcheck.report.findings import Findings
@@ -26,37 +27,44 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
     return tabulate([list(map(_text, row)) for row in rows], list(map(_text, header)), "github", disable_numparse=True)
 
 
-def pair_rows(findings: Findings) -> list[list[str]]:
-    return [
-        [
-            pair.first,
-            pair.second,
-            metric.label,
-            number(found.value, metric.digits),
-            interval(found, metric),
-            p_value(found.p or 1),
-        ]
-        for result in findings.sets.values()
-        for pair in result.pairs
-        for found, [metric] in [(pair.difference, metrics_among([pair.metric]))]
-    ]
+def pair_rows(findings: Findings, result: SetResult) -> list[list[str]]:
+    rows = []
+    for pair in result.pairs:
+        [metric], found = metrics_among([pair.metric]), pair.difference
+        figures = [number(found.value, metric.digits), interval(found, metric), p_value(found.p or 1)]
+        rows.append([findings.labels[pair.first], findings.labels[pair.second], metric.label, *figures])
+    return rows
+
+
+def _pair_tables(findings: Findings) -> list[str]:
+    tables = []
+    for name, result in findings.sets.items():
+        if result.pairs:
+            tables += [f"On {_text(name)}:", _table(PAIRS_HEADER, pair_rows(findings, result))]
+    return tables
+
+
+def scores_table(findings: Findings) -> str:
+    header, rows = grid(findings)
+    return f"{_table(header, [[cell.text for cell in row] for row in rows])}\n\n{legend(findings)}"
+
+
+def evidence(findings: Findings) -> str:
+    """For a terminal that has no report to point to: the scores, the paired tests and the reasons."""
+    parts = [scores_table(findings), *_pair_tables(findings)]
+    reasons = [f"{system}: {found.reason}" for _, system, found in findings.results() if found.verdict or found.benefit]
+    return "\n\n".join([*parts, "\n".join(f"- {remark}" for remark in notes(findings) + reasons)]).rstrip()
 
 
 def markdown(findings: Findings) -> str:
-    header, rows = grid(findings)
-    parts = [
-        f"# Table 2: {_text(findings.name)}",
-        _table(header, [[cell.text for cell in row] for row in rows]),
-        legend(findings),
-    ]
+    parts = [f"# Table 2: {_text(findings.name)}", scores_table(findings)]
     verdicts = [
         [label, *(verdict_in_full(found) if (found := findings.result(name, system)) else "" for name in findings.sets)]
         for system, label in findings.labels.items()
     ]
     if verdicts := [row for row in verdicts if any(row[1:])]:
         parts.append(_table(["Verdict", *findings.sets], verdicts))
-    if pairs := pair_rows(findings):
-        parts.append(_table(PAIRS_HEADER, pairs))
+    parts += _pair_tables(findings)
     remarks = notes(findings) + [
         f"{system} on {name}. {' Caution: '.join([found.reason, *found.cautions])}"
         for name, system, found in findings.results()

@@ -1,5 +1,7 @@
 """One system's result, as `mmtcheck score` prints it."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from tabulate import tabulate
@@ -10,7 +12,9 @@ from mmtcheck.evaluation.metrics.interface import Metric
 from mmtcheck.evaluation.metrics.registry import METRICS, metrics_among
 from mmtcheck.evaluation.results import SetResult, SystemResult
 from mmtcheck.evaluation.wording import counted, number, p_value
-from mmtcheck.report.wording import copying, saving, verdict_in_full
+from mmtcheck.report.findings import Findings
+from mmtcheck.report.terminal import closing, paragraph
+from mmtcheck.report.wording import copying, figure, saving, verdict_in_full
 
 
 def _metrics(system: SystemResult) -> list[Metric]:
@@ -46,29 +50,47 @@ def as_record(result: SetResult, name: str = SYSTEM) -> dict[str, Any]:
     return record | {"copy": result.copy_scores, "signatures": result.signatures}
 
 
-def as_text(result: SetResult) -> str:
+def as_text(findings: Findings, report: Path | None = None) -> str:
+    """How it was measured, the figures, the reason, and last the verdict."""
+    [result] = findings.sets.values()
+    system = result.systems[SYSTEM]
+    origin = [f"{key}: {text}" for key, text in (system.made_with | result.signatures).items()]
+    remarks = [_size(result), copying(result), saving(system, words=5)]
+    if system.verdict:
+        p = "" if system.p_value is None else f" ({p_value(system.p_value)})"
+        remarks.append(f"Verdict: {verdict_in_full(system)}{p}.")
+    if system.benefit:
+        remarks.append(f"Benefit: {system.benefit}.")
+    remarks.append(system.reason)
+    alone = result.model_copy(update={"systems": {SYSTEM: system}})  # The baseline's cautions are among its own.
+    blocks = [
+        "\n".join(origin),
+        _figures(result),
+        "\n".join(paragraph(remark) for remark in remarks if remark),
+        closing(replace(findings, sets=dict.fromkeys(findings.sets, alone)), report),
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _figures(result: SetResult) -> str:
     system = result.systems[SYSTEM]
     metrics = _metrics(system)
     columns = {c.label: [system.mean(metric.name, c) for metric in metrics] for c in _conditions(system)}
     if baseline := result.systems.get(BASELINE):
         columns[BASELINE] = [baseline.mean(metric.name) for metric in metrics]
     rows = [
-        [metric.label, *(number(value, metric.digits and max(2, metric.digits)) for value in values)]
+        [metric.label, *(figure(value, metric.digits and max(2, metric.digits)) for value in values)]
         for metric, *values in zip(metrics, *columns.values(), strict=True)
         if values != [None] * len(columns)
     ]
-    lines = [tabulate(rows, ["", *columns], disable_numparse=True, colalign=["left"] + ["right"] * len(columns)), ""]
+    return tabulate(rows, ["", *columns], disable_numparse=True, colalign=["left"] + ["right"] * len(columns))
+
+
+def _size(result: SetResult) -> str:
     sentences = counted(result.sentences, "sentence")
-    lines.append(f"{sentences}, of which {result.gendered:,} {'has' if result.gendered == 1 else 'have'} a gender.")
-    if result.majority_accuracy is not None:
-        lines[-1] += f" Always answering the commoner one scores {number(result.majority_accuracy)}."
-    lines += filter(None, [copying(result)])
-    if system.verdict:
-        p = "" if system.p_value is None else f" ({p_value(system.p_value)})"
-        lines.append(f"Verdict: {verdict_in_full(system)}{p}.")
-    lines += [f"Benefit: {system.benefit}."] if system.benefit else []
-    lines += [system.reason, *filter(None, [saving(system, words=5)])]
-    lines += [f"Caution: {caution}" for caution in system.cautions]
-    return "\n".join(
-        [*lines, "", *(f"{key}: {text}" for key, text in (system.made_with | result.signatures).items())]
-    ).rstrip()
+    if result.majority_accuracy is None:
+        return f"{sentences}."
+    return (
+        f"{sentences}, of which {result.gendered:,} {'has' if result.gendered == 1 else 'have'} a gender. "
+        f"Always answering the commoner one scores {number(result.majority_accuracy)}."
+    )

@@ -2,6 +2,7 @@
 
 from mmtcheck.evaluation.metrics.interface import Metric
 from mmtcheck.evaluation.metrics.registry import metrics_among
+from mmtcheck.evaluation.quick import NOT_FOR_A_PAPER
 from mmtcheck.evaluation.results import SetResult, SystemResult
 from mmtcheck.evaluation.wording import listed, number
 
@@ -15,12 +16,35 @@ def as_in_paper(metric: Metric, score: float, drop: float | None) -> str:
     return f"{text} ({arrow}{number(abs(drop), metric.digits)}{metric.unit})"
 
 
+def mean_count(value: float) -> str:
+    """A mean of counts is never rounded to a whole number: 0 would stand for 0.4."""
+    if value.is_integer():
+        return f"{value:,.0f}"
+    digits = 1 if 0.05 < value % 1 < 0.95 else 3
+    return f"{value:,.{digits}f}"
+
+
+def figure(value: float | None, digits: int) -> str:
+    """A metric without digits is a count."""
+    return number(value, digits) if digits or value is None else mean_count(value)
+
+
+def meaning_of(metric: Metric) -> str:
+    """As a sentence."""
+    return f"{metric.meaning[:1].upper()}{metric.meaning[1:]}."
+
+
+def faults_of(found: SystemResult) -> list[str]:
+    """Its cautions, but for a quick check's, which is said once for all results."""
+    return [caution for caution in found.cautions if caution != NOT_FOR_A_PAPER]
+
+
 def verdict_in_full(found: SystemResult) -> str:
     """With all that qualifies it, so that it never looks plainer than it is."""
     if not found.verdict:
         return ""
     seeds = f"in {found.seeds_using} of {len(found.seeds)} seeds" if found.seeds_using and found.seeds[1:] else ""
-    parts = [found.verdict, "slightly" if found.slight else "", seeds, "with cautions" if found.cautions else ""]
+    parts = [found.verdict, "slightly" if found.slight else "", seeds, "with cautions" if faults_of(found) else ""]
     return ", ".join(filter(None, parts))
 
 

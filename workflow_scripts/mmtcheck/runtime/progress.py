@@ -22,6 +22,7 @@ QUIET = "MMTCHECK_QUIET"  # set for a workflow's jobs, whose progress and errors
 STAMP = "%Y-%m-%d %H:%M:%S"
 TIME_LEFT = re.compile(r"^(\S+ \S+) (.*), ((?:\d+:)?\d+:\d+) (?:or more )?left$", re.MULTILINE)
 TAIL_BYTES = 20_000
+MARK_EVERY_SECONDS, FEWEST_MARKS, STEADY_WITHIN = 2, 5, 1.5
 
 
 class _Throttle(logging.Filter):
@@ -67,17 +68,63 @@ def logging_to_terminal() -> Iterator[None]:
         log.setLevel(before[2])
 
 
+class Pace:
+    """How fast work goes once it is under way.
+
+    The first items wait for loading and compiling, so the earliest third of the marks never counts. Items come in
+    bursts, so a mark is set only by an item that ends a wait, and the pace is trusted only once it is steady.
+    """
+
+    def __init__(self) -> None:
+        self._marks: list[tuple[float, int]] = []
+        self._was_steady = False
+
+    def note(self, done: int, now: float) -> None:
+        if self._marks and now - self._marks[-1][0] < MARK_EVERY_SECONDS:
+            return
+        self._marks.append((now, done))
+        self._was_steady = self._was_steady or self._is_steady()
+
+    def seconds_left(self, total: int | None) -> float | None:
+        if not total or not self._was_steady:
+            return None
+        return (total - self._marks[-1][1]) * self._seconds_each(len(self._marks) // 3, -1)
+
+    def _seconds_each(self, first: int, last: int) -> float:
+        (start, before), (end, after) = self._marks[first], self._marks[last]
+        return (end - start) / (after - before)
+
+    def _is_steady(self) -> bool:
+        count = len(self._marks)
+        first = count // 3
+        if count < FEWEST_MARKS:
+            return False
+        middle = (first + count - 1) // 2
+        faster, slower = sorted([self._seconds_each(first, middle), self._seconds_each(middle, -1)])
+        return slower <= STEADY_WITHIN * faster
+
+
 def progress(items: Iterable[Item], what: str, total: int | None = None) -> Iterator[Item]:
-    if sys.stderr.isatty() and len(log.handlers) == 1:
-        yield from tqdm(items, what, total, leave=False, delay=1)
-        return
-    start = reported = time.monotonic()
-    for done, item in enumerate(items, 1):
-        yield item
-        if (now := time.monotonic()) - reported >= LOG_EVERY_SECONDS:
-            reported = now
-            layout = "{desc}: {n_fmt}" + (" of {total_fmt}, {remaining} left" if total else "")
-            log.info(tqdm.format_meter(done, total or 0, now - start, prefix=what, bar_format=layout))
+    has_bar = sys.stderr.isatty() and len(log.handlers) == 1
+    layout = "{desc}: {n_fmt} of {total_fmt} |{bar}|{postfix}" if total else "{desc}: {n_fmt}"
+    pace, reported = Pace(), time.monotonic()
+    with tqdm(desc=what, total=total, leave=False, delay=1, bar_format=layout, disable=not has_bar) as bar:
+        for done, item in enumerate(items, 1):
+            now = time.monotonic()
+            pace.note(done, now)
+            if has_bar:
+                bar.set_postfix_str(_time_left(pace, total), refresh=False)
+                bar.update()
+            elif now - reported >= LOG_EVERY_SECONDS:
+                reported = now
+                count = f"{what}: {done} of {total}" if total else f"{what}: {done}"
+                log.info(", ".join(filter(None, [count, _time_left(pace, total)])))
+            yield item
+
+
+def _time_left(pace: Pace, total: int | None) -> str:
+    seconds = pace.seconds_left(total)
+    return "" if seconds is None else f"{tqdm.format_interval(seconds)} left"
 
 
 def log_tail(file: Path) -> str:

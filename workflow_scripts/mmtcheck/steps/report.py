@@ -5,12 +5,13 @@ The workflow supplies the outline. To see the whole command, for example:
 """
 
 from argparse import ArgumentParser, Namespace
-from functools import partial
 
 from mmtcheck.commands.options import add_output
 from mmtcheck.report import plots
+from mmtcheck.report.gallery import data_uri
 from mmtcheck.report.outline import Outline, Provenance
-from mmtcheck.report.page import study_sections, write_page
+from mmtcheck.report.page import write_page
+from mmtcheck.report.study import study_checksums, study_sections
 from mmtcheck.settings.studies import expanded
 from mmtcheck.storage.files import write_bytes
 
@@ -23,16 +24,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     findings, histories = args.outline.findings(), args.provenance.histories
-    drawings = {
-        "awareness": partial(plots.awareness, findings),
-        "learning_curves": partial(plots.learning_curves, findings, histories),
-    }
-    for name, draw in drawings.items():
-        figure = draw()
-        for kind in ("svg", "pdf"):
-            write_bytes(args.output / "plots" / f"{name}.{kind}", plots.render(figure, kind))
-    if not any(histories.values()):
-        del drawings["learning_curves"]
+    files = plots.as_files("awareness", plots.awareness(findings))
+    curves = plots.as_files("learning_curves", plots.learning_curves(findings, histories))
+    for name, content in (files | curves).items():
+        write_bytes(args.output / "plots" / name, content)
     sections = study_sections(args.outline, args.provenance)
+    if any(histories.values()):
+        files |= curves
+        for_phones = plots.render(plots.learning_curves(findings, histories, plots.NARROW), "svg")
+        sections["narrow_curves"] = data_uri(for_phones, "image/svg+xml")
     photos = {name: expanded(patterns) for name, patterns in args.provenance.photos.items()}
-    write_page(args.output / "report.html", findings, photos, drawings, **sections)
+    digests = study_checksums(args.provenance, photos)
+    write_page(args.output / "report.html", findings, photos, digests, files, **sections)

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import mean
+from statistics import median
 from threading import Event, RLock, Thread
 
 from mmtcheck.runtime.progress import CLEAR_LINE, announced_end, in_words, log_tail
@@ -95,25 +95,35 @@ class Display:
         with self._lock:
             print(CLEAR_LINE + text if sys.stderr.isatty() else text, end=end, file=sys.stderr, flush=True)
 
-    def time_left(self, now: float) -> tuple[float, bool]:
-        """In seconds, and whether each heavy stage has been timed. Jobs of one stage are taken to be alike."""
+    def time_left(self, now: float) -> tuple[float, bool] | None:
+        """In seconds, and whether each heavy stage has been timed. None until the heavy work has shown its pace.
+
+        Jobs of one stage are taken to be alike. The first ones also fill caches, so the median stands for them.
+        """
         ends = {job: announced_end(own.log) if own.log else None for job, own in self.running.items()}
-        usual = {rule: mean(times) for rule, times in self.seconds.items() if times}
+        usual = {rule: median(times) for rule, times in self.seconds.items() if times}
         for job, own in self.running.items():
-            usual.setdefault(own.rule, max(ends[job] or 0, now + 1) - own.at)
+            if end := ends[job]:
+                usual.setdefault(own.rule, max(end, now + 1) - own.at)
+        unfinished = {*self.waiting, *(own.rule for own in self.running.values())}
+        heavy = unfinished.intersection(self.heavy)
+        if not usual or (heavy and heavy.isdisjoint(usual)):
+            return None
+        for own in self.running.values():
+            usual.setdefault(own.rule, LIGHT_SECONDS)
         left = [max(1, (ends[job] or own.at + usual[own.rule]) - now) for job, own in self.running.items()]
         queued = sum(usual.get(rule, LIGHT_SECONDS) * count for rule, count in self.waiting.items())
-        unfinished = {*self.waiting, *(own.rule for own in self.running.values())}
-        is_timed = all(self.seconds.get(rule) for rule in unfinished if rule in self.heavy)
+        is_timed = all(self.seconds.get(rule) for rule in heavy)
         return max(*left, (sum(left) + queued) / self.slots, 1), is_timed
 
     def progress_line(self, now: float) -> str:
         with self._lock:
-            (seconds, is_timed), total = self.time_left(now), self._done + len(self.running) + self.waiting.total()
-            return (
-                f"{self._done:,} of {total:,} jobs done in {in_words(now - self._began)}; "
-                f"{'about' if is_timed else 'at least'} {in_words(seconds)} left"
-            )
+            total = self._done + len(self.running) + self.waiting.total()
+            line = f"{self._done:,} of {total:,} jobs done in {in_words(now - self._began)}"
+            if estimate := self.time_left(now):
+                seconds, is_timed = estimate
+                line += f"; {'about' if is_timed else 'at least'} {in_words(seconds)} left"
+            return line
 
     def _tick(self) -> None:
         pause = 1.0 if sys.stderr.isatty() else FIRST_LINE_SECONDS

@@ -1,20 +1,20 @@
 """What the Snakefile does around its rules: check the settings, try what could fail hours later, show the table."""
 
 import shlex
-import shutil
 import subprocess
 import sys
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from textwrap import fill
 from typing import Any
 
 from mmtcheck.errors import refusing
 from mmtcheck.evaluation.pairings import Pairings
+from mmtcheck.report.terminal import summary
 from mmtcheck.settings.studies import PACKAGE, WORKFLOW, load_study, study_named
 from mmtcheck.storage.files import read_lines
 from mmtcheck.systems.fairseq.environment import find_python
 from mmtcheck.workflow.digests import CACHE
+from mmtcheck.workflow.outlines import outline_of
 from mmtcheck.workflow.owner import check_owner, claim_folder
 from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.preemption import count_preemption_as_failure
@@ -130,7 +130,7 @@ def _pair_outputs(plan: Plan) -> None:
 
 
 def closing_words(plan: Plan, targets: Collection[str]) -> str:
-    """Table 2, and where to go from here."""
+    """The verdicts, and where to go from here."""
     table = Path(plan.folder, "table2.md")
     if f"{plan.folder}/ambiguity.tsv" in targets and (answer := Path(plan.folder, "ambiguity.txt")).exists():
         return f"\n{read_lines(answer)[0]}\nThe plot is {plan.folder}/plots/ambiguity.svg."
@@ -138,11 +138,10 @@ def closing_words(plan: Plan, targets: Collection[str]) -> str:
         return f"\nOpen {' and '.join(aligned)}."
     if not table.exists() or f"{plan.folder}/table2.tsv" not in targets:
         return ""
-    width = shutil.get_terminal_size((120, 0)).columns
-    shown = [fill(line, width, subsequent_indent="  ") if line.startswith("- ") else line for line in read_lines(table)]
-    report = f"{plan.folder}/report.html"
-    advice = f"Open {report} first." if Path(report).exists() else f"To remake the report, ask snakemake for {report}."
-    lines = ["", *shown, "", f"Results are in {plan.folder}/. {advice}"]
-    if all(corpus.origin == "synthetic" for corpus in plan.corpora.values()):
-        lines.append("For a real study: snakemake --cores 8 results/table2.tsv --config study=flickr8k data_dir=data")
-    return "\n".join(lines)
+    report = Path(plan.folder, "report.html")
+    outline = outline_of(plan)
+    if not all(corpus.evaluation.exists() for corpus in outline.corpora.values()):
+        return f"\nThe table is {table}"
+    if report.exists():
+        return f"\n{summary(outline.findings(), report)}"
+    return f"\n{summary(outline.findings(), None)}\n\nTo remake the report, ask snakemake for {report}."

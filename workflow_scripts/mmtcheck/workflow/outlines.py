@@ -32,12 +32,13 @@ def _corpus_outline(corpus: CorpusFiles) -> CorpusOutline:
         audit=Path(corpus.audit) if corpus.audit else None,
         hidden=Path(corpus.data(f"{corpus.parts[0]}.hidden.json")) if corpus.definition.hide else None,
         link_loss=Path(corpus.data("link_loss.tsv")) if corpus.downloads else None,
+        is_synthetic=corpus.origin == "synthetic",
     )
 
 
 def provenance_of(plan: Plan) -> Provenance:
     histories: dict[str, dict[str, list[Path]]] = {name: {} for name in plan.corpora}
-    photos, data_files = {}, []
+    photos, tests, data_files = {}, {}, []
     for name, corpus in plan.corpora.items():
         data_files += [Path(corpus.pairs_table(part)) for part in corpus.tabled_parts]
         for run in plan.runs(name):
@@ -45,9 +46,11 @@ def provenance_of(plan: Plan) -> Provenance:
                 history = Path(plan.run_folder(name, run.system, run.seed), "model/history.tsv")
                 histories[name].setdefault(run.system, []).append(history)
         for test_set, part in corpus.test_sets.items():
+            tests[test_set] = Path(plan.test_folder(name, test_set))
             if corpus.photos_exist(part):
                 photos[test_set] = list(map(Path, corpus.photos(part)))
-    return Provenance(settings=_reported_settings(plan), data_files=data_files, histories=histories, photos=photos)
+    settings = _reported_settings(plan)
+    return Provenance(settings=settings, data_files=data_files, histories=histories, photos=photos, tests=tests)
 
 
 def reported_photos(plan: Plan) -> list[list[str]]:

@@ -71,6 +71,7 @@ GENDER_ACCURACY = Metric(
     _outcomes,
     _accuracy,
     "paper",
+    meaning="how often the translation has the gender that its reference states",
     signature=_words,
     margin=lambda rules: rules.accuracy_margin,
     leads=lambda references, gendered, rules: gendered >= rules.min_gendered,

@@ -34,7 +34,7 @@ OUTPUT_RANKING_ACCURACY = Metric(
     "output_ranking_accuracy",
     "output ranking accuracy",
     _statistics,
-    meaning="how often the translation is nearer to the reference than to its rival, by chrF",
+    meaning="how often the translation is nearer to the reference than to its rival, the one that would be wrong",
     margin=lambda rules: rules.accuracy_margin,
     leads=bears_on_enough,
     tests_gender=lambda references: references.rivals_swap_gender,

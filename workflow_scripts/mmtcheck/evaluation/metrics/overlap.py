@@ -113,11 +113,11 @@ BLEU = _metric(
     Counting(lambda language: _scorer(language, lowercase=True) if language in OWN_TOKENISERS else TOKENISED),
     bleu,
     place="paper",
-    meaning="the paper’s, on lower-cased tokens",
+    meaning="how far the translations’ words match the references’, from 0 to 100, in lower case as in the paper",
     margin=lambda rules: rules.bleu_margin,
     leads=lambda *_: True,
 )
-SACREBLEU = _metric("sacrebleu", "sacreBLEU", Counting(_scorer), bleu, place="details", meaning="case-sensitive")
+SACREBLEU = _metric("sacrebleu", "sacreBLEU", Counting(_scorer), bleu, place="details", meaning="BLEU with case")
 SACREBLEU_LOWERCASE = _metric(
     "sacrebleu_lowercase",
     "sacreBLEU, case-insensitive",
@@ -131,6 +131,6 @@ CHRF = _metric(
     Counting(lambda language: CHARACTERS),
     chrf,
     place="details",
-    meaning="case-sensitive",
+    meaning="like BLEU, but on characters and with case",
     margin=lambda rules: rules.chrf_margin,
 )

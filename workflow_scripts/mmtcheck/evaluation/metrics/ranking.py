@@ -91,6 +91,10 @@ RANKING_DETAILS = [
         meaning="the pairs of which both lines are ranked right",
     ),
     Metric(
-        "group_image_contrastive", "group image-contrastive score", partial(_in_pairs, _by_image, True), place="details"
+        "group_image_contrastive",
+        "group image-contrastive score",
+        partial(_in_pairs, _by_image, True),
+        place="details",
+        meaning="the pairs of which both references are likelier with their own photo",
     ),
 ]

@@ -29,4 +29,11 @@ CONTRASTIVE = Metric(
     place="details",
     meaning="the percentage of references that are likelier with their own photo than with a wrong one",
 )
-GATE = Metric("gate", "gate", place="details", digits=3, unit="", meaning="the mean of λ")
+GATE = Metric(
+    "gate",
+    "gate",
+    place="details",
+    digits=3,
+    unit="",
+    meaning="the mean weight λ with which gated fusion lets the photo in, from 0 for shut to 1 for open",
+)

@@ -1,0 +1,72 @@
+"""What is said of the verdicts: in the terminal's closing lines, and in the sentence for a paper."""
+
+import unicodedata
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mmtcheck.report.claims import claim
+from mmtcheck.report.overview import Overview, Scale
+from mmtcheck.report.terminal import closing
+from mmtcheck.report.wording import mean_count
+from support.findings import crowded, every_state
+
+
+def changed(findings, system, **changes):
+    [(name, result)] = findings.sets.items()
+    systems = result.systems | {system: result.systems[system].model_copy(update=changes)}
+    return replace(findings, sets={name: result.model_copy(update={"systems": systems})})
+
+
+def claims(findings):
+    return {glance.system: claim(findings, glance) for glance in Overview(findings).glances}
+
+
+@pytest.mark.parametrize("width", [80, 120, 250])
+def test_20_systems_by_6_sets_take_under_25_lines_then_each_caution_once_then_the_path(width, monkeypatch):
+    monkeypatch.setenv("COLUMNS", str(width))
+    grid, cautions, path = closing(crowded(), "out/report.html").split("\n\n")
+    widths = [sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line) for line in grid.splitlines()]
+    assert (len(widths) < 25, max(widths) <= width) == (True, True)
+    assert (grid.count("failed"), "model 20" in grid) == (1, True)
+    said = " ".join(cautions.split())
+    assert (said.count("9 lines have an error message"), said.count("answered 503")) == (1, 1)
+    assert path == "The report is out/report.html"
+
+
+def test_a_verdict_never_looks_plainer_than_it_is(monkeypatch):
+    findings = changed(every_state(), "sees", slight=True, seeds=[1, 2], verdict_metric="chrf")
+    monkeypatch.setenv("COLUMNS", "120")
+    assert "uses image, slightly, in 1 of 2 seeds, shown by chrF" in closing(findings)
+    monkeypatch.setenv("COLUMNS", "40")
+    assert ("uses image*" in closing(findings), "inconclusive!" in closing(findings)) == (True, True)
+
+
+def test_a_sample_and_synthetic_data_are_said_in_the_terminal_and_in_the_sentence():
+    sample = every_state().sets["captions"].model_copy(update={"sampled_from": 1000})
+    findings = replace(every_state(), sets={"captions": sample}, synthetic=frozenset(["captions"]))
+    assert "A sample: It has 160 of the 1,000 lines of captions." in closing(findings)
+    assert "Synthetic data:" in closing(findings)
+    assert claims(findings)["sees"].startswith("On the synthetic test set captions (a sample of 160 of its 1,000")
+
+
+def test_the_sentence_for_a_paper_claims_what_the_verdict_allows():
+    said = claims(every_state())
+    assert "sees uses the image: wrong photos lower its gender accuracy by 100.0 points" in said["sees"]
+    assert "change the gender accuracy of blind by less than 2.0 points" in said["blind"]
+    assert "could neither show nor rule out" in said["noisy"]
+    assert (said["text"], said["faulty"]) == (None, None)
+    assert not any(claims(replace(every_state(), lines_asked={("captions", "sees"): 6})).values())
+
+
+def test_a_mean_of_counts_is_not_rounded_to_a_whole_number():
+    assert list(map(mean_count, [0.0, 0.5, 1 / 30, 2.98, 1200.0])) == ["0", "0.5", "0.033", "2.980", "1,200"]
+
+
+@given(st.lists(st.floats(-100, 100), max_size=5))
+def test_the_scale_holds_every_value_with_a_few_ticks_and_zero(values):
+    scale = Scale.of(values)
+    assert all(scale.low < value < scale.high for value in values + scale.ticks)
+    assert (0 in scale.ticks, 2 <= len(scale.ticks) <= 5) == (True, True)

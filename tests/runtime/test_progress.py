@@ -1,0 +1,55 @@
+"""Time left, on a clock that the test moves."""
+
+import logging
+import random
+
+import pytest
+
+from mmtcheck.runtime.progress import TIME_LEFT, Pace, log, progress
+
+
+def estimates(seconds):
+    """For each item that took so long, what was said to be left, and what really was."""
+    pace, now, said = Pace(), 0, []
+    for done, own in enumerate(seconds, 1):
+        now += own
+        pace.note(done, now)
+        if (left := pace.seconds_left(len(seconds))) is not None:
+            said.append((left, sum(seconds) - now))
+    return said
+
+
+def jittered(seconds):
+    rng = random.Random(0)
+    return [own * rng.uniform(0.8, 1.2) for own in seconds]
+
+
+@pytest.mark.parametrize(
+    "seconds",
+    [
+        pytest.param([60] + [0.5] * 600, id="loading comes first"),
+        pytest.param([0.01, 90] + [0.5] * 600, id="a cached item comes before the loading"),
+        pytest.param([40] + ([6] + [0] * 23) * 50, id="answers come in bursts"),
+        pytest.param([30, 20, 10] + [0.5] * 600, id="the first batches compile"),
+    ],
+)
+def test_time_left_is_never_far_off_and_comes_early(seconds):
+    said = estimates(jittered(seconds))
+    assert len(said) > 0.8 * len(seconds)
+    assert all(left == pytest.approx(true, rel=0.3, abs=8) for left, true in said)
+
+
+def test_a_log_has_the_count_at_once_and_the_time_only_later(monkeypatch, caplog):
+    clock = [0]
+
+    def work():
+        for seconds in [300] + [1] * 99:
+            clock[0] += seconds
+            yield seconds
+
+    monkeypatch.setattr("mmtcheck.runtime.progress.time.monotonic", lambda: clock[0])
+    monkeypatch.setattr(log, "propagate", True)
+    with caplog.at_level(logging.INFO, log.name):
+        assert len(list(progress(work(), "calls", 100))) == 100
+    assert caplog.messages[:2] == ["calls: 1 of 100", "calls: 11 of 100, 01:29 left"]
+    assert TIME_LEFT.search(f"2026-01-01 10:00:00 {caplog.messages[1]}")

@@ -1,0 +1,54 @@
+"""A sentence for a paper that says what a verdict allows, and no more."""
+
+from mmtcheck import __version__
+from mmtcheck.evaluation.conditions import WRONG
+from mmtcheck.evaluation.metrics.registry import metrics_among
+from mmtcheck.evaluation.results import SystemResult
+from mmtcheck.evaluation.wording import amount, counted, interval, number, p_value
+from mmtcheck.report.findings import Findings
+from mmtcheck.report.overview import Glance
+
+
+def claim(findings: Findings, glance: Glance) -> str | None:
+    """None for a quick check, and where cautions mean that the scores count lines which the test left out."""
+    found = glance.found
+    if not found or not found.verdict or not glance.metric or glance.cautions or findings.is_quick:
+        return None
+    [metric] = metrics_among([found.verdict_metric or glance.metric.name])
+    drop = found.cells[metric.name].drop
+    if drop is None or drop.low is None:
+        return None
+    where, system = _where(findings, glance.test_set), findings.labels[glance.system]
+    spread = f"95% interval {interval(drop, metric)}"
+    size = f"drop {number(drop.value, metric.digits)}, {spread}"
+    margin = amount(findings.sets[glance.test_set].margins.get(metric.name, 0), metric)
+    if found.verdict == "ignores image":
+        said = f"wrong photos change the {metric.label} of {system} by less than {margin} ({size})"
+        said += ", and no other metric shows an effect."
+    elif found.verdict == "inconclusive":
+        said = f"we could neither show nor rule out an effect of the image on the {metric.label} of {system} ({size})."
+    else:
+        change = f"{'raise' if drop.value < 0 else 'lower'} its {metric.label} by {amount(drop.value, metric)}"
+        seeds = f" in {found.seeds_using} of {len(found.seeds)} seeds" if found.seeds[1:] else ""
+        mean = "on average, " if seeds else ""
+        said = f"{system} uses the image{seeds}: {mean}wrong photos {change} ({spread})."
+        if found.slight:
+            said += f" The effect is slight, under our margin of {margin}."
+    return f"On {where}, {said} {_method(found)}"
+
+
+def _where(findings: Findings, test_set: str) -> str:
+    result = findings.sets[test_set]
+    name = f"the synthetic test set {test_set}" if test_set in findings.synthetic else test_set
+    size = counted(result.sentences, "sentence")
+    if result.sampled_from:
+        size = f"a sample of {result.sentences:,} of its {result.sampled_from:,} sentences"
+    if result.photos < result.sentences:  # Equal numbers may only mean that no list of photos was given.
+        size += f", on {counted(result.photos, 'photo')}"
+    return f"{name} ({size})"
+
+
+def _method(found: SystemResult) -> str:
+    draws = len({score.condition for score in found.scores if WRONG.covers(score.condition)})
+    p = "" if found.p_value is None else f"{p_value(found.p_value)}; "
+    return f"We used a permutation test with {counted(draws, 'draw')} of wrong photos ({p}mmtcheck {__version__})."

@@ -1,0 +1,153 @@
+"""What a command ends on: the grid of verdicts, each caution once, and where the report is."""
+
+import shutil
+import unicodedata
+from enum import IntEnum
+from pathlib import Path
+from string import ascii_lowercase
+from textwrap import fill
+
+from mmtcheck.evaluation.wording import interval, number
+from mmtcheck.report.findings import Findings
+from mmtcheck.report.overview import FAILED, NO_VERDICT, Glance, Overview
+from mmtcheck.report.printed import scores_table
+
+MOST_ROWS = 20
+WIDEST_PROSE = 110
+NARROWEST_LABEL, NARROWEST_HEADING = 16, 8
+GAP = "  "
+SHORT_STATES = {"uses image": "uses", "ignores image": "ignores", "inconclusive": "open", NO_VERDICT: "-"}
+
+
+class Detail(IntEnum):
+    """How much a cell says. The grid takes the most that fits."""
+
+    ONE_WORD = 0
+    DROPS = 1
+    VERDICTS = 2
+    QUALIFIERS = 3
+    INTERVALS = 4
+
+
+def summary(findings: Findings, report: Path | str | None) -> str:
+    """The closing lines, after Table 2 where that fits or is all there is."""
+    table = scores_table(findings)
+    fits = _width(table.partition("\n")[0]) <= _terminal_width()
+    parts = [table] if fits or not Overview(findings).judged else []
+    return "\n\n".join(filter(None, [*parts, closing(findings, report)]))
+
+
+def closing(findings: Findings, report: Path | str | None = None) -> str:
+    overview, width = Overview(findings), _terminal_width()
+    notices = [paragraph(f"{heading}: {text}") for heading, text in overview.notices()]
+    grid = _grid(overview, width) if overview.judged else []
+    cautions = [paragraph(f"{heading}: {text}") for heading, text in overview.cautions()]
+    blocks = [grid, notices + cautions, [f"The report is {report}"] if report else []]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def paragraph(text: str) -> str:
+    """Only for a terminal. In a file a sentence stays on one line, where grep finds it."""
+    width = shutil.get_terminal_size((0, 0)).columns
+    if not width:
+        return text
+    return fill(text, min(width, WIDEST_PROSE), subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+
+
+def _terminal_width() -> int:
+    return shutil.get_terminal_size((120, 0)).columns
+
+
+def _grid(overview: Overview, width: int) -> list[str]:
+    systems = list(overview.rows)[:MOST_ROWS]
+    labels = ["", *(overview.findings.labels[system] for system in systems)]
+    longest = max(map(_width, labels))
+    for detail in reversed(Detail):
+        columns = [
+            _column(overview, name, [overview.rows[system][place] for system in systems], detail)
+            for place, name in enumerate(overview.findings.test_sets)
+        ]
+        room = width - sum(len(GAP) + _width(column[0]) for column in columns)
+        if room >= min(longest, width // 4):
+            break
+    label_width = min(longest, max(room, NARROWEST_LABEL))
+    rows = zip((_fitted(label, label_width) for label in labels), *columns, strict=True)
+    lines = [_title(overview, detail), *(GAP.join(row).rstrip() for row in rows)]
+    if rest := len(overview.rows) - len(systems):
+        lines.append(f"... and {rest:,} more")
+    if key := _key(overview, detail):
+        lines.append(paragraph(key))
+    return lines
+
+
+def _title(overview: Overview, detail: Detail) -> str:
+    if detail is Detail.ONE_WORD:
+        return "Does it use the image?"
+    metric = f" in {overview.metrics[0].label}" if len(overview.metrics) == 1 else ""
+    has_intervals = detail is Detail.INTERVALS and any(glance.has_interval for glance in overview.judged)
+    intervals = " (95% interval)" if has_intervals else ""
+    return f"Verdict, and the drop{metric} with wrong photos{intervals}:"
+
+
+def _key(overview: Overview, detail: Detail) -> str:
+    entries = []
+    if len(overview.metrics) > 1 and detail >= Detail.DROPS:
+        entries += [f"{letter}: {m.label}" for letter, m in zip(ascii_lowercase, overview.metrics, strict=False)]
+    if detail < Detail.VERDICTS:
+        states = {glance.state for glance in overview.glances}
+        entries += [f"{SHORT_STATES[state]}: {state}" for state in ("inconclusive", NO_VERDICT) if state in states]
+    qualifiers = list(dict.fromkeys(words for glance in overview.judged for words in glance.qualifiers))
+    if detail < Detail.QUALIFIERS and qualifiers:
+        entries.append(f"*: {', or '.join(qualifiers)}")
+    if any(glance.cautions and glance.state != FAILED for glance in overview.glances):
+        entries.append("!: caution")
+    return GAP.join(entries)
+
+
+def _column(overview: Overview, heading: str, glances: list[Glance], detail: Detail) -> list[str]:
+    """Its lines are equally wide, and its figures stand under each other."""
+    states = [_state(glance, detail) for glance in glances]
+    drops = [number(own.drop.value, own.metric.digits) if own.drop and own.metric else "" for own in glances]
+    state_width, drop_width = max(map(_width, states)), max(map(len, drops))
+    cells = []
+    for glance, state, drop in zip(glances, states, drops, strict=True):
+        cell = state
+        if glance.drop and glance.metric and detail >= Detail.DROPS:
+            cell = f"{_padded(state, state_width)} {drop:>{drop_width}}"
+            if len(overview.metrics) > 1:
+                cell += ascii_lowercase[overview.metrics.index(glance.metric)]
+            if detail is Detail.INTERVALS and glance.has_interval:
+                cell += f" ({interval(glance.drop, glance.metric)})"
+        cells.append(cell)
+    width = max(*map(_width, cells), NARROWEST_HEADING if detail < Detail.VERDICTS else _width(heading))
+    return [_fitted(heading, width), *(_padded(cell, width) for cell in cells)]
+
+
+def _state(glance: Glance, detail: Detail) -> str:
+    state = SHORT_STATES.get(glance.state, glance.state) if detail < Detail.VERDICTS else glance.state
+    if detail >= Detail.QUALIFIERS:
+        state = ", ".join([state, *glance.qualifiers])
+    elif glance.qualifiers:
+        state += "*"
+    return f"{state}!" if glance.cautions and glance.state != FAILED else state
+
+
+def _width(text: str) -> int:
+    """In a terminal's columns, of which a Chinese character takes two."""
+    spacing = [character for character in text if not unicodedata.combining(character)]
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in spacing)
+
+
+def _fitted(text: str, width: int) -> str:
+    """Padded, or cut in the middle, since names mostly differ at one end."""
+    text = " ".join(text.split())
+    kept = len(text)
+    shown = text
+    while _width(shown) > width:
+        kept -= 1
+        shown = f"{text[: kept // 2]}…{text[len(text) - (kept + 1) // 2 :]}"
+    return _padded(shown, width)
+
+
+def _padded(text: str, width: int) -> str:
+    return text + " " * (width - _width(text))
