@@ -58,7 +58,7 @@ def test_rows_are_models_by_prompts_and_a_cell_that_fails_loses_no_other(mmtchec
     assert "ZeroDivisionError" in rows[3]["other-test_error"]
     for name in ("table.tex", "report.html"):
         text = Path("out", name).read_text()
-        assert ("the prompt alone moves the gender accuracy" in text, "failed" in text) == (True, True)
+        assert ("the prompt alone moves the output ranking accuracy" in text, "failed" in text) == (True, True)
     assert "Between the systems" in Path("out/report.html").read_text()
 
 
