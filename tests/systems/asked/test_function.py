@@ -29,7 +29,7 @@ def test_a_model_that_sees_gets_its_verdict_its_benefit_and_its_report(mmtcheck)
     assert (found["ranking_accuracy"], found["gender_accuracy"], found["cautions"]) == (100, 100, [])
     assert [found[name]["ranking_accuracy"] for name in ("other_gender", "blank", "none")] == [0, 50, 50]
     assert found["ranking_accuracy_drop"] == pytest.approx(found["gender_accuracy_drop"])
-    assert Path("out/report.html").read_text().count("image/jpeg") == 2 * 4
+    assert Path("out/report.html").read_text().count("image/jpeg") == 1 + 2 * 4  # the first line, and the gallery
     assert table("out/table2.tsv")[0]["test_ranking_accuracy"] == "100.0"
     assert found == package.check("test.tsv", "models:sees") == json.loads(Path("out/result.json").read_text())
     assert check(mmtcheck, "models:sees", "--photos", "images", test="out/test") == found
