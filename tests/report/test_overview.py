@@ -39,7 +39,7 @@ def test_20_systems_by_6_sets_take_under_25_lines_then_each_caution_once_then_th
 def test_a_verdict_never_looks_plainer_than_it_is(monkeypatch):
     findings = changed(every_state(), "sees", slight=True, seeds=[1, 2], verdict_metric="chrf")
     monkeypatch.setenv("COLUMNS", "120")
-    assert "uses image, slightly, in 1 of 2 seeds, shown by chrF" in closing(findings)
+    assert "100.0, slightly, in 1 of 2 seeds, shown by chrF" in closing(findings)
     monkeypatch.setenv("COLUMNS", "40")
     assert ("uses image*" in closing(findings), "inconclusive!" in closing(findings)) == (True, True)
 
@@ -55,7 +55,7 @@ def test_a_sample_and_synthetic_data_are_said_in_the_terminal_and_in_the_sentenc
 def test_the_sentence_for_a_paper_claims_what_the_verdict_allows():
     said = claims(every_state())
     assert "sees uses the image: wrong photos lower its gender accuracy by 100.0 points" in said["sees"]
-    assert "change the gender accuracy of blind by less than 2.0 points" in said["blind"]
+    assert "change the gender accuracy of blind by less than 2.0 points (drop 0.0, at most 1.2)" in said["blind"]
     assert "could neither show nor rule out" in said["noisy"]
     assert (said["text"], said["faulty"]) == (None, None)
     assert not any(claims(replace(every_state(), lines_asked={("captions", "sees"): 6})).values())

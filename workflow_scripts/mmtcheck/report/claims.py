@@ -20,6 +20,10 @@ def claim(findings: Findings, glance: Glance) -> str | None:
         return None
     where, system = _where(findings, glance.test_set), findings.labels[glance.system]
     spread = f"95% interval {interval(drop, metric)}"
+    if drop.low == drop.high:  # Outputs that all agree have no interval, and "0.0 to 0.0" would claim certainty.
+        spread = "with no spread over photos"
+        if found.verdict != "uses image" and metric.name == found.leading_metric and found.at_most is not None:
+            spread = f"at most {number(found.at_most, metric.digits)}"
     size = f"drop {number(drop.value, metric.digits)}, {spread}"
     margin = amount(findings.sets[glance.test_set].margins.get(metric.name, 0), metric)
     if found.verdict == "ignores image":

@@ -118,16 +118,14 @@ def _column(overview: Overview, heading: str, glances: list[Glance], detail: Det
                 cell += ascii_lowercase[overview.metrics.index(glance.metric)]
             if detail is Detail.INTERVALS and glance.has_interval:
                 cell += f" ({interval(glance.drop, glance.metric)})"
-        cells.append(cell)
+        cells.append(", ".join([cell, *glance.qualifiers]) if detail >= Detail.QUALIFIERS else cell)
     width = max(*map(_width, cells), NARROWEST_HEADING if detail < Detail.VERDICTS else _width(heading))
     return [_fitted(heading, width), *(_padded(cell, width) for cell in cells)]
 
 
 def _state(glance: Glance, detail: Detail) -> str:
     state = SHORT_STATES.get(glance.state, glance.state) if detail < Detail.VERDICTS else glance.state
-    if detail >= Detail.QUALIFIERS:
-        state = ", ".join([state, *glance.qualifiers])
-    elif glance.qualifiers:
+    if glance.qualifiers and detail < Detail.QUALIFIERS:
         state += "*"
     return f"{state}!" if glance.cautions and glance.state != FAILED else state
 

@@ -80,8 +80,10 @@ GENDER_ACCURACY = Metric(
     counts_hedges=True,
 )
 GENDER_DETAILS = [
-    Metric("male_accuracy", "on male references", _outcomes, _male, "details"),
-    Metric("female_accuracy", "on female references", _outcomes, _female, "details"),
+    Metric(
+        "male_accuracy", "on male references", _outcomes, _male, "details", meaning="gender accuracy on those alone"
+    ),
+    Metric("female_accuracy", "on female references", _outcomes, _female, "details", meaning="likewise"),
     BALANCED_ACCURACY,
     Metric(
         "undetermined",
@@ -100,5 +102,12 @@ GENDER_DETAILS = [
         meaning="the male share of the translations that state a gender, minus that of the references",
         is_percent=False,
     ),
-    Metric("gender_accuracy_without_leaks", "gender accuracy without leaks", _without_leaks, _accuracy, "details"),
+    Metric(
+        "gender_accuracy_without_leaks",
+        "gender accuracy without leaks",
+        _without_leaks,
+        _accuracy,
+        "details",
+        meaning="on the sentences in which no source word was found to tell the gender",
+    ),
 ]

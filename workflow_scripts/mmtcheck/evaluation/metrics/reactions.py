@@ -35,5 +35,5 @@ GATE = Metric(
     place="details",
     digits=3,
     unit="",
-    meaning="the mean weight λ with which gated fusion lets the photo in, from 0 for shut to 1 for open",
+    meaning="the mean weight λ with which a model lets the photo in, from 0 for shut to 1 for open",
 )
