@@ -23,6 +23,7 @@ MARGIN = "#dddddd"
 matplotlib.rcParams.update(
     {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "text.parse_math": False, "pdf.fonttype": 42}
 )
+matplotlib.rcParams["svg.fonttype"] = "none"  # The viewer's fonts have the scripts that matplotlib's lack.
 
 IN_POINTS = {"bleu", "chrf"} | {name for name, metric in METRICS.items() if metric.unit == "%"}
 WIDE, NARROW = 6.3, 3.4  # inches: a page's text, and a phone's screen at the same size of type

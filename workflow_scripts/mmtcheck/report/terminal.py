@@ -100,7 +100,9 @@ def _key(overview: Overview, detail: Detail) -> str:
     if detail < Detail.QUALIFIERS and qualifiers:
         entries.append(f"*: {', or '.join(qualifiers)}")
     if any(glance.cautions and glance.state != FAILED for glance in overview.glances):
-        entries.append("!: caution")
+        entries.append(
+            "!: a caution, and the drop counts any faulty lines" if detail >= Detail.VERDICTS else "!: a caution"
+        )
     return GAP.join(entries)
 
 
