@@ -81,7 +81,8 @@ def test_a_study_hides_before_it_trains_or_tests_and_reports_it():
     write("target.txt", *references)
     write("list.txt", *(f"{number}.png" for number in range(40)))
     split = "{source: source.txt, target: target.txt, images: list.txt}"
-    splits = f"{{train: {{source: source.txt, target: target.txt}}, valid: {split}, test: {split}}}"
+    write("others.txt", *(f"other{number}.png" for number in range(40)))
+    splits = f"{{train: {split.replace('list', 'others')}, valid: {split}, test: {split}}}"
     corpus = f"{{parallel: {splits}, photos: images, source_language: en, hide: colour}}"
     write("s.yaml", f"corpus_definitions: {{c: {corpus}}}", "system_definitions: {sees: {model: 'models:sees'}}")
     assert planned(".", "results/s/c/data/text/codec.json", "--config", "study=s.yaml")["hide"] == 1
