@@ -10,6 +10,8 @@ from mmtcheck.corpora.removals import Removals
 from mmtcheck.corpora.rows import Row, read_rows
 from mmtcheck.corpora.splits import assign_splits
 from mmtcheck.errors import InputError
+from mmtcheck.report.outline import CorpusOutline
+from mmtcheck.report.study import funnel
 from mmtcheck.settings.sections import Split
 from mmtcheck.text.gender import words_of
 from mmtcheck.vision.photos import read_photos
@@ -126,6 +128,14 @@ def test_training_captions_of_a_held_out_photo_go_and_are_counted(mmtcheck):
     mmtcheck("split", write("a.tsv", "caption\timage\tsplit", *rows), "-o", "split.tsv", "--removed", "n.json")
     assert [row["caption"] for row in table("split.tsv")] == ["a", "d", "e"]
     assert json.loads(Path("n.json").read_text())["removed"] == {"a training caption of a held-out photo": 2}
+    absent = dict.fromkeys(["filter_counts", "link_loss", "audit"])
+    corpus = CorpusOutline(
+        description="", evaluation="unused", tables=["split.tsv"], languages=("tr", "en"), removals="n.json", **absent
+    )
+    assert funnel(corpus)[:2] == [
+        ("captions read", 5),
+        ("left after removing 2: a training caption of a held-out photo", 3),
+    ]
     write("a.tsv", "caption\timage\tsplit", *rows[1:])
     assert "nothing is left to train on" in mmtcheck("split", "a.tsv", "-o", "split.tsv", status=2).err
 

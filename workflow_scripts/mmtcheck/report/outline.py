@@ -19,6 +19,7 @@ class CorpusOutline(Record):
     link_loss: Path | None
     audit: Path | None
     hidden: Path | None = None
+    removals: Path | None = None  # An earlier release wrote none.
     is_synthetic: bool = False
 
 

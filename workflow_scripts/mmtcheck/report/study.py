@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mmtcheck.alignment.hidden import Hidden
 from mmtcheck.alignment.leaks import Audit
+from mmtcheck.corpora.removals import Removals
 from mmtcheck.corpora.rows import read_rows
 from mmtcheck.evaluation.results import CorpusResult
 from mmtcheck.evaluation.test_sets import TestSet
@@ -18,17 +19,20 @@ from mmtcheck.storage.tsv import read_tsv
 def funnel(corpus: CorpusOutline) -> list[tuple[str, int]]:
     """How many captions are left after each stage, and where they end up."""
     splits = Counter(row.split for table in corpus.tables for row in read_rows(table))
-    stages = []
+    removed = {}
+    if corpus.removals and corpus.removals.exists():
+        removed = Removals.load(corpus.removals).removed
+    left = splits.total() + sum(removed.values())
     if corpus.filter_counts:
         counts = read_json(corpus.filter_counts)
         left = counts["read"]
-        stages.append(("captions read", left))
-        for rule, removed in counts["removed"].items():
-            left -= removed
-            stages.append((f"left after removing {removed:,}: {rule}", left))
-        if left != splits.total():
-            causes = "no photo, an ignored split, or a leak"
-            stages.append((f"left after removing {left - splits.total():,}: {causes}", splits.total()))
+        removed = counts["removed"] | removed
+        if others := left - sum(removed.values()) - splits.total():
+            removed["no photo, an ignored split, or a leak"] = others
+    stages = [("captions read", left)] if removed or corpus.filter_counts else []
+    for cause, count in removed.items():
+        left -= count
+        stages.append((f"left after removing {count:,}: {cause}", left))
     return stages + [(f"{name} split", count) for name, count in splits.most_common()]
 
 

@@ -31,6 +31,7 @@ def _corpus_outline(corpus: CorpusFiles) -> CorpusOutline:
         filter_counts=Path(corpus.data("filter.json")) if corpus.is_filtered else None,
         audit=Path(corpus.audit) if corpus.audit else None,
         hidden=Path(corpus.data(f"{corpus.parts[0]}.hidden.json")) if corpus.definition.hide else None,
+        removals=Path(corpus.removals) if corpus.removals else None,
         link_loss=Path(corpus.data("link_loss.tsv")) if corpus.downloads else None,
         is_synthetic=corpus.origin == "synthetic",
     )
