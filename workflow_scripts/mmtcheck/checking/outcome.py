@@ -100,7 +100,7 @@ class Outcome:
         for name, content in plots.items():
             write_bytes(folder / name, content)
         columns = {cell.column.name: cell.column for cell in self.cells if cell.run}
-        digests = {}
+        digests: dict[str, str] = {}
         for name, column in columns.items():
             if not column.is_demo:  # Its table lies in a temporary folder.
                 digests |= checksums.of_files(column.files)

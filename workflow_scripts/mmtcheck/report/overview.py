@@ -134,7 +134,8 @@ class Overview:
 
     def notices(self) -> list[tuple[str, str]]:
         """What a reader must know before any figure: a heading and a sentence for each."""
-        findings, notices = self.findings, []
+        findings = self.findings
+        notices = []
         if synthetic := [name for name in findings.test_sets if name in findings.synthetic]:
             which = "These results" if synthetic == findings.test_sets else f"The results on {listed(synthetic)}"
             notices.append(("Synthetic data", f"{which} say nothing of real photos and text."))

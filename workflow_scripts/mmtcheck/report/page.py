@@ -57,7 +57,7 @@ def write_page(
     checksums: Mapping[str, str],
     plots: Mapping[str, bytes],
     specimens: Mapping[str, Specimen] | None = None,
-    **sections: object,
+    of_study: Mapping[str, object] | None = None,
 ) -> None:
     """`photos` says for each test set where its photos lie. `plots` are files, by name, for the reader to take away."""
     files = {"table2.tex": f"{latex(findings)}\n".encode(), **plots}
@@ -81,6 +81,6 @@ def write_page(
         specimens=specimens or {},
         checksums=checksums,
         versions=versions | {name: version(name) for name in LIBRARIES},
-        **dict.fromkeys(OF_A_STUDY, ()) | sections,
+        **{**dict.fromkeys(OF_A_STUDY, ()), **(of_study or {})},
     )
     write_bytes(path, page.encode())

@@ -38,9 +38,9 @@ def summary(findings: Findings, report: Path | str | None) -> str:
 
 
 def closing(findings: Findings, report: Path | str | None = None) -> str:
-    overview, width = Overview(findings), _terminal_width()
+    overview = Overview(findings)
     notices = [paragraph(f"{heading}: {text}") for heading, text in overview.notices()]
-    grid = _grid(overview, width) if overview.judged else []
+    grid = _grid(overview, _terminal_width()) if overview.judged else []
     cautions = [paragraph(f"{heading}: {text}") for heading, text in overview.cautions()]
     blocks = [grid, notices + cautions, [f"The report is {report}"] if report else []]
     return "\n\n".join("\n".join(block) for block in blocks if block)

@@ -96,9 +96,9 @@ class Pace:
 
     def _is_steady(self) -> bool:
         count = len(self._marks)
-        first = count // 3
         if count < FEWEST_MARKS:
             return False
+        first = count // 3
         middle = (first + count - 1) // 2
         faster, slower = sorted([self._seconds_each(first, middle), self._seconds_each(middle, -1)])
         return slower <= STEADY_WITHIN * faster
@@ -107,7 +107,8 @@ class Pace:
 def progress(items: Iterable[Item], what: str, total: int | None = None) -> Iterator[Item]:
     has_bar = sys.stderr.isatty() and len(log.handlers) == 1
     layout = "{desc}: {n_fmt} of {total_fmt} |{bar}|{postfix}" if total else "{desc}: {n_fmt}"
-    pace, reported = Pace(), time.monotonic()
+    pace = Pace()
+    reported = time.monotonic()
     with tqdm(desc=what, total=total, leave=False, delay=1, bar_format=layout, disable=not has_bar) as bar:
         for done, item in enumerate(items, 1):
             now = time.monotonic()

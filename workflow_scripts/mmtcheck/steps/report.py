@@ -35,4 +35,4 @@ def run(args: Namespace) -> None:
         sections["narrow_curves"] = data_uri(for_phones, "image/svg+xml")
     photos = {name: expanded(patterns) for name, patterns in args.provenance.photos.items()}
     digests = study_checksums(args.provenance, photos)
-    write_page(args.output / "report.html", findings, photos, digests, files, **sections)
+    write_page(args.output / "report.html", findings, photos, digests, files, of_study=sections)
