@@ -85,8 +85,8 @@ class Pace:
         self._marks.append((now, done))
         self._was_steady = self._was_steady or self._is_steady()
 
-    def seconds_left(self, total: int | None) -> float | None:
-        if not total or not self._was_steady:
+    def seconds_left(self, total: int) -> float | None:
+        if not self._was_steady:
             return None
         return (total - self._marks[-1][1]) * self._seconds_each(len(self._marks) // 3, -1)
 
@@ -106,7 +106,7 @@ class Pace:
 
 def progress(items: Iterable[Item], what: str, total: int | None = None) -> Iterator[Item]:
     has_bar = sys.stderr.isatty() and len(log.handlers) == 1
-    layout = "{desc}: {n_fmt} of {total_fmt} |{bar}|{postfix}" if total else "{desc}: {n_fmt}"
+    layout = "|{bar:20}| {desc}" if total else "{desc}"
     pace = Pace()
     reported = time.monotonic()
     with tqdm(desc=what, total=total, leave=False, delay=1, bar_format=layout, disable=not has_bar) as bar:
@@ -114,18 +114,20 @@ def progress(items: Iterable[Item], what: str, total: int | None = None) -> Iter
             now = time.monotonic()
             pace.note(done, now)
             if has_bar:
-                bar.set_postfix_str(_time_left(pace, total), refresh=False)
+                bar.set_description_str(_state(what, done, total, pace), refresh=False)
                 bar.update()
             elif now - reported >= LOG_EVERY_SECONDS:
                 reported = now
-                count = f"{what}: {done} of {total}" if total else f"{what}: {done}"
-                log.info(", ".join(filter(None, [count, _time_left(pace, total)])))
+                log.info(_state(what, done, total, pace))
             yield item
 
 
-def _time_left(pace: Pace, total: int | None) -> str:
+def _state(what: str, done: int, total: int | None, pace: Pace) -> str:
+    if not total:
+        return f"{what}: {done}"
     seconds = pace.seconds_left(total)
-    return "" if seconds is None else f"{tqdm.format_interval(seconds)} left"
+    left = "" if seconds is None else f", {tqdm.format_interval(seconds)} left"
+    return f"{what}: {done} of {total}{left}"
 
 
 def log_tail(file: Path) -> str:
