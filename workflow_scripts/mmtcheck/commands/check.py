@@ -4,9 +4,8 @@ TEST is a table with source, reference, image and perhaps rival, a test set as i
 drawings. Several tests, models and prompts make one table. Every answer is cached, so the same command goes on after
 an interruption.
 
-examples:
+example:
   mmtcheck check demo --model HuggingFaceTB/SmolVLM-256M-Instruct --quick
-  mmtcheck check DejaVu/dataset --model HuggingFaceTB/SmolVLM-256M-Instruct -o smolvlm/
 """
 
 import json
