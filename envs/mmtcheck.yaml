@@ -4,15 +4,18 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - cachetools>=5.3
       - deep-translator>=1.11.4,<1.12
       - filelock>=3.13
       - httpx2>=2.18
       - huggingface-hub>=2.4
       - jinja2>=3.1.6
       - matplotlib>=3.8.4
+      - num2words>=0.5.14
       - numba>=0.64
       - numpy>=2.4.5
       - openai>=3.76
+      - peft>=0.22
       - pillow>=11.3
       - psutil>=5.9.4
       - pyarrow>=16

@@ -42,7 +42,8 @@ def test_score_in_python_is_the_command(mmtcheck):
     found = package.score(right, right, [wrong])
     assert found == json.loads(mmtcheck("score", *files, "--json").out)
     assert found["gender_accuracy_drop"] == 50
-    assert package.score(np.array(right), np.array(right), [np.array(wrong)], images=np.arange(10)) == found
+    from_arrays = package.score(np.array(right), np.array(right), [np.array(wrong)], images=np.arange(10))
+    assert from_arrays == package.score(right, right, [wrong], images=list("0123456789"))
     with pytest.raises(package.InputError, match="nan is none"):
         package.score(right, [np.nan] * 10)
     with pytest.raises(package.InputError, match="equal length"):

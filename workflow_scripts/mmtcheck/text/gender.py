@@ -69,7 +69,8 @@ def is_hedge(sentence: str, lexicon: Mapping[str, Entry]) -> bool:
     if not any(sign in text for sign in ("or ", "/", "(s)")):
         return False
     choices = ({lexicon[word].gender for word in pair if word in lexicon} for pair in CHOICE.findall(text))
-    return set(Gender) in choices or ("she" in lexicon and HE_OR_SHE.search(text) is not None)
+    offers_both = any(genders == set(Gender) for genders in choices)
+    return offers_both or ("she" in lexicon and HE_OR_SHE.search(text) is not None)
 
 
 def may_be_an_animal(words: list[str], pronouns: Collection[str], lexicon: Mapping[str, Entry]) -> bool:
