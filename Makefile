@@ -5,13 +5,20 @@ BIN := .venv/bin
 RUNNABLE := .venv/runnable
 INSTALLED := .venv/installed
 
-.PHONY: run test lint bench
+.PHONY: run test test-quick pins lint bench
 
 run: $(RUNNABLE)
 	$(BIN)/snakemake --cores all results/table2.tsv
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+
+test-quick: $(INSTALLED)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup -m "not slow"
+
+# After a change to what a rule writes: raises that rule's version, and pins its output anew.
+pins: $(INSTALLED)
+	MMTCHECK_PIN=1 $(BIN)/pytest --capture=no -m pins tests/workflow
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -13,6 +13,23 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+# `make test-quick` leaves out the tests that run studies, train, compile, load networks, wait on servers or simulate.
+SLOW_FIXTURES = {"smoke", "data_dir", "fairseq_python"}
+SLOW_TESTS = (
+    "tests/alignment/",
+    "tests/corpora/test_download.py",
+    "tests/corpora/test_local_translator.py",
+    "tests/evaluation/test_quick.py",
+    "tests/evaluation/test_uncertainty.py",
+    "tests/nmt/fast/",
+    "tests/nmt/test_seeing.py",
+    "tests/nmt/test_training.py",
+    "tests/systems/asked/vlm/",
+    "tests/vision/test_backbones.py",
+    "tests/vision/test_features.py",
+    "tests/workflow/",
+)
+
 
 @dataclass(frozen=True)
 class Finished:
@@ -54,6 +71,8 @@ def pytest_collection_modifyitems(items):
     """Whole studies go first, as they take longest. Tests that share one go to one worker."""
     items.sort(key=lambda item: item.path.parent.name != "workflow")
     for item in items:
+        if item.nodeid.startswith(SLOW_TESTS) or SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
         for name in {"smoke", "own_study"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(name))
 
