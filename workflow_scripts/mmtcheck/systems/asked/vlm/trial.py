@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from transformers import PreTrainedModel
 
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.runtime.progress import log
@@ -45,12 +46,17 @@ def quickest_asking(name: str, chat: Chat, network: Any, max_tokens: int | None,
 def _quicker_ways(plain: PlainAsking, batch_size: int) -> Iterator[Asking]:
     network = plain.network
     parts = plain.chat, network, Encodings(network), plain.max_tokens
-    if has_only_attention(network.config) and network.config.get_text_config()._attn_implementation == "sdpa":
+    if has_only_attention(network.config) and _has_standard_attention(network):
         network.set_attn_implementation({"text_config": ATTENTION})
         yield PackedAsking(*parts, batch_size)
         network.set_attn_implementation({"text_config": "sdpa"})
     yield ForkedAsking(*parts)
     yield PlainAsking(*parts)
+
+
+def _has_standard_attention(network: Any) -> bool:
+    decoder = network.get_decoder()
+    return isinstance(decoder, PreTrainedModel) and decoder.get_correct_attn_implementation(None) == "sdpa"
 
 
 def _agrees(way: Asking, expected: dict[Question, Answer]) -> bool:
