@@ -84,8 +84,8 @@ def check(args: argparse.Namespace) -> None:
             before = sum(os.times()[2:4])
             run = measure([*command, *flags])
             seconds[name] = sum(os.times()[2:4]) - before
-            output = "".join(line for _, line in run.lines)
-            result, _ = json.JSONDecoder().raw_decode(output[output.index("{") :])
+            output = "\n" + "".join(line for _, line in run.lines)  # The log is in it too.
+            result, _ = json.JSONDecoder().raw_decode(output, output.index("\n{") + 1)
             print(f"{name}: {seconds[name]:.0f} s, {run.peak_mb:,} MB, {result['verdict']}", flush=True)
         if args.release:
             print(f"Ratio {seconds['release'] / seconds['ours']:.2f}")
