@@ -3,7 +3,6 @@
 #   generate -> filter -> download -> split -> backtranslate -> hide -> drop_leaks -> prepare
 #                   unpack, parallel --^                          `-> audit --^
 
-from mmtcheck.workflow.corpus_files import REMOVED
 
 localrules: fetch_public, fetch_translator, generate, parallel, filter, download, split, backtranslate, drop_leaks, manifest
 
@@ -67,7 +66,7 @@ rule parallel:
     wildcard_constraints: corpus=corpora_where(lambda own: own.origin == "parallel")
     log: f"{LOG}.{{part}}.parallel.log"
     conda: ENV
-    shell: "mmtcheck parallel {params.paths:q} {params.optional:q} -o {output:q} --removed {output:q}{REMOVED} --log {log:q}"
+    shell: "mmtcheck parallel {params.paths:q} {params.optional:q} -o {output:q} --removed {output:q}.removed.json --log {log:q}"
 
 
 rule filter:
@@ -133,7 +132,7 @@ rule split:
     conda: ENV
     shell:
         "mmtcheck split {input.captions:q} --ignore {params.ignore:q} {params.repeats} --settings {params.settings:q}"
-        " -o {output:q} --removed {output:q}{REMOVED} --log {log:q}"
+        " -o {output:q} --removed {output:q}.removed.json --log {log:q}"
 
 
 rule backtranslate:

@@ -92,7 +92,7 @@ class Grid:
         return records[0] if self.is_one_cell else records
 
     def cells(self) -> list[Cell]:
-        cells = []
+        cells: list[Cell] = []
         for rows in self.rows:
             cells += self._of_one_model(rows)
             gc.collect()  # A network's modules refer to each other, so its memory is freed only by this.

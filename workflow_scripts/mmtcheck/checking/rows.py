@@ -40,7 +40,8 @@ def rows_by_model(
     names = distinct(re.sub(r"[^\w.-]+", "_", name).strip("._")[-80:] or "model" for name in shown)
     groups = []
     for model, given, name in zip(models, shown, names, strict=True):
-        systems = [_system(model, {**flags, "prompt": prompt}, settings) for prompt in prompts or [None]]
+        with_prompts = [{**flags, "prompt": prompt} for prompt in prompts]
+        systems = [_system(model, own, settings) for own in with_prompts or [dict(flags)]]
         label = systems[0].definition.label or given
         if len(systems) == 1 or not isinstance(systems[0], AskedSystem):  # A model trained here takes no prompt.
             groups.append([Row(name, label, given, systems[0])])

@@ -100,7 +100,8 @@ class Chat:
 
     def _await(self, request: Future[bytes], seconds_left: float) -> bytes:
         """A quick server has lost a request that is late. A slow one is still at it, and a second would only queue."""
-        start, either = time.monotonic(), [request, self._pace.abandoned]
+        start = time.monotonic()
+        either: list[Future[Any]] = [request, self._pace.abandoned]
         try:
             is_late = not wait(either, min(self._timeout, seconds_left), FIRST_COMPLETED).done
             is_slow = self._slowest_answer is None or self._slowest_answer > self._timeout / 4

@@ -14,7 +14,7 @@ from mmtcheck.runtime.progress import in_words, log
 
 # A quota that is counted by the minute has been renewed twice by then.
 QUOTA_SECONDS = 130
-SAME_NOTICE_EVERY_SECONDS = 60
+SAME_NOTICE_EVERY_SECONDS = 600
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -85,7 +85,7 @@ def _samples(
     is_kept: Sequence[bool],
 ) -> list[RawAnswer]:
     """The first few that were trimmed, that had no translation, and that were scored as they came."""
-    by_kind = defaultdict(list)
+    by_kind: dict[str, list[RawAnswer]] = defaultdict(list)
     for line, (answer, scored) in enumerate(zip(raw[RIGHT.name], found[RIGHT.name], strict=True)):
         kind = "none" if not scored else "whole" if scored == answer.strip() else "trimmed"
         if is_kept[line] and len(by_kind[kind]) < ANSWERS_SHOWN:

@@ -45,7 +45,7 @@ class ForkedAsking(Asking):
         head = self.encodings.prepared(head, questions[0].photo)
         cache = self.network(**head, use_cache=True, logits_to_keep=1).cache
         length = head["input_ids"].size(1)
-        masks = {name: head[name] for name in ("attention_mask", "cross_attention_mask") if name in head}
+        masks = {name: mask for name, mask in head.items() if name in ("attention_mask", "cross_attention_mask")}
         after_head = Reading(self.network, cache, masks, self.position_after(length, photo))
         for prompt, own in grouped.items():
             after_prompt = after_head.fork()

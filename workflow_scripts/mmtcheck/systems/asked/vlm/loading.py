@@ -100,8 +100,9 @@ def load_network(sources: Sources, config: Any, trust: bool, dtype: torch.dtype,
         raise _no_chat_model(base)
     with _loading(adapter or base):
         tuning = adapter_config(adapter) if adapter else None  # It may be refused, so before the weights are fetched.
+    kind: Any = transformers.AutoModelForImageTextToText
     with _loading(base):
-        network, found = transformers.AutoModelForImageTextToText.from_pretrained(
+        network, found = kind.from_pretrained(
             base.name,
             dtype=dtype,
             use_safetensors=True,

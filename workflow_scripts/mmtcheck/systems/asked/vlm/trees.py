@@ -110,7 +110,10 @@ def attention(
     sizes = [len(tree.unread) for tree in trees]
     parts = zip(trees, query.split(sizes, dim=2), key.split(sizes, dim=2), value.split(sizes, dim=2), strict=True)
     scale, window = options.get("scaling"), options.get("sliding_window")
-    outputs = [tree.attend(layer, *own, scale, window).transpose(1, 2) for tree, *own in parts]
+    outputs = [
+        tree.attend(layer, queries, keys, values, scale, window).transpose(1, 2)
+        for tree, queries, keys, values in parts
+    ]
     return torch.cat(outputs, dim=1), None
 
 
