@@ -22,7 +22,7 @@ def run_job(arguments: list[str]) -> int:
     job = Job.load(Job.place(log))
     receipts = Receipts(job.study_folder, job.reread_files)
     digests = receipts.contents(job.input_paths)
-    last_log = Path(log).with_name(f".{Path(log).name}")  # Snakemake has deleted the log itself.
+    last_log = Path(log).with_name(f".{Path(log).name}.kept")  # Snakemake has deleted the log itself.
     if receipts.can_keep(job):
         if not os.environ.get(QUIET):
             print(f"Rule {job.rule} keeps {job.outputs[0]}, as its inputs came out the same.", file=sys.stderr)
