@@ -26,7 +26,7 @@ def main() -> None:
         print(
             f"{name}: {scored.sum()} rankings, of which {np.mean((margins[0] > 0) == (margins[1] > 0)):.1%} are equal. "
             f"Correlation of the losses {np.corrcoef(first.ravel(), second.ravel())[0, 1]:.4f}, and of the margins "
-            f"{np.corrcoef(*margins)[0, 1]:.4f}. Mean difference of the losses {np.abs(first - second).mean():.3f} nats."
+            f"{np.corrcoef(*margins)[0, 1]:.4f}. Mean gap of the losses {np.abs(first - second).mean():.3f} nats."
         )
 
 

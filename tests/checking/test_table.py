@@ -82,6 +82,13 @@ def test_a_defined_endpoint_joins_a_function_which_is_not_paid_for_again(mmtchec
     assert Path("out/translations/paid/test/right.txt").read_text() == Path("out/test/test/reference.txt").read_text()
 
 
+def test_a_function_is_not_sent_to_the_server_of_the_model_beside_it(mmtcheck):
+    coloured_test(4)
+    command = ["check", "test.tsv", "--model", "llava:7b", "--url", "http://127.0.0.1:9/v1", "--model", "models:sees"]
+    assert "'models:sees' to the server too" in mmtcheck(*command, status=2).err
+    assert "Leave out '.py'" in mmtcheck("check", "test.tsv", "--model", "models.py:sees", status=2).err
+
+
 def test_python_takes_lists_too():
     coloured_test(4)
     planned = package.check(["test.tsv"], ["models:sees", lambda source, photo: source], dry_run=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mmtcheck.errors import InputError
+from mmtcheck.runtime.extensions import OWN_NAME
 from mmtcheck.settings.sections import Settings
 from mmtcheck.settings.studies import define_system
 from mmtcheck.systems.asked.function import FunctionSystem
@@ -36,6 +37,8 @@ def rows_by_model(
     if not models:
         raise InputError("Give at least one model.")
     models, prompts = list(dict.fromkeys(models)), list(dict.fromkeys(prompts))
+    if flags.get("url") and len(models) > 1:
+        _refuse_functions(models)
     shown = distinct(map(_name_of, models))
     names = distinct(re.sub(r"[^\w.-]+", "_", name).strip("._")[-80:] or "model" for name in shown)
     groups = []
@@ -49,6 +52,16 @@ def rows_by_model(
             numbered = enumerate(systems, 1)
             groups.append([Row(f"{name}-prompt{n}", f"{label}, prompt {n}", given, system) for n, system in numbered])
     return groups
+
+
+def _refuse_functions(models: Sequence[GivenModel]) -> None:
+    """Many servers answer to any name, so the function's row would be the server's."""
+    for name in (model for model in models if isinstance(model, str) and OWN_NAME.fullmatch(model)):
+        if Path(*name.partition(":")[0].split(".")).with_suffix(".py").exists():
+            raise InputError(
+                f"--url would send '{name}' to the server too, though it names a function in this folder. To mix "
+                "the two, define the served model under `system_definitions`, as docs/check.md shows."
+            )
 
 
 def _name_of(model: GivenModel) -> str:

@@ -27,7 +27,8 @@ def module_file(name: str | None) -> str | None:
     module, places, origin = name.partition(":")[0], [str(Path.cwd()), *sys.path], None
     for part in module.split("."):
         if (found := PathFinder.find_spec(part, places)) is None:
-            raise InputError(f"Cannot find the module of '{name}'. Put {module}.py in the current folder.")
+            advice = "Leave out '.py'." if module.endswith(".py") else f"Put {module}.py in the current folder."
+            raise InputError(f"Cannot find the module of '{name}'. {advice}")
         places, origin = list(found.submodule_search_locations or ()), found.origin
     return (
         str(Path(origin).relative_to(Path.cwd()) if Path(origin).is_relative_to(Path.cwd()) else origin)
