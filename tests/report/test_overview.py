@@ -44,6 +44,11 @@ def test_a_verdict_never_looks_plainer_than_it_is(monkeypatch):
     assert ("uses image*" in closing(findings), "inconclusive!" in closing(findings)) == (True, True)
 
 
+def test_the_terminal_says_how_many_lines_would_settle_an_open_verdict():
+    said = closing(changed(every_state(), "noisy", lines_needed=1200), "report.html")
+    assert "about 1,200 for noisy on captions" in " ".join(said.split())
+
+
 def test_a_sample_and_synthetic_data_are_said_in_the_terminal_and_in_the_sentence():
     sample = every_state().sets["captions"].model_copy(update={"sampled_from": 1000})
     findings = replace(every_state(), sets={"captions": sample}, synthetic=frozenset(["captions"]))

@@ -38,7 +38,7 @@ def grid(findings: Findings) -> tuple[list[str], list[list[GridCell]]]:
 
 def legend(findings: Findings) -> str:
     means = "Means over seeds. " if any(found.seeds[1:] for *_, found in findings.results()) else ""
-    return f"{means}In brackets, the change with wrong images: ↓ means that they lower the score."
+    return f"{means}In brackets, the change with wrong images, in points: ↓ means that they lower the score."
 
 
 def notes(findings: Findings) -> list[str]:

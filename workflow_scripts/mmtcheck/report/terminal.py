@@ -7,9 +7,9 @@ from pathlib import Path
 from string import ascii_lowercase
 from textwrap import fill
 
-from mmtcheck.evaluation.wording import interval, number
+from mmtcheck.evaluation.wording import interval, listed, number
 from mmtcheck.report.findings import Findings
-from mmtcheck.report.overview import FAILED, NO_VERDICT, Glance, Overview
+from mmtcheck.report.overview import FAILED, MOST_NAMED, NO_VERDICT, Glance, Overview
 from mmtcheck.report.printed import scores_table
 
 MOST_ROWS = 20
@@ -42,8 +42,27 @@ def closing(findings: Findings, report: Path | str | None = None) -> str:
     notices = [paragraph(f"{heading}: {text}") for heading, text in overview.notices()]
     grid = _grid(overview, _terminal_width()) if overview.judged else []
     cautions = [paragraph(f"{heading}: {text}") for heading, text in overview.cautions()]
-    blocks = [grid, notices + cautions, [f"The report is {report}"] if report else []]
+    hints = _what_would_settle(overview) if report else []
+    blocks = [grid, notices + hints + cautions, [f"The report is {report}"] if report else []]
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _what_would_settle(overview: Overview) -> list[str]:
+    """Where there is no report, or one result, the reasons are printed, and say so already."""
+    still_open = [glance for glance in overview.judged if glance.state == "inconclusive"]
+    if not still_open or len(overview.glances) == 1:
+        return []
+    needs = [
+        f"about {own.found.lines_needed:,} for {overview.place_of(own)}"
+        for own in still_open
+        if own.found and own.found.lines_needed
+    ]
+    hint = "Inconclusive: The report gives each reason."
+    if len(needs) > MOST_NAMED:
+        hint += " It also says how many lines would settle each."
+    elif needs:
+        hint += f" More lines would settle it: in all, {listed(needs)}."
+    return [paragraph(hint)]
 
 
 def paragraph(text: str) -> str:
