@@ -57,6 +57,7 @@ def test_a_model_that_is_always_right_takes_six_lines(loss, seed):
     found, lines = quick(sees, lines=60, loss=loss, seed=seed)
     assert (found.verdict, lines) == ("uses image", 6)
     assert "not for a paper" in found.cautions[-1]
+    assert (found.at_most, "at most" in found.reason) == (100, False)
 
 
 def test_a_blind_model_takes_some_170_lines_and_a_smaller_set_ends_first():

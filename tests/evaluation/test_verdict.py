@@ -222,6 +222,7 @@ def test_the_metric_that_leads_is_the_one_that_the_set_is_made_for(hidden, lead)
 def test_a_model_that_is_right_without_a_photo_is_told_that_the_text_tells(output, tells):
     found = judged(REFERENCES, Run({draw: list(map(output, REFERENCES)) for draw in ("right", "wrong1", "none")}))
     assert (found.verdict, "the text already tells" in found.reason) == ("ignores image", tells)
+    assert "equal to its score without a photo" in found.reason
 
 
 def test_an_open_verdict_says_how_many_lines_would_settle_it():

@@ -47,10 +47,13 @@ def score_of(metric: Metric, rows: np.ndarray) -> float | None:
 class Case:
     """All that is known of one system."""
 
-    def __init__(self, runs: Mapping[int, Run], counts: Sequence[dict[Metric, Counts]], bench: Bench) -> None:
+    def __init__(
+        self, runs: Mapping[int, Run], counts: Sequence[dict[Metric, Counts]], bench: Bench, lacks_photos: bool = False
+    ) -> None:
         self._runs = runs
         self._counts = counts
         self._bench = bench
+        self._lacks_photos = lacks_photos
         self._scores = [
             Score(seed=seed, condition=draw, metric=name, value=value)
             for (seed, run), own in zip(runs.items(), counts, strict=True)
@@ -84,7 +87,7 @@ class Case:
                 faults = {cause: {RIGHT.name: own[none]} for cause, own in run.notes.faults.items() if none in own}
                 notes = Notes(faults=faults, left_out=run.notes.left_out)
             runs[seed] = Run(texts, origins={RIGHT.name: run.origin(none)}, notes=notes)
-        return Case(runs, counts, self._bench) if all(counts) else None
+        return Case(runs, counts, self._bench, lacks_photos=True) if all(counts) else None
 
     def result(self, baseline: "Case | None", judge: Judge) -> SystemResult:
         references = self._bench.references
@@ -214,7 +217,7 @@ class Case:
             if own.exists and other.exists:
                 usable[own] = own.over(other) if unfit.any() else gains[metric]
         is_sound = all(case._can_rule_out(metric) for case in (self, baseline) for metric in metrics)
-        return judge_benefit(usable, self._bench.rules, can_rule_out=is_sound and photo_arrives)
+        return judge_benefit(usable, self._bench.rules, is_sound and photo_arrives, baseline._lacks_photos)
 
 
 def _hardly_translates(mean: Callable[[str], float | None]) -> list[str]:

@@ -30,8 +30,9 @@ class Judgement(NamedTuple):
     def with_bounds(self, lead: Metric, at_most: float | None) -> "Judgement":
         """Says how much the photo can be worth, and how many lines would settle the rest."""
         judged = self._replace(leading_metric=lead.name, at_most=at_most)
-        if at_most is not None:
-            judged = judged.adding(f"The photo is worth at most {amount(at_most, lead)} in {lead.label}.")
+        if at_most is not None and not (lead.is_percent and at_most >= 100):
+            worth = f"the photo is worth at most {amount(at_most, lead)} in {lead.label}"
+            judged = judged.adding(f"By a cautious bound, which allows for effects that too few lines show, {worth}.")
         if self.lines_needed:
             judged = judged.adding(f"About {self.lines_needed:,} lines in all would settle it.")
         return judged
