@@ -44,8 +44,8 @@ def test_the_words_are_those_that_beat_chance_the_most_bits_first():
     ]
     test, run = run_of([*lines, [("Zebra", 20)]])
     words = Savings.of(test, [run]).decided_words()
-    assert [(own.word, own.count) for own in words] == [("red", 160), ("blue", 40), ("she", 200)]
-    assert words[0].bits == 3.25
+    assert [(own.word, own.count) for own in words] == [("red", 160), ("she", 200), ("blue", 40)]
+    assert words[0].bits == 160 * 3.25
 
 
 def test_they_are_stored_with_the_run_and_a_model_without_them_has_none():

@@ -60,7 +60,10 @@ class Savings:
         return float(np.mean([saving.bits for saving in self.by_line.values()]))
 
     def decided_words(self) -> list[PhotoWord]:
-        """Those on which the photo saves more than chance would, the most bits first."""
+        """Those on which the photo saves more than chance would, the most bits in all first.
+
+        By the mean, a few rare words of one scene would head the list, such as "football" and "jersey".
+        """
         found = defaultdict[str, dict[str, list[float]]](lambda: defaultdict(list))
         for line, saving in self.by_line.items():
             for start, end, bits in saving.words:
@@ -69,9 +72,9 @@ class Savings:
         words = []
         for word in _discoveries(p_values):
             occurrences = [bits for own in found[word].values() for bits in own]
-            words.append(PhotoWord(word=word, bits=round(float(np.mean(occurrences)), 3), count=len(occurrences)))
+            words.append(PhotoWord(word=word, bits=round(sum(occurrences), 3), count=len(occurrences)))
         words.sort(key=lambda own: (-own.bits, -own.count, own.word))
-        return [own for own in words if own.bits >= FEWEST_BITS][:WORDS_LISTED]
+        return [own for own in words if own.bits >= FEWEST_BITS * own.count][:WORDS_LISTED]
 
     def pieces_of(self, line: int) -> list[tuple[str, float]]:
         """The whole reference: its words with their bits, and what lies between them with none."""

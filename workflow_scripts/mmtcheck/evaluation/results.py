@@ -70,7 +70,7 @@ class Change(Record):
 
 
 class PhotoWord(Record):
-    """A word of the references, how often it occurs, and the bits that the right photo saves on it each time."""
+    """A word of the references, how often it occurs, and the bits that the right photo saves on it in all."""
 
     word: str
     bits: float
