@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from mmtcheck.api import Aligner, check, score
 
 __all__ = ["Aligner", "InputError", "StepError", "check", "score"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def __getattr__(name: str) -> object:
