@@ -30,7 +30,7 @@ rule report:
         manifests=[f"{own.folder}/manifest.tsv" for own in plan.corpora.values() if own.downloads],
         provenance=files(lambda w: provenance_of(plan).files),
         photos=files(lambda w: reported_photos(plan)),
-        changed=watch("report", version=5),
+        changed=watch("report", version=6),
     output:
         report(f"{STUDY}/report.html", category="Report"),
         report(multiext(f"{STUDY}/plots/awareness", ".svg", ".pdf"), category="Report"),

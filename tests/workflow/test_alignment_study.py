@@ -5,11 +5,13 @@ from pathlib import Path
 import pytest
 
 from support.files import table
+from support.pins import check_pins
 from support.workflow import planned, snakemake
 
 TARGETS = ["results/alignment.tsv", "results/ebmt.tsv"]
 
 
+@pytest.mark.pins
 def test_both_tables_come_out_labelled_synthetic_and_only_once():
     snakemake(".", *TARGETS)
     rows = table("results/alignment.tsv")
@@ -34,6 +36,8 @@ def test_both_tables_come_out_labelled_synthetic_and_only_once():
     assert float(whole["percent_gain"]) == pytest.approx(float(translated["spa"]["percent_over_heuristic"]), abs=0.06)
     assert all(row["heuristic_bleu"] != whole["heuristic_bleu"] for row in ablated)
     assert not planned(".", *TARGETS)
+    aligning = ["dictionary", "tune_aligner", "compare_aligners", "alignment_report", "compare_ebmt"]
+    check_pins(".", in_whole=["generate_bitext"], in_outline=aligning)
 
 
 def test_real_sets_are_taken_from_data_dir(data_dir):

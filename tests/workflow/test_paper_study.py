@@ -4,6 +4,8 @@ import gzip
 import json
 from pathlib import Path
 
+import pytest
+
 from mmtcheck.corpora.rows import read_rows
 from mmtcheck.report.outline import CorpusOutline, Outline
 from mmtcheck.report.table1 import table1_rows
@@ -12,6 +14,7 @@ from mmtcheck.storage.files import read_lines
 from mmtcheck.text.gender import load_pronouns
 from mmtcheck.text.moses import Moses
 from support.files import photo, table, write
+from support.pins import check_pins
 from support.servers import Server, photos
 from support.translators import service
 from support.workflow import caption, planned, snakemake
@@ -55,12 +58,14 @@ def test_one_message_lists_all_that_is_missing():
     assert all(part in message for part in ("flickr30k/images", "multisense/images", "release.zip", "cc3m", "37 GB"))
 
 
+@pytest.mark.pins
 def test_every_cell_of_table_2_comes_out(monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")  # Models this small train faster than their kernels compile.
     with Server(photos) as web, Server(unreliable_google) as google:
         lay_out_data(web.url)
         shrunk = {
             "seeds": [1],
+            "systems": ["transformer", "concat_wd"],  # The smoke study has all five.
             "download": {"allow_private_hosts": True, "timeout": 5, "retries": 1},
             "backtranslation": {"url": google.url},
             "split": {"valid": 10, "test": 20},
@@ -72,7 +77,7 @@ def test_every_cell_of_table_2_comes_out(monkeypatch):
         }
         snakemake(".", "--configfile", write("shrunk.json", json.dumps(shrunk)), *PAPER)
     rows = table("results/table2.tsv")
-    assert len(rows) == 5
+    assert len(rows) == 2
     cells = ["test2016_bleu", "multisense_bleu"]
     cells += [f"{name}_{metric}" for name in ("multi30k_tr", "ambigcaps") for metric in ("bleu", "gender_accuracy")]
     for row in rows:
@@ -83,6 +88,7 @@ def test_every_cell_of_table_2_comes_out(monkeypatch):
     assert "/ok/filtered.jpg" not in web.seen
     assert sorted(set(google.seen.values())) == [1, 2]  # Only what was refused is asked for twice.
     assert sum(row["status"] == "ok" for row in table("results/paper/ambigcaps/manifest.tsv")) == 70
+    check_pins(".", in_whole=["parallel"], in_outline=["download", "manifest"])
 
 
 def test_multi30k_is_prepared_as_its_authors_did_and_counted_for_table_1(data_dir):

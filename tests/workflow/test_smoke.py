@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.files import table
+from support.pins import check_pins
 from support.workflow import AFTER_DECODING, SMOKE, jobs_in, planned, snakemake
 
 SYSTEMS = ["transformer", "gated", "gated_wd", "concat", "concat_wd"]
@@ -48,13 +49,6 @@ def test_each_job_leaves_its_time_and_memory(smoke):
     logs = list((smoke / "results/smoke/logs").glob("*.log"))
     assert len(logs) > 15
     assert all({"s", "max_rss"} <= set(table(log.with_suffix(".usage.tsv"))[0]) for log in logs)
-
-
-def test_a_second_run_does_nothing_whatever_was_touched_and_however_it_computes(smoke):
-    copy = shutil.copytree(smoke, "copy")
-    for name in ("photos.tar", "kept.tsv", "text/subwords.tsv"):
-        Path(copy, "results/smoke/synthetic/data", name).touch()
-    assert "Nothing to be done" in snakemake(copy, "--cores", 7, *SMOKE, "compute={train_threads: 2, device: cpu}")
 
 
 def test_the_closing_line_says_how_to_remake_a_deleted_report(smoke):
@@ -128,6 +122,7 @@ def test_planning_a_study_never_imports_torch():
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
+@pytest.mark.pins
 def test_the_sweep_and_the_controls_run_on_any_corpus(smoke):
     sweep = "ambiguity={counts: [20, 40], shares: [50, 100], updates: 5, seeds: [1]}"
     copy, targets = Path(shutil.copytree(smoke, "copy")), ["results/ambiguity.tsv", "results/table2.tsv"]
@@ -139,3 +134,4 @@ def test_the_sweep_and_the_controls_run_on_any_corpus(smoke):
     assert {row["twin"] for row in table(copy / "results/smoke/controls.tsv")} == {"gated", "gated_noise"}
     page = (copy / "results/smoke/report.html").read_text()
     assert all(text in page for text in ("against Gated Fusion on Noise", "Word Dropout, against Gated", "male bias"))
+    check_pins(copy, in_whole=["sample"], in_outline=["sweep"])

@@ -32,11 +32,11 @@ def contents():
     return {path: path.read_bytes() for path in Path("results").rglob("*") if path.is_file()}
 
 
-def test_dates_in_any_order_start_no_job_even_without_snakemake_s_folder(finished):
+def test_no_job_starts_for_dates_in_any_order_or_for_other_hardware_even_without_snakemake_s_folder(finished):
     shutil.rmtree(".snakemake")
     for age, path in enumerate(sorted(Path("results").rglob("*"), key=os.path.getmtime)):
         os.utime(path, (time.time() + 100 - age,) * 2)
-    assert "Nothing to be done" in snakemake(".", *SMOKE)
+    assert "Nothing to be done" in snakemake(".", "--cores", 7, *SMOKE, "compute={train_threads: 2, device: cpu}")
 
 
 def test_a_dry_run_says_what_changed_and_changes_nothing(finished):
