@@ -1,9 +1,14 @@
 # Does this translation model use the image? From raw captions to Table 2 of Li et al. (2021).
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(workflow.basedir, "workflow_scripts")))
+# Full collections among so many imported objects, above all at exit, would slow every start.
+gc.set_threshold(*gc.get_threshold()[:2], 1000)
+atexit.register(gc.freeze)
 
 
 rule all:
