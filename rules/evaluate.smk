@@ -57,7 +57,7 @@ rule evaluate:
         translations=files(lambda w: [run.files(corpus(w).test_sets) for run in plan.runs(w.corpus)]),
         audit=files(lambda w: corpus(w).audit),
         words=word_lists(chosen.evaluation_settings),
-        changed=watch("evaluate", version=4),
+        changed=watch("evaluate", version=5),
     output: f"{CORPUS}/evaluation.json"
     params:
         language=lambda w: corpus(w).languages[1],

@@ -10,7 +10,7 @@ rule tables:
     input:
         results=files(lambda w: outline_of(plan).files),
         pronouns=files(study.words.pronouns),
-        changed=watch("tables", version=3),
+        changed=watch("tables", version=4),
     output:
         report(expand(f"{STUDY}/{{table}}.tsv", table=["table1", "table2", "scores", "controls"]), category="Tables"),
         report(multiext(f"{STUDY}/table2", ".md", ".tex"), category="Tables"),
