@@ -1,3 +1,4 @@
+import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,6 +65,15 @@ def mmtcheck(capsys):
 
     yield call
     log.handlers.clear()  # They write to this test's captured output.
+
+
+@pytest.fixture
+def said(caplog, monkeypatch):
+    """The log of what was called without the command, each message once."""
+    monkeypatch.setattr(log, "handlers", [caplog.handler])
+    monkeypatch.setattr(log, "propagate", False)
+    caplog.set_level(logging.INFO, log.name)
+    return caplog
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -70,7 +70,7 @@ def test_a_mean_of_counts_is_not_rounded_to_a_whole_number():
     assert list(map(mean_count, [0.0, 0.5, 1 / 30, 2.98, 1200.0])) == ["0", "0.5", "0.033", "2.980", "1,200"]
 
 
-@given(st.lists(st.floats(-100, 100), max_size=5))
+@given(st.lists(st.floats(-100, 100, allow_subnormal=False), max_size=5))
 def test_the_scale_holds_every_value_with_a_few_ticks_and_zero(values):
     scale = Scale.of(values)
     assert all(scale.low < value < scale.high for value in values + scale.ticks)

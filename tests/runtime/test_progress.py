@@ -1,11 +1,10 @@
 """Time left, on a clock that the test moves."""
 
-import logging
 import random
 
 import pytest
 
-from mmtcheck.runtime.progress import TIME_LEFT, Pace, log, progress
+from mmtcheck.runtime.progress import TIME_LEFT, Pace, progress
 
 
 def estimates(seconds):
@@ -39,7 +38,7 @@ def test_time_left_is_never_far_off_and_comes_early(seconds):
     assert all(left == pytest.approx(true, rel=0.3, abs=8) for left, true in said)
 
 
-def test_a_log_has_the_count_at_once_and_the_time_only_later(monkeypatch, caplog):
+def test_a_log_has_the_count_at_once_and_the_time_only_later(monkeypatch, said):
     clock = [0]
 
     def work():
@@ -48,8 +47,6 @@ def test_a_log_has_the_count_at_once_and_the_time_only_later(monkeypatch, caplog
             yield seconds
 
     monkeypatch.setattr("mmtcheck.runtime.progress.time.monotonic", lambda: clock[0])
-    monkeypatch.setattr(log, "propagate", True)
-    with caplog.at_level(logging.INFO, log.name):
-        assert len(list(progress(work(), "calls", 100))) == 100
-    assert caplog.messages[:2] == ["calls: 1 of 100", "calls: 11 of 100, 01:29 left"]
-    assert TIME_LEFT.search(f"2026-01-01 10:00:00 {caplog.messages[1]}")
+    assert len(list(progress(work(), "calls", 100))) == 100
+    assert said.messages[:2] == ["calls: 1 of 100", "calls: 11 of 100, 01:29 left"]
+    assert TIME_LEFT.search(f"2026-01-01 10:00:00 {said.messages[1]}")
