@@ -18,6 +18,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 SLOW_FIXTURES = {"smoke", "data_dir", "fairseq_python"}
 SLOW_TESTS = (
     "tests/alignment/",
+    "tests/corpora/test_backtranslation.py",
     "tests/corpora/test_download.py",
     "tests/corpora/test_local_translator.py",
     "tests/evaluation/test_quick.py",
@@ -25,7 +26,11 @@ SLOW_TESTS = (
     "tests/nmt/fast/",
     "tests/nmt/test_seeing.py",
     "tests/nmt/test_training.py",
+    "tests/report/test_page.py",
+    "tests/systems/asked/controls/",
+    "tests/systems/asked/served/",
     "tests/systems/asked/vlm/",
+    "tests/systems/fairseq/",
     "tests/vision/test_backbones.py",
     "tests/vision/test_features.py",
     "tests/workflow/",
