@@ -23,6 +23,7 @@ from mmtcheck.storage.claims import folder_for
 from mmtcheck.vision.features import ImageFeatures
 from mmtcheck.vision.store import FeatureStore
 from mmtcheck.workflow.owner import Owner
+from support.asking import grid_of
 from support.files import ROOT, table, write
 
 
@@ -93,6 +94,17 @@ def test_outputs_stay_paired_with_their_test_set():
     check_pairings(Path("records/pairings.json"), [outputs], test)
     with pytest.raises(InputError, match="made for another test set"):
         check_pairings(Path("records/pairings.json"), [outputs], replace(test, sources=["new"] * len(test.sources)))
+
+
+def test_the_cache_of_answers_2_gives_the_later_of_its_two_models_and_a_run_keeps_its_controls():
+    shutil.copytree(ROOT / "tests/stored/3/check", ".", dirs_exist_ok=True)
+    grid, _ = grid_of("seer", draws=1, url="http://127.0.0.1:9/v1")
+    [cell] = grid.cells()
+    replace(cell.test, folder=Path("test")).save()
+    for run in (cell.run, Run.load(Path("translations"), TestSet.load(Path("test")))):
+        assert run.translations["right"] == cell.test.references
+        assert (run.notes.photo_arrives, run.notes.made_with["image_tokens"]) == (True, "64")
+        assert run.token_losses["right"][0][-1][0] == len(cell.test.references[0])
 
 
 def test_a_later_version_is_refused():
