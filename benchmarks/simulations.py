@@ -64,7 +64,7 @@ SEEING = [
     Scenario("94% male, sees women: balanced drop of 7", photos=430, male=0.94, drop=7, women_only=True, **STEADY),
     Scenario("the same, at the margin", photos=430, male=0.94, drop=2, women_only=True, **STEADY),
     Scenario("drop of 15, seed deviation 9, 5 seeds", photos=200, seeds=5, drop=15, seed_sd=9),
-    Scenario("takes only colours: a drop of 2 in chrF, disturbed", photos=500, colours=0.25),
+    Scenario("takes only colours: a drop of 2 in chrF, disturbed", photos=500, colours=0.12),
     Scenario("always right", male=0.5, drop=50, **STEADY),
     Scenario("always right, with likelihoods", male=0.5, drop=50, likelihoods=True, **STEADY),
 ]
