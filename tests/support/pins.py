@@ -18,6 +18,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from safetensors.numpy import load_file
 
 from mmtcheck.storage.files import fingerprint
 from mmtcheck.workflow.receipts import Receipt
@@ -33,6 +34,7 @@ INCIDENTAL = re.compile(
 )
 # Rules that run the same command, and so share its fate.
 VARIANTS = {"train": ["train_on_sample"], "decode": ["decode_sample"], "dictionary": ["unseen_dictionary"]}
+DICTIONARY = "dictionary.safetensors"
 LOOSE, TIGHT = 0.05, 1e-4
 
 
@@ -68,6 +70,9 @@ def outline(path):
     if path.name == "history.tsv":
         first = table(path)[0]
         return list(first), [float(first["valid_loss"])]
+    if path.name == DICTIONARY:
+        arrays = load_file(path)
+        return sorted(arrays), [np.square(array).sum() for array in arrays.values() if array.dtype.kind == "f"]
     if path.suffix == ".safetensors":
         content = path.read_bytes()
         return sorted(json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])), []
@@ -81,6 +86,8 @@ def outline(path):
 
 def exact_bytes(path):
     if path.name == "history.tsv" or path.suffix == ".html":  # They hold times.
+        return b""
+    if path.name == DICTIONARY:  # Its last digits differ between set-ups of one machine.
         return b""
     if path.parent.name == "features":
         return b"".join(file.read_bytes() for file in sorted(path.parent.glob("*/*.npy")))
