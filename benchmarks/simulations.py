@@ -18,9 +18,7 @@ import numpy as np
 from mmtcheck.evaluation.comparison import SYSTEM, compare, count
 from mmtcheck.evaluation.conditions import RIGHT
 from mmtcheck.evaluation.faults import Inspector
-from mmtcheck.evaluation.metrics import output_ranking
 from mmtcheck.evaluation.metrics.interface import Counts, Metric, References
-from mmtcheck.evaluation.metrics.overlap import Counting
 from mmtcheck.evaluation.metrics.registry import METRICS
 from mmtcheck.evaluation.quick import quick_check
 from mmtcheck.evaluation.results import SystemResult
@@ -129,16 +127,6 @@ def remembering() -> Iterator[None]:
     plain = {language: References(None, language, lexicon) for language, lexicon in lexicons.items()}
     real_gender, real_cause, causes = References.gender, Inspector._cause, {}
     gender = cache(lambda language, text: real_gender(plain[language], text))
-    real_counts, real_nearness = Counting.counts, cache(output_ranking._nearness)
-    counts_of = cache(
-        lambda scorer, language, wanted, text: real_counts(Counting(scorer), language, [wanted], [text])[0]
-    )
-
-    def counts(self: Counting, language: str, references: list[str], texts: list[str]) -> list[list[int]]:
-        return [counts_of(self.scorer, language, references[0], text) for text in texts]
-
-    def nearness(text: str, translations: list[str]) -> np.ndarray:
-        return np.array([real_nearness(text, (translation,))[0] for translation in translations])
 
     def cause(self: Inspector, text: str, line: int, *sought: object) -> str | None:
         if (key := (self._references.language, text, self._texts[line])) not in causes:
@@ -149,12 +137,10 @@ def remembering() -> Iterator[None]:
         name: metric for name, metric in METRICS.items() if metric.margin or name in ("undetermined", "ranking_ties")
     }
     with (
-        patch.object(Counting, "counts", counts),
         patch.object(Inspector, "_cause", cause),
         patch.object(References, "gender", lambda self, text: gender(self.language, text)),
         patch.object(TestSet, "lexicon", lambda self, settings, language: lexicons[language]),
         patch("mmtcheck.evaluation.metrics.gender.load_nouns", cache(load_nouns)),
-        patch("mmtcheck.evaluation.metrics.output_ranking._nearness", nearness),
         patch("mmtcheck.evaluation.faults.tokens_of", cache(tokens_of)),
         patch.dict(METRICS, read, clear=True),
     ):

@@ -23,7 +23,7 @@ dependencies:
       - pyyaml>=6.0.3
       - regex>=2025.10.22
       - requests>=2.32.2,<3
-      - sacrebleu>=2.4,<2.7
+      - sacrebleu>=2.4
       - sacrebleu[ja]
       - sacrebleu[ko]
       - sacremoses>=0.1.1

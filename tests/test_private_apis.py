@@ -5,12 +5,10 @@ import re
 import tomllib
 
 import requests
-import sacrebleu
 import snakemake_executor_plugin_slurm
 import torch
 from urllib3.connection import HTTPConnection
 
-from mmtcheck.evaluation.metrics.sacrebleu_internals import sentence_counts
 from mmtcheck.net.connections import set_body
 from mmtcheck.runtime import torch_internals
 from support.files import ROOT
@@ -22,10 +20,6 @@ def test_torch_internals():
     torch_internals.divide_all(tensors, 2)
     assert tensors[0].tolist() == [1, 2]
     assert torch_internals.cpu_has_bfloat16() in (True, False)
-
-
-def test_sacrebleu_internals():
-    assert sentence_counts(sacrebleu.BLEU(), ["a b c"], ["a b"]) == [[2, 3, 2, 1, 0, 0, 2, 1, 0, 0]]
 
 
 def test_slurm_preemption():
@@ -57,7 +51,6 @@ def test_each_of_these_libraries_has_an_upper_bound():
     assert bounded == {
         "deep-translator",
         "torch",
-        "sacrebleu",
         "snakemake",
         "requests",
         "urllib3",

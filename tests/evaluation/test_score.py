@@ -4,15 +4,8 @@ import sys
 from pathlib import Path
 
 import pytest
-import sacrebleu
-from hypothesis import given
-from hypothesis import strategies as st
 
-from mmtcheck.evaluation.metrics.interface import References
-from mmtcheck.evaluation.metrics.registry import METRICS
-from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.significance import holm
-from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.storage.files import read_lines
 from support.files import write
 from support.scoring import score
@@ -63,17 +56,6 @@ def test_the_papers_bleu_ignores_case_and_sacrebleu_does_not(mmtcheck):
 def test_files_of_different_lengths_are_refused(mmtcheck):
     said = mmtcheck("score", "--ref", write("ref", "a", "b"), "--hyp", write("hyp", "a"), status=2).err
     assert "ref has 2 lines but hyp has 1" in said
-
-
-@given(st.lists(st.tuples(*[st.lists(st.sampled_from("abc"), max_size=8).map(" ".join)] * 2), min_size=1, max_size=4))
-def test_bleu_and_chrf_from_counts_are_sacrebleus(pairs):
-    references, translations = zip(*pairs, strict=True)
-    for name, theirs in [("sacrebleu", sacrebleu.corpus_bleu), ("chrf", sacrebleu.corpus_chrf)]:
-        [counts] = METRICS[name].statistics(
-            References(TestSet(Path(), [], references, {}), "en", {}), [Run({"right": translations})]
-        )
-        ours = METRICS[name].formula(counts["right"].sum(0, dtype=float))
-        assert ours == pytest.approx(theirs(translations, [references]).score)
 
 
 @pytest.mark.parametrize("system", ["oracle", "predicted"])

@@ -13,7 +13,7 @@ import regex
 from mmtcheck.evaluation.conditions import RIGHT, WRONG
 from mmtcheck.evaluation.metrics.interface import Metric, References
 from mmtcheck.evaluation.metrics.overlap import OWN_TOKENISERS
-from mmtcheck.evaluation.order import Anchors, strangers
+from mmtcheck.evaluation.order import Anchors, strangers, words_in
 from mmtcheck.evaluation.runs import FAIRSEQ_LINE, Run
 from mmtcheck.evaluation.wording import counted
 from mmtcheck.runtime.progress import log
@@ -73,10 +73,6 @@ class Inspector:
         _warn_of_form(self._texts)
 
     @cached_property
-    def _anchors(self) -> Anchors:
-        return Anchors(self._texts, self._references.test.sources)
-
-    @cached_property
     def _set_cautions(self) -> list[str]:
         cautions, sample = [], "".join(self._texts[:200])
         unspaced = 2 * len(regex.findall(f"[{UNSPACED}]", sample)) > len(sample)
@@ -85,12 +81,14 @@ class Inspector:
                 f"The references have no spaces between words, so BLEU for '{self._references.language}' means "
                 "little. Read chrF, or for Chinese or Japanese give the language as zh or ja."
             )
-        test = self._references.test
-        others = {f"reference file {n}": lines for n, lines in enumerate(test.further_references, 2)}
+        if len(self._references.files) == 1:
+            return cautions
+        first, *others = words_in(self._references.files)
+        anchors = Anchors(first, self._references.test.sources)
         return cautions + [
-            _out_of_order(name, "the first", move)
-            for name, lines in others.items()
-            if (move := self._anchors.misplaced(lines))
+            _out_of_order(f"reference file {number}", "the first", move)
+            for number, words in enumerate(others, 2)
+            if (move := anchors.misplaced(words))
         ]
 
     def faults_of(self, run: Run) -> Faults:
@@ -105,9 +103,10 @@ class Inspector:
             marks = hedged if cause == HEDGE else left_out
             marks[[line for draw, line in places if _is_tested(draw)]] = True
         # What mmtcheck wrote itself is in order, and all in one form.
-        for draw, caution in list(self._faulty_files(run, left_out | hedged)) if run.notes is None else []:
-            left_out |= _is_tested(draw)
-            cautions.append(caution)
+        if run.translations and run.notes is None:
+            for draw, caution in list(self._faulty_files(run, left_out | hedged)):
+                left_out |= _is_tested(draw)
+                cautions.append(caution)
         return Faults(left_out, hedged, cautions)
 
     def _faulty_lines(self, run: Run) -> dict[str, list[Place]]:
@@ -157,23 +156,23 @@ class Inspector:
 
     def _faulty_files(self, run: Run, known: np.ndarray) -> Iterator[tuple[str, str]]:
         """`known` marks the lines whose faults have been named."""
-        right, sources = run.translations.get(RIGHT.name, []), self._references.test.sources
-        unrelated = strangers(self._texts, list(run.translations.values()), sources)
-        foreign = {
-            draw: [n for n in own if not known[n]] for draw, own in zip(run.translations, unrelated, strict=True)
-        }
+        right, sources = run.translations[RIGHT.name], self._references.test.sources
+        wanted, *given = words_in([self._texts, *run.translations.values()])
+        words = dict(zip(run.translations, given, strict=True))
+        unrelated = zip(words, strangers(wanted, given, sources), strict=True)
+        foreign = {draw: np.flatnonzero(own & ~known).tolist() for draw, own in unrelated}
         shares = {draw: _forms(lines) for draw, lines in run.translations.items()}
-        moves = {draw: self._anchors.misplaced(lines) for draw, lines in run.translations.items()}
-        if moves and all(moves.values()) and (move := moves[RIGHT.name]):
+        moves = dict(zip(words, map(Anchors(wanted, sources).misplaced, given), strict=True))
+        if all(moves.values()) and (move := moves[RIGHT.name]):
             yield RIGHT.name, _out_of_order(run.origin(RIGHT.name), "the references", move) + " Or the references are."
             return
         enough = max(FEWEST_REPEATS, ODD_SHARE * len(right))
         # The system's own output is a closer likeness than the references.
-        own = Anchors(right, sources) if len(moves) > 1 and not moves[RIGHT.name] else None
+        own = Anchors(words[RIGHT.name], sources) if len(moves) > 1 and not moves[RIGHT.name] else None
         for draw, lines in run.translations.items():
             if move := moves[draw]:
                 yield draw, _out_of_order(run.origin(draw), "the references", move)
-            elif own and draw != RIGHT.name and (move := own.misplaced(lines)):
+            elif own and draw != RIGHT.name and (move := own.misplaced(words[draw])):
                 yield draw, _out_of_order(run.origin(draw), run.origin(RIGHT.name), move)
             elif len(foreign[draw]) >= enough:
                 yield draw, _lines_have("nothing to do with their sentences", [(draw, n) for n in foreign[draw]], run)

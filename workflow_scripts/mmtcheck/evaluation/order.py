@@ -1,58 +1,64 @@
 """Lines that stand in another line's place, as after a sort by length or a lost line, or in no line's."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import count
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from mmtcheck.text.scripts import tokens_of
 
 OTHERS, SUSPECTS_FOLLOWED, FEWEST_MISPLACED = 40, 400, 3
 CLOSE, MUCH_CLOSER = 0.6, 0.25
+FEWEST_WORDS = 6
+
+
+def words_in(files: Sequence[Sequence[str]]) -> list[csr_array]:
+    """For each file, [line, word] is 1 where the line has the word. A line that recurs is read once."""
+    texts, words = defaultdict[str, int](count().__next__), defaultdict[str, int](count().__next__)
+    rows = [np.fromiter(map(texts.__getitem__, lines), np.int32) for lines in files]
+    columns, starts = list[int](), [0]
+    for text in texts:
+        columns += map(words.__getitem__, tokens_of(text))
+        starts.append(len(columns))
+    indices = np.array(columns, np.int32), np.array(starts, np.int32)
+    table = csr_array((np.ones(len(columns), np.float32), *indices), (len(texts), len(words)))
+    table.sort_indices()
+    return [table[own] for own in rows]
 
 
 class Anchors:
     """Lines in the test set's order. Likeness is the cosine of two lines' words, the rare ones weighing most."""
 
-    def __init__(self, lines: Sequence[str], sources: Sequence[str] = ()) -> None:
+    def __init__(self, words: csr_array, sources: Sequence[str] = ()) -> None:
         self._sources = sources
-        self._numbers: dict[str, int] = {}
-        present = self._present(lines, learn=True)
-        self._weights = np.log((1 + len(lines)) / (0.5 + present.sum(axis=0)))
-        self._vectors = self._weighed(present)
+        lines_with = words.sum(axis=0)
+        self._weights = np.log((1 + words.shape[0]) / (0.5 + lines_with)) * (lines_with > 0)
+        self._vectors = self._weighed(words)
 
-    def _present(self, lines: Sequence[str], learn: bool = False) -> csr_array:
-        numbers, columns, starts = self._numbers, list[int](), [0]
-        for line in lines:
-            tokens = tokens_of(line)
-            columns += [numbers.setdefault(t, len(numbers)) for t in tokens if learn or t in numbers]
-            starts.append(len(columns))
-        return csr_array((np.ones(len(columns), np.float32), columns, starts), (len(lines), len(numbers)))
+    def _weighed(self, words: csr_array) -> csr_array:
+        lengths = np.sqrt(words @ self._weights**2) + 1e-9
+        values = self._weights[words.indices] / np.repeat(lengths, np.diff(words.indptr))
+        return csr_array((values, words.indices, words.indptr), words.shape)
 
-    def _weighed(self, present: csr_array) -> csr_array:
-        vectors = present * self._weights
-        return csr_array(vectors / (np.sqrt((vectors * vectors).sum(axis=1))[:, None] + 1e-9))
-
-    def misplaced(self, lines: Sequence[str]) -> tuple[int, int] | None:
+    def misplaced(self, words: csr_array) -> tuple[int, int] | None:
         """The first such line and where it belongs, if there are several, counted from 0.
 
         A line is lost if it fits its own place no better than other places. It is misplaced if it closely
         fits the place of another lost line. A bad translation is seldom both.
         """
-        vectors = self._weighed(self._present(lines))
+        vectors = self._weighed(words)
         own = (vectors * self._vectors).sum(axis=1)
-        others = (vectors @ self._vectors[_evenly(np.arange(len(lines)), OTHERS)].T).toarray()
+        others = vectors @ self._vectors[_evenly(np.arange(len(own)), OTHERS)].T.toarray()
         lost = own <= np.quantile(others, 0.9, axis=1) + 0.05
-        moves = {}
+        lost_places, moves = self._vectors[lost], {}
         for line in _evenly(np.flatnonzero(lost), SUSPECTS_FOLLOWED).tolist():
-            likeness = self._vectors @ vectors[[line]].toarray()[0]
-            place = int(likeness.argmax())
-            if (
-                lost[place]
-                and not self._may_swap(line, place)
-                and likeness[place] >= max(CLOSE, own[line] + MUCH_CLOSER)
-            ):
+            vector = vectors[line : line + 1].toarray()[0]
+            if (lost_places @ vector).max() < max(CLOSE, own[line] + MUCH_CLOSER):
+                continue
+            place = int((self._vectors @ vector).argmax())
+            if lost[place] and not self._may_swap(line, place):
                 moves[line] = place
         enough = max(FEWEST_MISPLACED, 0.1 * min(lost.sum(), SUSPECTS_FOLLOWED))
         return next(iter(moves.items())) if len(set(moves.values())) >= enough else None
@@ -62,25 +68,27 @@ class Anchors:
         return self._sources[line] == self._sources[place] if self._sources else place == line ^ 1
 
 
-def strangers(references: Sequence[str], outputs: Sequence[Sequence[str]], sources: Sequence[str]) -> list[list[int]]:
-    """For each output, its lines that are like neither the reference nor the output that is nearest to it."""
-    found: list[list[int]] = [[] for _ in outputs]
-    shared = Counter(sources)
-    for line, (reference, *texts) in enumerate(zip(references, *outputs, strict=True)):
-        if len(set(texts)) == 1 or len(wanted := tokens_of(reference)) < 6 or (sources and shared[sources[line]] > 1):
-            continue
-        tokens = {text: tokens_of(text) for text in set(texts)}
-        nearest = max((tokens[text] for text in texts), key=lambda own: _overlap(own, wanted))
-        neighbour = set() if sources else tokens_of(references[min(line ^ 1, len(references) - 1)])  # as in `_may_swap`
-        for lines, text in zip(found, texts, strict=True):
-            is_own = max(_overlap(tokens[text], own) for own in (wanted, nearest)) >= 0.2
-            if not is_own and _overlap(nearest, wanted) >= 0.5 > _overlap(tokens[text], neighbour):
-                lines.append(line)
-    return found
+def strangers(references: csr_array, outputs: Sequence[csr_array], sources: Sequence[str]) -> list[np.ndarray]:
+    """For each output, marks its lines that are like neither the reference nor the output that is nearest to it."""
+    lines = np.arange(references.shape[0])
+    fits = np.array([_overlap(output, references) for output in outputs])
+    nearest = vstack(outputs)[fits.argmax(axis=0) * len(lines) + lines]
+    can_tell = (references.sum(axis=1) >= FEWEST_WORDS) & (fits.max(axis=0) >= 0.5)
+    found = [
+        can_tell & (np.maximum(fit, _overlap(output, nearest)) < 0.2) for output, fit in zip(outputs, fits, strict=True)
+    ]
+    # As in `_may_swap`, a line may rightly have the translation of another with its source.
+    if sources:
+        uses = Counter(sources)
+        is_alone = np.array([uses[source] == 1 for source in sources])
+        return [own & is_alone for own in found]
+    neighbours = references[np.minimum(lines ^ 1, len(lines) - 1)]
+    return [own & (_overlap(output, neighbours) < 0.5) for own, output in zip(found, outputs, strict=True)]
 
 
-def _overlap(first: set[str], second: set[str]) -> float:
-    return 2 * len(first & second) / max(1, len(first) + len(second))
+def _overlap(first: csr_array, second: csr_array) -> np.ndarray:
+    sizes = first.sum(axis=1) + second.sum(axis=1)
+    return 2 * (first * second).sum(axis=1).astype(float) / np.maximum(1, sizes)
 
 
 def _evenly(numbers: np.ndarray, most: int) -> np.ndarray:

@@ -14,7 +14,7 @@ from mmtcheck.evaluation.results import Estimate
 
 # Five photos that all agree are still a coin's luck one time in 16.
 MIN_PHOTOS = 6
-CELLS_AT_ONCE = 4_000_000
+CELLS_AT_ONCE, CELLS_KEPT = 4_000_000, 128_000_000
 ONE_SIDED_Z = 1.645
 
 
@@ -53,18 +53,18 @@ class Bootstrap:
     def scores(self, by_photo: np.ndarray, formula: Formula) -> np.ndarray:
         """[output, resample]."""
         flat, shape = by_photo.reshape(self.photos, -1), (-1, *by_photo.shape[1:])
-        weights = _kept_weights if self._resamples * self.photos <= CELLS_AT_ONCE else _weights
+        weights = _kept_weights if self._resamples * self.photos <= CELLS_KEPT else _weights
         parts = weights(self.photos, self._resamples)
-        return np.concatenate([formula((part @ flat).reshape(shape)) for part in parts]).T
+        return np.concatenate([formula((part.astype(float) @ flat).reshape(shape)) for part in parts]).T
 
 
 def _weights(photos: int, resamples: int) -> Iterator[np.ndarray]:
     """How often each photo is drawn, a few resamples at a time. The first is the test set itself."""
-    yield np.ones((1, photos))
+    yield np.ones((1, photos), np.uint8)
     rng, step = np.random.default_rng(0), min(max(1, CELLS_AT_ONCE // photos), 1000)
     for start in range(0, resamples, step):
         drawn = rng.integers(photos, size=(min(step, resamples - start), photos))
-        yield np.array([np.bincount(row, minlength=photos) for row in drawn], float)
+        yield np.array([np.bincount(row, minlength=photos) for row in drawn], np.uint8)
 
 
 @lru_cache(maxsize=1)

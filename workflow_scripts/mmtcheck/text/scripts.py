@@ -6,6 +6,7 @@ import regex
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 TOKEN = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+ASCII_TOKENS_ONLY = bytes(code if TOKEN.match(chr(code)) else ord(" ") for code in range(256)).lower()
 UNSPACED_CHARACTER = regex.compile(rf"[{UNSPACED}]")
 
 
@@ -30,4 +31,6 @@ def _folded(text: str) -> str:
 
 
 def tokens_of(line: str) -> set[str]:
+    if line.isascii():  # Several times faster.
+        return set(line.encode().translate(ASCII_TOKENS_ONLY).decode().split())
     return set(TOKEN.findall(line.lower()))

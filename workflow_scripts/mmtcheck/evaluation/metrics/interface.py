@@ -1,17 +1,20 @@
 """What a metric is: a row of counts for each sentence, and a formula from their sum to the score."""
 
-from array import array
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.settings.sections import Evaluation
 from mmtcheck.text.gender import Entry, Gender, gender_of, is_hedge, words_of
+
+TEXTS_AT_ONCE = 4000
 
 
 @dataclass(frozen=True)
@@ -24,8 +27,12 @@ class References:
     leaks: Sequence[bool] | None = None
     hidden: Collection[str] = ()
 
+    @cached_property
+    def files(self) -> list[Sequence[str]]:
+        return [self.test.references, *self.test.further_references]
+
     def of(self, line: int) -> list[str]:
-        return [texts[line] for texts in (self.test.references, *self.test.further_references)]
+        return [texts[line] for texts in self.files]
 
     def gender(self, sentence: str) -> Gender | None:
         return gender_of(words_of(sentence), self.lexicon)
@@ -97,21 +104,42 @@ def mean(sums: np.ndarray) -> np.ndarray:
     return sums[..., 0] / np.where(sums[..., 1] > 0, sums[..., 1], np.nan)
 
 
-def by_sentence(count: Callable[[References, int, list[str]], Sequence[Sequence[float]]]) -> Statistics:
-    """From a function of a line's number and its translations. Runs and draws mostly agree, so it sees each once."""
+def in_bulk(count_lines: Callable[[References, slice, list[list[str]]], ArrayLike]) -> Statistics:
+    """From a function that is given some lines and each one's translations, and has a row for every translation.
+
+    Runs and draws mostly agree, so it sees each translation of a line once.
+    """
 
     def statistics(references: References, runs: Sequence[Run]) -> list[Counts]:
-        outputs = [lines for run in runs for lines in run.translations.values()]
-        rows, places, found = array("f"), array("q"), 0
-        for line, translations in enumerate(zip(*outputs, strict=True)):
-            distinct = list(dict.fromkeys(translations))
-            for row in count(references, line, distinct):
-                rows.extend(row)
-            places.extend([found + distinct.index(translation) for translation in translations])
-            found += len(distinct)
-        if not found:
+        if not (outputs := [lines for run in runs for lines in run.translations.values() if lines]):
             return [{} for _ in runs]
-        arrays = iter(np.asarray(rows).reshape(found, -1)[np.reshape(places, (-1, len(outputs))).T])
+        parts, step = [], max(100, TEXTS_AT_ONCE // len(outputs))
+        for start in range(0, len(outputs[0]), step):
+            lines = slice(start, start + step)
+            distinct, places = _distinct([texts[lines] for texts in outputs])
+            parts.append(np.asarray(count_lines(references, lines, distinct), np.float32)[places])
+        arrays = iter(np.concatenate(parts, axis=1))
         return [{draw: next(arrays) for draw in run.translations} for run in runs]
 
     return statistics
+
+
+def _distinct(outputs: Sequence[Sequence[str]]) -> tuple[list[list[str]], np.ndarray]:
+    """Each line's different translations, and where each output's stand among all of those: [output, line]."""
+    distinct, places, rows = [], list[int](), count()
+    for translations in zip(*outputs, strict=True):
+        own = dict(zip(dict.fromkeys(translations), rows, strict=False))
+        distinct.append(list(own))
+        places += map(own.__getitem__, translations)
+    return distinct, np.reshape(places, (-1, len(outputs))).T
+
+
+def by_sentence(count_line: Callable[[References, int, list[str]], Sequence[Sequence[float]]]) -> Statistics:
+    """From a function of a line's number and its different translations."""
+
+    def count_lines(references: References, lines: slice, translations: list[list[str]]) -> ArrayLike:
+        return [
+            row for line, texts in enumerate(translations, lines.start) for row in count_line(references, line, texts)
+        ]
+
+    return in_bulk(count_lines)

@@ -4,26 +4,24 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mmtcheck.evaluation.metrics.interface import Counts, Metric, References, bears_on_enough, by_sentence
-from mmtcheck.evaluation.metrics.overlap import CHARACTERS, chrf
-from mmtcheck.evaluation.metrics.sacrebleu_internals import sentence_counts
+from mmtcheck.evaluation.metrics.interface import Counts, Metric, References, bears_on_enough, in_bulk
+from mmtcheck.evaluation.metrics.ngrams import chrf, chrf_counts
 from mmtcheck.evaluation.runs import Run
 
 
-def _nearness(text: str, translations: Sequence[str]) -> np.ndarray:
+def _nearness(texts: Sequence[str], translations: Sequence[Sequence[str]]) -> np.ndarray:
     """chrF without case, which many models trained on captions do not write."""
-    counts = sentence_counts(CHARACTERS, [text.lower()], [translation.lower() for translation in translations])
-    return chrf(np.array(counts, float))
+    wanted, *given = (list(map(str.lower, own)) for own in (texts, *translations))
+    return chrf(chrf_counts([wanted], given))
 
 
-@by_sentence
-def _outcomes(references: References, line: int, translations: list[str]) -> list[list[bool]]:
+@in_bulk
+def _outcomes(references: References, lines: slice, translations: list[list[str]]) -> np.ndarray:
     """Further references do not count: several would have more chances to be near than the one rival."""
-    test = references.test
-    if not test.rivals[line]:
-        return [[False, False]] * len(translations)
-    is_nearer = _nearness(test.references[line], translations) > _nearness(test.rivals[line], translations)
-    return [[is_right, True] for is_right in is_nearer.tolist()]
+    wanted, rivals = references.test.references[lines], references.test.rivals[lines]
+    is_nearer = _nearness(wanted, translations) > _nearness(rivals, translations)
+    has_rival = np.repeat(list(map(bool, rivals)), list(map(len, translations)))
+    return np.column_stack([is_nearer & has_rival, has_rival])
 
 
 def _statistics(references: References, runs: Sequence[Run]) -> list[Counts]:

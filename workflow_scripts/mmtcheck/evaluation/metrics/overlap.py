@@ -1,10 +1,10 @@
-"""BLEU and chrF, from sacrebleu's counts."""
+"""BLEU and chrF, with sacrebleu's tokenisers and signatures."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import compress
+from functools import cache, lru_cache, partial
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -12,35 +12,16 @@ from sacrebleu import metrics
 
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.conditions import RIGHT
-from mmtcheck.evaluation.metrics.interface import Counts, Formula, Metric, References, by_sentence
-from mmtcheck.evaluation.metrics.sacrebleu_internals import sentence_counts
+from mmtcheck.evaluation.metrics.interface import Counts, Formula, Metric, References, in_bulk
+from mmtcheck.evaluation.metrics.ngrams import Tokens, bleu, bleu_counts, chrf, chrf_counts
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.text.moses import Moses
 
 MOSES_ESCAPE = re.compile(r"&(apos|quot|amp|lt|gt|#\d+);")
-DETACHED_CLITIC = re.compile(r"(?<=\w) (?=(?:'(?:s|t|d|m|re|ve|ll)|n't)(?: |$))", re.IGNORECASE)
+DETACHED_CLITIC = re.compile(r" (?<=\w )(?=(?:'(?:s|t|d|m|re|ve|ll)|n't)(?: |$))", re.IGNORECASE)
 OWN_TOKENISERS = ("zh", "ja", "ko")
 TOKENISED, CHARACTERS = metrics.BLEU(tokenize="none", force=True), metrics.CHRF()
 _moses = cache(Moses)
-
-
-def bleu(sums: np.ndarray) -> np.ndarray:
-    """sacrebleu's corpus BLEU, with its `exp` smoothing, for any number of sums at once."""
-    length, reference_length, right, total = sums[..., 0], sums[..., 1], sums[..., 2:6], sums[..., 6:10]
-    smoothed = np.where(right > 0, right, 0.5 ** np.cumsum(right == 0, axis=-1))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        brevity = np.minimum(1 - reference_length / length, 0)
-        score = 100 * np.exp(brevity + np.log(smoothed / total).mean(axis=-1))
-    return np.where((total > 0).all(axis=-1) & (right > 0).any(axis=-1), score, 0.0)
-
-
-def chrf(sums: np.ndarray) -> np.ndarray:
-    """sacrebleu's chrF2, over the orders of n-grams that both sides have."""
-    given, wanted, right = sums[..., 0::3], sums[..., 1::3], sums[..., 2::3]
-    exists = (given > 0) & (wanted > 0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        precision, recall = (np.where(exists, right / total, 0).sum(-1) / exists.sum(-1) for total in (given, wanted))
-        return np.nan_to_num(500 * precision * recall / (4 * precision + recall))
 
 
 @cache
@@ -54,14 +35,30 @@ def _scorer(language: str, lowercase: bool = False) -> metrics.BLEU:
         ) from error
 
 
-def _moses_tokens(sentence: str, language: str) -> str:
+def _moses_tokens(language: str, sentence: str) -> Tokens:
     moses = _moses(language)
     # Text that is in tokens already, which a second pass would break up further, is joined first.
     if MOSES_ESCAPE.search(sentence):
         sentence = moses.detokenise(sentence.split())
     if language == "en":
         sentence = DETACHED_CLITIC.sub("", sentence)
-    return " ".join(moses.tokenise(sentence))
+    return moses.tokenise(sentence)
+
+
+@cache
+def _tokeniser(scorer: metrics.BLEU, language: str) -> Callable[[str], Tokens]:
+    if scorer is TOKENISED:
+        return partial(_moses_tokens, language)
+    of_word = lru_cache(maxsize=2**17)(lambda word: scorer.tokenizer(word).split())
+
+    def tokens(sentence: str) -> Tokens:
+        text = (sentence.lower() if scorer.lowercase else sentence).rstrip()
+        if language in OWN_TOKENISERS:
+            return str(scorer.tokenizer(text)).split()
+        # No rule of the usual tokeniser looks across a space, so each word is tokenised only once.
+        return list(chain.from_iterable(map(of_word, text.split(" "))))
+
+    return tokens
 
 
 @dataclass(frozen=True)
@@ -70,19 +67,19 @@ class Counting:
 
     scorer: Callable[[str], metrics.base.Metric]
 
-    def counts(self, language: str, references: Sequence[str], translations: Sequence[str]) -> list[list[int]]:
-        if (scorer := self.scorer(language)) is TOKENISED:
-            references, translations = (
-                [_moses_tokens(t, language) for t in texts] for texts in (references, translations)
-            )
-        return sentence_counts(scorer, references, translations)
+    def _counts(self, references: References, lines: slice, translations: list[list[str]]) -> np.ndarray:
+        files = [texts[lines] for texts in references.files]
+        if not isinstance(scorer := self.scorer(references.language), metrics.BLEU):
+            return chrf_counts(files, translations)
+        tokens = _tokeniser(scorer, references.language)
+        return bleu_counts(*([list(map(tokens, texts)) for texts in side] for side in (files, translations)))
 
     def __call__(self, references: References, runs: Sequence[Run]) -> list[Counts]:
-        return by_sentence(lambda own, line, texts: self.counts(own.language, own.of(line), texts))(references, runs)
+        return in_bulk(self._counts)(references, runs)
 
     def signature(self, references: References) -> str:
         scorer = self.scorer(references.language)
-        sentence_counts(scorer, references.of(0), [])  # It takes the number of references from the last that it saw.
+        scorer.corpus_score([""], [[""] for _ in references.files])  # It names as many references as it last saw.
         if scorer is TOKENISED:
             return f"lower-cased Moses tokens ({references.language}), then {scorer.get_signature()}"
         return str(scorer.get_signature())
