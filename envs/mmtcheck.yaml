@@ -17,6 +17,7 @@ dependencies:
       - openai>=3.76
       - peft>=0.22
       - pillow>=11.3
+      - platformdirs>=4
       - psutil>=5.9.4
       - pyarrow>=16
       - pydantic>=2.12

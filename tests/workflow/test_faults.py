@@ -8,6 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from support.files import ROOT, table
@@ -44,6 +45,8 @@ def test_a_second_run_is_turned_away_and_a_killed_one_resumes(tmp_path, undistur
     with subprocess.Popen([*RUN, *ONE_SYSTEM], start_new_session=True) as first:
         wait_for_checkpoint(first, tmp_path)
         os.killpg(first.pid, signal.SIGSTOP)
+        largest = max(psutil.Process(first.pid).children(recursive=True), key=lambda own: own.memory_info().rss)
+        assert "--serve" in largest.cmdline()  # The training is a fork of the process that has imported PyTorch.
         refusal = snakemake(".", *ONE_SYSTEM, status=1)
         os.killpg(first.pid, signal.SIGKILL)
     assert "no other Snakemake process" in refusal

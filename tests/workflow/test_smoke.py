@@ -116,10 +116,11 @@ def test_wrong_settings_are_refused_before_any_job(settings, message):
     assert not Path("results").exists()
 
 
-def test_planning_a_study_never_imports_torch():
+def test_planning_a_study_or_reading_a_commands_flags_imports_nothing_heavy():
     check = "import sys; from mmtcheck.workflow import launch, outlines, params, sweep; "
-    check += "sys.exit('torch' in sys.modules or 'numba' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+    check += "from mmtcheck.commands import check, compare, make_test, rank, score; "
+    check += "print(*sys.modules.keys() & {'torch', 'numba', 'matplotlib', 'scipy.sparse', 'scipy.special'})"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True).split() == []
 
 
 @pytest.mark.pins

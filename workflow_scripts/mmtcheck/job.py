@@ -3,22 +3,27 @@
 import os
 import resource
 import shutil
+import signal
 import sys
 import time
 from pathlib import Path
 
 from mmtcheck import cli
 from mmtcheck.errors import refusing
+from mmtcheck.runtime import fork_server
 from mmtcheck.runtime.progress import QUIET
 from mmtcheck.storage.tsv import write_tsv
 from mmtcheck.workflow import stand_ins
 from mmtcheck.workflow.receipts import Job, Receipt, Receipts
 
+# What `train` and `decode` spend their first seconds on.
+PRELOADED = ["mmtcheck.steps.train", "mmtcheck.steps.decode", "mmtcheck.systems.engine", "sacremoses"]
+
 
 def run_job(arguments: list[str]) -> int:
-    log = arguments[arguments.index("--log") + 1]
+    log = _log_of(arguments)
     if not Job.place(log).exists():  # Fetched weights have no receipt.
-        return _run_measured(arguments, Path(log))
+        return _run(arguments)
     job = Job.load(Job.place(log))
     receipts = Receipts(job.study_folder, job.reread_files)
     digests = receipts.contents(job.input_paths)
@@ -31,7 +36,7 @@ def run_job(arguments: list[str]) -> int:
     else:
         for folder in filter(os.path.isdir, job.outputs):
             shutil.rmtree(folder)
-        if status := _run_measured(arguments, Path(log)):
+        if status := _run(arguments):
             return status
         shutil.copy(log, last_log)
         receipts = Receipts(job.study_folder, job.reread_files)
@@ -39,7 +44,23 @@ def run_job(arguments: list[str]) -> int:
     return 0
 
 
-def _run_measured(arguments: list[str], log: Path) -> int:
+def _log_of(arguments: list[str]) -> str:
+    return arguments[arguments.index("--log") + 1]
+
+
+def _run(arguments: list[str]) -> int:
+    """A user's function or a pretrained model gets a fresh process, in which nothing is imported yet."""
+    is_own_model = arguments[0] == "train" or (arguments[0] == "decode" and "--system" not in arguments)
+    try:
+        status = fork_server.hand_over(arguments) if is_own_model else None
+    except KeyboardInterrupt:
+        status = -signal.SIGINT
+    if status is None:
+        return _run_measured(arguments)
+    return status if status >= 0 else 128 - status  # as a shell reports a signal
+
+
+def _run_measured(arguments: list[str]) -> int:
     """Snakemake's own `benchmark` would be overwritten by a job that had nothing to do."""
     start = time.monotonic()
     if status := cli.main(list(map(stand_ins.real, arguments))):
@@ -50,10 +71,14 @@ def _run_measured(arguments: list[str], log: Path) -> int:
         "cpu_time": sum(own.ru_utime + own.ru_stime for own in usages),
         "max_rss": max(own.ru_maxrss for own in usages) / 1024,
     }
-    write_tsv(log.with_suffix(".usage.tsv"), list(usage), [[round(value, 2) for value in usage.values()]])
+    place = Path(_log_of(arguments)).with_suffix(".usage.tsv")
+    write_tsv(place, list(usage), [[round(value, 2) for value in usage.values()]])
     return 0
 
 
 if __name__ == "__main__":
-    with refusing():
-        sys.exit(run_job(sys.argv[1:]))
+    if sys.argv[1] == "--serve":
+        fork_server.serve(Path(sys.argv[2]), PRELOADED, _run_measured)
+    else:
+        with refusing():
+            sys.exit(run_job(sys.argv[1:]))

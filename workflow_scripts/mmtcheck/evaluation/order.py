@@ -3,18 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import count
+from typing import TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+import scipy
 
 from mmtcheck.text.scripts import tokens_of
 
 OTHERS, SUSPECTS_FOLLOWED, FEWEST_MISPLACED = 40, 400, 3
 CLOSE, MUCH_CLOSER = 0.6, 0.25
 FEWEST_WORDS = 6
+Table: TypeAlias = "scipy.sparse.csr_array"
 
 
-def words_in(files: Sequence[Sequence[str]]) -> list[csr_array]:
+def words_in(files: Sequence[Sequence[str]]) -> list[Table]:
     """For each file, [line, word] is 1 where the line has the word. A line that recurs is read once."""
     texts, words = defaultdict[str, int](count().__next__), defaultdict[str, int](count().__next__)
     rows = [np.fromiter(map(texts.__getitem__, lines), np.int32) for lines in files]
@@ -23,7 +25,7 @@ def words_in(files: Sequence[Sequence[str]]) -> list[csr_array]:
         columns += map(words.__getitem__, tokens_of(text))
         starts.append(len(columns))
     indices = np.array(columns, np.int32), np.array(starts, np.int32)
-    table = csr_array((np.ones(len(columns), np.float32), *indices), (len(texts), len(words)))
+    table = scipy.sparse.csr_array((np.ones(len(columns), np.float32), *indices), (len(texts), len(words)))
     table.sort_indices()
     return [table[own] for own in rows]
 
@@ -31,18 +33,18 @@ def words_in(files: Sequence[Sequence[str]]) -> list[csr_array]:
 class Anchors:
     """Lines in the test set's order. Likeness is the cosine of two lines' words, the rare ones weighing most."""
 
-    def __init__(self, words: csr_array, sources: Sequence[str] = ()) -> None:
+    def __init__(self, words: Table, sources: Sequence[str] = ()) -> None:
         self._sources = sources
         lines_with = words.sum(axis=0)
         self._weights = np.log((1 + words.shape[0]) / (0.5 + lines_with)) * (lines_with > 0)
         self._vectors = self._weighed(words)
 
-    def _weighed(self, words: csr_array) -> csr_array:
+    def _weighed(self, words: Table) -> Table:
         lengths = np.sqrt(words @ self._weights**2) + 1e-9
         values = self._weights[words.indices] / np.repeat(lengths, np.diff(words.indptr))
-        return csr_array((values, words.indices, words.indptr), words.shape)
+        return scipy.sparse.csr_array((values, words.indices, words.indptr), words.shape)
 
-    def misplaced(self, words: csr_array) -> tuple[int, int] | None:
+    def misplaced(self, words: Table) -> tuple[int, int] | None:
         """The first such line and where it belongs, if there are several, counted from 0.
 
         A line is lost if it fits its own place no better than other places. It is misplaced if it closely
@@ -68,11 +70,11 @@ class Anchors:
         return self._sources[line] == self._sources[place] if self._sources else place == line ^ 1
 
 
-def strangers(references: csr_array, outputs: Sequence[csr_array], sources: Sequence[str]) -> list[np.ndarray]:
+def strangers(references: Table, outputs: Sequence[Table], sources: Sequence[str]) -> list[np.ndarray]:
     """For each output, marks its lines that are like neither the reference nor the output that is nearest to it."""
     lines = np.arange(references.shape[0])
     fits = np.array([_overlap(output, references) for output in outputs])
-    nearest = vstack(outputs)[fits.argmax(axis=0) * len(lines) + lines]
+    nearest = scipy.sparse.vstack(outputs)[fits.argmax(axis=0) * len(lines) + lines]
     can_tell = (references.sum(axis=1) >= FEWEST_WORDS) & (fits.max(axis=0) >= 0.5)
     found = [
         can_tell & (np.maximum(fit, _overlap(output, nearest)) < 0.2) for output, fit in zip(outputs, fits, strict=True)
@@ -86,7 +88,7 @@ def strangers(references: csr_array, outputs: Sequence[csr_array], sources: Sequ
     return [own & (_overlap(output, neighbours) < 0.5) for own, output in zip(found, outputs, strict=True)]
 
 
-def _overlap(first: csr_array, second: csr_array) -> np.ndarray:
+def _overlap(first: Table, second: Table) -> np.ndarray:
     sizes = first.sum(axis=1) + second.sum(axis=1)
     return 2 * (first * second).sum(axis=1).astype(float) / np.maximum(1, sizes)
 

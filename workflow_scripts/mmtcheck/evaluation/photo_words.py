@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import stdtr
+import scipy
 
 from mmtcheck.evaluation.conditions import RIGHT, WRONG
 from mmtcheck.evaluation.results import PhotoWord
@@ -126,7 +126,7 @@ def _p_value(by_photo: Sequence[Sequence[float]]) -> float:
     """One-sided, by Student's t, with each photo as one witness."""
     means = np.array([sum(own) / len(own) for own in by_photo])
     error = max(means.std(ddof=1) / math.sqrt(len(means)), 1e-9)
-    return float(stdtr(len(means) - 1, -means.mean() / error))
+    return float(scipy.special.stdtr(len(means) - 1, -means.mean() / error))
 
 
 def _discoveries(p_values: dict[str, float]) -> list[str]:

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+import scipy
 
 from mmtcheck.evaluation.evidence import Difference, MetricEvidence
 from mmtcheck.evaluation.grounds import Grounds
@@ -32,7 +32,7 @@ def lines_needed(grounds: Grounds) -> int | None:
 
 def _chance(evidence: MetricEvidence, growths: np.ndarray, least_growth: float, metrics: int) -> np.ndarray:
     """At each size, that some seed shows an effect or that all rule one out."""
-    threshold = ndtri(1 - LEVEL / metrics / len(evidence.seed_drops))
+    threshold = scipy.special.ndtri(1 - LEVEL / metrics / len(evidence.seed_drops))
     none_shows = np.ones(len(growths))
     all_rule_out = (growths >= least_growth).astype(float)
     for drop in evidence.seed_drops:
@@ -40,10 +40,12 @@ def _chance(evidence: MetricEvidence, growths: np.ndarray, least_growth: float, 
             continue
         error = _standard_error(drop) / np.sqrt(growths)
         true = max(drop.estimate.value, 0)
-        room = evidence.margin - widened(ndtri(1 - LEVEL / 2) * error, drop.jump / growths)
+        room = evidence.margin - widened(scipy.special.ndtri(1 - LEVEL / 2) * error, drop.jump / growths)
         highest = np.minimum(room, threshold * error)
-        none_shows *= ndtr(threshold - true / error)
-        all_rule_out *= np.maximum(0, ndtr((highest - true) / error) - ndtr((-room - true) / error))
+        none_shows *= scipy.special.ndtr(threshold - true / error)
+        all_rule_out *= np.maximum(
+            0, scipy.special.ndtr((highest - true) / error) - scipy.special.ndtr((-room - true) / error)
+        )
     return 1 - none_shows + all_rule_out
 
 

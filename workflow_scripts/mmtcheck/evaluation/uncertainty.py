@@ -4,9 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
-from scipy.special import stdtr, stdtrit
+import scipy
 
 from mmtcheck.evaluation.metrics.interface import Formula
 from mmtcheck.evaluation.neighbours import Neighbours
@@ -34,10 +32,10 @@ class Bootstrap:
         """`partners` are lines that stand and fall together too, so their two photos are resampled as one."""
         names, self.photo_of = np.unique(photos, return_inverse=True)
         joined = self.photo_of[np.array(list((partners or {}).items()), int).reshape(-1, 2).T]
-        self.photos, unit = connected_components(
-            csr_array((np.ones(joined.shape[1]), tuple(joined)), (len(names),) * 2)
+        self.photos, unit = scipy.sparse.csgraph.connected_components(
+            scipy.sparse.csr_array((np.ones(joined.shape[1]), tuple(joined)), (len(names),) * 2)
         )
-        self._adder = csr_array((np.ones(len(photos)), (unit[self.photo_of], np.arange(len(photos)))))
+        self._adder = scipy.sparse.csr_array((np.ones(len(photos)), (unit[self.photo_of], np.arange(len(photos)))))
         self._resamples = resamples
         _, first_lines = np.unique(unit[self.photo_of], return_index=True)
         self.in_order = np.argsort(first_lines)
@@ -98,8 +96,8 @@ def estimate(scores: np.ndarray, photos: int, minus: np.ndarray | None = None, i
         half_width, p = 0.0, float(abs(value) < 1e-9)
     else:
         freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)
-        half_width = float(stdtrit(freedom, 0.975) * variance**0.5)
-        p = float(2 * stdtr(freedom, -abs(value) / variance**0.5))
+        half_width = float(scipy.special.stdtrit(freedom, 0.975) * variance**0.5)
+        p = float(2 * scipy.special.stdtr(freedom, -abs(value) / variance**0.5))
     # No test on so many photos can be surer than the sign test when all of them agree.
     return Estimate(
         value=value, sd=sd, low=value - half_width, high=value + half_width, p=max(p, 2.0 ** (1 - min(photos, 1000)))

@@ -10,6 +10,7 @@ from typing import Any
 from mmtcheck.errors import refusing
 from mmtcheck.evaluation.pairings import Pairings
 from mmtcheck.report.terminal import summary
+from mmtcheck.runtime import fork_server
 from mmtcheck.settings.studies import PACKAGE, WORKFLOW, load_study, study_named
 from mmtcheck.storage.files import read_lines
 from mmtcheck.systems.fairseq.environment import find_python
@@ -24,7 +25,8 @@ from mmtcheck.workflow.supplies import check_supplies
 from mmtcheck.workflow.terminal import Terminal
 from mmtcheck.workflow.watch import Watch
 
-GPU_RULES = {"backtranslate_locally", "features", "train", "train_on_sample", "decode", "decode_sample"}
+MODEL_RULES = {"train", "train_on_sample", "decode", "decode_sample"}
+GPU_RULES = {"backtranslate_locally", "features", *MODEL_RULES}
 
 
 class Launch:
@@ -76,6 +78,15 @@ class Launch:
             self.watch.save_migrated()
             self.watch.hand_over_jobs()
         self._terminal.begin(f"Study {self.plan.settings.study}", GPU_RULES)
+        if MODEL_RULES & display.waiting.keys() and self._can_fork_jobs:
+            self._server = fork_server.start(f"{_own_command(sys.executable, 'mmtcheck.job')} --serve")
+
+    @property
+    def _can_fork_jobs(self) -> bool:
+        """Only where it is tested: for our own engine, on this machine's CPU, in this environment."""
+        settings = self.plan.settings
+        is_here = self._workflow.local_exec and not self._uses_conda
+        return is_here and sys.platform == "linux" and settings.engine == "mmtcheck" and not has_gpu(settings)
 
     def _do_nothing(self) -> None:
         self.watch.save_migrated()

@@ -10,7 +10,7 @@ from itertools import chain, count
 from typing import TypeVar
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 BLEU_ORDERS, CHRF_ORDERS = 4, 6
 LARGEST_CODE = 2**62
@@ -44,7 +44,7 @@ def bleu_counts(references: Sequence[Sequence[Tokens]], translations: Sequence[S
     symbols = np.fromiter(map(numbers.__getitem__, chain.from_iterable(texts)), np.int64)
     lengths = np.fromiter(map(len, texts), np.int64)
     right = [
-        table[own].minimum(reduce(csr_array.maximum, (table[rows] for rows in wanted))).sum(axis=1)
+        table[own].minimum(reduce(scipy.sparse.csr_array.maximum, (table[rows] for rows in wanted))).sum(axis=1)
         for table in _tables(symbols, lengths, BLEU_ORDERS)
     ]
     shortest_first = np.sort(lengths[wanted], axis=0)
@@ -82,7 +82,7 @@ def _totals(lengths: np.ndarray, orders: int) -> np.ndarray:
     return np.maximum(lengths[..., None] - np.arange(orders), 0)
 
 
-def _tables(symbols: np.ndarray, lengths: np.ndarray, orders: int) -> Iterator[csr_array]:
+def _tables(symbols: np.ndarray, lengths: np.ndarray, orders: int) -> Iterator["scipy.sparse.csr_array"]:
     """For each order, how often each text has each n-gram. An n-gram's column has its symbols as digits."""
     room = np.repeat(lengths.cumsum(), lengths) - np.arange(len(symbols))
     base, codes = int(symbols.max(initial=0)) + 1, np.zeros_like(symbols)
@@ -92,6 +92,6 @@ def _tables(symbols: np.ndarray, lengths: np.ndarray, orders: int) -> Iterator[c
         codes = codes * base + np.roll(symbols, -offset)
         columns, starts = codes[room > offset], np.concatenate([[0], totals.cumsum()])
         shape = len(lengths), int(codes.max(initial=0)) + 1
-        table = csr_array((np.ones(len(columns), np.int32), columns, starts), shape)
+        table = scipy.sparse.csr_array((np.ones(len(columns), np.int32), columns, starts), shape)
         table.sum_duplicates()
         yield table

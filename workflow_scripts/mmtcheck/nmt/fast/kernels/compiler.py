@@ -1,17 +1,22 @@
-"""Compiles a kernel for this very CPU and model shape. That takes a fraction of a second, so nothing is kept."""
+"""Compiles a kernel for this very CPU and model shape, and keeps it in the user's cache for later jobs."""
 
 import ctypes
+import hashlib
 import os
 import shlex
 import subprocess
 import tempfile
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import torch
+from platformdirs import user_cache_path
 from torch import Tensor
 
+from mmtcheck.errors import StepError
 from mmtcheck.runtime.progress import log
+from mmtcheck.storage.files import write_bytes
 
 FLAGS = ["-O3", "-march=native", "-fno-math-errno", "-fno-trapping-math", "-fopenmp", "-shared", "-fPIC"]
 
@@ -44,12 +49,23 @@ def kernel(name: str, like: Tensor, **constants: int) -> Kernel | None:
 @cache
 def _compile(compiler: str, name: str, *defined: str) -> Kernel | None:
     flags = [*FLAGS, "-mprefer-vector-width=512"] if torch.backends.cpu.get_cpu_capability() == "AVX512" else FLAGS
+    try:
+        return Kernel(_library([*shlex.split(compiler), *flags, *defined], Path(__file__).with_name(f"{name}.c")))
+    except (OSError, subprocess.CalledProcessError):
+        log.info(f"'{compiler}' cannot compile {name}.c with OpenMP, so the slower PyTorch form runs.")
+        return None
+
+
+def _library(command: list[str], source: Path) -> ctypes.CDLL:
+    # The preprocessor's macros name the compiler and the CPU's features, so machines can share a home folder.
+    expanded = subprocess.run([*command, "-E", "-dD", "-P", source], check=True, capture_output=True).stdout
+    digest = hashlib.sha256(shlex.join(command).encode() + expanded).hexdigest()
+    kept = user_cache_path("mmtcheck") / "kernels" / f"{source.stem}-{digest[:32]}.so"
+    with suppress(OSError):
+        return ctypes.CDLL(kept)
     with tempfile.TemporaryDirectory() as folder:
-        source, library = Path(__file__).with_name(f"{name}.c"), f"{folder}/{name}.so"
-        try:
-            command = [*shlex.split(compiler), *flags, *defined, str(source), "-o", library, "-lm"]
-            subprocess.run(command, check=True, capture_output=True)
-            return Kernel(ctypes.CDLL(library))
-        except (OSError, subprocess.CalledProcessError):
-            log.info(f"'{compiler}' cannot compile {name}.c with OpenMP, so the slower PyTorch form runs.")
-            return None
+        library = Path(folder, kept.name)
+        subprocess.run([*command, source, "-o", library, "-lm"], check=True, capture_output=True)
+        with suppress(StepError):  # A home folder may be read-only.
+            write_bytes(kept, library.read_bytes())
+        return ctypes.CDLL(library)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from scipy.special import bdtrc
+import scipy
 
 from mmtcheck.systems.asked.asker import Asker
 from mmtcheck.systems.asked.controls.sameness import Repeatability, is_same
@@ -158,7 +158,7 @@ class _Trial:
         if not moved or not self._noise.strays:
             return Recheck(len(judged), moved, has_changed=moved > 0)
         chance = sum(map(self._chance_to_move, judged))
-        p = bdtrc(moved - 1, len(judged), min(1.0, chance / len(judged)))
+        p = scipy.special.bdtrc(moved - 1, len(judged), min(1.0, chance / len(judged)))
         return Recheck(len(judged), moved, has_changed=bool(p < LEVEL))
 
     def _chance_to_move(self, question: Question) -> float:
