@@ -8,8 +8,6 @@ of references and rivals, under the right photo and five wrong ones, with each m
 """
 
 import argparse
-import json
-import os
 import shlex
 import statistics
 import sys
@@ -81,12 +79,9 @@ def check(args: argparse.Namespace) -> None:
                 continue
             command = [python, "-m", "mmtcheck", "check", args.test, "--model", args.model, "-o", Path(folder, name)]
             flags = ["--prompt", PROMPT, "--precision", "float32", "--device", "cpu", "--threads", 1, "--json"]
-            before = sum(os.times()[2:4])
             run = measure([*command, *flags])
-            seconds[name] = sum(os.times()[2:4]) - before
-            output = "\n" + "".join(line for _, line in run.lines)  # The log is in it too.
-            result, _ = json.JSONDecoder().raw_decode(output, output.index("\n{") + 1)
-            print(f"{name}: {seconds[name]:.0f} s, {run.peak_mb:,} MB, {result['verdict']}", flush=True)
+            seconds[name] = run.cpu_seconds
+            print(f"{name}: {run.cpu_seconds:.0f} s, {run.peak_mb:,} MB, {run.json()['verdict']}", flush=True)
         if args.release:
             print(f"Ratio {seconds['release'] / seconds['ours']:.2f}")
             _compare(Path(folder, "release/translations"), Path(folder, "ours/translations"))

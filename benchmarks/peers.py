@@ -6,7 +6,6 @@ python benchmarks/peers.py features --data data
 """
 
 import io
-import random
 import sys
 import tarfile
 import time
@@ -17,8 +16,9 @@ from tempfile import TemporaryDirectory
 
 from measure import MMTCHECK, machine, measure
 from mmtcheck.settings.sections import PUBLISHED_FEATURES
-from mmtcheck.storage.files import read_lines, write_lines
+from mmtcheck.storage.files import write_lines
 from mmtcheck.storage.tsv import read_tsv
+from outputs import write_outputs
 from photo_server import photo_server
 
 ENCODER = PUBLISHED_FEATURES.model_copy(update={"backbone": "resnet50.a1_in1k"})
@@ -44,23 +44,10 @@ def download(args: Namespace, folder: Path) -> None:
 
 
 def bootstrap(args: Namespace, folder: Path) -> None:
-    """Synthetic outputs: Test2016's references, with words replaced at random."""
-    references, rng = read_lines(args.data / "multi30k/data/task1/raw/test_2016_flickr.en.gz"), random.Random(0)
-
-    def garbled(lines: list[str], share: float) -> list[str]:
-        def garble(line: str) -> str:
-            return " ".join(rng.choice(["his", "her", "a"]) if rng.random() < 0.2 else word for word in line.split())
-
-        return [garble(line) if rng.random() < share else line for line in lines]
-
-    right = garbled(references, 1)
-    outputs = [folder / name for name in ("right", *(f"wrong{draw}" for draw in range(25)))]
-    write_lines(folder / "ref", references)
-    for path in outputs:
-        write_lines(path, right if path.name == "right" else garbled(right, 0.25))
-    sacrebleu = [sys.executable, "-m", "sacrebleu", folder / "ref", "-m", "bleu", "chrf", "--paired-bs", "-f", "text"]
+    references, *outputs = write_outputs(folder, args.data, lines=1000, draws=25)
+    sacrebleu = [sys.executable, "-m", "sacrebleu", references, "-m", "bleu", "chrf", "--paired-bs", "-f", "text"]
     for files in (outputs, outputs[:6]):
-        ours = measure([*MMTCHECK, "score", "--ref", folder / "ref", "--hyp", files[0], "--incongruent", *files[1:]])
+        ours = measure([*MMTCHECK, "score", "--ref", references, "--hyp", files[0], "--incongruent", *files[1:]])
         theirs = measure([*sacrebleu, "-i", *files])
         report(f"{len(files)} outputs, 1,000 resamples", ours.seconds, "sacrebleu", theirs.seconds)
 

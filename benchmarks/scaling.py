@@ -1,11 +1,10 @@
-"""Time and peak memory of the data steps, at one size and at ten times it. All inputs are synthetic repeats.
+"""Time and peak memory of the data steps, at one size and at ten times it. The inputs are synthetic or repeated.
 
 python benchmarks/scaling.py photos
 python benchmarks/scaling.py text --data data
 python benchmarks/scaling.py filter --data data
 """
 
-import random
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import chdir
@@ -18,6 +17,7 @@ from PIL import Image
 from measure import MMTCHECK, machine, measure
 from mmtcheck.corpora.rows import Row, write_rows
 from mmtcheck.storage.files import read_lines, read_parallel, write_lines
+from outputs import write_outputs
 from photo_server import photo_server
 
 TINY = (
@@ -76,18 +76,8 @@ def filtering(size: int, data: Path) -> Iterator[list[object]]:
 
 
 def scoring(size: int, data: Path) -> Iterator[list[object]]:
-    """Multi30k's English, each line with a word of its own. Each wrong draw rewords a quarter of the lines."""
-    rng, captions = random.Random(0), cycle(read_lines(data / "multi30k/data/task1/raw/train.en.gz"))
-    references = [f"{spelt(number).capitalize()}: {caption}" for number, caption in enumerate(islice(captions, size))]
-
-    def reworded(line: str) -> str:
-        return line.replace(f" {rng.choice(line.split())} ", f" {rng.choice(['his', 'her', 'some'])} ", 1)
-
-    write_lines(Path("ref"), references)
-    write_lines(Path("right"), right := list(map(reworded, references)))
-    for name in (wrong := [f"wrong{draw}" for draw in range(5)]):
-        write_lines(Path(name), (reworded(line) if rng.random() < 0.25 else line for line in right))
-    yield ["score", "--ref", "ref", "--hyp", "right", "--incongruent", *wrong]
+    references, right, *wrong = write_outputs(Path(), data, size)
+    yield ["score", "--ref", references, "--hyp", right, "--incongruent", *wrong]
 
 
 WORK = {

@@ -138,3 +138,12 @@ def test_a_blind_model_ranks_exactly_half_of_dejavu(data_dir, mmtcheck):
     )
     own, partners = (Path(f"out/test/images.{draw}.txt").read_text().split() for draw in ("right", "wrong1"))
     assert partners == [own[line ^ 1] for line in range(500)]
+
+
+def test_an_answer_that_no_text_file_could_hold_is_written_so_that_it_can_be_scored_again(mmtcheck):
+    coloured_test(10)
+    write("garbling.py", "def model(source, photo):", r"    return source.replace('their', 'h\0i\ud83ds')")
+    found = check(mmtcheck, "garbling:model")
+    assert "h\ufffdi\ufffds" in Path("out/translations/right.txt").read_text()
+    again = mmtcheck("score", "--ref", "out/test/reference.txt", "--hyp", "out/translations/right.txt", "--json")
+    assert json.loads(again.out)["chrf"] == found["chrf"]

@@ -23,11 +23,18 @@ from mmtcheck.systems.interface import Supplies, System
 
 
 @dataclass(frozen=True)
-class Cell:
-    """`test` has the lines that were asked. A quick check brings its own `result`, and a failure its `error`."""
-
+class Place:
     row: Row
     column: CheckedSet
+
+    def names(self) -> dict[str, object]:
+        return {"model": self.row.model, "test": str(self.column.path), "prompt": self.row.system.definition.prompt}
+
+
+@dataclass(frozen=True)
+class Cell(Place):
+    """`test` has the lines that were asked. A quick check brings its own `result`, and a failure its `error`."""
+
     test: TestSet
     run: Run | None = None
     result: SetResult | None = None
@@ -35,15 +42,12 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class CountedCell:
-    row: Row
-    column: CheckedSet
+class CountedCell(Place):
     calls: Calls
 
     def as_record(self) -> dict[str, object]:
-        place = {"model": self.row.model, "test": str(self.column.path), "prompt": self.row.system.definition.prompt}
         calls = self.calls
-        return place | {"calls": calls.new, "cached": calls.cached, "further_if_likelihoods": calls.perhaps}
+        return self.names() | {"calls": calls.new, "cached": calls.cached, "further_if_likelihoods": calls.perhaps}
 
 
 class _Interviewer:

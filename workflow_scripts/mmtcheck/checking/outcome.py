@@ -66,11 +66,7 @@ class Outcome:
         """What `--json` prints: the one result, or a list with one for each cell."""
         if self.is_one_cell:
             return self._record(self.cells[0])
-        return [
-            {"model": cell.row.model, "test": str(cell.column.path), "prompt": cell.row.system.definition.prompt}
-            | self._record(cell)
-            for cell in self.cells
-        ]
+        return [cell.names() | self._record(cell) for cell in self.cells]
 
     def _record(self, cell: Cell) -> dict[str, Any]:
         if cell.error:

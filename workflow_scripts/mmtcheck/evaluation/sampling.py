@@ -9,7 +9,7 @@ from itertools import chain, zip_longest
 from mmtcheck.evaluation.conditions import RIGHT
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.settings.sections import Settings
-from mmtcheck.text.gender import Gender, gender_of, words_of
+from mmtcheck.text.gender import Gender
 
 # A line, or two partners.
 Group = tuple[int, ...]
@@ -22,8 +22,7 @@ def sample_of(test: TestSet, count: int, language: str, settings: Settings) -> T
     """
     if count >= len(test.references):
         return test
-    lexicon = test.lexicon(settings, language)
-    genders = [gender_of(words_of(text), lexicon) for text in test.references]
+    genders = test.genders(test.lexicon(settings, language))
     lines: list[int] = []
     for group in _in_balance(shuffled_groups(test, settings.wrong_images.seed), genders):
         if len(lines) >= count:

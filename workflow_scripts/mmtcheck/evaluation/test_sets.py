@@ -11,7 +11,7 @@ from mmtcheck.evaluation.conditions import RIGHT, Lines, image_lists
 from mmtcheck.settings.languages import language_code
 from mmtcheck.settings.sections import Settings
 from mmtcheck.storage.files import read_parallel, write_bytes, write_lines
-from mmtcheck.text.gender import Entry, gender_lexicon, gender_of, words_of
+from mmtcheck.text.gender import Entry, Gender, gender_lexicon, gender_of, words_of
 from mmtcheck.text.rivals import rival_of
 from mmtcheck.text.scripts import tokens_of
 from mmtcheck.vision.decoding import BLANK_PHOTO, blank_photo
@@ -76,13 +76,17 @@ class TestSet:
         """The words that tell the gender of its sentences."""
         return gender_lexicon(settings, language, self.counts_nouns)
 
+    def genders(self, lexicon: Mapping[str, Entry]) -> list[Gender | None]:
+        """The one that each reference states."""
+        return [gender_of(words_of(text), lexicon) for text in self.references]
+
     def with_draws(self, language: str, settings: Settings) -> Self:
         """With each condition's photos, and where it has no rivals, those that a change of gender gives."""
         lexicon = self.lexicon(settings, language)
         rivals = self.rivals
         if not any(rivals) and language_code(language) == "en":
             rivals = [rival_of(reference, lexicon) for reference in self.references]
-        lines = Lines(self.photos, [gender_of(words_of(text), lexicon) for text in self.references], self.partners)
+        lines = Lines(self.photos, self.genders(lexicon), self.partners)
         images = image_lists(lines, settings.wrong_images) if self.images else {}
         return replace(self, images=images, rivals=rivals if any(rivals) else ())
 

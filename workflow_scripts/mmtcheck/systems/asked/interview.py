@@ -19,7 +19,6 @@ from mmtcheck.systems.asked.questionnaire import Questionnaire
 from mmtcheck.systems.asked.questions import NO_PHOTO_NAME, Question, Server
 from mmtcheck.systems.asked.rejections import Rejections, condition_trials
 from mmtcheck.systems.asked.transcript import run_of
-from mmtcheck.text.gender import gender_of, words_of
 
 REPEATED_IF_QUICK = 4
 ERRATIC = "The model seldom gives the same answer twice, so a rerun cannot tell whether it has been replaced."
@@ -103,8 +102,7 @@ class Interview:
         return replace(sheet, test=replace(sheet.test, images=images))
 
     def _rejections(self, planned: Questionnaire) -> Rejections:
-        lexicon = planned.test.lexicon(self.settings, self.language)
-        genders = [gender_of(words_of(reference), lexicon) for reference in planned.test.references]
+        genders = planned.test.genders(planned.test.lexicon(self.settings, self.language))
         return Rejections(planned, self.asker, genders, len(self.sheet.prompts))
 
     def _count(self, planned: Questionnaire, controls: int) -> Calls:

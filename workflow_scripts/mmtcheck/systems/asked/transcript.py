@@ -1,6 +1,7 @@
 """From a model's answers to a run: the translation in each, the likelihoods, and what went wrong on which line."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
@@ -17,6 +18,8 @@ from mmtcheck.text.answers.finding import Line, find_translations
 NO_TRANSLATION = "an answer without a translation"
 OUTAGE = "no text or an error message, which the next run asks for again"
 ANSWERS_SHOWN, CHARACTERS_SHOWN = 2, 600  # of each kind
+# A zero byte, or half of a surrogate pair. A model or its server can give them, but no text file can hold them.
+UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def run_of(sheet: Questionnaire, asker: Asker, left_out: Collection[str]) -> Run:
@@ -39,13 +42,17 @@ def run_of(sheet: Questionnaire, asker: Asker, left_out: Collection[str]) -> Run
     if not sheet.translates:
         return Run({}, notes=Notes(cautions=cautions), losses=losses, token_losses=token_losses)
 
-    written = answers("translation")
+    written = {draw: list(map(_writable, lines)) for draw, lines in answers("translation").items()}
     found = _translations(sheet, written)
     raw = {draw: [answer.raw for answer in lines] for draw, lines in written.items()}
     samples = _samples(sheet, raw, found, is_kept)
     notes = Notes(faults=_faults(written, found, is_kept), cautions=cautions, raw_answers=samples)
     translations = {draw: [text or "" for text in lines] for draw, lines in found.items()}
     return Run(translations, notes=notes, losses=losses, raw=raw, token_losses=token_losses)
+
+
+def _writable(answer: Answer) -> Answer:
+    return answer._replace(raw=UNWRITABLE.sub("\N{REPLACEMENT CHARACTER}", answer.raw))
 
 
 def _translations(sheet: Questionnaire, written: Mapping[str, Sequence[Answer]]) -> dict[str, list[str | None]]:
