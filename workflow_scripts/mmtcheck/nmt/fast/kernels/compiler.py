@@ -62,10 +62,10 @@ def _library(command: list[str], source: Path) -> ctypes.CDLL:
     digest = hashlib.sha256(shlex.join(command).encode() + expanded).hexdigest()
     kept = user_cache_path("mmtcheck") / "kernels" / f"{source.stem}-{digest[:32]}.so"
     with suppress(OSError):
-        return ctypes.CDLL(kept)
+        return ctypes.CDLL(str(kept))
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder, kept.name)
         subprocess.run([*command, source, "-o", library, "-lm"], check=True, capture_output=True)
         with suppress(StepError):  # A home folder may be read-only.
             write_bytes(kept, library.read_bytes())
-        return ctypes.CDLL(library)
+        return ctypes.CDLL(str(library))
