@@ -115,7 +115,15 @@ def load_network(sources: Sources, config: Any, trust: bool, dtype: torch.dtype,
     if adapter:
         with _loading(adapter):
             network = adapted(network, adapter, tuning)
+    for module in network.modules():
+        if type(module).__name__.endswith("VisionEmbeddings"):
+            module.register_forward_hook(_patch_by_patch)
     return network.to(device).eval()
+
+
+def _patch_by_patch(module: torch.nn.Module, inputs: Any, states: Any) -> Any:
+    """SigLIP's states lie channel by channel in memory, and stay so. Every layer norm would transpose them anew."""
+    return states.contiguous() if isinstance(states, torch.Tensor) else states
 
 
 def release_memory() -> None:
