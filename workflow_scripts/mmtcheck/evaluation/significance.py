@@ -10,6 +10,7 @@ from mmtcheck.evaluation.uncertainty import CELLS_AT_ONCE
 LEVEL = 0.05
 # So many permutations at least as large fix p to within a tenth, and more would only cost time.
 ENOUGH_AS_LARGE = 100
+CELLS_IN_CACHE = 30_000
 
 
 def influences(by_photo: np.ndarray, formula: Formula) -> np.ndarray:
@@ -59,7 +60,8 @@ def permutation_p(gains: np.ndarray, permutations: int, inflation: float = 1.0) 
     while done < permutations and as_large.max() < ENOUGH_AS_LARGE:
         count = min(max(1, CELLS_AT_ONCE // len(gains)), 500, permutations - done)
         picks = rng.integers(gains.shape[1], size=(count, len(gains)), dtype=np.uint16)
-        as_large += (statistics(gains.take(starts + picks)) >= observed).sum(axis=0)
+        for part in np.array_split(picks, min(count, 1 + picks.size // CELLS_IN_CACHE)):
+            as_large += (statistics(gains.take(starts + part)) >= observed).sum(axis=0)
         done += count
     return float((1 + as_large.max()) / (1 + done))
 

@@ -3,6 +3,7 @@
 A fork takes on its job's folder, variables and output, and ends when the job's own process does.
 """
 
+import atexit
 import gc
 import json
 import multiprocessing
@@ -30,7 +31,7 @@ Work = Callable[[list[str]], int]
 def start(command: str) -> "subprocess.Popen[bytes]":
     """`command` is a shell line that calls `serve` with the address put after it. The server ends when we do."""
     address = os.environ[ADDRESS] = str(Path(tempfile.mkdtemp(prefix="mmtcheck-"), "jobs"))
-    return subprocess.Popen(
+    server = subprocess.Popen(
         f"{command} {shlex.quote(address)}",
         shell=True,
         env=os.environ | ONE_THREAD,
@@ -38,6 +39,8 @@ def start(command: str) -> "subprocess.Popen[bytes]":
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
+    atexit.register(server.communicate)  # Waiting for it makes its jobs' CPU time count as ours.
+    return server
 
 
 def hand_over(arguments: list[str]) -> int | None:

@@ -79,7 +79,7 @@ class Launch:
             self.watch.hand_over_jobs()
         self._terminal.begin(f"Study {self.plan.settings.study}", GPU_RULES)
         if MODEL_RULES & display.waiting.keys() and self._can_fork_jobs:
-            self._server = fork_server.start(f"{_own_command(sys.executable, 'mmtcheck.job')} --serve")
+            fork_server.start(f"{_own_command(sys.executable, 'mmtcheck.job')} --serve")
 
     @property
     def _can_fork_jobs(self) -> bool:
