@@ -1,7 +1,7 @@
 """What one metric says of one system: its score, its drop with wrong photos, and its gain over another system."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -63,17 +63,14 @@ class MetricEvidence:
         runs = [{d: rows * ~out[:, None] for d, rows in own.items()} for own, out in zip(self.runs, lines, strict=True)]
         return MetricEvidence(self.metric, runs, self._bootstrap, self._rules)
 
-    @cached_property
-    def _by_photo(self) -> list[np.ndarray]:
-        draws = [[RIGHT.name, *filter(WRONG.covers, counts)] for counts in self.runs]
-        return [
-            self._bootstrap.by_photo([counts[draw] for draw in own])
-            for counts, own in zip(self.runs, draws, strict=True)
-        ]
+    def _by_photo(self) -> Iterator[np.ndarray]:
+        """Each seed's. They are quick to add up, and too large to keep."""
+        for counts in self.runs:
+            yield self._bootstrap.by_photo([counts[draw] for draw in [RIGHT.name, *filter(WRONG.covers, counts)]])
 
     @cached_property
     def _resampled(self) -> list[np.ndarray]:
-        return [self._bootstrap.scores(by_photo, self.metric.formula) for by_photo in self._by_photo]
+        return [self._bootstrap.scores(by_photo, self.metric.formula) for by_photo in self._by_photo()]
 
     @cached_property
     def _right(self) -> np.ndarray:
@@ -89,7 +86,7 @@ class MetricEvidence:
 
     @cached_property
     def _gains(self) -> list[np.ndarray]:
-        return [self._gains_in_order(without_repeats(by_photo)) for by_photo in self._by_photo]
+        return [self._gains_in_order(without_repeats(by_photo)) for by_photo in self._by_photo()]
 
     def _p_value(self, gains: np.ndarray) -> float:
         neighbours = self._bootstrap.neighbours

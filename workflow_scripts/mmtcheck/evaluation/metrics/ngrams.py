@@ -84,14 +84,18 @@ def _totals(lengths: np.ndarray, orders: int) -> np.ndarray:
 
 def _tables(symbols: np.ndarray, lengths: np.ndarray, orders: int) -> Iterator["scipy.sparse.csr_array"]:
     """For each order, how often each text has each n-gram. An n-gram's column has its symbols as digits."""
-    room = np.repeat(lengths.cumsum(), lengths) - np.arange(len(symbols))
-    base, codes = int(symbols.max(initial=0)) + 1, np.zeros_like(symbols)
+    texts = np.repeat(np.arange(len(lengths)), lengths)
+    room = lengths.cumsum()[texts] - np.arange(len(symbols))
+    digits = (np.bincount(symbols) > 0).cumsum()[symbols]
+    base, codes = int(digits.max(initial=0)) + 1, np.zeros_like(digits)
     for offset, totals in enumerate(_totals(lengths, orders).T):
-        if codes.max(initial=0) >= LARGEST_CODE // base:
+        if codes.max(initial=0) >= LARGEST_CODE // base // len(lengths):
             _, codes = np.unique(codes, return_inverse=True)
-        codes = codes * base + np.roll(symbols, -offset)
-        columns, starts = codes[room > offset], np.concatenate([[0], totals.cumsum()])
-        shape = len(lengths), int(codes.max(initial=0)) + 1
-        table = scipy.sparse.csr_array((np.ones(len(columns), np.int32), columns, starts), shape)
+        codes = codes * base + np.roll(digits, -offset)
+        width, fits = int(codes.max(initial=0)) + 1, room > offset
+        # One sort puts every text's columns in order, several times faster than SciPy would.
+        rows = texts[fits] * width
+        columns, starts = np.sort(rows + codes[fits]) - rows, np.concatenate([[0], totals.cumsum()])
+        table = scipy.sparse.csr_array((np.ones(len(columns), np.int32), columns, starts), (len(lengths), width))
         table.sum_duplicates()
         yield table
