@@ -1,6 +1,6 @@
 """SmolVLM on one thread, in float32: against another release, against peers, and against the floor.
 
-python benchmarks/local_model.py check TEST [--release OTHER/bin/python]
+python benchmarks/local_model.py check TEST --release OTHER/bin/python
 python benchmarks/local_model.py ranking TEST [--photos N] [--plain-calls N] [--llama 'llama-server -m M --mmproj P']
 
 TEST is a folder from `make-test`. Times are CPU seconds. `check` times whole commands. `ranking` times the likelihoods
@@ -14,6 +14,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -23,13 +24,14 @@ import torch
 import transformers
 
 from local_model_peers import batched_losses, chat_of, llama_loss, llama_server, plain_loss, text_length
-from measure import machine, measure
+from measure import absolute, machine, side_by_side
 from mmtcheck.corpora.layouts.reading import read_test
 from mmtcheck.evaluation.conditions import RIGHT, WRONG
 from mmtcheck.runtime.hardware import set_up
 from mmtcheck.settings.studies import define_system, load_settings
 from mmtcheck.storage.files import read_lines
 from mmtcheck.systems.asked.questions import Question
+from mmtcheck.systems.asked.vlm.tuning import tuned
 from mmtcheck.systems.interface import Supplies
 from mmtcheck.systems.registry import system_of
 from mmtcheck.vision.decoding import decode_photo
@@ -51,7 +53,8 @@ def loaded(model: str) -> tuple[Any, Any]:
 
 @torch.inference_mode()
 def floor(processor: Any, network: Any, questions: Iterable[Question]) -> float:
-    """A pass of the encoder for each photo, and each distinct token's products at the core's best rate."""
+    """A pass of the tuned encoder for each photo, and each distinct token's products at the core's best rate."""
+    network = tuned(network)
     side = network.config.vision_config.image_size
     pixels, matrix = torch.rand(1, 1, 3, side, side), torch.rand(1536, 1536)
     encoder = statistics.median(seconds_of(lambda: network.model.get_image_features(pixels)) for _ in range(3))
@@ -72,22 +75,14 @@ def floor(processor: Any, network: Any, questions: Iterable[Question]) -> float:
 
 
 def check(args: argparse.Namespace) -> None:
-    seconds = {}
-    with TemporaryDirectory() as folder:
-        for name, python in [("release", args.release), ("ours", sys.executable)]:
-            if not python:
-                continue
-            command = [python, "-m", "mmtcheck", "check", args.test, "--model", args.model, "-o", Path(folder, name)]
-            flags = ["--prompt", PROMPT, "--precision", "float32", "--device", "cpu", "--threads", 1, "--json"]
-            run = measure([*command, *flags])
-            seconds[name] = run.cpu_seconds
-            print(f"{name}: {run.cpu_seconds:.0f} s, {run.peak_mb:,} MB, {run.json()['verdict']}", flush=True)
-        if args.release:
-            print(f"Ratio {seconds['release'] / seconds['ours']:.2f}")
-            _compare(Path(folder, "release/translations"), Path(folder, "ours/translations"))
-        questions = _answered(args.test, Path(folder, "ours"))
+    command = ["check", args.test, "--model", args.model, "--prompt", PROMPT, "--precision", "float32", "-o", "out"]
+    with TemporaryDirectory() as folder, chdir(folder):
+        runs = side_by_side("check", args.release, [*command, "--device", "cpu", "--threads", 1, "--json"])
+        print("Verdicts:", " and ".join(run.json()["verdict"] for run in runs.values()))
+        _compare(Path("release/out/translations"), Path("ours/out/translations"))
+        questions = _answered(args.test, Path("ours/out"))
     set_up("cpu", 1)
-    print(f"The floor is {floor(*loaded(args.model), questions) / seconds['ours']:.0%} of our time.")
+    print(f"The floor is {floor(*loaded(args.model), questions) / runs['ours'].cpu_seconds:.0%} of our time.")
 
 
 def _compare(theirs: Path, ours: Path) -> None:
@@ -163,13 +158,15 @@ def ranking(args: argparse.Namespace) -> None:
 def main(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", choices=["check", "ranking"])
-    parser.add_argument("test", type=Path)
+    parser.add_argument("test", type=absolute)
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-256M-Instruct")
-    parser.add_argument("--release", help="the python of an environment with another release of mmtcheck")
+    parser.add_argument("--release", type=absolute, help="the python of an environment with another release")
     parser.add_argument("--photos", type=int, help="ask only the questions about the first few photos")
     parser.add_argument("--plain-calls", type=int, help="time the plain loop on about so many calls, and scale up")
     parser.add_argument("--llama", help="the command that starts llama.cpp's server with this model")
     args = parser.parse_args(arguments)
+    if args.work == "check" and not args.release:
+        parser.error("check needs --release")
     transformers.logging.disable_progress_bar()
     print(machine(), flush=True)
     {"check": check, "ranking": ranking}[args.work](args)

@@ -5,42 +5,16 @@ python benchmarks/release.py training OTHER/bin/python --data data
 python benchmarks/release.py demo OTHER/bin/python
 """
 
-import os
-import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Mapping, Sequence
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from huggingface_hub.constants import HF_HOME
-
-from measure import Measured, machine, measure
+from measure import SIDES, absolute, machine, side_by_side
 from mmtcheck.corpora.rows import TRAIN, VALID, Row, write_rows
 from mmtcheck.storage.files import read_parallel
 from mmtcheck.storage.tsv import read_tsv
 from outputs import write_outputs
-
-SIDES = ("release", "ours")
-
-
-def side_by_side(what: str, release: Path, command: Sequence[object], cold: bool = False) -> dict[str, Measured]:
-    """Each side works in a folder of its own name. If `cold`, it has compiled nothing yet."""
-    runs = {}
-    for side, python in zip(SIDES, (release, sys.executable), strict=True):
-        Path(side).mkdir(exist_ok=True)
-        with chdir(side):
-            runs[side] = run = measure([python, "-m", "mmtcheck", *command], _cold_caches() if cold else os.environ)
-        print(f"{what}, {side}: {run.seconds:.1f} s, {run.cpu_seconds:.1f} CPU s, {run.peak_mb:,} MB", flush=True)
-    theirs, ours = runs.values()
-    print(f"Ratio {theirs.seconds / ours.seconds:.2f}, and {theirs.cpu_seconds / ours.cpu_seconds:.2f} in CPU time")
-    return runs
-
-
-def _cold_caches() -> Mapping[str, str]:
-    """Downloaded weights stay, so that the network is not timed."""
-    folder = str(Path("compiled").resolve())
-    return os.environ | {"XDG_CACHE_HOME": folder, "NUMBA_CACHE_DIR": folder, "HF_HOME": HF_HOME}
 
 
 def score(args: Namespace) -> None:
@@ -79,8 +53,8 @@ if __name__ == "__main__":
     works = {work.__name__: work for work in (score, training, demo)}
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("work", choices=works)
-    parser.add_argument("release", type=lambda path: Path(path).absolute(), help="the python of its environment")
-    parser.add_argument("--data", type=lambda path: Path(path).absolute(), default="data")
+    parser.add_argument("release", type=absolute, help="the python of its environment")
+    parser.add_argument("--data", type=absolute, default="data")
     parser.add_argument("--lines", type=int, default=100_000, help="for `score`")
     arguments = parser.parse_args()
     print(machine())

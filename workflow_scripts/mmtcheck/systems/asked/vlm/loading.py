@@ -16,6 +16,7 @@ from safetensors import SafetensorError
 from mmtcheck.errors import InputError
 from mmtcheck.systems.asked.vlm.adapters import adapted, adapter_config
 from mmtcheck.systems.asked.vlm.sources import Source, Sources
+from mmtcheck.systems.asked.vlm.tuning import tuned
 
 WORKING_ROOM = 1.15
 CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -99,7 +100,7 @@ def load_network(sources: Sources, config: Any, trust: bool, dtype: torch.dtype,
     if config.is_encoder_decoder:
         raise _no_chat_model(base)
     with _loading(adapter or base):
-        tuning = adapter_config(adapter) if adapter else None  # It may be refused, so before the weights are fetched.
+        adapting = adapter_config(adapter) if adapter else None  # It may be refused, so before any weights come.
     kind: Any = transformers.AutoModelForImageTextToText
     with _loading(base):
         network, found = kind.from_pretrained(
@@ -114,16 +115,8 @@ def load_network(sources: Sources, config: Any, trust: bool, dtype: torch.dtype,
         raise InputError(f"{base.name} lacks {len(missing):,} weights, such as {min(missing)}.")
     if adapter:
         with _loading(adapter):
-            network = adapted(network, adapter, tuning)
-    for module in network.modules():
-        if type(module).__name__.endswith("VisionEmbeddings"):
-            module.register_forward_hook(_patch_by_patch)
-    return network.to(device).eval()
-
-
-def _patch_by_patch(module: torch.nn.Module, inputs: Any, states: Any) -> Any:
-    """SigLIP's states lie channel by channel in memory, and stay so. Every layer norm would transpose them anew."""
-    return states.contiguous() if isinstance(states, torch.Tensor) else states
+            network = adapted(network, adapter, adapting)
+    return tuned(network.to(device).eval())
 
 
 def release_memory() -> None:
