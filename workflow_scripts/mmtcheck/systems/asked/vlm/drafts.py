@@ -28,7 +28,7 @@ class Drafts:
         longest, draft = SHORTEST_MATCH - 1, []
         for earlier in [*self._answers.get(prompt, []), prompt_ids]:
             for end in range(1, len(earlier)):
-                if (length := _matching(earlier, end, ending)) > longest:
+                if earlier[end - 1] == ending[-1] and (length := _matching(earlier, end, ending)) > longest:
                     longest, draft = length, list(earlier[end : end + TOKENS_PER_MATCH * length])
         return draft
 
