@@ -36,7 +36,9 @@ $(RUNNABLE): pyproject.toml
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+# uv unpacks PyTorch's gigabytes in less than half of pip's time.
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python .venv --editable ".[dev]"
 	touch $@ $(RUNNABLE)
