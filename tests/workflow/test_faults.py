@@ -46,7 +46,9 @@ def test_a_second_run_is_turned_away_and_a_killed_one_resumes(tmp_path, undistur
         wait_for_checkpoint(first, tmp_path)
         os.killpg(first.pid, signal.SIGSTOP)
         largest = max(psutil.Process(first.pid).children(recursive=True), key=lambda own: own.memory_info().rss)
-        assert "--serve" in largest.cmdline()  # The training is a fork of the process that has imported PyTorch.
+        assert (
+            "mmtcheck.runtime.fork_server" in largest.cmdline()
+        )  # The training is a fork of the process that has imported PyTorch.
         refusal = snakemake(".", *ONE_SYSTEM, status=1)
         os.killpg(first.pid, signal.SIGKILL)
     assert "no other Snakemake process" in refusal

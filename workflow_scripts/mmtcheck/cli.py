@@ -63,6 +63,11 @@ class _Once(argparse.Action):
         setattr(args, self.dest, values)
 
 
+def module_of(command: str) -> str:
+    package = "commands" if command in COMMANDS else "steps"
+    return f"mmtcheck.{package}.{command.replace('-', '_')}"
+
+
 def build_parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="mmtcheck",
@@ -79,8 +84,7 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
         for name in COMMANDS:
             commands.add_parser(name)
         return parser
-    package = "commands" if chosen in COMMANDS else "steps"
-    module = importlib.import_module(f"mmtcheck.{package}.{chosen.replace('-', '_')}")
+    module = importlib.import_module(module_of(chosen))
     command = commands.add_parser(chosen, description=module.__doc__, formatter_class=parser.formatter_class)
     command.register("action", None, _Once)
     module.add_arguments(command)

@@ -1,25 +1,26 @@
-"""What `mmtcheck` means in a rule: run the command and write a receipt, unless the receipt still holds."""
+"""Runs a rule's command and writes a receipt, unless the receipt still holds."""
 
 import os
 import resource
 import shutil
-import signal
 import sys
 import time
 from pathlib import Path
 
 from mmtcheck import cli
 from mmtcheck.errors import refusing
-from mmtcheck.runtime import fork_server
+from mmtcheck.runtime import forks
 from mmtcheck.runtime.progress import QUIET
 from mmtcheck.storage.tsv import write_tsv
 from mmtcheck.workflow import stand_ins
 from mmtcheck.workflow.receipts import Job, Receipt, Receipts
 
-# What `train` and `decode` spend their first seconds on.
-PRELOADED = ["mmtcheck.steps.train", "mmtcheck.steps.decode", "mmtcheck.systems.engine", "sacremoses"]
+# What steps import only once they work, and spend their first seconds on.
+MODELS = ["mmtcheck.systems.engine", "sacremoses"]
+LIBRARIES = {"train": MODELS, "decode": MODELS, "features": ["torch"], "prepare": ["sacremoses"]}
 
 
+@refusing()
 def run_job(arguments: list[str]) -> int:
     log = _log_of(arguments)
     if not Job.place(log).exists():  # Fetched weights have no receipt.
@@ -49,18 +50,12 @@ def _log_of(arguments: list[str]) -> str:
 
 
 def _run(arguments: list[str]) -> int:
-    """A user's function or a pretrained model gets a fresh process, in which nothing is imported yet."""
-    is_own_model = arguments[0] == "train" or (arguments[0] == "decode" and "--system" not in arguments)
-    try:
-        status = fork_server.hand_over(arguments) if is_own_model else None
-    except KeyboardInterrupt:
-        status = -signal.SIGINT
-    if status is None:
-        return _run_measured(arguments)
-    return status if status >= 0 else 128 - status  # as a shell reports a signal
+    """A call of its own, so that nothing is imported for a job that has nothing to do."""
+    step = arguments[0]
+    return forks.call(f"{__name__}:run_measured", arguments, [cli.module_of(step), *LIBRARIES.get(step, [])])
 
 
-def _run_measured(arguments: list[str]) -> int:
+def run_measured(arguments: list[str]) -> int:
     """Snakemake's own `benchmark` would be overwritten by a job that had nothing to do."""
     start = time.monotonic()
     if status := cli.main(list(map(stand_ins.real, arguments))):
@@ -74,11 +69,3 @@ def _run_measured(arguments: list[str]) -> int:
     place = Path(_log_of(arguments)).with_suffix(".usage.tsv")
     write_tsv(place, list(usage), [[round(value, 2) for value in usage.values()]])
     return 0
-
-
-if __name__ == "__main__":
-    if sys.argv[1] == "--serve":
-        fork_server.serve(Path(sys.argv[2]), PRELOADED, _run_measured)
-    else:
-        with refusing():
-            sys.exit(run_job(sys.argv[1:]))

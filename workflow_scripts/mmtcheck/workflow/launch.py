@@ -25,8 +25,7 @@ from mmtcheck.workflow.supplies import check_supplies
 from mmtcheck.workflow.terminal import Terminal
 from mmtcheck.workflow.watch import Watch
 
-MODEL_RULES = {"train", "train_on_sample", "decode", "decode_sample"}
-GPU_RULES = {"backtranslate_locally", "features", *MODEL_RULES}
+GPU_RULES = {"backtranslate_locally", "features", "train", "train_on_sample", "decode", "decode_sample"}
 
 
 class Launch:
@@ -78,8 +77,8 @@ class Launch:
             self.watch.save_migrated()
             self.watch.hand_over_jobs()
         self._terminal.begin(f"Study {self.plan.settings.study}", GPU_RULES)
-        if MODEL_RULES & display.waiting.keys() and self._can_fork_jobs:
-            fork_server.start(f"{_own_command(sys.executable, 'mmtcheck.job')} --serve")
+        if self._can_fork_jobs:
+            fork_server.start(_own_command(sys.executable, fork_server.__name__))
 
     @property
     def _can_fork_jobs(self) -> bool:

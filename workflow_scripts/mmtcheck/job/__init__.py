@@ -1,0 +1,1 @@
+"""What `mmtcheck` means in a rule."""
