@@ -13,7 +13,7 @@ import regex
 from mmtcheck.evaluation.conditions import RIGHT, WRONG
 from mmtcheck.evaluation.metrics.interface import Metric, References
 from mmtcheck.evaluation.metrics.overlap import OWN_TOKENISERS
-from mmtcheck.evaluation.order import Anchors, strangers, words_in
+from mmtcheck.evaluation.order import Anchors, strangers, word_tables
 from mmtcheck.evaluation.runs import FAIRSEQ_LINE, Run
 from mmtcheck.evaluation.wording import counted
 from mmtcheck.runtime.progress import log
@@ -83,7 +83,7 @@ class Inspector:
             )
         if len(self._references.files) == 1:
             return cautions
-        first, *others = words_in(self._references.files)
+        first, *others = word_tables(self._references.files)
         anchors = Anchors(first, self._references.test.sources)
         return cautions + [
             _out_of_order(f"reference file {number}", "the first", move)
@@ -157,7 +157,7 @@ class Inspector:
     def _faulty_files(self, run: Run, known: np.ndarray) -> Iterator[tuple[str, str]]:
         """`known` marks the lines whose faults have been named."""
         right, sources = run.translations[RIGHT.name], self._references.test.sources
-        wanted, *given = words_in([self._texts, *run.translations.values()])
+        wanted, *given = word_tables([self._texts, *run.translations.values()])
         words = dict(zip(run.translations, given, strict=True))
         unrelated = zip(words, strangers(wanted, given, sources), strict=True)
         foreign = {draw: np.flatnonzero(own & ~known).tolist() for draw, own in unrelated}

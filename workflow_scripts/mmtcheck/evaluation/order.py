@@ -16,7 +16,7 @@ FEWEST_WORDS = 6
 Table: TypeAlias = "scipy.sparse.csr_array"
 
 
-def words_in(files: Sequence[Sequence[str]]) -> list[Table]:
+def word_tables(files: Sequence[Sequence[str]]) -> list[Table]:
     """For each file, [line, word] is 1 where the line has the word. A line that recurs is read once."""
     texts, words = defaultdict[str, int](count().__next__), defaultdict[str, int](count().__next__)
     rows = [np.fromiter(map(texts.__getitem__, lines), np.int32) for lines in files]

@@ -39,7 +39,7 @@ class References:
 
     @cached_property
     def genders(self) -> list[Gender | None]:
-        return list(map(self.gender, self.test.references))
+        return self.test.genders(self.lexicon)
 
     @cached_property
     def rivals_swap_gender(self) -> bool:
