@@ -1,14 +1,18 @@
 """SmolVLM's image encoder in each engine: CPU seconds for a photo on one thread, in float32.
 
-python benchmarks/image_encoder.py [--engines compile onnxruntime openvino] [--repeats 3]
+python benchmarks/image_encoder.py [--engines compile onnxruntime openvino] [--llama MODEL.gguf MMPROJ.gguf]
 
-It needs onnx, onnxruntime and openvino. The engines take turns, so that a busy machine slows all alike.
+It needs onnx, onnxruntime and openvino, and llama-cpp-python for --llama. The engines take turns, so that a
+busy machine slows all alike.
 """
 
 import argparse
+import copy
+import ctypes
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,6 +21,7 @@ import transformers
 
 from measure import machine
 from mmtcheck.runtime.hardware import set_up
+from mmtcheck.systems.asked.vlm.tuning import tuned
 
 Encoder = Callable[[torch.Tensor], torch.Tensor]
 
@@ -62,6 +67,26 @@ def in_openvino(layers: Layers, patches: torch.Tensor, folder: Path) -> Encoder:
     return lambda own: torch.from_numpy(model(own.numpy())[0])
 
 
+def in_llama_cpp(model: str, projector: str, side: int) -> Callable[[], object]:
+    """It takes pixels and gives the projected states, so it does 2% more, and its output cannot be compared."""
+    import llama_cpp
+    from llama_cpp import mtmd_cpp as mtmd
+
+    text_model = llama_cpp.llama_model_load_from_file(model.encode(), llama_cpp.llama_model_default_params())
+    options = mtmd.mtmd_context_params_default()
+    options.n_threads, options.use_gpu = 1, False
+    context = mtmd.mtmd_init_from_file(projector.encode(), text_model, options)
+    pixels = (ctypes.c_uint8 * (3 * side**2))(*torch.randint(256, [3 * side**2]).tolist())
+    photos = (mtmd.mtmd_bitmap_p_ctypes * 1)(mtmd.mtmd_bitmap_init(side, side, pixels))
+    chunks, marker = mtmd.mtmd_input_chunks_init(), mtmd.mtmd_default_marker()
+    mtmd.mtmd_tokenize(context, chunks, ctypes.byref(mtmd.mtmd_input_text(marker, len(marker), True, True)), photos, 1)
+    parts = [mtmd.mtmd_input_chunks_get(chunks, number) for number in range(mtmd.mtmd_input_chunks_size(chunks))]
+    tile = next(part for part in parts if mtmd.mtmd_input_chunk_get_type(part) == mtmd.MTMD_INPUT_CHUNK_TYPE_IMAGE)
+    if mtmd.mtmd_encode_chunk(context, tile):
+        raise SystemExit(f"llama.cpp cannot encode a photo with {projector}.")
+    return partial(mtmd.mtmd_encode_chunk, context, tile)
+
+
 ENGINES = {"compile": compiled, "onnxruntime": in_onnxruntime, "openvino": in_openvino}
 
 
@@ -76,17 +101,20 @@ def main(args: argparse.Namespace) -> None:
     patches = vision.embeddings(torch.rand(1, 3, side, side) * 2 - 1, everywhere).contiguous()
     layers = Layers(vision).eval()
     expected = layers(patches)
-    encoders: dict[str, Encoder] = {"PyTorch": layers}
+    encoders = {"PyTorch, as we tune it": partial(Layers(tuned(copy.deepcopy(vision))).eval(), patches)}
+    encoders["PyTorch"] = partial(layers, patches)
     with TemporaryDirectory() as folder:
         for name in args.engines:
-            encoders[name] = ENGINES[name](layers, patches, Path(folder))
-            error = (encoders[name](patches) - expected).norm() / expected.norm()
-            print(f"{name} differs by {error:.0e} of the output's norm", flush=True)
+            encoders[name] = partial(ENGINES[name](layers, patches, Path(folder)), patches)
+        for name, encoder in encoders.items():
+            print(f"{name} differs by {(encoder() - expected).norm() / expected.norm():.0e} of the output's norm")
+        if args.llama:
+            encoders["llama.cpp"] = in_llama_cpp(*args.llama, side)
         seconds: dict[str, list[float]] = {name: [] for name in encoders}
         for _ in range(args.repeats):
             for name, encoder in encoders.items():
                 start = time.process_time()
-                encoder(patches)
+                encoder()
                 seconds[name].append(time.process_time() - start)
     print(machine())
     for name, own in seconds.items():
@@ -98,5 +126,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-256M-Instruct")
     parser.add_argument("--engines", nargs="*", choices=ENGINES, default=list(ENGINES))
+    parser.add_argument("--llama", nargs=2, metavar=("MODEL", "MMPROJ"), help="the model's two GGUF files")
     parser.add_argument("--repeats", type=int, default=3)
     main(parser.parse_args())
