@@ -44,7 +44,7 @@ def add(module, text, name, before):
 def test_both_appear_in_every_output(smoke):
     for name in ("workflow_scripts", "rules", "studies", "profiles", "envs", "Snakefile", "config.yaml"):
         Path("source").mkdir(exist_ok=True)
-        subprocess.run(["cp", "-r", ROOT / name, "source"], check=True)
+        subprocess.run(["cp", "-a", ROOT / name, "source"], check=True)  # With their dates, nothing compiles anew.
     add("evaluation/metrics/they.py", METRIC, "THEY", before="reactions.CHANGED")
     add("systems/parrot.py", SYSTEM, "Parrot", before="outputs.OutputFiles")
     extended = ["env", f"PYTHONPATH={Path('source/workflow_scripts').resolve()}"]

@@ -73,7 +73,7 @@ def test_downloaded_photos_that_were_deleted_are_fetched_again_once_they_are_nee
 def test_settings_in_config_yaml_itself_reach_the_jobs_and_a_study_can_reset_them():
     Path("source").mkdir()
     parts = ["workflow_scripts", "rules", "studies", "profiles", "envs", "Snakefile", "config.yaml"]
-    subprocess.run(["cp", "-r", *(ROOT / name for name in parts), "source"], check=True)
+    subprocess.run(["cp", "-a", *(ROOT / name for name in parts), "source"], check=True)
     text = Path("source/config.yaml").read_text().replace("source_characters: false", "source_characters: true")
     write(
         "source/config.yaml",
