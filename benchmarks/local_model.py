@@ -9,7 +9,6 @@ of references and rivals, under the right photo and five wrong ones, with each m
 
 import argparse
 import shlex
-import statistics
 import sys
 import time
 from collections import defaultdict
@@ -57,8 +56,10 @@ def floor(processor: Any, network: Any, questions: Iterable[Question]) -> float:
     network = tuned(network)
     side = network.config.vision_config.image_size
     pixels, matrix = torch.rand(1, 1, 3, side, side), torch.rand(1536, 1536)
-    encoder = statistics.median(seconds_of(lambda: network.model.get_image_features(pixels)) for _ in range(3))
-    rate = 2 * len(matrix) ** 3 / min(seconds_of(lambda: matrix @ matrix) for _ in range(5))
+    # The best of turns that span half a minute, since a busy moment would raise the floor.
+    works = [lambda: network.model.get_image_features(pixels), lambda: matrix @ matrix]
+    encoder, product = np.min([list(map(seconds_of, works)) for _ in range(10)], axis=0)
+    rate = 2 * len(matrix) ** 3 / product
     placeholder = processor.replace_image_token({"rows": [[0]], "cols": [[0]]}, 0)
     photos, read, predicting = set(), set(), set()
     for question in questions:
