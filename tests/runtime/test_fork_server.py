@@ -97,6 +97,16 @@ def test_a_dead_server_leaves_no_later_job_waiting(server):
     running.communicate()
 
 
+def test_jobs_run_by_themselves_where_the_temporary_folder_can_hold_no_socket(monkeypatch):
+    write("work.py", WORK)
+    (folder := Path("long" * 30).absolute()).mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
+    monkeypatch.setenv(ADDRESS, "")
+    assert fork_server.start("false") is None
+    assert job(IS_FORK).communicate()[0] == "False\nstatus 0\n"
+    assert list(folder.iterdir()) == []
+
+
 def test_the_server_ends_with_its_starter_and_leaves_nothing(server):
     folder = Path(os.environ[ADDRESS]).parent
     assert folder.stat().st_mode & 0o077 == 0

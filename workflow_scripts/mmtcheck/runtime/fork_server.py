@@ -34,10 +34,16 @@ class Order(NamedTuple):
     variables: dict[str, str]
 
 
-def start(command: str) -> "subprocess.Popen[bytes]":
+def start(command: str) -> "subprocess.Popen[bytes] | None":
     """`command` is a shell line that runs this module. Calls can queue at once, and the server ends when we do."""
-    address = os.environ[ADDRESS] = str(Path(tempfile.mkdtemp(prefix="mmtcheck-"), "jobs"))
-    with socket.create_server(address, family=socket.AF_UNIX, backlog=socket.SOMAXCONN) as listener:
+    folder = Path(tempfile.mkdtemp(prefix="mmtcheck-"))
+    address = os.environ[ADDRESS] = str(folder / "jobs")
+    try:
+        listener = socket.create_server(address, family=socket.AF_UNIX, backlog=socket.SOMAXCONN)
+    except OSError:  # TMPDIR may be too long for a socket's address. Each caller then does its own work.
+        folder.rmdir()
+        return None
+    with listener:
         server = subprocess.Popen(
             f"{command} {listener.fileno()}",
             shell=True,
