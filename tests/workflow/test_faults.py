@@ -1,9 +1,11 @@
 """scripts/faults.py does more of this, at random moments."""
 
+import json
 import os
 import resource
 import shutil
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -11,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from support.files import ROOT, table
+from support.files import ROOT, table, write
 from support.processes import MMTCHECK
 from support.workflow import RUN, SMOKE, snakemake
 
@@ -85,6 +87,23 @@ def test_a_cluster_job_s_threads_do_not_depend_on_the_login_node(tmp_path, undis
     command = [*MMTCHECK, "run", RUN_FOLDER / "model/history.tsv", "--printshellcmds", *ON_SLURM, *settings]
     run = subprocess.run([ROOT / "scripts/with-slurm", *one_core, *command], capture_output=True, text=True, check=True)
     assert "--threads 3" in run.stderr
+
+
+def test_ctrl_c_is_named_as_the_cause_and_leaves_no_process_behind():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        write("c.tsv", f"He naps.\thttp://127.0.0.1:{silent.getsockname()[1]}/1.jpg")
+        corpus = {"captions": "c.tsv", "photos": "download", "translator": "neutralise"}
+        download = {"allow_private_hosts": True, "timeout": 2}
+        write("s.yaml", json.dumps({"corpus_definitions": {"c": corpus}, "download": download}))
+        command = ["env", "--default-signal", *RUN, "results/s/c/data/manifest.tsv", "--config", "study=s.yaml"]
+        with Path("said").open("w") as said, subprocess.Popen(command, stderr=said, start_new_session=True) as run:
+            silent.settimeout(120)
+            with silent.accept()[0]:
+                jobs = psutil.Process(run.pid).children(recursive=True)
+                os.killpg(run.pid, signal.SIGINT)
+                assert run.wait(60) == 1
+    assert psutil.wait_procs(jobs, timeout=0.2)[1] == []
+    assert "It was interrupted" in Path("said").read_text()
 
 
 def test_a_file_that_cannot_be_written_whole_leaves_the_old_one():

@@ -65,10 +65,11 @@ def serve(listener: socket.socket) -> None:
             # A caller that gets no answer does the work itself, and so meets a failing import itself.
             with suppress(Exception), listener.accept()[0] as caller:
                 _take_order(listener, caller)
-            _reap()
+            _reap(os.WNOHANG)
     finally:
         shutil.rmtree(Path(listener.getsockname()).parent)
-        _reap()
+        listener.close()
+        _reap()  # Work that was interrupted still puts its files in order.
 
 
 def _take_order(listener: socket.socket, caller: socket.socket) -> None:
@@ -98,17 +99,18 @@ def _stand_in(caller: socket.socket, order: Order, outputs: list[int]) -> NoRetu
         work = resolve_name(order.function)
         worker = multiprocessing.get_context("fork").Process(target=lambda: sys.exit(work(order.arguments)))
         worker.start()
-        if worker.sentinel not in wait([worker.sentinel, caller]):
-            worker.kill()
+        with suppress(KeyboardInterrupt):  # Ctrl-C reaches the worker too, which then ends by itself.
+            if worker.sentinel not in wait([worker.sentinel, caller]):
+                worker.kill()
         worker.join()
         caller.sendall(str(worker.exitcode).encode())
     finally:
         os._exit(0)
 
 
-def _reap() -> None:
+def _reap(options: int = 0) -> None:
     with suppress(ChildProcessError):
-        while os.waitpid(-1, os.WNOHANG)[0]:
+        while os.waitpid(-1, options)[0]:
             pass
 
 

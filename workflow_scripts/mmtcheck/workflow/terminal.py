@@ -70,7 +70,7 @@ class Terminal:
         elif event == LogEvent.JOB_ERROR:
             display.fail(fields["jobid"], str(fields.get("rule_msg") or self._last_exit))
         elif status := re.search(r"(?:exit status|died with) [^\n]*$", str(record.msg)):
-            self._last_exit = f"It ended with {status[0].removeprefix('died with ')} Was it out of memory?"
+            self._last_exit = _cause_of(status[0].removeprefix("died with "))
         elif str(record.msg).startswith("Nothing to be done"):  # Snakemake then calls no handler.
             if self.is_brief:
                 display.say("Nothing to be done: all results are current.")
@@ -88,3 +88,10 @@ class Terminal:
             return False
         self.display.say("", end="")
         return True
+
+
+def _cause_of(status: str) -> str:
+    """For a job whose log names none."""
+    if re.search(r"status 130\b|SIGINT", status):
+        return "It was interrupted. The same command goes on from here."
+    return f"It ended with {status} Was it out of memory?"
