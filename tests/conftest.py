@@ -8,7 +8,7 @@ from hypothesis import settings
 
 from mmtcheck.cli import main
 from mmtcheck.runtime.progress import log
-from support.workflow import SMOKE, snakemake
+from support.workflow import RUN, SMOKE, snakemake
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -94,9 +94,9 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def smoke(tmp_path_factory):
-    """A folder in which the smoke study has run. Its output is in output.txt."""
+    """A folder in which the smoke study has run, as a user runs it. Its output is in output.txt."""
     folder = tmp_path_factory.mktemp("smoke")
-    (folder / "output.txt").write_text(snakemake(folder, *SMOKE))
+    (folder / "output.txt").write_text(snakemake(folder, *SMOKE, command=RUN))
     return folder
 
 

@@ -1,9 +1,16 @@
 """The real Snakemake, in a folder of the test's own."""
 
+import os
 import re
+import shlex
 import subprocess
+import sys
 from collections import Counter
+from functools import cache
+from pathlib import Path
+from unittest.mock import patch
 
+from mmtcheck.runtime import fork_server, forks
 from support.files import ROOT, photo, write
 from support.processes import MMTCHECK
 
@@ -12,10 +19,24 @@ SMOKE = ["--config", "study=smoke"]
 AFTER_DECODING = {"evaluate": 1, "tables": 1, "report": 1, "table2": 1, "all": 1}
 
 
-def snakemake(folder, *arguments, status=0, before=()):
-    run = subprocess.run(
-        [*before, *RUN, *map(str, arguments)], cwd=folder, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-    )
+@cache
+def forked_run():
+    """A command that does what RUN does, with its imports done already."""
+    with patch.dict(os.environ, PYTHONPATH=str(ROOT / "tests")):
+        fork_server.start(shlex.join([sys.executable, "-P", "-m", fork_server.__name__]))
+        address = os.environ[forks.ADDRESS]
+    call = "import sys; from mmtcheck.runtime.forks import call; sys.exit(call('support.forked:run', sys.argv[1:]))"
+    return ["env", f"{forks.ADDRESS}={address}", sys.executable, "-P", "-c", call]
+
+
+def from_copy(folder):
+    """Makes the command that follows use another copy of the repository."""
+    return ["env", f"PYTHONPATH={Path(folder, 'workflow_scripts').resolve()}"]
+
+
+def snakemake(folder, *arguments, status=0, command=None):
+    words = [*(command or forked_run()), *map(str, arguments)]
+    run = subprocess.run(words, cwd=folder, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     assert run.returncode == status, run.stdout[-4000:]
     return run.stdout
 

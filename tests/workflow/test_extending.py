@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support.files import ROOT, table, write
 from support.processes import MMTCHECK
-from support.workflow import SMOKE, snakemake
+from support.workflow import RUN, SMOKE, from_copy, snakemake
 
 METRIC = """
 from mmtcheck.evaluation.metrics.interface import Metric, by_sentence
@@ -47,9 +47,8 @@ def test_both_appear_in_every_output(smoke):
         subprocess.run(["cp", "-a", ROOT / name, "source"], check=True)  # With their dates, nothing compiles anew.
     add("evaluation/metrics/they.py", METRIC, "THEY", before="reactions.CHANGED")
     add("systems/parrot.py", SYSTEM, "Parrot", before="outputs.OutputFiles")
-    extended = ["env", f"PYTHONPATH={Path('source/workflow_scripts').resolve()}"]
     systems = ["systems=[gated,polly]", "system_definitions={polly: {model: parrot, label: Polly}}"]
-    snakemake(shutil.copytree(smoke, "study"), *SMOKE, *systems, before=extended)
+    snakemake(shutil.copytree(smoke, "study"), *SMOKE, *systems, command=[*from_copy("source"), *RUN])
 
     results = Path("study/results/smoke")
     polly = table(results / "table2.tsv")[1]
@@ -60,6 +59,6 @@ def test_both_appear_in_every_output(smoke):
         assert all(text in (results / name).read_text() for text in ("Polly", "share of they"))
     assert "Polly" in (results / "plots/awareness.svg").read_text()
 
-    score = [*extended, *MMTCHECK, "score", "--ref", write("ref", "He naps.", "They nap."), "--hyp", "ref"]
+    score = [*from_copy("source"), *MMTCHECK, "score", "--ref", write("ref", "He naps.", "They nap."), "--hyp", "ref"]
     assert "share of they" in subprocess.check_output(score, text=True)
     assert json.loads(subprocess.check_output([*score, "--json"]))["they_first"] == 50

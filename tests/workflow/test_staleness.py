@@ -13,7 +13,7 @@ from mmtcheck.settings.yaml_text import read_yaml
 from mmtcheck.workflow import digests
 from support.files import ROOT, archive, photo, table, write
 from support.servers import Server, photos
-from support.workflow import SMOKE, caption, jobs_run, planned, snakemake
+from support.workflow import RUN, SMOKE, caption, from_copy, jobs_run, planned, snakemake
 
 STUDY = ["--config", "study=s.yaml"]
 OUTPUTS_ONLY = {"systems": ["theirs"], "system_definitions": {"theirs": {"outputs": "out{put}"}}}
@@ -79,13 +79,10 @@ def test_settings_in_config_yaml_itself_reach_the_jobs_and_a_study_can_reset_the
         "source/config.yaml",
         text.replace("study: demo", "study: smoke").replace("corpora: null", "corpora: [synthetic]"),
     )
-    codec, copy = (
-        Path("results/smoke/synthetic/data/text/codec.json"),
-        ["env", f"PYTHONPATH={Path.cwd()}/source/workflow_scripts"],
-    )
-    snakemake(".", codec, before=copy)
+    codec = Path("results/smoke/synthetic/data/text/codec.json")
+    snakemake(".", codec, command=[*from_copy("source"), *RUN])
     assert "source_characters" in codec.read_text()
-    snakemake(".", codec, "--config", "text={source_characters: false}", before=copy)
+    snakemake(".", codec, "--config", "text={source_characters: false}", command=[*from_copy("source"), *RUN])
     assert "source_characters" not in codec.read_text()
 
 

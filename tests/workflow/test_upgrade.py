@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.files import ROOT, table, write
-from support.workflow import SMOKE, jobs_run, planned, snakemake
+from support.workflow import RUN, SMOKE, from_copy, jobs_run, planned, snakemake
 
 STUDY = [*SMOKE, "systems=[transformer,concat]"]
 TRANSLATIONS = Path("results/smoke/synthetic/concat/seed1/translations")
@@ -31,7 +31,7 @@ def run_release(release, *arguments):
         pytest.skip(f"needs a clone with the commit {release}")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
         tar.extractall("release", filter="data")
-    snakemake(".", *arguments, before=["env", f"PYTHONPATH={Path('release/workflow_scripts').resolve()}"])
+    snakemake(".", *arguments, command=[*from_copy("release"), *RUN])
 
 
 def test_a_study_of_the_first_release_trains_and_encodes_nothing_and_translates_as_it_did():
