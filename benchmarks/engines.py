@@ -84,7 +84,8 @@ def training(work: Workload, system: str, python: str, threads: int) -> dict[str
         "speedup": rate / found["fairseq"]["tokens_per_second"],
         "speedup_keeping_heap": rate / found["fairseq_keeping_heap"]["tokens_per_second"],
         "memory_share": found["mmtcheck"]["peak_mb"] / found["fairseq"]["peak_mb"],
-        "product_rate_share": rate * work.operations_per_token(system) / product_rate(),
+        "operations_per_second": rate * work.operations_per_token(system),
+        "product_rate": product_rate(),
     }
 
 
@@ -178,6 +179,10 @@ def main() -> None:
             trained[system] = training(work, system, python, args.threads)
         print("Translating in both engines", flush=True)
         translated = translation(work, python, args.threads)
+    # The best of the whole run, since a busy moment would lower the ceiling.
+    ceiling = max(found["product_rate"] for found in trained.values())
+    for found in trained.values():
+        found["product_rate_share"] = found["operations_per_second"] / ceiling
     search, whole = translated["search_seconds"], translated["six_conditions_seconds"]
     results = {
         "train_speedup": min(trained[system]["speedup"] for system in IN_THE_PAPER),

@@ -178,6 +178,8 @@ def simulate_lines(scenario: Scenario, sets: int, seed: int = 0) -> dict[str, fl
 
     with remembering():
         advice = [needed for _ in range(sets) if (needed := judged(scenario, rng).lines_needed)]
+        if not advice:
+            return {}
         settled = statistics.mean(map(is_settled, advice))
         # A staircase that rests where 70% are settled (Robbins and Monro).
         size = statistics.median(advice)
