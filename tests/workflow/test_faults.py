@@ -51,12 +51,12 @@ def test_a_second_run_is_turned_away_and_a_killed_one_resumes(tmp_path, undistur
         assert (
             "mmtcheck.runtime.fork_server" in largest.cmdline()
         )  # The training is a fork of the process that has imported PyTorch.
-        refusal = snakemake(".", *ONE_SYSTEM, status=1)
+        refusal = snakemake(".", *ONE_SYSTEM, status=1, command=RUN)
         os.killpg(first.pid, signal.SIGKILL)
     assert "no other Snakemake process" in refusal
     assert "--unlock" in refusal
-    snakemake(".", "--unlock")
-    snakemake(".", *ONE_SYSTEM)
+    snakemake(".", "--unlock", command=RUN)
+    snakemake(".", *ONE_SYSTEM, command=RUN)
     assert "Resuming after epoch" in TRAINING_LOG.read_text()
     assert outcome(tmp_path) == outcome(undisturbed)
 
