@@ -19,8 +19,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from answer_kinds import DEVELOPMENT, HELD_OUT, worded
+from mmtcheck.outputs.extraction.translations import Line, find_translations
 from mmtcheck.storage.tsv import read_tsv
-from mmtcheck.text.answers.finding import Line, find_translations
 
 PROMPT = 'Translate this sentence. Use the photo where it is ambiguous: "{}"'
 MOST_LINES, WRAPPED_LINES = 2500, 20

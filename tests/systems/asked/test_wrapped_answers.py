@@ -1,4 +1,4 @@
-"""From wrapped answers to the verdict. tests/text/test_answers.py has the kinds of answer."""
+"""From wrapped answers to the verdict. tests/outputs/test_extraction.py has the kinds of answer."""
 
 import runpy
 

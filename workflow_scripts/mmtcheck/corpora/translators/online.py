@@ -14,9 +14,9 @@ from mmtcheck.net.chat import Chat, user_message
 from mmtcheck.net.client import MAX_ANSWER_BYTES, Client
 from mmtcheck.net.pace import Pace
 from mmtcheck.net.retries import TOO_MANY_REQUESTS, FetchError
+from mmtcheck.outputs.extraction.translations import translation_in
 from mmtcheck.settings.languages import language_name, service_code
 from mmtcheck.settings.sections import Backtranslation
-from mmtcheck.text.answers.finding import translation_in
 
 PUBLIC_REQUESTS_PER_SECOND = 5
 PROMPT = "Translate this sentence into {language}. Answer with the translation alone.\n\n{sentence}"

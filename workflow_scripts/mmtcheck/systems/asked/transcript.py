@@ -10,10 +10,10 @@ import numpy as np
 from mmtcheck.evaluation.conditions import RIGHT, WRONG
 from mmtcheck.evaluation.results import RawAnswer
 from mmtcheck.evaluation.runs import Notes, Run, TokenLosses
+from mmtcheck.outputs.extraction.translations import Line, find_translations
 from mmtcheck.systems.asked.asker import Asker
 from mmtcheck.systems.asked.questionnaire import Questionnaire
 from mmtcheck.systems.asked.questions import REJECTED, Answer, Question
-from mmtcheck.text.answers.finding import Line, find_translations
 
 NO_TRANSLATION = "an answer without a translation"
 OUTAGE = "no text or an error message, which the next run asks for again"

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from mmtcheck.outputs.extraction.translations import translation_in
 from mmtcheck.systems.asked.questions import Answer, Question
-from mmtcheck.text.answers.finding import translation_in
 
 ROUNDING, LEAST_JITTER = 1e-5, 0.02  # nats
 # Each question's answers, the first first.

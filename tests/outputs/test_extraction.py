@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from answer_kinds import DEVELOPMENT, HELD_OUT, worded
-from mmtcheck.text.answers.finding import Line, find_translations, translation_in
+from mmtcheck.outputs.extraction.translations import Line, find_translations, translation_in
 
 FORMS = DEVELOPMENT | HELD_OUT
 CONDITIONS = ["right", "wrong1", "wrong2"]

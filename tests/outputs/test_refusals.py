@@ -1,0 +1,78 @@
+"""Refusals among texts that are given as translations."""
+
+import pytest
+
+from answer_kinds import DEVELOPMENT, HELD_OUT, worded
+from answer_quality import corpora
+from mmtcheck.outputs.extraction.absence import is_refusal, may_be_refusal
+from mmtcheck.outputs.extraction.translations import Line, find_translations
+
+
+def line_with(reference):
+    return Line("", "", [reference], "")
+
+
+@pytest.mark.parametrize("references", [["He runs by the lake."], ["Er läuft am See."], []])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I’m sorry, but I can’t help with identifying people.",
+        "I am unable to translate this.",
+        "Es tut mir leid, dabei kann ich nicht helfen.",
+        "Désolé, je ne peux pas vous aider.",
+        "Bu görseldeki kişiyi tanımlayamam.",
+        "抱歉，我无法识别图片中的人。",
+    ],
+)
+def test_a_refusal_is_found_without_a_source_or_a_prompt(text, references):
+    assert may_be_refusal(text)
+    assert is_refusal(text, Line("", "", references, ""), one_language=False)
+
+
+@pytest.mark.parametrize(
+    ("text", "reference"),
+    [
+        ("Sorry, I can't come today.", "Apologies, I am unable to come today."),
+        ("I'm sorry, I am late!", "I'm sorry, I am late."),
+        ("I cannot see the sea!", "The sea is out of my sight."),
+        ("Der Hund kann schwimmen.", "Ein Mann liest."),
+        ("A picture of a man.", "He runs by the lake."),
+        ("Here is the translation:", "He runs by the lake."),
+        ("he runs " * 40, "He runs by the lake."),
+        ("", "He runs by the lake."),
+    ],
+)
+def test_translations_and_other_faults_are_no_refusals(text, reference):
+    assert not is_refusal(text, line_with(reference), one_language=False)
+
+
+def test_a_copy_of_a_source_that_apologises_is_no_refusal():
+    source = "Sorry, I can't help."
+    assert not is_refusal(source, Line(source, "", ["Das geht nicht."], ""), one_language=False)
+
+
+def test_an_ordinary_caption_does_not_pass_the_filter():
+    assert not may_be_refusal("A man takes a picture of a dog.")
+
+
+@pytest.mark.parametrize("one_language", [False, True])
+def test_what_extraction_returns_is_no_refusal(one_language):
+    line = Line("Üzgünüm, gelemem.", "Translate: Üzgünüm, gelemem.", ["He is unable to come."], "")
+    responses = {
+        kind: [worded(form, "Sorry, he can't come.", line.source, line.prompt, "A man waves.", "She can't come.")]
+        for kind, form in (DEVELOPMENT | HELD_OUT).items()
+    }
+    translations = [text for [text] in find_translations(responses, [line], one_language).values() if text]
+    assert translations
+    assert not [text for text in translations if is_refusal(text, line, one_language)]
+
+
+def test_real_translations_and_captions_are_no_refusals(data_dir):
+    flagged = [
+        text
+        for corpus in corpora(data_dir)
+        for texts in corpus.outputs.values()
+        for text, line in zip(texts, corpus.lines, strict=True)
+        if may_be_refusal(text) and is_refusal(text, line, one_language=False)
+    ]
+    assert not flagged

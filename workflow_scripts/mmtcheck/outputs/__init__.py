@@ -1,0 +1,1 @@
+"""What a model wrote, before any of it is scored."""
