@@ -7,7 +7,6 @@ busy machine slows all alike.
 """
 
 import argparse
-import copy
 import ctypes
 import statistics
 import time
@@ -21,7 +20,6 @@ import transformers
 
 from measure import machine
 from mmtcheck.runtime.hardware import set_up
-from mmtcheck.systems.asked.vlm.tuning import tuned
 
 Encoder = Callable[[torch.Tensor], torch.Tensor]
 
@@ -101,8 +99,7 @@ def main(args: argparse.Namespace) -> None:
     patches = vision.embeddings(torch.rand(1, 3, side, side) * 2 - 1, everywhere).contiguous()
     layers = Layers(vision).eval()
     expected = layers(patches)
-    encoders = {"PyTorch, as we tune it": partial(Layers(tuned(copy.deepcopy(vision))).eval(), patches)}
-    encoders["PyTorch"] = partial(layers, patches)
+    encoders = {"PyTorch": partial(layers, patches)}
     with TemporaryDirectory() as folder:
         for name in args.engines:
             encoders[name] = partial(ENGINES[name](layers, patches, Path(folder)), patches)

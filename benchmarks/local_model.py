@@ -30,7 +30,6 @@ from mmtcheck.runtime.hardware import set_up
 from mmtcheck.settings.studies import define_system, load_settings
 from mmtcheck.storage.files import read_lines
 from mmtcheck.systems.asked.questions import Question
-from mmtcheck.systems.asked.vlm.tuning import tuned
 from mmtcheck.systems.interface import Supplies
 from mmtcheck.systems.registry import system_of
 from mmtcheck.vision.decoding import decode_photo
@@ -52,8 +51,7 @@ def loaded(model: str) -> tuple[Any, Any]:
 
 @torch.inference_mode()
 def floor(processor: Any, network: Any, questions: Iterable[Question]) -> float:
-    """A pass of the tuned encoder for each photo, and each distinct token's products at the core's best rate."""
-    network = tuned(network)
+    """A pass of the encoder for each photo, and each distinct token's products at the core's best rate."""
     side = network.config.vision_config.image_size
     pixels, matrix = torch.rand(1, 1, 3, side, side), torch.rand(1536, 1536)
     # The best of turns that span half a minute, since a busy moment would raise the floor.

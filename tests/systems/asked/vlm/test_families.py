@@ -33,7 +33,7 @@ def test_answers_are_those_of_transformers_own_calls(family, precision):
     answers = dict(model.answers(asked))
 
     assert len(answers) == 36
-    assert type(model._asking).__name__ == ("ForkedAsking" if family in ONE_AT_A_TIME else "PackedAsking")
+    assert type(model._strategy).__name__ == ("ForkedStrategy" if family in ONE_AT_A_TIME else "PackedStrategy")
     differences = []
     for (prompt, name, text), answer in answers.items():
         if text is not None:

@@ -19,8 +19,8 @@ from support.tiny_vlms import save_model
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import read_lines
 from mmtcheck.systems.asked.questions import REJECTED, Question
-from mmtcheck.systems.asked.vlm import encodings, trial
-from mmtcheck.systems.asked.vlm.packed import PackedAsking
+from mmtcheck.systems.asked.vlm import images, trial
+from mmtcheck.systems.asked.vlm.packed import PackedStrategy
 from mmtcheck.systems.asked.vlm.sources import find
 from support.files import table, write
 from support.local_models import local_model, noise, own_losses, own_translation, png
@@ -71,7 +71,7 @@ def test_each_token_ends_at_its_place_in_the_text():
 
 def test_a_photo_is_encoded_once_in_all_calls_while_there_is_room(monkeypatch):
     calls = counted_calls(save_model("idefics3")[1].model.vision_model, monkeypatch)
-    monkeypatch.setattr(encodings, "KEPT_BYTES", 2 * 4 * 32 * 4)  # two photos of four tokens
+    monkeypatch.setattr(images, "KEPT_BYTES", 2 * 4 * 32 * 4)  # two photos of four tokens
     model = local_model()
     loss_of(model, None, "")
     calls.clear()
@@ -86,7 +86,7 @@ def test_the_weights_go_with_the_model():
     save_model("idefics3")
     model = local_model()
     loss_of(model, noise(32, 32))
-    weights = weakref.ref(model._asking.network.lm_head.weight)
+    weights = weakref.ref(model._strategy.network.lm_head.weight)
     gc.disable()
     try:
         del model
@@ -142,15 +142,15 @@ def test_the_trial_catches_a_hybrid_that_does_not_say_that_it_is_one(monkeypatch
     monkeypatch.setattr(trial, "has_only_attention", lambda config: True)
     model = local_model(precision="bfloat16")
     loss_of(model, None, "")
-    assert not isinstance(model._asking, PackedAsking)
+    assert not isinstance(model._strategy, PackedStrategy)
 
 
 def test_the_trial_catches_tokens_in_the_wrong_places_in_bfloat16(monkeypatch):
     save_model("qwen2_vl")
-    monkeypatch.setattr(PackedAsking, "position_after", lambda self, length, photo: length)
+    monkeypatch.setattr(PackedStrategy, "position_after", lambda self, length, photo: length)
     model = local_model(precision="bfloat16")
     loss_of(model, None, "")
-    assert not isinstance(model._asking, PackedAsking)
+    assert not isinstance(model._strategy, PackedStrategy)
 
 
 @pytest.mark.parametrize(
@@ -163,7 +163,7 @@ def test_the_trial_catches_tokens_in_the_wrong_places_in_bfloat16(monkeypatch):
         ("internvl", "float32", {"crop_to_patches": False}, False),
     ],
 )
-def test_only_answers_that_release_0_2_got_right_are_found_again(family, precision, options, is_reused):
+def test_the_cache_key_has_a_method_only_where_responses_without_it_are_wrong(family, precision, options, is_reused):
     save_model(family)
     released = {"model": "model", "revision": find("model", None).base.revision, "precision": precision}
     if options:

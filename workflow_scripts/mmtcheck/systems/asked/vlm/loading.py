@@ -1,4 +1,4 @@
-"""Loading a model, with one clear message for each way in which that can fail."""
+"""Loads a model and its PEFT adapter, if any, with one clear message for each way in which that can fail."""
 
 import ctypes
 import gc
@@ -14,14 +14,13 @@ import transformers
 from safetensors import SafetensorError
 
 from mmtcheck.errors import InputError
-from mmtcheck.systems.asked.vlm.adapters import adapted, adapter_config
 from mmtcheck.systems.asked.vlm.sources import Source, Sources
-from mmtcheck.systems.asked.vlm.tuning import tuned
 
-WORKING_ROOM = 1.15
+WORKING_ROOM = 1.15  # the memory needed, as a multiple of the weights' size
 CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 ATTENTION_LAYERS = {"full_attention", "sliding_attention"}
 PROCESSOR_FILES = ("processor_config.json", "preprocessor_config.json")
+ADAPTER_WEIGHTS = "adapter_model.safetensors"
 
 
 def first_line(error: Exception) -> str:
@@ -63,7 +62,7 @@ def has_only_attention(config: Any) -> bool:
 
 
 def load_processor(sources: Sources, trust: bool) -> Any:
-    """What an adapter brings of a processor is what it was trained with, and goes before its base's."""
+    """An adapter's processor, tokeniser or template takes precedence over the base's, as it was trained with them."""
     adapter = sources.adapter
     source = adapter if adapter and any(map(adapter.file, PROCESSOR_FILES)) else sources.base
     with _loading(source):
@@ -86,7 +85,7 @@ def require_room(source: Source, config: Any, trust: bool, dtype: torch.dtype, d
         empty = transformers.AutoModelForImageTextToText.from_config(config, trust_remote_code=trust)
     needed = WORKING_ROOM * dtype.itemsize * sum(weight.numel() for weight in empty.parameters())
     if needed > _free_bytes(device):
-        release_memory()
+        _release_memory()
     if needed > (free := _free_bytes(device)):
         halving = "Use --precision bfloat16, or serve" if needed / 2 < free and dtype.itemsize > 2 else "Serve"
         raise InputError(
@@ -100,7 +99,7 @@ def load_network(sources: Sources, config: Any, trust: bool, dtype: torch.dtype,
     if config.is_encoder_decoder:
         raise _no_chat_model(base)
     with _loading(adapter or base):
-        adapting = adapter_config(adapter) if adapter else None  # It may be refused, so before any weights come.
+        peft_config = _adapter_config(adapter) if adapter else None  # Checked before the base is downloaded.
     kind: Any = transformers.AutoModelForImageTextToText
     with _loading(base):
         network, found = kind.from_pretrained(
@@ -111,16 +110,55 @@ def load_network(sources: Sources, config: Any, trust: bool, dtype: torch.dtype,
             trust_remote_code=trust,
             **base.where,
         )
-    if missing := found["missing_keys"]:  # transformers would draw them at random.
+    if missing := found["missing_keys"]:  # transformers would initialise them at random.
         raise InputError(f"{base.name} lacks {len(missing):,} weights, such as {min(missing)}.")
     if adapter:
         with _loading(adapter):
-            network = adapted(network, adapter, adapting)
-    return tuned(network.to(device).eval())
+            network = _with_adapter(network, adapter, peft_config)
+    return network.to(device).eval()
 
 
-def release_memory() -> None:
-    """Hands back what earlier models took. The allocators would keep it for themselves."""
+def _adapter_config(adapter: Source) -> Any:
+    try:
+        import peft
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"The adapter {adapter.name} needs the extra 'vlm', as there is no {error.name}. "
+            "In mmtcheck's folder: pip install -e '.[vlm]'"
+        ) from error
+    if not (weights := adapter.file(ADAPTER_WEIGHTS)):
+        raise InputError(f"The adapter {adapter.name} has no {ADAPTER_WEIGHTS}. Save it with safe_serialization=True.")
+    try:
+        config = peft.PeftConfig.from_pretrained(str(weights.parent))
+    except (KeyError, TypeError) as error:
+        raise InputError(f"PEFT {peft.__version__} does not know the kind of the adapter {adapter.name}.") from error
+    if config.is_prompt_learning or getattr(config, "alora_invocation_tokens", None):
+        raise InputError(
+            f"The adapter {adapter.name} acts on the prompt, and not only on the weights. "
+            "Wrap it in a function, as docs/check.md shows."
+        )
+    return config
+
+
+def _with_adapter(network: Any, adapter: Source, config: Any) -> Any:
+    import peft
+
+    wrapped = peft.PeftModel(network, config)
+    found = wrapped.load_adapter(
+        str(adapter.file(ADAPTER_WEIGHTS)).removesuffix(ADAPTER_WEIGHTS), "default", torch_device="cpu"
+    )
+    # PEFT ignores weights that do not match, so the base model would be evaluated as if it were the adapter.
+    if unmatched := [*found.missing_keys, *found.unexpected_keys]:
+        raise InputError(
+            f"The adapter {adapter.name} does not fit its base: {len(unmatched):,} weights have no counterpart, "
+            f"such as {min(unmatched)}."
+        )
+    # Added to a weight in bfloat16, a small change would be rounded away.
+    return wrapped.merge_and_unload() if network.dtype == torch.float32 else wrapped.get_base_model()
+
+
+def _release_memory() -> None:
+    """Returns the memory of earlier models to the system. The allocators would otherwise keep it."""
     gc.collect()
     torch.cuda.empty_cache()
     if platform.libc_ver()[0] == "glibc":

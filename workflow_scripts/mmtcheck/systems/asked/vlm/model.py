@@ -1,4 +1,4 @@
-"""A vision-language model that is loaded at its first question, and asked in the quickest way that is right for it."""
+"""A local vision-language model. Its weights are loaded at the first request, so a cached run needs none."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -12,9 +12,13 @@ from mmtcheck.errors import StepError
 from mmtcheck.runtime.bfloat16 import has_bfloat16
 from mmtcheck.runtime.hardware import set_up
 from mmtcheck.settings.sections import SystemDefinition
-from mmtcheck.systems.asked.questions import REJECTED, Answer, PhotoQuestions, Question
-from mmtcheck.systems.asked.vlm.asking import Answers, Asking
-from mmtcheck.systems.asked.vlm.chat import Chat
+from mmtcheck.systems.asked.questions import REJECTED
+from mmtcheck.systems.asked.questions import Answer as Response
+from mmtcheck.systems.asked.questions import PhotoQuestions as PhotoRequests
+from mmtcheck.systems.asked.questions import Question as Request
+from mmtcheck.systems.asked.vlm.chat_template import ChatTemplate
+from mmtcheck.systems.asked.vlm.decoding import Responses, Strategy
+from mmtcheck.systems.asked.vlm.images import are_overridden, require_effect, with_options
 from mmtcheck.systems.asked.vlm.loading import (
     first_line,
     has_only_attention,
@@ -23,7 +27,6 @@ from mmtcheck.systems.asked.vlm.loading import (
     load_processor,
     require_room,
 )
-from mmtcheck.systems.asked.vlm.options import are_overridden, require_effect, with_options
 from mmtcheck.systems.asked.vlm.sources import Sources
 from mmtcheck.systems.interface import Supplies
 from mmtcheck.vision.decoding import decode_photo
@@ -41,36 +44,36 @@ class VisionLanguageModel:
         self._precision: str = definition.precision
         if self._precision == "auto":
             self._precision = "bfloat16" if has_bfloat16(self._device) else "float32"
-        if definition.options:  # Also where all answers are cached, since they would be recorded with these.
+        if definition.options:  # Checked even if every response is cached, since the results record the options.
             require_effect(self._name, self._processor, definition.options)
         self.identity: dict[str, str] | None = self._identity()
 
-    def answers(self, asked: Iterable[PhotoQuestions]) -> Answers:
+    def answers(self, asked: Iterable[PhotoRequests]) -> Responses:
         try:
-            for content, questions in asked:
-                yield from self._about(decode_photo(content) if content else None, questions)
-            yield from self._asking.finish()
+            for content, requests in asked:
+                yield from self._respond(decode_photo(content) if content else None, requests)
+            yield from self._strategy.finish()
         finally:
-            if "_asking" in vars(self):
-                self._asking.abandon()
+            if "_strategy" in vars(self):
+                self._strategy.cancel()
 
-    def _about(self, photo: Image.Image | None, asked: Sequence[Question]) -> Answers:
-        asking = self._asking
-        questions = []
-        for question in asked:
-            if mark := asking.chat.placeholder_in(question):
-                yield question, Answer(f"the text holds {mark}, which is the model's own mark", fault=REJECTED)
+    def _respond(self, photo: Image.Image | None, batch: Sequence[Request]) -> Responses:
+        strategy = self._strategy
+        requests = []
+        for request in batch:
+            if mark := strategy.template.placeholder_in(request):
+                yield request, Response(f"the text holds {mark}, which is the model's own mark", fault=REJECTED)
             else:
-                questions.append(question)
-        if not questions:
+                requests.append(request)
+        if not requests:
             return
         try:
-            yield from asking.ask(photo, questions)
+            yield from strategy.submit(photo, requests)
         except Exception as error:  # Processors and encoders raise many kinds.
-            if photo is None or asking.takes(photo, questions[0].photo):
+            if photo is None or strategy.accepts(photo, requests[0].photo):
                 raise StepError(f"The model {self._name} failed: {first_line(error)}") from error
             why = f"the model cannot take its {photo.width} by {photo.height} pixels: {first_line(error)}"
-            yield from ((question, Answer(why, fault=REJECTED)) for question in questions)
+            yield from ((request, Response(why, fault=REJECTED)) for request in requests)
 
     def _identity(self) -> dict[str, str]:
         base, adapter = self._sources.base, self._sources.adapter
@@ -79,12 +82,15 @@ class VisionLanguageModel:
             identity |= {"base": base.name, "base_revision": base.revision}
         if options := self._definition.model_dump(include={"max_tokens"}, exclude_none=True) | self._definition.options:
             identity["options"] = json.dumps(options, sort_keys=True)
-        if self._was_once_asked_wrongly():
+        if self._key_has_method():
             identity["method"] = "2"
         return identity
 
-    def _was_once_asked_wrongly(self) -> bool:
-        """Release 0.2 let padding into a hybrid's state, and lost some options. Those answers must not be found."""
+    def _key_has_method(self) -> bool:
+        """The cache key has a "method" for a hybrid model in bfloat16, and for options that a processor overrides.
+
+        In these two cases, responses that are cached under the key without it are wrong, and must not be reused.
+        """
         if self._precision == "bfloat16" and not has_only_attention(self._config):
             return True
         return bool(self._definition.options) and are_overridden(self._processor, self._definition.options)
@@ -98,12 +104,12 @@ class VisionLanguageModel:
         return load_processor(self._sources, self._definition.trust_remote_code)
 
     @cached_property
-    def _asking(self) -> Asking:
-        """All that can be refused is, before any weights are fetched."""
-        from mmtcheck.systems.asked.vlm.trial import quickest_asking  # Seconds, which a cached run is spared.
+    def _strategy(self) -> Strategy:
+        """Whatever can be checked without the weights is checked before they are downloaded."""
+        from mmtcheck.systems.asked.vlm.trial import fastest_strategy  # Slow to import; a cached run skips it.
 
         definition, dtype = self._definition, getattr(torch, self._precision)
         require_room(self._sources.base, self._config, definition.trust_remote_code, dtype, self._device)
-        chat = Chat(with_options(self._processor, definition.options))
+        template = ChatTemplate(with_options(self._processor, definition.options))
         network = load_network(self._sources, self._config, definition.trust_remote_code, dtype, self._device)
-        return quickest_asking(self._name, chat, network, definition.max_tokens, self._batch_size)
+        return fastest_strategy(self._name, template, network, definition.max_tokens, self._batch_size)

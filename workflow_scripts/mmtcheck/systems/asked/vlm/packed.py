@@ -1,7 +1,7 @@
-"""Questions about several photos at once, with no token read twice.
+"""The fastest strategy: requests for several photos share forward passes, and no token is computed twice.
 
-A photo's prompts, references and rivals form a tree, which one pass of the network reads. Its translations then grow
-in that tree, in the same passes as those of the photos before and after it.
+A photo's prompts, references and rivals form a prefix tree, which one pass computes. Its translations are then
+decoded in that tree, in the same passes as those of other photos, and with draft tokens (speculative decoding).
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,107 +9,155 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import torch
+from cachetools import LRUCache
 from PIL import Image
 
-from mmtcheck.systems.asked.questions import Question
-from mmtcheck.systems.asked.vlm.asking import Answers, Asking, by_prompt, token_losses
-from mmtcheck.systems.asked.vlm.chat import Text
-from mmtcheck.systems.asked.vlm.drafts import Drafts
-from mmtcheck.systems.asked.vlm.trees import ATTENTION, ROOT, Head, Tree
-from mmtcheck.systems.asked.vlm.writing import Writing
+from mmtcheck.systems.asked.questions import Question as Request
+from mmtcheck.systems.asked.vlm.chat_template import Continuation
+from mmtcheck.systems.asked.vlm.decoding import Hypothesis, Responses, Strategy, by_prompt
+from mmtcheck.systems.asked.vlm.trees import ATTENTION, ROOT, Prefix, Tree
 
-# A tree's attention grows with the square of its size, so a photo with many prompts gets several.
+# The cost of a tree's attention is quadratic in its size, so a photo with many prompts gets several trees.
 TREE_TOKENS = 400
+PROMPTS_KEPT, RESPONSES_KEPT = 10_000, 4
+START = -1  # stands before a response's first token, so that beginnings match each other
+# A rejected draft token is wasted work, so a draft's length is in proportion to the match that suggested it.
+SHORTEST_MATCH, LONGEST_MATCH, TOKENS_PER_MATCH = 2, 8, 2
 
 
-class Scored(NamedTuple):
-    """`nodes` are those that predict the text's tokens."""
+class Drafts:
+    """Draft tokens by n-gram lookup. Most responses repeat one under another photo, and many quote the prompt."""
 
-    question: Question
-    text: Text
+    def __init__(self) -> None:
+        self._responses: LRUCache[str, list[list[int]]] = LRUCache(PROMPTS_KEPT)
+
+    def remember(self, prompt: str, ids: Sequence[int]) -> None:
+        response = [START, *ids]
+        others = [earlier for earlier in self._responses.get(prompt, []) if earlier != response]
+        self._responses[prompt] = [response, *others][:RESPONSES_KEPT]
+
+    def propose(self, prompt: str, hypothesis: Hypothesis) -> list[int]:
+        """What follows the longest match of the hypothesis's end, in an earlier response or in the prompt."""
+        ending = [START, *hypothesis.ids][-LONGEST_MATCH:]
+        longest, draft = SHORTEST_MATCH - 1, []
+        for earlier in [*self._responses.get(prompt, []), hypothesis.prompt_ids]:
+            for end in range(1, len(earlier)):
+                if earlier[end - 1] == ending[-1] and (length := _match_length(earlier, end, ending)) > longest:
+                    longest, draft = length, earlier[end : end + TOKENS_PER_MATCH * length]
+        room = hypothesis.max_tokens - len(hypothesis.ids) - 1
+        return [token for token in draft if token not in hypothesis.end_ids][:room]
+
+
+def _match_length(earlier: Sequence[int], end: int, ending: Sequence[int]) -> int:
+    """The length of the common suffix of `earlier[:end]` and `ending`."""
+    length = 0
+    while length < min(end, len(ending)) and earlier[end - 1 - length] == ending[-1 - length]:
+        length += 1
+    return length
+
+
+class PendingScore(NamedTuple):
+    """`nodes` are those whose logits predict the continuation's tokens."""
+
+    request: Request
+    continuation: Continuation
     nodes: list[int]
     prompt_tokens: int
 
 
 @dataclass(eq=False)
-class Growing:
-    """A translation under way. `node` holds its latest token."""
+class PendingGeneration:
+    """`node` holds the hypothesis's latest token."""
 
-    question: Question
-    writing: Writing
+    request: Request
+    hypothesis: Hypothesis
     tree: Tree
     node: int
     prompt_tokens: int
 
+    def best_tokens(self) -> Iterator[int]:
+        """As far as the tree is computed. A right draft token is a node that already is, so it needs no new pass."""
+        while self.node < self.tree.computed:
+            token = self.tree.best_after[self.node]
+            yield token
+            [self.node] = self.tree.add(self.node, [token])
+
 
 @dataclass
-class PackedAsking(Asking):
+class PackedStrategy(Strategy):
     batch_size: int
-    _growing: list[Growing] = field(default_factory=list, init=False)
+    _generations: list[PendingGeneration] = field(default_factory=list, init=False)
     _drafts: Drafts = field(default_factory=Drafts, init=False)
 
     @torch.inference_mode()
-    def ask(self, photo: Image.Image | None, questions: Sequence[Question]) -> Answers:
-        grouped = by_prompt(questions)
-        inputs, rests = self.chat.split(list(grouped), photo)
-        head = self._head(self.encodings.prepared(inputs, questions[0].photo), photo)
-        waiting = sorted(grouped, key=rests.__getitem__, reverse=True)
+    def submit(self, photo: Image.Image | None, requests: Sequence[Request]) -> Responses:
+        grouped = by_prompt(requests)
+        inputs, suffixes = self.template.split(list(grouped), photo)
+        prefix = self._prefill(self.encoder_cache.network_inputs(inputs, requests[0].photo), photo)
+        # Sorted, so that prompts which begin alike share a tree.
+        waiting = sorted(grouped, key=suffixes.__getitem__, reverse=True)
         while waiting:
-            tree = Tree(head)
-            scored: list[Scored] = []
+            tree = Tree(prefix)
+            scores: list[PendingScore] = []
             for _ in range(self.batch_size):
                 if waiting and len(tree.tokens) < TREE_TOKENS:
                     prompt = waiting.pop()
-                    scored += self._plant(tree, rests[prompt], grouped[prompt])
-            yield from self._step(tree, scored)
-            while len(self._growing) >= self.batch_size:
+                    scores += self._add_prompt(tree, suffixes[prompt], grouped[prompt])
+            yield from self._step(tree, scores)
+            while len(self._generations) >= self.batch_size:
                 yield from self._step()
 
     @torch.inference_mode()
-    def finish(self) -> Answers:
-        while self._growing:
+    def finish(self) -> Responses:
+        while self._generations:
             yield from self._step()
 
-    def abandon(self) -> None:
-        self._growing.clear()
+    def cancel(self) -> None:
+        self._generations.clear()
 
-    def _head(self, inputs: dict[str, Any], photo: Image.Image | None) -> Head:
-        head = Head(inputs["input_ids"].size(1))
-        self.network(**inputs, use_cache=False, logits_to_keep=1, head=head)
-        head.next_position = self.position_after(head.length, photo)
-        if len(head.memory) != self.network.config.get_text_config().num_hidden_layers:
+    def _prefill(self, inputs: dict[str, Any], photo: Image.Image | None) -> Prefix:
+        prefix = Prefix(inputs["input_ids"].size(1))
+        self.network(**inputs, use_cache=False, logits_to_keep=1, shared_prefix=prefix)
+        prefix.next_position = self.position_after(prefix.length, photo)
+        if len(prefix.kv_cache) != self.network.config.get_text_config().num_hidden_layers:
             raise NotImplementedError(f"Some layers do not go through {ATTENTION}.")
-        return head
+        return prefix
 
-    def _plant(self, tree: Tree, rest: Sequence[int], questions: Sequence[Question]) -> Iterator[Scored]:
-        """Adds what is left of a prompt, and the texts that follow it."""
-        before = [ROOT, *tree.add(ROOT, rest[:-1], predicts=False)][-1]
-        [last] = tree.add(before, rest[-1:])
-        prompt_tokens = tree.head.length + len(rest)
-        for question in questions:
-            if question.text is None:
-                self._growing.append(Growing(question, self.writing(question.prompt), tree, last, prompt_tokens))
+    def _add_prompt(self, tree: Tree, suffix: Sequence[int], requests: Sequence[Request]) -> Iterator[PendingScore]:
+        """Adds the prompt's tokens after the prefix, and its requests."""
+        before = [ROOT, *tree.add(ROOT, suffix[:-1], needs_logits=False)][-1]
+        [last] = tree.add(before, suffix[-1:])
+        prompt_tokens = tree.prefix.length + len(suffix)
+        for request in requests:
+            if request.text is None:
+                hypothesis = self.new_hypothesis(request.prompt)
+                self._generations.append(PendingGeneration(request, hypothesis, tree, last, prompt_tokens))
             else:
-                text = self.chat.text(question)
-                yield Scored(question, text, [last, *tree.add(last, text.ids[:-1])], prompt_tokens)
+                continuation = self.template.continuation(request)
+                nodes = [last, *tree.add(last, continuation.ids[:-1])]
+                yield PendingScore(request, continuation, nodes, prompt_tokens)
 
-    def _step(self, new: Tree | None = None, scored: Sequence[Scored] = ()) -> Answers:
-        """One pass of the network, over all that is unread."""
-        trees = dict.fromkeys([*([new] if new else []), *(own.tree for own in self._growing)])
-        logits, rows = self._read(list(trees))
-        for question, text, nodes, prompt_tokens in scored:
-            losses = token_losses(logits[[rows[new, node] for node in nodes]], text.ids)
-            yield question, text.scored(losses, prompt_tokens)
-        for growing in list(self._growing):
-            if self._grow(growing):
-                self._growing.remove(growing)
-                self._drafts.remember(growing.question.prompt, growing.writing.ids)
-                yield growing.question, growing.writing.answer(growing.prompt_tokens)
+    def _step(self, new_tree: Tree | None = None, scores: Sequence[PendingScore] = ()) -> Responses:
+        """One forward pass over all pending nodes. `scores` are those of the new tree."""
+        trees = [new_tree] if new_tree else []
+        trees += [generation.tree for generation in self._generations]
+        logits, rows = self._forward(list(dict.fromkeys(trees)))
+        for request, continuation, nodes, prompt_tokens in scores:
+            yield request, continuation.response(logits[[rows[new_tree, node] for node in nodes]], prompt_tokens)
+        for generation in list(self._generations):
+            request, hypothesis = generation.request, generation.hypothesis
+            hypothesis.extend(generation.best_tokens())
+            if hypothesis.is_finished:
+                self._generations.remove(generation)
+                self._drafts.remember(request.prompt, hypothesis.ids)
+                yield request, hypothesis.response(generation.prompt_tokens)
+            else:
+                generation.tree.add(generation.node, self._drafts.propose(request.prompt, hypothesis))
 
-    def _read(self, trees: Sequence[Tree]) -> tuple[torch.Tensor, dict[tuple[Tree | None, int], int]]:
-        """The logits after the nodes that predict, and each one's row in them."""
-        nodes = [(tree, node) for tree in trees for node in tree.unread]
-        kept = [place for place, (tree, node) in enumerate(nodes) if tree.predicts[node]]
+    def _forward(self, trees: Sequence[Tree]) -> tuple[torch.Tensor, dict[tuple[Tree | None, int], int]]:
+        """The logits of the nodes that need them, and each such node's row."""
+        nodes = [(tree, node) for tree in trees for node in tree.pending]
+        kept = [place for place, (tree, node) in enumerate(nodes) if tree.needs_logits[node]]
         device = self.network.device
         tokens = torch.tensor([[tree.tokens[node] for tree, node in nodes]], device=device)
         logits = self.network(
@@ -124,18 +172,5 @@ class PackedAsking(Asking):
             tree, node = nodes[place]
             tree.best_after[node] = best
         for tree in trees:
-            tree.mark_read()
+            tree.mark_computed()
         return logits, {nodes[place]: row for row, place in enumerate(kept)}
-
-    def _grow(self, growing: Growing) -> bool:
-        """Follows the likeliest tokens as far as the tree is read, and says whether the translation is over."""
-        tree, writing = growing.tree, growing.writing
-        while growing.node < tree.read:
-            writing.ids.append(tree.best_after[growing.node])
-            if writing.is_over():
-                return True
-            [growing.node] = tree.add(growing.node, writing.ids[-1:])
-        draft = self._drafts.after(growing.question.prompt, writing.prompt_ids, writing.ids)
-        room = writing.longest - len(writing.ids) - 1
-        tree.add(growing.node, [token for token in draft if token not in writing.ends][:room])
-        return False

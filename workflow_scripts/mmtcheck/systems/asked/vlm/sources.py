@@ -27,7 +27,7 @@ class Source:
 
     @property
     def where(self) -> dict[str, Any]:
-        """For `from_pretrained`."""
+        """The arguments that make `from_pretrained` load this revision."""
         return {} if self.is_folder else {"revision": self.revision}
 
     def file(self, name: str) -> Path | None:
@@ -41,7 +41,7 @@ class Source:
     def has_whole_model(self) -> bool:
         if self.is_folder:
             return any(map(self.file, WHOLE_WEIGHTS))
-        return bool(self.file(CONFIG)) and any(file_exists(self.name, own, **self.where) for own in WHOLE_WEIGHTS)
+        return bool(self.file(CONFIG)) and any(file_exists(self.name, name, **self.where) for name in WHOLE_WEIGHTS)
 
 
 @dataclass(frozen=True)

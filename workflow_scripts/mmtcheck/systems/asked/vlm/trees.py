@@ -1,7 +1,7 @@
-"""Texts that share their beginnings, as trees of tokens, and the attention that reads many trees in one pass.
+"""Prefix trees of tokens, and an attention function that computes many trees in one forward pass.
 
-The new tokens of all trees go through the network as one sequence, with no padding. In attention, each sees only its
-own tree's head, which holds the photo, and the tokens on its way from there.
+The new tokens of all trees go through the network as one sequence, with no padding. Each attends only to its
+tree's prefix, which holds the photo, and to its ancestors in the tree.
 """
 
 from collections.abc import Sequence
@@ -20,60 +20,60 @@ STANDARD_ATTENTION = transformers.AttentionInterface()["sdpa"]
 
 
 @dataclass
-class Head:
-    """The tokens that all of a tree's texts start with. `memory` has their keys and values in each layer."""
+class Prefix:
+    """The tokens that all of a tree's texts start with. `kv_cache` has their keys and values, by layer."""
 
     length: int
     next_position: int = 0
-    memory: dict[torch.nn.Module, tuple[Tensor, Tensor]] = field(default_factory=dict)
+    kv_cache: dict[torch.nn.Module, tuple[Tensor, Tensor]] = field(default_factory=dict)
 
 
 class Tree:
-    """A node is a number. Those from `read` on have not been through the network yet."""
+    """Nodes are numbered as they are added. Those from `computed` on have not been through the network yet."""
 
-    def __init__(self, head: Head) -> None:
-        self.head = head
+    def __init__(self, prefix: Prefix) -> None:
+        self.prefix = prefix
         self.tokens: list[int] = []
-        self.predicts: list[bool] = []
+        self.needs_logits: list[bool] = []
         self.best_after: dict[int, int] = {}
-        self.read = 0
+        self.computed = 0
         self._paths: list[list[int]] = []
         self._children: dict[tuple[int, int, bool], int] = {}
-        self._memory = dict(head.memory)
+        self._kv_cache = dict(prefix.kv_cache)
         self._masks: dict[tuple[int, int | None], Tensor] = {}
 
-    def add(self, parent: int, tokens: Sequence[int], predicts: bool = True) -> list[int]:
-        """The tokens' nodes, new or not. `predicts` says that the logits after them are needed."""
+    def add(self, parent: int, tokens: Sequence[int], needs_logits: bool = True) -> list[int]:
+        """Adds a path below `parent` and returns its nodes. Nodes that exist already are reused."""
         nodes = []
         for token in tokens:
-            node = self._children.setdefault((parent, token, predicts), len(self.tokens))
+            node = self._children.setdefault((parent, token, needs_logits), len(self.tokens))
             if node == len(self.tokens):
                 self.tokens.append(token)
-                self.predicts.append(predicts)
+                self.needs_logits.append(needs_logits)
                 self._paths.append([node] if parent == ROOT else [*self._paths[parent], node])
             nodes.append(node)
             parent = node
         return nodes
 
     @property
-    def unread(self) -> range:
-        return range(self.read, len(self.tokens))
+    def pending(self) -> range:
+        return range(self.computed, len(self.tokens))
 
     def position(self, node: int) -> int:
-        return self.head.next_position + len(self._paths[node]) - 1
+        return self.prefix.next_position + len(self._paths[node]) - 1
 
-    def mark_read(self) -> None:
-        self.read = len(self.tokens)
+    def mark_computed(self) -> None:
+        self.computed = len(self.tokens)
         self._masks.clear()
 
     def attend(
         self, layer: torch.nn.Module, query: Tensor, key: Tensor, value: Tensor, scale: float | None, window: int | None
     ) -> Tensor:
-        """For the unread nodes. The tensors are (1, heads, nodes, width)."""
-        keys, values = self._memory[layer]
+        """Attention for the pending nodes. The tensors are (1, heads, nodes, width)."""
+        keys, values = self._kv_cache[layer]
         keys, values = torch.cat([keys, key], dim=2), torch.cat([values, value], dim=2)
-        self._memory[layer] = keys, values
-        # Heads that share their keys are read as one with more queries, which spares a copy of the keys.
+        self._kv_cache[layer] = keys, values
+        # In grouped-query attention, a group's heads are folded into one with more queries, to avoid copying keys.
         groups = query.size(1) // keys.size(1)
         if (groups, window) not in self._masks:
             hidden = torch.from_numpy(~self._visible(window)).to(query.device).repeat(groups, 1)
@@ -83,9 +83,9 @@ class Tree:
         return output.reshape(1, query.size(1), query.size(2), -1)
 
     def _visible(self, window: int | None) -> np.ndarray:
-        start = self.head.length
-        visible = np.zeros((len(self.unread), start + len(self.tokens)), bool)
-        for row, node in zip(visible, self.unread, strict=True):
+        start = self.prefix.length
+        visible = np.zeros((len(self.pending), start + len(self.tokens)), bool)
+        for row, node in zip(visible, self.pending, strict=True):
             seen = np.concatenate([np.arange(start), start + np.array(self._paths[node])])
             row[seen[-window:] if window else seen] = True
         return visible
@@ -98,16 +98,16 @@ def attention(
     value: Tensor,
     mask: Tensor | None,
     *,
-    head: Head | None = None,
+    shared_prefix: Prefix | None = None,
     trees: Sequence[Tree] = (),
     **options: Any,
 ) -> tuple[Tensor, None]:
-    """transformers hands on the arguments that it does not know. Without ours, this is its standard attention."""
-    if head:
-        head.memory[layer] = key, value
+    """transformers forwards unknown keyword arguments to here. Without `trees`, this is its standard attention."""
+    if shared_prefix:
+        shared_prefix.kv_cache[layer] = key, value
     if not trees:
         return STANDARD_ATTENTION(layer, query, key, value, mask, **options)
-    sizes = [len(tree.unread) for tree in trees]
+    sizes = [len(tree.pending) for tree in trees]
     parts = zip(trees, query.split(sizes, dim=2), key.split(sizes, dim=2), value.split(sizes, dim=2), strict=True)
     scale, window = options.get("scaling"), options.get("sliding_window")
     outputs = [

@@ -1,4 +1,7 @@
-"""Models place their photos and count their positions in many ways, so each way of asking is tried on each model."""
+"""Chooses the fastest strategy whose losses agree with plain calls.
+
+Models differ in where they put the photo and how they number positions, so this is tried on each model as it loads.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,48 +13,50 @@ from transformers import PreTrainedModel
 
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.runtime.progress import log
-from mmtcheck.systems.asked.questions import Answer, Question
-from mmtcheck.systems.asked.vlm.asking import Asking
-from mmtcheck.systems.asked.vlm.chat import Chat, trial_photo
-from mmtcheck.systems.asked.vlm.encodings import Encodings
-from mmtcheck.systems.asked.vlm.forked import ForkedAsking
+from mmtcheck.systems.asked.questions import Answer as Response
+from mmtcheck.systems.asked.questions import Question as Request
+from mmtcheck.systems.asked.vlm.chat_template import ChatTemplate, trial_photo
+from mmtcheck.systems.asked.vlm.decoding import Strategy
+from mmtcheck.systems.asked.vlm.images import EncoderCache
 from mmtcheck.systems.asked.vlm.loading import first_line, has_only_attention
-from mmtcheck.systems.asked.vlm.packed import PackedAsking
-from mmtcheck.systems.asked.vlm.plain import PlainAsking
+from mmtcheck.systems.asked.vlm.packed import PackedStrategy
+from mmtcheck.systems.asked.vlm.sequential import ForkedStrategy, PlainStrategy
 from mmtcheck.systems.asked.vlm.trees import ATTENTION
 
-# In nats, for the mean of the tokens' differences. In the difference of their means, errors would cancel.
+# In nats, for the mean absolute difference per token. Comparing mean losses would let errors cancel.
 TOLERANCES = {torch.float32: 1e-3, torch.bfloat16: 0.15}
 SHORT, LONG = 'Translate: "A cat."', 'Write in German: "Two old dogs are running through the snow near a lake."'
-WITH_PHOTO = Question(SHORT, "trial", "Eine Katze sitzt auf der Mauer und schaut.")
-WITHOUT_PHOTO = Question(LONG, "", "Zwei alte Hunde laufen durch den Schnee.")
+WITH_PHOTO = Request(SHORT, "trial", "Eine Katze sitzt auf der Mauer und schaut.")
+WITHOUT_PHOTO = Request(LONG, "", "Zwei alte Hunde laufen durch den Schnee.")
 
 
-def quickest_asking(name: str, chat: Chat, network: Any, max_tokens: int | None, batch_size: int) -> Asking:
-    """The quickest way that agrees with plain calls."""
-    plain = PlainAsking(chat, network, Encodings(network, keep=False), max_tokens)
+def fastest_strategy(
+    name: str, template: ChatTemplate, network: Any, max_tokens: int | None, batch_size: int
+) -> Strategy:
+    plain = PlainStrategy(template, network, EncoderCache(network, keep=False), max_tokens)
     try:
-        expected = {WITH_PHOTO: _answer(plain, WITH_PHOTO)}
+        expected = {WITH_PHOTO: _response(plain, WITH_PHOTO)}
     except torch.OutOfMemoryError as error:
         raise StepError(f"The model {name} runs out of memory on one photo. Lower its size by --options.") from error
     except Exception as error:  # Whatever the model's own code raises.
         raise InputError(f"The model {name} fails on a photo and a prompt: {first_line(error)}") from error
-    expected[WITHOUT_PHOTO] = _answer(plain, WITHOUT_PHOTO)
-    chosen = next((way for way in _quicker_ways(plain, batch_size) if _agrees(way, expected)), plain)
-    if isinstance(chosen, PlainAsking):
+    expected[WITHOUT_PHOTO] = _response(plain, WITHOUT_PHOTO)
+    agreeing = (strategy for strategy in _faster_strategies(plain, batch_size) if _agrees(strategy, expected))
+    chosen = next(agreeing, plain)
+    if isinstance(chosen, PlainStrategy):
         log.warning("This model cannot share work between questions, so each is asked alone, which is slower.")
     return chosen
 
 
-def _quicker_ways(plain: PlainAsking, batch_size: int) -> Iterator[Asking]:
+def _faster_strategies(plain: PlainStrategy, batch_size: int) -> Iterator[Strategy]:
     network = plain.network
-    parts = plain.chat, network, Encodings(network), plain.max_tokens
+    parts = plain.template, network, EncoderCache(network), plain.max_tokens
     if has_only_attention(network.config) and _has_standard_attention(network):
         network.set_attn_implementation({"text_config": ATTENTION})
-        yield PackedAsking(*parts, batch_size)
+        yield PackedStrategy(*parts, batch_size)
         network.set_attn_implementation({"text_config": "sdpa"})
-    yield ForkedAsking(*parts)
-    yield PlainAsking(*parts)
+    yield ForkedStrategy(*parts)
+    yield PlainStrategy(*parts)
 
 
 def _has_standard_attention(network: Any) -> bool:
@@ -59,27 +64,27 @@ def _has_standard_attention(network: Any) -> bool:
     return isinstance(decoder, PreTrainedModel) and decoder.get_correct_attn_implementation(None) == "sdpa"
 
 
-def _agrees(way: Asking, expected: dict[Question, Answer]) -> bool:
-    """Each question is asked among others, so that it shows if those disturb it."""
-    brief = replace(way, max_tokens=2)
+def _agrees(strategy: Strategy, expected: dict[Request, Response]) -> bool:
+    """Each request is submitted among others, to reveal any leak between requests."""
+    brief = replace(strategy, max_tokens=2)
     try:
-        for question, answer in expected.items():
-            others = [question._replace(prompt=prompt, text=text) for prompt in (LONG, SHORT) for text in ("Ein", None)]
-            found = _answer(brief, question, *others)
-            if found.prompt_tokens != answer.prompt_tokens:
+        for request, response in expected.items():
+            others = [request._replace(prompt=prompt, text=text) for prompt in (LONG, SHORT) for text in ("Ein", None)]
+            found = _response(brief, request, *others)
+            if found.prompt_tokens != response.prompt_tokens:
                 return False
-            if not np.abs(_losses(found) - _losses(answer)).mean() <= TOLERANCES[way.network.dtype]:
+            if not np.abs(_losses(found) - _losses(response)).mean() <= TOLERANCES[strategy.network.dtype]:
                 return False
     except Exception as error:  # Whatever the model's own code raises.
-        log.debug(f"{type(way).__name__} does not suit this model: {error!r}")
+        log.debug(f"{type(strategy).__name__} does not suit this model: {error!r}")
         return False
     return True
 
 
-def _answer(way: Asking, question: Question, *others: Question) -> Answer:
-    photo = trial_photo() if question.photo else None
-    return dict([*way.ask(photo, [*others, question]), *way.finish()])[question]
+def _response(strategy: Strategy, request: Request, *others: Request) -> Response:
+    photo = trial_photo() if request.photo else None
+    return dict([*strategy.submit(photo, [*others, request]), *strategy.finish()])[request]
 
 
-def _losses(answer: Answer) -> np.ndarray:
-    return np.array([loss for _, loss in answer.tokens] if answer.tokens else [answer.loss])
+def _losses(response: Response) -> np.ndarray:
+    return np.array([loss for _, loss in response.tokens] if response.tokens else [response.loss])

@@ -6,7 +6,7 @@ from support.tiny_vlms import save_model
 # isort: split
 from mmtcheck.evaluation.faults import CUT_OFF
 from mmtcheck.systems.asked.questions import Question
-from mmtcheck.systems.asked.vlm.writing import ends_in_loop
+from mmtcheck.systems.asked.vlm.decoding import ends_in_loop
 from support.local_models import local_model
 
 SENTENCE = list(range(10, 22))
