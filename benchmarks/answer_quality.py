@@ -20,7 +20,8 @@ from pathlib import Path
 
 from answer_kinds import DEVELOPMENT, HELD_OUT, worded
 from mmtcheck.storage.tsv import read_tsv
-from mmtcheck.text.answers.finding import Line, find_translations
+from mmtcheck.text.answers.finding import find_translations
+from mmtcheck.text.answers.sentence import Line
 
 PROMPT = 'Translate this sentence. Use the photo where it is ambiguous: "{}"'
 MOST_LINES, WRAPPED_LINES = 2500, 20

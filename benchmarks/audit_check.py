@@ -13,7 +13,8 @@ from mmtcheck.alignment.audit import audit
 from mmtcheck.alignment.leaks import Audit
 from mmtcheck.settings.studies import load_settings
 from mmtcheck.storage.files import read_lines, read_parallel
-from mmtcheck.text.gender import load_nouns, load_pronouns, words_of
+from mmtcheck.text.gender import words_of
+from mmtcheck.text.word_lists import load_nouns, load_pronouns
 
 
 def shares(found: Audit, english: Sequence[str], sources: Sequence[str]) -> dict[str, tuple[int, float]]:

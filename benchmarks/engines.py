@@ -25,11 +25,10 @@ from mmtcheck.errors import InputError
 from mmtcheck.evaluation.conditions import RIGHT, WRONG
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.nmt.batching import Example
-from mmtcheck.nmt.saved import load_model
+from mmtcheck.nmt.checkpoints import load_model
 from mmtcheck.nmt.subwords import Codec
 from mmtcheck.nmt.translation import translate
-from mmtcheck.runtime.bfloat16 import has_bfloat16
-from mmtcheck.runtime.hardware import set_up
+from mmtcheck.runtime.hardware import has_bfloat16, set_up
 from mmtcheck.storage.files import write_json
 from mmtcheck.systems.fairseq.commands import HYPOTHESIS, Fairseq
 from mmtcheck.systems.fairseq.environment import KEEP_HEAP, find_python

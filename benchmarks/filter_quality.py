@@ -14,7 +14,8 @@ from mmtcheck.corpora.captions import read_captions
 from mmtcheck.corpora.gender_filter import GenderFilter
 from mmtcheck.settings.studies import load_settings
 from mmtcheck.storage.tsv import read_tsv
-from mmtcheck.text.gender import load_nouns, load_professions, load_pronouns, words_of
+from mmtcheck.text.gender import words_of
+from mmtcheck.text.word_lists import load_nouns, load_professions, load_pronouns
 
 TUNED_ON = 5000
 

@@ -17,7 +17,8 @@ from tabulate import tabulate
 
 from mmtcheck.alignment.hiding import MASK, mask
 from mmtcheck.corpora.rows import TEST, TRAIN, VALID, Row, read_rows
-from mmtcheck.text.gender import Gender, gender_of, load_nouns, load_pronouns, words_of
+from mmtcheck.text.gender import Gender, gender_of, words_of
+from mmtcheck.text.word_lists import load_nouns, load_pronouns
 
 PENALTIES = [1, 3, 10, 30]
 PRONOUNS = load_pronouns()

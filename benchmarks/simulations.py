@@ -24,8 +24,8 @@ from mmtcheck.evaluation.quick import quick_check
 from mmtcheck.evaluation.results import SystemResult
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.test_sets import TestSet
-from mmtcheck.text.gender import gender_lexicon, load_nouns
-from mmtcheck.text.scripts import tokens_of
+from mmtcheck.text.tokens import tokens_of
+from mmtcheck.text.word_lists import gender_lexicon, load_nouns
 from simulated_models import SETTINGS, Scenario, World
 
 FIVE = {"photos": 80, "captions": 5}

@@ -20,7 +20,8 @@ from PIL import Image
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from mmtcheck.settings.studies import load_settings
-from mmtcheck.text.gender import WORD, load_gendered_words, words_of
+from mmtcheck.text.gender import WORD, words_of
+from mmtcheck.text.word_lists import load_gendered_words
 
 SEEING, BLIND = "HuggingFaceTB/SmolVLM-256M-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct"
 MOST_TOKENS, MOST_WORDS = 56, 12

@@ -15,14 +15,12 @@ from measure import MMTCHECK, measure
 from mmtcheck.corpora.parallel import read_splits
 from mmtcheck.corpora.rows import TEST, TRAIN, read_rows, write_rows
 from mmtcheck.nmt.batching import Example, make_batches
-from mmtcheck.nmt.fast.feeding import feed
-from mmtcheck.nmt.fast.gradients import backward_passes
+from mmtcheck.nmt.checkpoints import ModelCard, save_model
+from mmtcheck.nmt.fast.gradients import backward_passes, feed
 from mmtcheck.nmt.fusion import features_read_by
-from mmtcheck.nmt.optimiser import Adam
-from mmtcheck.nmt.prepared import CODEC_FILE, PAIRS_FILE, CodecSpec
-from mmtcheck.nmt.saved import ModelCard, save_model
+from mmtcheck.nmt.recipe import Adam
 from mmtcheck.nmt.training import learn_from
-from mmtcheck.nmt.vocabulary import Vocabulary
+from mmtcheck.nmt.vocabulary import CODEC_FILE, PAIRS_FILE, CodecSpec, Vocabulary
 from mmtcheck.runtime.hardware import set_up
 from mmtcheck.settings.sections import PUBLISHED_FEATURES, Settings
 from mmtcheck.settings.studies import load_settings, load_study

@@ -5,9 +5,9 @@
 # it: `pace`, which says how the work is done, and `paths`, which only spells out inputs.
 
 from mmtcheck.workflow.corpus_files import DOWNLOADED, MAIN
-from mmtcheck.workflow.digests import CACHE
 from mmtcheck.workflow.launch import Launch
 from mmtcheck.workflow.params import Params, flags, word_lists
+from mmtcheck.workflow.receipts import CACHE
 from mmtcheck.workflow.resources import job_resources
 from mmtcheck.workflow.watch import files
 

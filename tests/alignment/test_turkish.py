@@ -5,8 +5,8 @@ import pytest
 from mmtcheck.alignment.audit import audit
 from mmtcheck.corpora.rows import Row, read_rows, write_rows
 from mmtcheck.settings.studies import load_settings
-from mmtcheck.text.gender import load_nouns, load_pronouns
 from mmtcheck.text.turkish import noun_of
+from mmtcheck.text.word_lists import load_nouns, load_pronouns
 
 
 @pytest.mark.parametrize(

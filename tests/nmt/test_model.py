@@ -3,10 +3,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mmtcheck.nmt.batching import Example, drop_words, make_batches
+from mmtcheck.nmt.batching import Example, make_batches
 from mmtcheck.nmt.fusion import GatedFusion
 from mmtcheck.nmt.model import Transformer
-from mmtcheck.nmt.optimiser import learning_rate
+from mmtcheck.nmt.recipe import drop_words, learning_rate
 from mmtcheck.nmt.vocabulary import EOS, UNK
 from mmtcheck.settings.studies import load_settings
 

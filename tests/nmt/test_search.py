@@ -4,7 +4,7 @@ import torch.nn.functional as F
 
 from mmtcheck.nmt.batching import Batch, pack
 from mmtcheck.nmt.fast.gradients import backward_passes
-from mmtcheck.nmt.optimiser import Adam
+from mmtcheck.nmt.recipe import Adam
 from mmtcheck.nmt.training import learn_from
 from mmtcheck.nmt.translation import translate
 from mmtcheck.nmt.vocabulary import EOS, PAD

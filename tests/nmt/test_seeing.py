@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from torch import nn
 
+from mmtcheck.nmt.analysis import attention_maps
 from mmtcheck.nmt.batching import Example
 from mmtcheck.nmt.checkpoints import Checkpoints
 from mmtcheck.nmt.fusion import features_read_by
-from mmtcheck.nmt.probes import gaze
 from mmtcheck.nmt.training import train
 from mmtcheck.nmt.translation import translate
 from mmtcheck.settings.sections import PUBLISHED_FEATURES, Search
@@ -69,7 +69,7 @@ def test_unit_features_keep_each_vector_s_direction(tmp_path):
     assert unit * np.sqrt((plain**2).sum(axis=-1, keepdims=True)) == pytest.approx(plain, abs=0.01)
 
 
-def test_the_gaze_falls_on_the_one_patch_that_the_text_attends_to():
+def test_the_attention_map_falls_on_the_one_patch_that_the_text_attends_to():
     network, examples = network_for("selective"), random_examples(3)
     # All positions ask for the first channel, which each photo has in one patch.
     nn.init.zeros_(network.encoder[-1].final_norm.weight)
@@ -77,5 +77,5 @@ def test_the_gaze_falls_on_the_one_patch_that_the_text_attends_to():
     nn.init.ones_(network.fusion.project.weight)
     grid = np.zeros((3, CELLS, IMAGE_WIDTH), np.float16)
     grid[range(3), [5, 48, 20], 0] = 3
-    found = np.array(gaze(network, examples, lambda numbers: grid[numbers]))
+    found = np.array(attention_maps(network, examples, lambda numbers: grid[numbers]))
     assert found == pytest.approx(grid[:, :, 0] / 3, abs=1e-3)

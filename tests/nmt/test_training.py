@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from mmtcheck.errors import StepError
-from mmtcheck.nmt.batching import drop_channels
 from mmtcheck.nmt.checkpoints import Checkpoints
+from mmtcheck.nmt.recipe import drop_channels
 from mmtcheck.nmt.training import should_stop, train
 from mmtcheck.nmt.translation import translate
 from mmtcheck.settings.sections import Search

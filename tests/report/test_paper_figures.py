@@ -6,7 +6,7 @@ from mmtcheck.evaluation.results import CorpusResult, SetResult
 from mmtcheck.report.outline import CorpusOutline, Outline
 from mmtcheck.report.table1 import table1_rows
 from mmtcheck.settings.studies import load_settings
-from mmtcheck.text.gender import load_pronouns
+from mmtcheck.text.word_lists import load_pronouns
 from support.files import write
 
 

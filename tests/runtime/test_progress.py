@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from mmtcheck.runtime.progress import TIME_LEFT, Pace, progress
+from mmtcheck.runtime.progress import Pace, progress
+from mmtcheck.workflow.display import TIME_LEFT
 
 
 def estimates(seconds):

@@ -3,8 +3,7 @@
 import pytest
 
 from mmtcheck.errors import InputError
-from mmtcheck.settings.studies import load_settings
-from mmtcheck.settings.yaml_text import parse_yaml
+from mmtcheck.settings.studies import load_settings, parse_yaml
 
 
 @pytest.mark.parametrize(

@@ -18,11 +18,11 @@ from mmtcheck.evaluation.results import CorpusResult
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.nmt.checkpoints import Checkpoints
-from mmtcheck.nmt.prepared import CodecSpec
-from mmtcheck.storage.claims import folder_for
+from mmtcheck.nmt.vocabulary import CodecSpec
+from mmtcheck.storage.records import folder_for
 from mmtcheck.vision.features import ImageFeatures
 from mmtcheck.vision.store import FeatureStore
-from mmtcheck.workflow.owner import Owner
+from mmtcheck.workflow.launch import Owner
 from support.asking import grid_of
 from support.files import ROOT, table, write
 

@@ -4,9 +4,8 @@ import numpy as np
 import torch
 
 from mmtcheck.nmt.batching import Example
-from mmtcheck.nmt.prepared import CodecSpec
-from mmtcheck.nmt.saved import ModelCard
-from mmtcheck.nmt.vocabulary import EOS, SPECIALS
+from mmtcheck.nmt.checkpoints import ModelCard
+from mmtcheck.nmt.vocabulary import EOS, SPECIALS, CodecSpec
 from mmtcheck.settings.sections import FUSIONS_READ, PUBLISHED_FEATURES, SystemDefinition
 from mmtcheck.settings.studies import load_settings
 from mmtcheck.vision.features import FeatureIndex, Shard

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from answer_kinds import DEVELOPMENT, HELD_OUT, worded
-from mmtcheck.text.answers.finding import Line, find_translations, translation_in
+from mmtcheck.text.answers.finding import find_translations, translation_in
+from mmtcheck.text.answers.sentence import Line
 
 FORMS = DEVELOPMENT | HELD_OUT
 CONDITIONS = ["right", "wrong1", "wrong2"]

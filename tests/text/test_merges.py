@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from subword_nmt.learn_bpe import learn_bpe
 
-from mmtcheck.text.merges import learn_merges
+from mmtcheck.nmt.subwords import learn_merges
 
 
 # So few letters give many ties, and runs such as "aaaa" whose pairs overlap.

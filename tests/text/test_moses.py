@@ -7,7 +7,7 @@ from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
 from mmtcheck.settings.languages import lower
 from mmtcheck.storage.files import read_lines
-from mmtcheck.text.moses import Moses
+from mmtcheck.text.tokens import Moses
 
 WORDS = ["a", "ß", "Äb", "ığ", "Z", "usw", "v", "etc", "no", "Mr", "No", "cm", "s", "3", "é́", "я"]
 MARKS = [*",.'\"-():;%?<&`„“’«»—…\t\r\x01\xa0", "...", "''"]

@@ -1,7 +1,7 @@
 import pytest
 
-from mmtcheck.text.gender import load_nouns, load_pronouns
 from mmtcheck.text.rivals import rival_of
+from mmtcheck.text.word_lists import load_nouns, load_pronouns
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from mmtcheck.alignment.bitext import split_words
-from mmtcheck.text.gender import Entry, Gender, gender_of, load_nouns, words_of
+from mmtcheck.text.gender import Entry, Gender, gender_of, words_of
+from mmtcheck.text.word_lists import load_nouns
 from mmtcheck.vision.photos import read_photos
 from support.files import write
 

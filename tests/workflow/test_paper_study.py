@@ -11,8 +11,8 @@ from mmtcheck.report.outline import CorpusOutline, Outline
 from mmtcheck.report.table1 import table1_rows
 from mmtcheck.settings.studies import load_settings
 from mmtcheck.storage.files import read_lines
-from mmtcheck.text.gender import load_pronouns
-from mmtcheck.text.moses import Moses
+from mmtcheck.text.tokens import Moses
+from mmtcheck.text.word_lists import load_pronouns
 from support.files import photo, table, write
 from support.pins import check_pins
 from support.servers import Server, photos

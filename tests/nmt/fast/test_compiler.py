@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from mmtcheck.nmt.fast.kernels import compiler
+from mmtcheck.nmt.fast import compiler
 from support.files import write
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")

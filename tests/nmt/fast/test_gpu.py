@@ -12,13 +12,12 @@ import torch.nn.functional as F
 
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.evaluation.conditions import RIGHT
+from mmtcheck.nmt.analysis import target_losses
 from mmtcheck.nmt.batching import make_batches
 from mmtcheck.nmt.checkpoints import Checkpoints
-from mmtcheck.nmt.fast.feeding import feed
-from mmtcheck.nmt.fast.gradients import backward_passes
+from mmtcheck.nmt.fast.gradients import backward_passes, feed
 from mmtcheck.nmt.fast.replay import Replay
 from mmtcheck.nmt.fusion import features_read_by
-from mmtcheck.nmt.probes import target_losses
 from mmtcheck.nmt.training import train
 from mmtcheck.nmt.translation import translate
 from mmtcheck.runtime.hardware import set_up

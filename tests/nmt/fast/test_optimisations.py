@@ -9,19 +9,15 @@ from torch import nn
 
 from mmtcheck.nmt.attention import additive_mask
 from mmtcheck.nmt.batching import Batch
-from mmtcheck.nmt.fast.best_words import OutputLayer
-from mmtcheck.nmt.fast.dropout import dropout
-from mmtcheck.nmt.fast.feeding import feed, prefetch
-from mmtcheck.nmt.fast.gradients import backward_passes, batch_loss
-from mmtcheck.nmt.fast.incremental import attend_to_rows
-from mmtcheck.nmt.fast.kernels.compiler import kernel
-from mmtcheck.nmt.fast.layers import FusedAddAndNorm, PackedCrossAttention, PackedSelfAttention
+from mmtcheck.nmt.fast.attention import PackedCrossAttention, PackedSelfAttention
+from mmtcheck.nmt.fast.compiler import kernel
+from mmtcheck.nmt.fast.gradients import backward_passes, batch_loss, feed, prefetch
+from mmtcheck.nmt.fast.incremental import OutputLayer, attend_to_rows
+from mmtcheck.nmt.fast.layers import ChunkedProjection, FusedAddAndNorm, dropout
 from mmtcheck.nmt.fast.loss import chunked_loss, token_losses
-from mmtcheck.nmt.fast.projection import ChunkedProjection
-from mmtcheck.nmt.loss import smoothed_loss
 from mmtcheck.nmt.model import Transformer
-from mmtcheck.nmt.optimiser import Adam
 from mmtcheck.nmt.packing import Memory, Packing
+from mmtcheck.nmt.recipe import Adam, smoothed_loss
 from mmtcheck.nmt.training import learn_from
 from mmtcheck.vision.features import ImageFeatures
 from support.models import CPU, card_for, features_for, network_for, random_examples, stored_features
@@ -170,7 +166,7 @@ def test_a_batch_in_parts_teaches_what_it_does_whole(monkeypatch, tmp_path):
     monkeypatch.setattr("mmtcheck.nmt.fast.precision.has_bfloat16", lambda device: False)
     images, moments, counts = ImageFeatures(stored_features(tmp_path, 16), "grid"), [], []
     for values in (10**9, 3000):
-        monkeypatch.setattr("mmtcheck.nmt.fast.feeding.PART_FEATURE_VALUES", values)
+        monkeypatch.setattr("mmtcheck.nmt.fast.gradients.PART_FEATURE_VALUES", values)
         network, [parts] = network_for("concat"), map(list, feed([random_examples(16)], images, CPU))
         optimiser = Adam(network, card_for().training)
         learn_from(backward_passes([parts], network, card_for("concat").objective), optimiser)

@@ -10,9 +10,10 @@ import torch.nn.functional as F
 
 from mmtcheck.nmt.batching import Batch
 from mmtcheck.nmt.checkpoints import Checkpoints
+from mmtcheck.nmt.fast.gradients import batch_loss
 from mmtcheck.nmt.fusion import features_read_by
-from mmtcheck.nmt.optimiser import learning_rate
-from mmtcheck.nmt.training import batch_loss, train
+from mmtcheck.nmt.recipe import learning_rate
+from mmtcheck.nmt.training import train
 from mmtcheck.nmt.translation import translate
 from mmtcheck.settings.sections import Search
 from mmtcheck.systems.fairseq.commands import Fairseq

@@ -16,7 +16,7 @@ from mmtcheck.alignment.pair import Pair
 from mmtcheck.alignment.training import train_dictionary
 from mmtcheck.settings.sections import AuditRules
 from mmtcheck.text.gender import words_of
-from mmtcheck.text.scripts import TOKEN
+from mmtcheck.text.tokens import TOKEN
 from mmtcheck.text.turkish import noun_of
 
 MASK = "█"

@@ -4,7 +4,7 @@ import unicodedata
 
 from mmtcheck.storage.records import Record, Stored
 from mmtcheck.text.gender import WORD, Gender
-from mmtcheck.text.scripts import spaced
+from mmtcheck.text.tokens import spaced
 
 
 def source_words(sentence: str) -> list[str]:

@@ -14,8 +14,9 @@ from scipy.stats import binom
 from mmtcheck.alignment.hiding import MASK, Phrase, learn_phrases, mask
 from mmtcheck.corpora.rows import Row
 from mmtcheck.corpora.translators.neutralise import Neutraliser
-from mmtcheck.text.gender import Entry, Gender, gender_of, load_pronouns, words_of
-from mmtcheck.text.scripts import TOKEN, tokens_of
+from mmtcheck.text.gender import Entry, Gender, gender_of, words_of
+from mmtcheck.text.tokens import TOKEN, tokens_of
+from mmtcheck.text.word_lists import load_pronouns
 
 # Shares of one gender, were both equally common.
 EVEN_BELOW, TELLING_FROM = 0.75, 0.85

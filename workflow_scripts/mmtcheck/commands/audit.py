@@ -15,7 +15,7 @@ from mmtcheck.corpora.rows import read_rows
 from mmtcheck.runtime.progress import log
 from mmtcheck.settings.languages import language_code
 from mmtcheck.storage.files import read_parallel
-from mmtcheck.text.gender import load_gendered_words
+from mmtcheck.text.word_lists import load_gendered_words
 
 SHOWN = 20
 

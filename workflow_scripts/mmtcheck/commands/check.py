@@ -23,7 +23,7 @@ from mmtcheck.evaluation.score_functions import score_functions
 from mmtcheck.report.single import as_text
 from mmtcheck.report.terminal import summary
 from mmtcheck.runtime.progress import log
-from mmtcheck.settings.yaml_text import parse_yaml
+from mmtcheck.settings.studies import parse_yaml
 
 DEFAULT_OUTPUT = Path("mmtcheck-results")
 OF_THE_MODEL = (

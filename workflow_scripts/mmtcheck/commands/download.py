@@ -22,7 +22,7 @@ from mmtcheck.errors import InputError, some_of
 from mmtcheck.net.retries import may_pass
 from mmtcheck.runtime.progress import log
 from mmtcheck.storage.tsv import write_tsv
-from mmtcheck.text.gender import load_gendered_words
+from mmtcheck.text.word_lists import load_gendered_words
 
 FLAGS = ("timeout", "threads", "per_host", "retries", "retry_failed", "allow_private_hosts")
 

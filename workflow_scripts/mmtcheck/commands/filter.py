@@ -22,7 +22,7 @@ from mmtcheck.runtime.progress import log, progress
 from mmtcheck.settings.sections import Keep, Layout, Role
 from mmtcheck.storage.files import plain_suffix, write_json
 from mmtcheck.storage.tsv import write_tsv
-from mmtcheck.text.gender import load_nouns, load_professions, load_pronouns
+from mmtcheck.text.word_lists import load_nouns, load_professions, load_pronouns
 
 
 def add_arguments(parser: ArgumentParser) -> None:

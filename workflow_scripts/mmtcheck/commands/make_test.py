@@ -18,7 +18,8 @@ from mmtcheck.corpora.columns import SPLIT_SPELLINGS
 from mmtcheck.corpora.rows import Row
 from mmtcheck.errors import InputError
 from mmtcheck.runtime.progress import log
-from mmtcheck.text.gender import Entry, gender_of, load_gendered_words, words_of
+from mmtcheck.text.gender import Entry, gender_of, words_of
+from mmtcheck.text.word_lists import load_gendered_words
 
 FEW_TO_LEARN_FROM, ENOUGH_TO_LEARN_FROM = 500, 50_000
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from mmtcheck.commands.options import add_hardware, add_settings, settings_of
 from mmtcheck.errors import InputError
+from mmtcheck.nmt.checkpoints import ModelCard, load_model
 from mmtcheck.nmt.fusion import features_read_by
-from mmtcheck.nmt.saved import ModelCard, load_model
 from mmtcheck.nmt.subwords import Codec
 from mmtcheck.nmt.translation import translate
 from mmtcheck.runtime.hardware import set_up

@@ -12,8 +12,9 @@ from mmtcheck.corpora.translators.neutralise import Neutraliser
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import write_bytes
 from mmtcheck.storage.tsv import write_tsv
-from mmtcheck.text.gender import Entry, Gender, gender_of, load_pronouns, may_be_an_animal, words_of
+from mmtcheck.text.gender import Entry, Gender, gender_of, may_be_an_animal, words_of
 from mmtcheck.text.rivals import rival_of
+from mmtcheck.text.word_lists import load_pronouns
 from mmtcheck.vision.photos import read_photos
 
 

@@ -18,8 +18,7 @@ from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.evaluation.uncertainty import Bootstrap, estimate
 from mmtcheck.settings.sections import Settings
 from mmtcheck.storage.records import Stored
-from mmtcheck.text.gender import gender_lexicon
-from mmtcheck.text.hidden_words import hidden_words
+from mmtcheck.text.word_lists import gender_lexicon, hidden_words
 
 SAMPLE_FILE = "sample.json"
 

@@ -23,7 +23,7 @@ from mmtcheck.evaluation.verdict import Judge, judge_whole
 from mmtcheck.settings.languages import language_code
 from mmtcheck.settings.sections import Settings
 from mmtcheck.text.gender import Gender
-from mmtcheck.text.hidden_words import hidden_words
+from mmtcheck.text.word_lists import hidden_words
 
 # By system, and then by seed.
 Runs = Mapping[str, Mapping[int, Run]]

@@ -8,7 +8,7 @@ from mmtcheck.evaluation.metrics.interface import References
 from mmtcheck.evaluation.photo_words import Savings
 from mmtcheck.evaluation.results import Change
 from mmtcheck.evaluation.runs import Run
-from mmtcheck.text.scripts import tokens_of
+from mmtcheck.text.tokens import tokens_of
 
 FIRST_DRAW = WRONG.draw(1)
 SHOWN_PER_OUTCOME = 4

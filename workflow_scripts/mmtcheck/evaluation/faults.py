@@ -17,7 +17,7 @@ from mmtcheck.evaluation.order import Anchors, strangers, word_tables
 from mmtcheck.evaluation.runs import FAIRSEQ_LINE, Run
 from mmtcheck.evaluation.wording import counted
 from mmtcheck.runtime.progress import log
-from mmtcheck.text.scripts import UNSPACED, tokens_of
+from mmtcheck.text.tokens import UNSPACED, tokens_of
 
 CUT_OFF, REFUSED, HEDGE = "an answer that was cut off", "a refusal", "a hedge between genders"
 NOTE = "a note or reasoning"

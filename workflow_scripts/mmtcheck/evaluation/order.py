@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import scipy
 
-from mmtcheck.text.scripts import tokens_of
+from mmtcheck.text.tokens import tokens_of
 
 OTHERS, SUSPECTS_FOLLOWED, FEWEST_MISPLACED = 40, 400, 3
 CLOSE, MUCH_CLOSER = 0.6, 0.25

@@ -17,7 +17,7 @@ from mmtcheck.evaluation.results import PhotoWord
 from mmtcheck.evaluation.runs import Run, TokenLosses
 from mmtcheck.evaluation.significance import LEVEL
 from mmtcheck.evaluation.test_sets import TestSet
-from mmtcheck.text.scripts import TOKEN
+from mmtcheck.text.tokens import TOKEN
 
 FEWEST_PHOTOS, FEWEST_BITS, WORDS_LISTED = 5, 0.05, 20
 

@@ -18,7 +18,7 @@ from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.sampling import Group, shuffled_groups
 from mmtcheck.settings.sections import Evaluation, Settings
 from mmtcheck.text.gender import Gender
-from mmtcheck.text.scripts import tokens_of
+from mmtcheck.text.tokens import tokens_of
 from mmtcheck.vision.photos import photo_name
 
 # The full check's first draw, so that it finds these answers in the cache.

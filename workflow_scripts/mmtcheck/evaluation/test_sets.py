@@ -11,9 +11,10 @@ from mmtcheck.evaluation.conditions import RIGHT, Lines, image_lists
 from mmtcheck.settings.languages import language_code
 from mmtcheck.settings.sections import Settings
 from mmtcheck.storage.files import read_parallel, write_bytes, write_lines
-from mmtcheck.text.gender import Entry, Gender, gender_lexicon, gender_of, words_of
+from mmtcheck.text.gender import Entry, Gender, gender_of, words_of
 from mmtcheck.text.rivals import rival_of
-from mmtcheck.text.scripts import tokens_of
+from mmtcheck.text.tokens import tokens_of
+from mmtcheck.text.word_lists import gender_lexicon
 from mmtcheck.vision.decoding import BLANK_PHOTO, blank_photo
 from mmtcheck.vision.photos import photo_name
 

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from mmtcheck.nmt.packing import Packing
-from mmtcheck.nmt.vocabulary import EOS, UNK
 
 SENTENCE_MULTIPLE = 8
 
@@ -66,18 +65,3 @@ def make_batches(examples: Sequence[Example], max_tokens: int, seed: int) -> lis
         batch.append(example)
         longest = max(longest, length(example))
     return [*batches, batch]
-
-
-def drop_words(source: Tensor, rate: float) -> Tensor:
-    """Each source token but EOS becomes UNK with probability `rate` (Li et al. 2021, section 2)."""
-    if rate == 0:
-        return source
-    return source.masked_fill((torch.rand(source.shape, device=source.device) < rate) & (source != EOS), UNK)
-
-
-def drop_channels(features: Tensor | None, rate: float) -> Tensor | None:
-    """Dropout on a photo's features. A grid loses a channel in all its cells, as each is much like its neighbours."""
-    if features is None or rate == 0:
-        return features
-    shape = (len(features), *[1] * (features.dim() - 2), features.size(-1))
-    return features * ((torch.rand(shape, device=features.device) >= rate) / (1 - rate)).to(features.dtype)

@@ -12,13 +12,11 @@ from tqdm import tqdm
 
 from mmtcheck.errors import StepError
 from mmtcheck.nmt.batching import Batch, Example, make_batches
-from mmtcheck.nmt.checkpoints import Checkpoints, Epoch
-from mmtcheck.nmt.fast.feeding import feed
-from mmtcheck.nmt.fast.gradients import BackwardPass, backward_passes, batch_loss
+from mmtcheck.nmt.checkpoints import Checkpoints, Epoch, ModelCard
+from mmtcheck.nmt.fast.gradients import BackwardPass, backward_passes, batch_loss, feed
 from mmtcheck.nmt.fast.replay import Replay, can_replay
 from mmtcheck.nmt.model import Transformer
-from mmtcheck.nmt.optimiser import Adam
-from mmtcheck.nmt.saved import ModelCard
+from mmtcheck.nmt.recipe import Adam
 from mmtcheck.runtime.progress import log, progress
 from mmtcheck.settings.sections import Training
 from mmtcheck.vision.features import ImageFeatures

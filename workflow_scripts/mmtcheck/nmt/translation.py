@@ -1,16 +1,16 @@
-"""Translate sentences with a trained network, under any number of image conditions."""
+"""Translate sentences by beam search, under any number of image conditions."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from mmtcheck.nmt.batching import pack
-from mmtcheck.nmt.fast.best_words import OutputLayer
-from mmtcheck.nmt.fast.incremental import IncrementalDecoder
+from mmtcheck.nmt.fast.incremental import IncrementalDecoder, OutputLayer
 from mmtcheck.nmt.model import Transformer
-from mmtcheck.nmt.search import beam_search
-from mmtcheck.runtime.bfloat16 import has_bfloat16
+from mmtcheck.nmt.vocabulary import EOS, PAD
+from mmtcheck.runtime.hardware import has_bfloat16
 from mmtcheck.runtime.progress import progress
 from mmtcheck.settings.sections import Search
 
@@ -54,3 +54,53 @@ def translate(
             for number, ids in zip(numbers, found, strict=True):
                 translations[name][number] = ids
     return translations
+
+
+def beam_search(decoder: IncrementalDecoder, count: int, settings: Search, device: torch.device) -> list[list[int]]:
+    """The best translation of each of `count` sentences, without its EOS."""
+    beam = settings.beam
+    finished: list[list[tuple[float, list[int]]]] = [[] for _ in range(count)]
+    active = list(range(count))
+    # One hypothesis for each sentence at first, and `beam` of them after that.
+    tokens = torch.full((count, 1, 1), EOS, device=device)
+    scores = torch.zeros(count, 1, device=device)
+    for step in range(settings.max_length + 1):
+        alive = tokens.size(1)
+        scores, parents, words = _best_extensions(decoder, tokens[:, :, -1], scores, step, settings)
+        tokens = torch.cat([tokens.take_along_dim(parents[:, :, None], 1), words[:, :, None]], dim=2)
+        ends = words == EOS
+
+        ended = ends[:, :beam] & scores[:, :beam].isfinite()
+        rows = ended.nonzero()[:, 0].tolist()
+        for row, score, ids in zip(
+            rows, scores[:, :beam][ended].tolist(), tokens[:, :beam][ended].tolist(), strict=True
+        ):
+            if len(finished[active[row]]) < beam:
+                finished[active[row]].append((score / (step + 1), ids[1:-1]))
+        going = [row for row, sentence in enumerate(active) if len(finished[sentence]) < beam]
+        if not going or step == settings.max_length:
+            break
+
+        kept = torch.tensor(going, device=device)[:, None]
+        best = ends.byte().argsort(dim=1, stable=True)[kept.squeeze(1), :beam]
+        tokens, scores = tokens[kept, best], scores.masked_fill(ends, -torch.inf)[kept, best]
+        hypotheses = kept * alive + parents[kept, best]
+        decoder.select(hypotheses.flatten(), kept.squeeze(1))
+        active = [active[row] for row in going]
+    return [max(hypotheses, key=lambda found: found[0], default=(0.0, []))[1] for hypotheses in finished]
+
+
+def _best_extensions(
+    decoder: IncrementalDecoder, last: Tensor, scores: Tensor, step: int, settings: Search
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Twice the beam, since half may end here: their scores, the hypotheses they extend, and their words."""
+    bans = scores.new_zeros(decoder.words)
+    bans[PAD] = -torch.inf
+    if step == 0:
+        bans[EOS] = -torch.inf
+    elif step == settings.max_length:
+        bans[:EOS] = bans[EOS + 1 :] = -torch.inf
+    wanted = min(2 * settings.beam, decoder.words - 1)
+    gains, words = (part.view(len(scores), -1) for part in decoder.next_words(last.flatten(), bans, wanted))
+    totals, chosen = (scores.repeat_interleave(wanted, dim=1) + gains).topk(wanted)
+    return totals, chosen // wanted, words.gather(1, chosen)

@@ -18,7 +18,7 @@ from mmtcheck.evaluation.results import Change, Gaze
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.report.findings import Findings
 from mmtcheck.runtime.progress import log
-from mmtcheck.text.scripts import UNSPACED
+from mmtcheck.text.tokens import UNSPACED
 from mmtcheck.vision.decoding import BadPhotoError, decode_photo
 from mmtcheck.vision.photos import read_photos
 

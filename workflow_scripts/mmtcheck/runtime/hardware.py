@@ -12,6 +12,7 @@ import torch
 
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.runtime.progress import log
+from mmtcheck.runtime.torch_internals import cpu_has_bfloat16
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 HUGE_PAGE_HEAP_BYTES = 2**31
@@ -75,3 +76,11 @@ def _choose_gpu(name: str) -> torch.device:
     # cuDNN's attention builds a plan for each shape, and every batch has its own.
     torch.backends.cuda.enable_cudnn_sdp(False)
     return torch.device(name)
+
+
+@cache
+def has_bfloat16(device: torch.device) -> bool:
+    """Without the instructions, PyTorch emulates them, a hundred times slower."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.backends.cpu.get_cpu_capability() == "AVX512" and cpu_has_bfloat16()

@@ -2,11 +2,10 @@
 
 import logging
 import os
-import re
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,8 +19,6 @@ TERMINAL_EVERY_SECONDS = 30
 CLEAR_LINE = "\r\x1b[K"
 QUIET = "MMTCHECK_QUIET"  # set for a workflow's jobs, whose progress and errors the workflow itself shows
 STAMP = "%Y-%m-%d %H:%M:%S"
-TIME_LEFT = re.compile(r"^(\S+ \S+) (.*), ((?:\d+:)?\d+:\d+) (?:or more )?left$", re.MULTILINE)
-TAIL_BYTES = 20_000
 MARK_EVERY_SECONDS, FEWEST_MARKS, STEADY_WITHIN = 2, 5, 1.5
 
 
@@ -128,22 +125,6 @@ def _state(what: str, done: int, total: int | None, pace: Pace) -> str:
     seconds = pace.seconds_left(total)
     left = "" if seconds is None else f", {tqdm.format_interval(seconds)} left"
     return f"{what}: {done} of {total}{left}"
-
-
-def log_tail(file: Path) -> str:
-    with suppress(OSError), file.open("rb") as stream:
-        stream.seek(max(0, file.stat().st_size - TAIL_BYTES))
-        return stream.read().decode(errors="replace")
-    return ""
-
-
-def announced_end(file: Path) -> float | None:
-    """When a job's log says that it will end. It may speak of both an epoch and the whole training."""
-    ends = {}
-    for stamp, what, left in TIME_LEFT.findall(log_tail(file)):
-        seconds = sum(int(part) * 60**place for place, part in enumerate(reversed(left.split(":"))))
-        ends[re.sub(r"[\d.,]", "", what)] = time.mktime(time.strptime(stamp, STAMP)) + seconds
-    return max(ends.values(), default=None)
 
 
 def in_words(seconds: float) -> str:

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 from mmtcheck.commands.options import add_hardware, add_output, add_settings, settings_of
 from mmtcheck.corpora.rows import read_rows
 from mmtcheck.errors import InputError
-from mmtcheck.vision.given import index_given
-from mmtcheck.vision.published import index_published
+from mmtcheck.vision.given import index_given, index_published
 from mmtcheck.vision.store import index_photos
 
 if TYPE_CHECKING:

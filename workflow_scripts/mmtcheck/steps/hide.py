@@ -16,8 +16,8 @@ from mmtcheck.corpora.rows import read_rows, write_rows
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.runtime.progress import log
 from mmtcheck.settings.languages import language_code
-from mmtcheck.text.hidden_words import hidden_words
 from mmtcheck.text.turkish import TURKISH
+from mmtcheck.text.word_lists import hidden_words
 
 
 def add_arguments(parser: ArgumentParser) -> None:

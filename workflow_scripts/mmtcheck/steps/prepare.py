@@ -10,8 +10,8 @@ from pathlib import Path
 from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.corpora.rows import read_rows, write_rows
 from mmtcheck.errors import InputError
-from mmtcheck.nmt.prepared import CODEC_FILE, PAIRS_FILE
 from mmtcheck.nmt.subwords import prepare
+from mmtcheck.nmt.vocabulary import CODEC_FILE, PAIRS_FILE
 from mmtcheck.runtime.progress import log
 
 

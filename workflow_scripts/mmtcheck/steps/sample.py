@@ -12,9 +12,8 @@ from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.corpora.ambiguity import sample
 from mmtcheck.corpora.rows import TRAIN, read_rows, write_rows
 from mmtcheck.evaluation.ambiguity import SAMPLE_FILE, Sample
-from mmtcheck.nmt.prepared import CODEC_FILE, PAIRS_FILE, CodecSpec
-from mmtcheck.text.gender import gender_lexicon
-from mmtcheck.text.hidden_words import hidden_words
+from mmtcheck.nmt.vocabulary import CODEC_FILE, PAIRS_FILE, CodecSpec
+from mmtcheck.text.word_lists import gender_lexicon, hidden_words
 
 
 def count(text: str) -> int | Fraction:

@@ -10,7 +10,7 @@ from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.report import controls, printed, table1
 from mmtcheck.report.outline import Outline
 from mmtcheck.storage.tsv import write_tsv
-from mmtcheck.text.gender import load_pronouns
+from mmtcheck.text.word_lists import load_pronouns
 
 
 def add_arguments(parser: ArgumentParser) -> None:

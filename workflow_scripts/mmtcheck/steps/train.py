@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mmtcheck.commands.options import add_engine, add_output, settings_of
 from mmtcheck.errors import InputError
-from mmtcheck.nmt.prepared import MODEL_FILE
+from mmtcheck.nmt.vocabulary import MODEL_FILE
 from mmtcheck.systems.interface import Supplies
 from mmtcheck.systems.registry import system_named
 from mmtcheck.systems.trained import TrainedSystem

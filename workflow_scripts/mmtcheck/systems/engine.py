@@ -17,17 +17,15 @@ from mmtcheck.evaluation.metrics.reactions import CONTRASTIVE, GATE
 from mmtcheck.evaluation.results import Gaze
 from mmtcheck.evaluation.runs import Notes, Run, TokenLosses
 from mmtcheck.evaluation.test_sets import TestSet
+from mmtcheck.nmt.analysis import Losses, attention_maps, mean_gate, target_losses
 from mmtcheck.nmt.batching import Example
-from mmtcheck.nmt.checkpoints import Checkpoints, Epoch
+from mmtcheck.nmt.checkpoints import Checkpoints, Epoch, ModelCard, load_model, save_model
 from mmtcheck.nmt.fusion import features_read_by
 from mmtcheck.nmt.model import Transformer
-from mmtcheck.nmt.prepared import CODEC_FILE, PAIRS_FILE, CodecSpec
-from mmtcheck.nmt.probes import Losses, gaze, mean_gate, target_losses
-from mmtcheck.nmt.saved import ModelCard, load_model, save_model
 from mmtcheck.nmt.subwords import Codec
 from mmtcheck.nmt.training import train
 from mmtcheck.nmt.translation import FeatureReader, translate
-from mmtcheck.nmt.vocabulary import EOS, Vocabulary
+from mmtcheck.nmt.vocabulary import CODEC_FILE, EOS, PAIRS_FILE, CodecSpec, Vocabulary
 from mmtcheck.runtime.hardware import set_up
 from mmtcheck.settings.sections import Features, SystemDefinition
 from mmtcheck.storage.files import file_sha256, fingerprint
@@ -122,7 +120,7 @@ class Engine:
             reader = self._readers({draw: [photos[draw][line] for line in pairs]})[draw]
             gazes[draw] = {
                 line: Gaze(percent=[round(100 * weight, 1) for weight in weights.tolist()], crop=images.index.crop)
-                for line, weights in zip(pairs, gaze(network, examples, reader), strict=True)
+                for line, weights in zip(pairs, attention_maps(network, examples, reader), strict=True)
             }
         return gazes
 

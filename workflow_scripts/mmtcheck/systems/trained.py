@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.evaluation.test_sets import TestSet
-from mmtcheck.nmt.prepared import model_file
+from mmtcheck.nmt.vocabulary import model_file
 from mmtcheck.runtime.extensions import own_files
 from mmtcheck.systems.interface import Needs, Supplies, System
 

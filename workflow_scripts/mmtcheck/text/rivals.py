@@ -6,7 +6,8 @@ from functools import cache
 import regex
 
 from mmtcheck.storage.files import read_lines
-from mmtcheck.text.gender import BUILT_IN, WORD, Entry, gender_of, load_nouns, load_pronouns, plural, words_of
+from mmtcheck.text.gender import WORD, Entry, gender_of, plural, words_of
+from mmtcheck.text.word_lists import BUILT_IN, load_nouns, load_pronouns
 
 PRONOUNS = {"he": "she", "she": "he", "him": "her", "hers": "his", "himself": "herself", "herself": "himself"}
 # Before a noun, and on their own.

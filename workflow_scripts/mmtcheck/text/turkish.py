@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from mmtcheck.settings.languages import lower
 from mmtcheck.storage.files import stream_lines
-from mmtcheck.text.gender import BUILT_IN, Gender
+from mmtcheck.text.gender import Gender
+from mmtcheck.text.word_lists import BUILT_IN
 
 TURKISH = "tr"
 # In the order in which they attach. `A` and `I` stand for the vowels that harmony chooses among.

@@ -13,7 +13,7 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from mmtcheck.errors import InputError
-from mmtcheck.runtime.bfloat16 import has_bfloat16
+from mmtcheck.runtime.hardware import has_bfloat16
 from mmtcheck.settings.sections import Features
 from mmtcheck.vision.networks import load_network
 from mmtcheck.vision.weights import find_weights

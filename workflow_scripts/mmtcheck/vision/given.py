@@ -1,8 +1,8 @@
-"""Features that users bring, of any width: a vector or a grid for each photo, by its name."""
+"""Features that were computed elsewhere: a user's, of any width and named by photo, and Multi30k's published ones."""
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -11,9 +11,9 @@ from zipfile import BadZipFile
 import numpy as np
 
 from mmtcheck.errors import InputError, some_of
-from mmtcheck.settings.sections import Features
+from mmtcheck.settings.sections import PUBLISHED_FEATURES, PUBLISHED_FILES, Features
 from mmtcheck.storage.files import read_lines, users_files
-from mmtcheck.vision.features import FeatureIndex
+from mmtcheck.vision.features import FeatureIndex, Shard
 from mmtcheck.vision.photos import PHOTO_SUFFIXES, photo_name
 from mmtcheck.vision.store import FeatureStore
 
@@ -23,6 +23,8 @@ LAYOUTS = (
     "or an .npy beside a .txt that names the photo of each row."
 )
 Entry = tuple[Path, Callable[[], np.ndarray]]
+
+VALUES_PER_PHOTO = {"pooled": 2048, "grid": 1024 * 14 * 14}
 
 
 def names_file(path: Path) -> Path:
@@ -112,3 +114,28 @@ def _grid(name: str, entries: Sequence[Entry]) -> np.ndarray:
         if grids[-1].shape != grids[0].shape or not np.allclose(grids[-1], grids[0], rtol=0.01, atol=0.01):
             raise InputError(f"The photo '{name}' has two different features, in {entries[0][0]} and {file}.")
     return grids[0]
+
+
+def index_published(split_photos: Mapping[str, Sequence[str]], prefixes: Mapping[str, str]) -> FeatureIndex:
+    """`prefixes` has, for each split, the start of its files' names. One kind of file may be absent."""
+    photos: dict[str, tuple[Shard, int]] = {}
+    for split, prefix in prefixes.items():
+        names = split_photos[split]
+        paths = {kind: Path(prefix + ending) for kind, ending in PUBLISHED_FILES.items()}
+        for kind, path in paths.items():
+            if path.exists() or not any(other.exists() for other in paths.values()):
+                _check_published(path, len(names), VALUES_PER_PHOTO[kind])
+        shard = Shard(paths["pooled"], paths["grid"], grid_channels=1024)
+        photos |= {name: (shard, row) for row, name in enumerate(names)}
+    return FeatureIndex(PUBLISHED_FEATURES, photos)
+
+
+def _check_published(path: Path, sentences: int, values: int) -> None:
+    try:
+        array = np.load(path, mmap_mode="r")
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(f"{path} is missing, cut off, or no .npy file of numbers.") from error
+    if len(array) != sentences:
+        raise InputError(f"{path} has {len(array):,} rows, but its split has {sentences:,} sentences.")
+    if array[0].size != values or (array.ndim > 2 and array.shape[1] not in (1024, 2048)):
+        raise InputError(f"{path} has rows of shape {array.shape[1:]}, which are not ResNet-50's features.")

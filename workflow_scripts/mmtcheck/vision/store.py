@@ -16,8 +16,8 @@ import numpy as np
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.runtime.progress import log, progress
 from mmtcheck.settings.sections import Features
-from mmtcheck.storage.claims import folder_for
 from mmtcheck.storage.files import atomic, check_format, fingerprint, read_json, write_json
+from mmtcheck.storage.records import folder_for
 from mmtcheck.vision.decoding import BLANK_PHOTO, BadPhotoError, blank_photo, decode_photo
 from mmtcheck.vision.features import FEATURE_KINDS, PAPER_CROP, FeatureIndex, Shard
 from mmtcheck.vision.photos import read_photos

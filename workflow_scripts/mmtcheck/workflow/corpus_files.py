@@ -4,7 +4,8 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
-from mmtcheck.corpora.layouts.reading import FoundTest, read_test
+from mmtcheck.corpora.layouts.interface import FoundTest
+from mmtcheck.corpora.layouts.reading import read_test
 from mmtcheck.corpora.parallel import listed_photos
 from mmtcheck.corpora.rows import TEST, TRAIN, VALID
 from mmtcheck.errors import some_of
@@ -12,9 +13,9 @@ from mmtcheck.settings.sections import DOWNLOAD, PUBLISHED_FILES, ParallelSplit,
 from mmtcheck.settings.studies import expanded, matches
 from mmtcheck.storage.files import plain_suffix
 from mmtcheck.storage.tsv import read_tsv
-from mmtcheck.text.hidden_words import word_file
-from mmtcheck.workflow.digests import CACHE
+from mmtcheck.text.word_lists import word_file
 from mmtcheck.workflow.earlier_translator import usual_translator
+from mmtcheck.workflow.receipts import CACHE
 
 MAIN = "main"
 # Beside a table of splits. It is no declared output, or every study that was made without one would be made again.

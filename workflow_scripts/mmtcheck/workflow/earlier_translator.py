@@ -5,8 +5,7 @@ from pathlib import Path
 
 from mmtcheck.corpora.translators.choice import EARLIER_DEFAULT, has_cache
 from mmtcheck.settings.sections import Settings, TranslatorName
-from mmtcheck.workflow.digests import CACHE
-from mmtcheck.workflow.receipts import Receipts
+from mmtcheck.workflow.receipts import CACHE, Receipts
 
 TRANSLATIONS = Path(CACHE, "translations")
 

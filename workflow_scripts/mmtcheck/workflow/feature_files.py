@@ -16,7 +16,7 @@ from mmtcheck.settings.studies import expanded
 from mmtcheck.storage.files import fingerprint
 from mmtcheck.vision.given import names_file
 from mmtcheck.workflow.corpus_files import CorpusFiles, published_files
-from mmtcheck.workflow.digests import CACHE
+from mmtcheck.workflow.receipts import CACHE
 
 USUAL = SystemDefinition(fusion="gated")
 

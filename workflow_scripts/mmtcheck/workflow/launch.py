@@ -7,22 +7,20 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from mmtcheck.errors import refusing
+from mmtcheck.errors import InputError, refusing
 from mmtcheck.evaluation.pairings import Pairings
 from mmtcheck.report.terminal import summary
 from mmtcheck.runtime import fork_server
-from mmtcheck.settings.studies import PACKAGE, WORKFLOW, load_study, study_named
+from mmtcheck.settings.studies import PACKAGE, WORKFLOW, load_study, study_file, study_named
 from mmtcheck.storage.files import read_lines
+from mmtcheck.storage.records import Stored
 from mmtcheck.systems.fairseq.environment import find_python
-from mmtcheck.workflow.digests import CACHE
+from mmtcheck.workflow.display import Terminal
 from mmtcheck.workflow.outlines import outline_of
-from mmtcheck.workflow.owner import check_owner, claim_folder
 from mmtcheck.workflow.plan import Plan
-from mmtcheck.workflow.preemption import count_preemption_as_failure
-from mmtcheck.workflow.receipts import Receipt
-from mmtcheck.workflow.resources import has_gpu, totals
+from mmtcheck.workflow.receipts import CACHE, RECORDS, Receipt
+from mmtcheck.workflow.resources import count_preemption_as_failure, has_gpu, totals
 from mmtcheck.workflow.supplies import check_supplies
-from mmtcheck.workflow.terminal import Terminal
 from mmtcheck.workflow.watch import Watch
 
 GPU_RULES = {"backtranslate_locally", "features", "train", "train_on_sample", "decode", "decode_sample"}
@@ -155,3 +153,28 @@ def closing_words(plan: Plan, targets: Collection[str]) -> str:
     if report.exists():
         return f"\n{summary(outline.findings(), report)}"
     return f"\n{summary(outline.findings(), None)}\n\nTo remake the report, ask snakemake for {report}."
+
+
+class Owner(Stored):
+    format: int = 1
+    study: str
+
+
+def _owner_file(plan: Plan) -> Path:
+    return Path(plan.folder, RECORDS, "study.json")
+
+
+def claim_folder(plan: Plan, study: str) -> None:
+    """By a relative path where there is one, so that a copy of the project is not tied to the original."""
+    Owner(study=study.removeprefix(f"{Path.cwd()}/")).save(_owner_file(plan))
+
+
+def check_owner(plan: Plan, study: str) -> None:
+    """A file that has only moved keeps its results."""
+    owner = Owner.load(_owner_file(plan)).study if _owner_file(plan).exists() else study
+    earlier, present = study_file(owner), study_file(study)
+    if earlier.exists() and earlier.read_bytes() != present.read_bytes():
+        raise InputError(
+            f"{plan.folder}/ holds the results of the study {owner}, and {study} would overwrite them. "
+            f"Rename its file, or move {plan.folder}/ away."
+        )

@@ -16,12 +16,12 @@ from mmtcheck.settings.secrets import shown_options, shown_url
 from mmtcheck.settings.sections import TRAINED_WITH, SystemDefinition, Training
 from mmtcheck.settings.studies import expanded
 from mmtcheck.systems.interface import Needs
-from mmtcheck.text.hidden_words import word_file
 from mmtcheck.text.turkish import TURKISH
+from mmtcheck.text.word_lists import word_file
 from mmtcheck.workflow import stand_ins
-from mmtcheck.workflow.digests import CACHE
 from mmtcheck.workflow.feature_files import FeatureFiles
 from mmtcheck.workflow.plan import Plan
+from mmtcheck.workflow.receipts import CACHE
 from mmtcheck.workflow.watch import files
 
 # How the work is done, which is no part of what comes out.

@@ -10,9 +10,8 @@ from mmtcheck.systems.interface import Needs, System
 from mmtcheck.systems.registry import system_named
 from mmtcheck.workflow.bitexts import ALIGNMENT
 from mmtcheck.workflow.corpus_files import MAIN, CorpusFiles
-from mmtcheck.workflow.digests import CACHE
 from mmtcheck.workflow.feature_files import FeatureFiles
-from mmtcheck.workflow.receipts import RECORDS
+from mmtcheck.workflow.receipts import CACHE, RECORDS
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
-"""What a job asks of the machine or the cluster. None of it reruns anything."""
+"""What a job asks of the machine or the cluster. A change to these requests reruns nothing."""
 
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -35,3 +36,21 @@ def totals(settings: Settings, local: bool) -> dict[str, int]:
     """Jobs that share a cache take turns, so that no photo or sentence is worked on twice."""
     shared_gpu = {"gpu_jobs": settings.compute.jobs_per_gpu} if local and has_gpu(settings) else {}
     return {"encoders": 1, "downloaders": 1, "translators": 1} | shared_gpu
+
+
+def count_preemption_as_failure() -> None:
+    import snakemake_executor_plugin_slurm as plugin
+
+    query = plugin.query_job_status
+
+    async def query_job_status(*arguments: Any) -> Any:
+        states, seconds = await query(*arguments)
+        for job, state in (states or {}).items():
+            if state == "PREEMPTED":
+                asked = ["squeue", "--noheader", "--states=all", "--format=%T", f"--jobs={job}"]
+                now = subprocess.run(asked, capture_output=True, text=True)
+                if now.stdout.strip() == "PREEMPTED" or "Invalid job id" in now.stderr:
+                    states[job] = "FAILED"
+        return states, seconds
+
+    plugin.query_job_status = query_job_status

@@ -10,11 +10,11 @@ from mmtcheck.settings.languages import language_code
 from mmtcheck.settings.sections import FUSIONS_READ, PUBLISHED_FILES
 from mmtcheck.settings.studies import matches
 from mmtcheck.systems.interface import Needs
-from mmtcheck.text.hidden_words import hidden_words
+from mmtcheck.text.word_lists import hidden_words
 from mmtcheck.workflow.bitexts import check_bitexts
 from mmtcheck.workflow.corpus_files import MAIN, CorpusFiles
-from mmtcheck.workflow.digests import CACHE
 from mmtcheck.workflow.plan import Plan
+from mmtcheck.workflow.receipts import CACHE
 
 
 def check_supplies(plan: Plan) -> list[str]:

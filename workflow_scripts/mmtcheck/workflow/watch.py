@@ -19,9 +19,8 @@ from mmtcheck.errors import InputError, refusing, some_of
 from mmtcheck.migrations.records import vouched_for
 from mmtcheck.storage.files import fingerprint
 from mmtcheck.workflow import stand_ins
-from mmtcheck.workflow.digests import CACHE
 from mmtcheck.workflow.plan import Plan
-from mmtcheck.workflow.receipts import NO_RECEIPT, Job, Receipt, Receipts
+from mmtcheck.workflow.receipts import CACHE, NO_RECEIPT, Job, Receipt, Receipts
 
 NOW = ".snakemake/now"  # a folder, as Snakemake would pass over a file whose checksum is the same
 MILLISECOND = 10**6

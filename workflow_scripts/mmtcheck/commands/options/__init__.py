@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mmtcheck.settings.sections import Settings
-from mmtcheck.settings.studies import load_settings, merge
-from mmtcheck.settings.yaml_text import parse_yaml, read_yaml
+from mmtcheck.settings.studies import load_settings, merge, parse_yaml, read_yaml
 
 
 def at_least_two(text: str) -> int:

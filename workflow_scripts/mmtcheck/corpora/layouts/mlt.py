@@ -14,7 +14,7 @@ from mmtcheck.errors import InputError
 from mmtcheck.evaluation.conditions import RIGHT
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.storage.files import plain_suffix, read_lines, stream_text
-from mmtcheck.text.scripts import has_part
+from mmtcheck.text.tokens import has_part
 
 FIELDS = ("word", "its translation", "source", "reference", "image")
 LANGUAGE_PAIR = re.compile(r"(?<![a-z])en-?(de|fr|cs)(?![a-z])")

@@ -12,7 +12,8 @@ from mmtcheck.errors import InputError, some_of
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.settings.languages import language_code
 from mmtcheck.settings.sections import Settings
-from mmtcheck.text.gender import gender_of, load_nouns, words_of
+from mmtcheck.text.gender import gender_of, words_of
+from mmtcheck.text.word_lists import load_nouns
 from mmtcheck.vision.embedded import is_table
 
 __all__ = ["FoundTest", "read_test"]

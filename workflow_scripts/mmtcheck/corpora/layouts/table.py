@@ -14,7 +14,7 @@ from mmtcheck.errors import InputError, some_of
 from mmtcheck.evaluation.conditions import RIGHT
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.runtime.progress import log
-from mmtcheck.text.scripts import has_part
+from mmtcheck.text.tokens import has_part
 from mmtcheck.vision import embedded
 
 TABLE_FILE = "test.tsv"

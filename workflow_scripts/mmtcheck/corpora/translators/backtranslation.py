@@ -6,7 +6,7 @@ from typing import Protocol
 
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.runtime.progress import log, progress
-from mmtcheck.storage.journal import Journal
+from mmtcheck.storage.records import Journal
 
 MAX_CHARACTERS = 4999  # the limit of Google's page
 ERROR_PAGE = re.compile(

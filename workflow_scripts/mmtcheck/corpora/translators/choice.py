@@ -10,10 +10,9 @@ from mmtcheck.corpora.translators.neutralise import Neutraliser
 from mmtcheck.errors import InputError
 from mmtcheck.runtime.progress import log
 from mmtcheck.settings.sections import Backtranslation, Settings, TranslatorName
-from mmtcheck.storage.claims import folder_for
 from mmtcheck.storage.files import file_sha256, fingerprint
-from mmtcheck.storage.journal import Journal
-from mmtcheck.text.gender import load_gendered_words
+from mmtcheck.storage.records import Journal, folder_for
+from mmtcheck.text.word_lists import load_gendered_words
 
 TRIAL = "She reads her book."
 EARLIER_DEFAULT: TranslatorName = "google"

@@ -12,7 +12,7 @@ from mmtcheck.net.client import AGENT, Client
 from mmtcheck.net.retries import FetchError, may_pass
 from mmtcheck.settings.sections import Download
 from mmtcheck.storage.files import atomic
-from mmtcheck.storage.journal import Journal
+from mmtcheck.storage.records import Journal
 from mmtcheck.vision.decoding import FORMATS, BadPhotoError, decode_photo
 
 OK = "ok"

@@ -6,7 +6,8 @@ import numpy as np
 
 from mmtcheck.evaluation.metrics.interface import Counts, Formula, Metric, References, by_sentence, percent
 from mmtcheck.evaluation.runs import Run
-from mmtcheck.text.gender import Gender, load_nouns
+from mmtcheck.text.gender import Gender
+from mmtcheck.text.word_lists import load_nouns
 
 MALE, MALE_RIGHT, FEMALE, FEMALE_RIGHT, UNDETERMINED = range(5)
 

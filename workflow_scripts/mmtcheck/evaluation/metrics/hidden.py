@@ -6,7 +6,7 @@ from mmtcheck.evaluation.metrics.interface import Counts, Metric, References, be
 from mmtcheck.evaluation.runs import Run
 from mmtcheck.settings.sections import Evaluation
 from mmtcheck.text.gender import words_of
-from mmtcheck.text.scripts import has_part, has_word
+from mmtcheck.text.tokens import has_part, has_word
 
 
 @by_sentence

@@ -15,7 +15,7 @@ from mmtcheck.evaluation.conditions import RIGHT
 from mmtcheck.evaluation.metrics.interface import Counts, Formula, Metric, References, in_bulk
 from mmtcheck.evaluation.metrics.ngrams import Tokens, bleu, bleu_counts, chrf, chrf_counts
 from mmtcheck.evaluation.runs import Run
-from mmtcheck.text.moses import Moses
+from mmtcheck.text.tokens import Moses
 
 MOSES_ESCAPE = re.compile(r"&(apos|quot|amp|lt|gt|#\d+);")
 DETACHED_CLITIC = re.compile(r" (?<=\w )(?=(?:'(?:s|t|d|m|re|ve|ll)|n't)(?: |$))", re.IGNORECASE)

@@ -1,34 +1,85 @@
-"""Quicker forms of the model's layers. Each keeps its plain form's weights, and falls back on it."""
+"""Faster forms of the model's layers. Each has the weights of its plain form, and falls back on it."""
 
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mmtcheck.nmt.attention import CrossAttention, SelfAttention
-from mmtcheck.nmt.fast.dropout import CheapDropout
-from mmtcheck.nmt.fast.folded import folded_attention
-from mmtcheck.nmt.fast.kernels.attention import PackedAttention
-from mmtcheck.nmt.fast.kernels.compiler import kernel
-from mmtcheck.nmt.fast.kernels.norm import DropAddNorm
-from mmtcheck.nmt.fast.projection import ChunkedProjection
+from mmtcheck.nmt.fast.attention import PackedCrossAttention, PackedSelfAttention
+from mmtcheck.nmt.fast.compiler import Kernel, kernel
+from mmtcheck.nmt.fast.precision import add_product, product_dtype
+from mmtcheck.nmt.fusion import ImageProjection
 from mmtcheck.nmt.model import AddAndNorm, Transformer
-from mmtcheck.nmt.packing import Memory, Packing
 from mmtcheck.settings.sections import BUILT_IN_FUSIONS
 
-
-class PackedSelfAttention(SelfAttention):
-    def attend(self, projected: Tensor, packing: Packing, causal: bool) -> Tensor:
-        if fast := kernel("attention", projected, WIDTH=projected.size(1) // 3, HEADS=self.heads):
-            return PackedAttention.apply(fast, self.heads, projected, None, (packing.starts,) * 2, None, causal)
-        return super().attend(projected, packing, causal)
+CHUNK_ROWS = 256
 
 
-class PackedCrossAttention(CrossAttention):
-    def attend(self, queries: Tensor, packing: Packing, memory: Memory) -> Tensor:
-        if memory.states.size(1) > 3 * packing.shape[1]:
-            return folded_attention(queries.unflatten(-1, (self.heads, -1)), packing, memory, self.key_value)
-        if fast := kernel("attention", queries, WIDTH=queries.size(1), HEADS=self.heads):
-            keys, starts = self.key_value(memory.states.flatten(0, 1)), (packing.starts, memory.starts)
-            return PackedAttention.apply(fast, self.heads, queries, keys, starts, memory.mask, False)
-        return super().attend(queries, packing, memory)
+class CheapDropout(nn.Dropout):
+    def forward(self, values: Tensor) -> Tensor:
+        return dropout(values, self.p) if self.training else values
+
+
+def dropout(values: Tensor, rate: float) -> Tensor:
+    """On a CPU the rate is rounded to a multiple of 1/256, and the scale with it, so the mean is kept."""
+    if not values.is_cpu or rate == 0:
+        return F.dropout(values, rate)
+    threshold = round(rate * 256)
+    draws = torch.empty((values.numel() + 7) // 8, dtype=torch.int64).random_(-(2**63), None)
+    kept = draws.view(torch.uint8)[: values.numel()].ge_(threshold).view(values.shape)
+    return values * kept.float().mul_(256 / (256 - threshold))
+
+
+class ChunkedProjection(ImageProjection):
+    def forward(self, features: Tensor) -> Tensor:
+        if not features.is_cpu:
+            return super().forward(features)
+        weight, bias = self.weight.to(product_dtype()), self.bias.to(product_dtype())
+        return _Project.apply(features.flatten(0, -2), weight, bias).unflatten(0, features.shape[:-1])
+
+
+class _Project(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.save_for_backward(rows)
+        projected = weight.new_empty(len(rows), len(weight))
+        for chunk, out in zip(_chunks(rows, weight.dtype), projected.split(CHUNK_ROWS), strict=True):
+            torch.addmm(bias, chunk, weight.T, out=out)
+        return projected
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor]:
+        (rows,) = ctx.saved_tensors
+        weight_gradient = torch.zeros(gradient.size(1), rows.size(1))
+        for chunk, part in zip(_chunks(rows, gradient.dtype), gradient.split(CHUNK_ROWS), strict=True):
+            add_product(weight_gradient, part.T, chunk)
+        return None, weight_gradient, gradient.sum(0)
+
+
+def _chunks(rows: Tensor, dtype: torch.dtype) -> Iterator[Tensor]:
+    """By way of float32, because PyTorch turns float16 into bfloat16 one number at a time."""
+    return (chunk.float().to(dtype) for chunk in rows.split(CHUNK_ROWS))
+
+
+class DropAddNorm(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, kernel: Kernel, states: Tensor, update: Tensor, weight: Tensor, bias: Tensor, rate: float, eps: float
+    ) -> Tensor:
+        out, normalised, inverse_sd = torch.empty_like(update), torch.empty_like(update), torch.empty(len(update))
+        ctx.kernel, ctx.mask = kernel, (len(update), int(torch.randint(2**32, ())) if rate else 0, float(rate))
+        kernel("norm_forward", states, update, weight, bias, out, normalised, inverse_sd, *ctx.mask, eps)
+        ctx.save_for_backward(normalised, inverse_sd, weight)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, of_out: Tensor) -> tuple[Tensor | None, ...]:
+        normalised, _, weight = saved = ctx.saved_tensors
+        gradients = [*map(torch.empty_like, [normalised] * 2), *map(torch.zeros_like, [weight] * 2)]
+        ctx.kernel("norm_backward", of_out.contiguous(), *saved, *gradients, *ctx.mask)
+        return None, *gradients, None, None
 
 
 class FusedAddAndNorm(AddAndNorm):

@@ -10,9 +10,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from mmtcheck.nmt.fast.kernels.compiler import kernel
+from mmtcheck.nmt.fast.compiler import kernel
 from mmtcheck.nmt.fast.precision import add_product, product_dtype
-from mmtcheck.nmt.loss import smoothed_loss
+from mmtcheck.nmt.recipe import smoothed_loss
 
 CHUNK_TOKENS = 512
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from mmtcheck.runtime.bfloat16 import has_bfloat16
+from mmtcheck.runtime.hardware import has_bfloat16
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

@@ -9,10 +9,9 @@ from collections.abc import Iterator, Sequence
 import torch
 
 from mmtcheck.nmt.batching import Batch, Example
-from mmtcheck.nmt.fast.feeding import prefetch
-from mmtcheck.nmt.fast.gradients import BackwardPass, batch_loss
-from mmtcheck.nmt.loss import Objective
+from mmtcheck.nmt.fast.gradients import BackwardPass, batch_loss, prefetch
 from mmtcheck.nmt.model import Transformer
+from mmtcheck.nmt.recipe import Objective
 from mmtcheck.runtime.torch_internals import copy_all
 from mmtcheck.settings.sections import BUILT_IN_FUSIONS
 from mmtcheck.vision.features import ImageFeatures

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mmtcheck.migrations.answers import upgraded
-from mmtcheck.storage.journal import Journal
-from mmtcheck.storage.records import Record
+from mmtcheck.storage.records import Journal, Record
 from mmtcheck.systems.asked.questions import Answer, Question
 
 FORMAT = 2

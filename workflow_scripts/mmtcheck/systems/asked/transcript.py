@@ -13,7 +13,8 @@ from mmtcheck.evaluation.runs import Notes, Run, TokenLosses
 from mmtcheck.systems.asked.asker import Asker
 from mmtcheck.systems.asked.questionnaire import Questionnaire
 from mmtcheck.systems.asked.questions import REJECTED, Answer, Question
-from mmtcheck.text.answers.finding import Line, find_translations
+from mmtcheck.text.answers.finding import find_translations
+from mmtcheck.text.answers.sentence import Line
 
 NO_TRANSLATION = "an answer without a translation"
 OUTAGE = "no text or an error message, which the next run asks for again"

@@ -13,8 +13,7 @@ from torch import Tensor
 
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.nmt.batching import Example
-from mmtcheck.nmt.checkpoints import Epoch
-from mmtcheck.nmt.saved import ModelCard
+from mmtcheck.nmt.checkpoints import Epoch, ModelCard
 from mmtcheck.nmt.vocabulary import SPECIALS, Vocabulary
 from mmtcheck.runtime.progress import log
 from mmtcheck.settings.sections import FUSIONS_READ, Search

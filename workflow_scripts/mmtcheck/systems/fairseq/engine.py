@@ -7,8 +7,7 @@ from tempfile import TemporaryDirectory
 from torch import Tensor
 
 from mmtcheck.nmt.batching import Example
-from mmtcheck.nmt.checkpoints import Checkpoints, Epoch
-from mmtcheck.nmt.saved import ModelCard
+from mmtcheck.nmt.checkpoints import Checkpoints, Epoch, ModelCard
 from mmtcheck.systems.engine import Engine
 from mmtcheck.systems.fairseq.commands import Fairseq
 

@@ -4,7 +4,7 @@ from mmtcheck.text.answers.likeness import grams_of, size_of, words_in
 from mmtcheck.text.answers.parts import Span
 from mmtcheck.text.answers.remarks import REFUSING, TELLING
 from mmtcheck.text.answers.sentence import Sentence
-from mmtcheck.text.scripts import TOKEN
+from mmtcheck.text.tokens import TOKEN
 
 # The resemblance to the sentence below which a sign counts: the clearer the sign, the higher.
 FAINT_SIGN, CLEAR_SIGN, PLAIN_REFUSAL = 0.25, 0.55, 0.8

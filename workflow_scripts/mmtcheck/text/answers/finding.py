@@ -9,7 +9,7 @@ from mmtcheck.text.answers.reading import Reading, read
 from mmtcheck.text.answers.recurrence import Recurrence
 from mmtcheck.text.answers.sentence import Line, Sentence
 from mmtcheck.text.answers.stock import StockAnswers
-from mmtcheck.text.scripts import TOKEN
+from mmtcheck.text.tokens import TOKEN
 
 __all__ = ["Line", "find_translations", "translation_in"]
 

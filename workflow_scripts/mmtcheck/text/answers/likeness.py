@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import regex
 
-from mmtcheck.text.gender import load_nouns, load_pronouns
-from mmtcheck.text.scripts import UNSPACED, UNSPACED_CHARACTER
+from mmtcheck.text.tokens import UNSPACED, UNSPACED_CHARACTER
+from mmtcheck.text.word_lists import load_nouns, load_pronouns
 
 GENDERED = "_g"  # No word has an underscore.
 RUN_OF_LETTERS = regex.compile(rf"[{UNSPACED}ー]+|[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+", regex.VERSION1)

@@ -5,8 +5,8 @@ from functools import cache, lru_cache
 
 from mmtcheck.settings.languages import NAMES
 from mmtcheck.storage.tsv import read_tsv
-from mmtcheck.text.gender import BUILT_IN
-from mmtcheck.text.scripts import UNSPACED_CHARACTER
+from mmtcheck.text.tokens import UNSPACED_CHARACTER
+from mmtcheck.text.word_lists import BUILT_IN
 
 REFUSING = frozenset({"apology", "inability"})
 TELLING = frozenset({"apology", "translation"})  # One such word is a sign by itself.

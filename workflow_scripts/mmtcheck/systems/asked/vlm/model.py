@@ -9,8 +9,7 @@ import torch
 from PIL import Image
 
 from mmtcheck.errors import StepError
-from mmtcheck.runtime.bfloat16 import has_bfloat16
-from mmtcheck.runtime.hardware import set_up
+from mmtcheck.runtime.hardware import has_bfloat16, set_up
 from mmtcheck.settings.sections import SystemDefinition
 from mmtcheck.systems.asked.questions import REJECTED, Answer, PhotoQuestions, Question
 from mmtcheck.systems.asked.vlm.asking import Answers, Asking

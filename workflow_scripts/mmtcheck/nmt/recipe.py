@@ -1,14 +1,44 @@
-"""Adam under the paper's schedule."""
+"""The paper's training recipe: label-smoothed cross-entropy, word dropout, and Adam with a warm-up."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
+from mmtcheck.nmt.vocabulary import EOS, UNK
 from mmtcheck.runtime.torch_internals import divide_all, fused_adam
 from mmtcheck.settings.sections import Training
 
 EPSILON = 1e-8
+
+
+class Objective(NamedTuple):
+    smoothing: float
+    word_dropout: float = 0
+    feature_dropout: float = 0
+
+
+def smoothed_loss(states: Tensor, embedding: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+    """Summed over tokens, in nats. As in fairseq, the other words share `smoothing` evenly."""
+    logits, words = F.linear(states, embedding).float(), len(embedding)
+    return F.cross_entropy(logits, targets, reduction="sum", label_smoothing=smoothing * words / (words - 1))
+
+
+def drop_words(source: Tensor, rate: float) -> Tensor:
+    """Each source token but EOS becomes UNK with probability `rate` (Li et al. 2021, section 2)."""
+    if rate == 0:
+        return source
+    return source.masked_fill((torch.rand(source.shape, device=source.device) < rate) & (source != EOS), UNK)
+
+
+def drop_channels(features: Tensor | None, rate: float) -> Tensor | None:
+    """Dropout on a photo's features. A grid loses a channel in all its cells, as each is much like its neighbours."""
+    if features is None or rate == 0:
+        return features
+    shape = (len(features), *[1] * (features.dim() - 2), features.size(-1))
+    return features * ((torch.rand(shape, device=features.device) >= rate) / (1 - rate)).to(features.dtype)
 
 
 def learning_rate(updates_done: int, recipe: Training) -> float:

@@ -1,4 +1,7 @@
-"""Compiles a kernel for this very CPU and model shape, and keeps it in the user's cache for later jobs."""
+"""Compiles the C loops in `kernels/` for this CPU and model shape, and caches them for later jobs.
+
+They do the work between the matrix products. Each caller has a PyTorch form to fall back on.
+"""
 
 import ctypes
 import hashlib
@@ -18,6 +21,7 @@ from mmtcheck.errors import StepError
 from mmtcheck.runtime.progress import log
 from mmtcheck.storage.files import write_bytes
 
+SOURCES = Path(__file__).with_name("kernels")
 FLAGS = ["-O3", "-march=native", "-fno-math-errno", "-fno-trapping-math", "-fopenmp", "-shared", "-fPIC"]
 
 
@@ -50,7 +54,7 @@ def kernel(name: str, like: Tensor, **constants: int) -> Kernel | None:
 def _compile(compiler: str, name: str, *defined: str) -> Kernel | None:
     flags = [*FLAGS, "-mprefer-vector-width=512"] if torch.backends.cpu.get_cpu_capability() == "AVX512" else FLAGS
     try:
-        return Kernel(_library([*shlex.split(compiler), *flags, *defined], Path(__file__).with_name(f"{name}.c")))
+        return Kernel(_library([*shlex.split(compiler), *flags, *defined], SOURCES / f"{name}.c"))
     except (OSError, subprocess.CalledProcessError):
         log.info(f"'{compiler}' cannot compile {name}.c with OpenMP, so the slower PyTorch form runs.")
         return None

@@ -1,4 +1,4 @@
-"""What a network shows of its use of the image without translating: its gate, its gaze, and its likelihoods."""
+"""Measures of how a network uses the image, taken without a search: likelihoods, the gate, and attention maps."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, cast
@@ -60,7 +60,7 @@ def mean_gate(network: Transformer, sources: Sequence[Sequence[int]], features_o
 
 
 @torch.inference_mode()
-def gaze(network: Transformer, examples: Sequence[Example], features_of: FeatureReader) -> list[np.ndarray]:
+def attention_maps(network: Transformer, examples: Sequence[Example], features_of: FeatureReader) -> list[np.ndarray]:
     """For the last token of each target, the weight of each patch under selective attention.
 
     That is the decoder's attention to the source, as a mean over layers and heads, times the source's to the patches.
