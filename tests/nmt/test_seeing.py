@@ -41,8 +41,8 @@ def accuracy(fusion, shuffled=False, kind=ImageFeatures):
     images, network = kind(Path("index.json"), features_read_by(card.system)), card.build().eval()
     network.load_state_dict(train(card, training, training[:20], images, Checkpoints(Path(), "0" * 16, 1), CPU)[0])
 
-    own = {"own": lambda numbers: images.read([test[number].image for number in numbers])}
-    found = translate(network, [example.source for example in test], own, Search(beam=1, max_length=3))["own"]
+    conditions = {"right": lambda numbers: images.read([test[number].image for number in numbers])}
+    found = translate(network, [example.source for example in test], conditions, Search(beam=1, max_length=3))["right"]
     return np.mean([words[0] == example.target[0] for words, example in zip(found, test, strict=True)])
 
 
@@ -59,7 +59,8 @@ def test_with_shuffled_features_it_is_left_to_guess(fusion):
 def test_the_control_sees_nothing_as_each_photo_has_noise_of_its_own():
     assert accuracy("gated", kind=Noise) < 0.65
     first, other, again = Noise(Path("index.json"), "grid").read(["1", "2", "1"])
-    assert (first.tolist() == again.tolist(), first.tolist() == other.tolist()) == (True, False)
+    assert first.tolist() == again.tolist()
+    assert first.tolist() != other.tolist()
     assert first.std() == pytest.approx(1, abs=0.1)
 
 

@@ -71,12 +71,12 @@ def test_work_that_is_killed_says_by_which_signal(server):
 
 def test_jobs_run_side_by_side_and_killing_one_ends_only_its_work(server):
     jobs = [job(NAPPING), job(NAPPING)]
-    first, second = (psutil.Process(int(own.stdout.readline())) for own in jobs)
+    first, second = (psutil.Process(int(job.stdout.readline())) for job in jobs)
     jobs[0].kill()
     first.wait(30)
     assert second.is_running()
     jobs[1].kill()
-    assert [own.communicate()[0] for own in jobs] == ["", ""]
+    assert [job.communicate()[0] for job in jobs] == ["", ""]
 
 
 def test_killing_a_job_ends_the_work_that_its_fork_handed_on(server):

@@ -22,10 +22,12 @@ def test_a_driver_that_is_too_old_is_named_though_the_cpu_stands_in(mmtcheck, mo
     monkeypatch.setattr(torch.cuda, "is_available", lambda: warnings.warn("The driver is too old", stacklevel=1))
     monkeypatch.setattr("mmtcheck.runtime.hardware.GPU_DRIVER", write("nvidiactl"))
     finished = mmtcheck("device")
-    assert (finished.out, "The driver is too old" in finished.err) == ("Device: cpu\n", True)
+    assert finished.out == "Device: cpu\n"
+    assert "The driver is too old" in finished.err
     assert "driver 580" in mmtcheck("device", "cuda", status=2).err
 
 
 def test_a_study_is_refused_before_its_first_job():
     said = snakemake(".", *SMOKE, "compute={device: 'cuda:99'}", status=2)
-    assert ("'cuda:99'" in said, "jobs" in said) == (True, False)
+    assert "'cuda:99'" in said
+    assert "jobs" not in said

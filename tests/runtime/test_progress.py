@@ -4,24 +4,24 @@ import random
 
 import pytest
 
-from mmtcheck.runtime.progress import Pace, progress
+from mmtcheck.runtime.progress import RateEstimate, progress
 from mmtcheck.workflow.display import TIME_LEFT
 
 
 def estimates(seconds):
     """For each item that took so long, what was said to be left, and what really was."""
-    pace, now, said = Pace(), 0, []
-    for done, own in enumerate(seconds, 1):
-        now += own
-        pace.note(done, now)
-        if (left := pace.seconds_left(len(seconds))) is not None:
+    rate, now, said = RateEstimate(), 0, []
+    for done, taken in enumerate(seconds, 1):
+        now += taken
+        rate.note(done, now)
+        if (left := rate.seconds_left(len(seconds))) is not None:
             said.append((left, sum(seconds) - now))
     return said
 
 
 def jittered(seconds):
     rng = random.Random(0)
-    return [own * rng.uniform(0.8, 1.2) for own in seconds]
+    return [taken * rng.uniform(0.8, 1.2) for taken in seconds]
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,10 @@ def test_bfloat16_keeps_the_features(name, monkeypatch):
     crops = [backbone.crop(PICTURE)]
     for rounded, exact in zip(backbone.encode(crops), backbone.encode(crops, in_float32=True), strict=True):
         assert not np.array_equal(rounded, exact)
-        assert torch.cosine_similarity(*(torch.tensor(own).double().flatten() for own in (rounded, exact)), 0) >= 0.999
+        assert (
+            torch.cosine_similarity(*(torch.tensor(values).double().flatten() for values in (rounded, exact)), 0)
+            >= 0.999
+        )
 
 
 @torch.no_grad()
@@ -78,11 +81,11 @@ def test_a_timm_model_from_a_folder(name):
 def test_efficientnet_s_pooled_vector_comes_after_its_head_unless_release_0_1_stored_it():
     asked = {"backbone": "efficientnet_b0", "pretrained": False, "image_size": 64, "grid_size": None}
     today, stored = (Backbone(settings, CPU) for settings in (Features(**asked), stored_features(asked)))
-    assert [own.encode([own.crop(PICTURE)])[0].shape for own in (today, stored)] == [(1, 1280), (1, 320)]
+    assert [backbone.encode([backbone.crop(PICTURE)])[0].shape for backbone in (today, stored)] == [(1, 1280), (1, 320)]
     assert (today.settings.name, stored.settings.name) == tuple(
-        f"efficientnet_b0-untrained-64px{end}" for end in ("-own", "")
+        f"efficientnet_b0-untrained-64px{end}" for end in ("-backbone", "")
     )
-    assert all(stored_features(own.settings.model_dump()) == own.settings for own in (today, stored))
+    assert all(stored_features(backbone.settings.model_dump()) == backbone.settings for backbone in (today, stored))
 
 
 @torch.no_grad()

@@ -3,7 +3,7 @@ from collections import Counter
 from pathlib import Path
 
 from mmtcheck.runtime.progress import STAMP
-from mmtcheck.workflow.display import Display, Started
+from mmtcheck.workflow.display import Display, RunningJob
 from support.files import write
 
 NOW = 1_800_000_000
@@ -16,7 +16,7 @@ def logged(seconds_ago, text):
 def test_time_left_comes_from_a_running_job_s_log_and_then_from_finished_jobs():
     lines = [(90, "epoch 1: 5 of 9, 59:00 left"), (20, "epoch 1: loss 2.0, validation 2.1, 05:20 or more left")]
     log = write("train.log", *(logged(*line) for line in [*lines, (5, "epoch 2: 5 of 9, 00:10 left")]))
-    running = {1: Started("train", Path(log), NOW - 100)}
+    running = {1: RunningJob("train", Path(log), NOW - 100)}
     display = Display(heavy=["train"], slots=2, waiting=Counter(train=3), running=running)
     assert display.time_left(NOW) == ((300 + 3 * 400) / 2, False)
     display.seconds["train"] += [500, 700]
@@ -36,7 +36,7 @@ def test_a_file_gets_a_progress_line(capsys, monkeypatch):
 
 def test_no_time_is_given_until_the_heavy_work_has_shown_its_pace():
     log = write("train.log", logged(5, "epoch 1: 1 of 90"))
-    running = {1: Started("train", Path(log), NOW - 100)}
+    running = {1: RunningJob("train", Path(log), NOW - 100)}
     display = Display(heavy=["train"], waiting=Counter(train=19), running=running)
     display.seconds["split"].append(2)
     assert display.time_left(NOW) is None

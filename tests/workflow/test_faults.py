@@ -47,7 +47,7 @@ def test_a_second_run_is_turned_away_and_a_killed_one_resumes(tmp_path, undistur
     with subprocess.Popen([*RUN, *ONE_SYSTEM], start_new_session=True) as first:
         wait_for_checkpoint(first, tmp_path)
         os.killpg(first.pid, signal.SIGSTOP)
-        largest = max(psutil.Process(first.pid).children(recursive=True), key=lambda own: own.memory_info().rss)
+        largest = max(psutil.Process(first.pid).children(recursive=True), key=lambda child: child.memory_info().rss)
         assert (
             "mmtcheck.runtime.fork_server" in largest.cmdline()
         )  # The training is a fork of the process that has imported PyTorch.

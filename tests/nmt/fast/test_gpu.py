@@ -190,4 +190,6 @@ def test_a_full_gpu_is_named(smoke):
     command = [*MMTCHECK, "train", smoke / "results/smoke/synthetic/data/text", "-o", "model"]
     little = os.environ | {"PYTORCH_CUDA_ALLOC_CONF": "per_process_memory_fraction:0.00001"}
     run = subprocess.run(command, env=little, text=True, capture_output=True)
-    assert (run.returncode, "jobs_per_gpu" in run.stderr, "Traceback" in run.stderr) == (1, True, False)
+    assert run.returncode == 1
+    assert "jobs_per_gpu" in run.stderr
+    assert "Traceback" not in run.stderr

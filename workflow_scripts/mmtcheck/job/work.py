@@ -15,7 +15,7 @@ from mmtcheck.storage.tsv import write_tsv
 from mmtcheck.workflow import stand_ins
 from mmtcheck.workflow.receipts import Job, Receipt, Receipts
 
-# What steps import only once they work, and spend their first seconds on.
+# Slow imports that each step makes lazily. The fork server makes them once for all jobs.
 MODELS = ["mmtcheck.systems.engine", "sacremoses"]
 LIBRARIES = {"train": MODELS, "decode": MODELS, "features": ["torch"], "prepare": ["sacremoses"]}
 
@@ -50,21 +50,21 @@ def _log_of(arguments: list[str]) -> str:
 
 
 def _run(arguments: list[str]) -> int:
-    """A call of its own, so that nothing is imported for a job that has nothing to do."""
+    """Runs the step in a second fork, so that its libraries are imported only if the job has work to do."""
     step = arguments[0]
     return forks.call(f"{__name__}:run_measured", arguments, [cli.module_of(step), *LIBRARIES.get(step, [])])
 
 
 def run_measured(arguments: list[str]) -> int:
-    """Snakemake's own `benchmark` would be overwritten by a job that had nothing to do."""
+    """Runs a step and records its time and memory. A job with no work would overwrite Snakemake's `benchmark`."""
     start = time.monotonic()
     if status := cli.main(list(map(stand_ins.real, arguments))):
         return status
     usages = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
     usage = {
         "s": time.monotonic() - start,
-        "cpu_time": sum(own.ru_utime + own.ru_stime for own in usages),
-        "max_rss": max(own.ru_maxrss for own in usages) / 1024,
+        "cpu_time": sum(used.ru_utime + used.ru_stime for used in usages),
+        "max_rss": max(used.ru_maxrss for used in usages) / 1024,
     }
     place = Path(_log_of(arguments)).with_suffix(".usage.tsv")
     write_tsv(place, list(usage), [[round(value, 2) for value in usage.values()]])

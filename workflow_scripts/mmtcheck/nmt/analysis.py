@@ -11,7 +11,7 @@ from mmtcheck.nmt.batching import Batch, Example, pack
 from mmtcheck.nmt.fast.loss import token_losses
 from mmtcheck.nmt.fusion import GatedFusion, SelectiveAttention
 from mmtcheck.nmt.model import DecoderLayer, Transformer
-from mmtcheck.nmt.translation import FeatureReader, by_length
+from mmtcheck.nmt.translation import FeatureReader, by_length, on_device
 
 SENTENCES_AT_ONCE = 64
 
@@ -27,21 +27,18 @@ class Losses(NamedTuple):
 def target_losses(
     network: Transformer, examples: Sequence[Example], conditions: Mapping[str, FeatureReader]
 ) -> dict[str, Losses]:
-    """Under each condition."""
+    """The losses of all examples under each condition. The text is encoded once for all conditions."""
     found = {name: Losses(np.empty(len(examples)), [[] for _ in examples]) for name in conditions}
     for numbers in by_length([example.source for example in examples], SENTENCES_AT_ONCE):
         batch = Batch.of([examples[number] for number in numbers], None, network.device)
         text = network.encode(batch.source, batch.source_packing)
         for name, features_of in conditions.items():
-            features = features_of(numbers)
-            image = None if features is None else torch.from_numpy(features).to(network.device)
-            states = network.decode(
-                batch.previous, batch.target_packing, network.fuse(text, batch.source_packing, image)
-            )
+            memory = network.fuse(text, batch.source_packing, on_device(features_of(numbers), network.device))
+            states = network.decode(batch.previous, batch.target_packing, memory)
             losses = batch.target_packing.pad(token_losses(states, network.embedding.weight, batch.target))
             found[name].totals[numbers] = losses.sum(dim=1).cpu().numpy()
-            for number, own in zip(numbers, losses.tolist(), strict=True):
-                found[name].by_subword[number] = own[: len(examples[number].target)]
+            for number, padded in zip(numbers, losses.tolist(), strict=True):
+                found[name].by_subword[number] = padded[: len(examples[number].target)]
     return found
 
 
@@ -66,9 +63,13 @@ def attention_maps(network: Transformer, examples: Sequence[Example], features_o
     That is the decoder's attention to the source, as a mean over layers and heads, times the source's to the patches.
     """
     fusion, found = cast(SelectiveAttention, network.fusion), dict[int, np.ndarray]()
-    crossings = [cast(DecoderLayer, layer).cross_attention for layer in network.decoder]
-    asked: dict[CrossAttention, torch.Tensor] = {}
-    hooks = [own.register_forward_pre_hook(lambda layer, given: asked.update({layer: given[0]})) for own in crossings]
+    layers = [cast(DecoderLayer, layer).cross_attention for layer in network.decoder]
+    queries: dict[CrossAttention, torch.Tensor] = {}
+
+    def keep_queries(layer: CrossAttention, inputs: tuple[torch.Tensor, ...]) -> None:
+        queries[layer] = inputs[0]
+
+    hooks = [layer.register_forward_pre_hook(keep_queries) for layer in layers]
     for numbers in by_length([example.source for example in examples], SENTENCES_AT_ONCE):
         batch = Batch.of([examples[number] for number in numbers], None, network.device)
         grid = torch.as_tensor(features_of(numbers), device=network.device)
@@ -76,7 +77,7 @@ def attention_maps(network: Transformer, examples: Sequence[Example], features_o
         memory = network.fuse(text, batch.source_packing, grid)
         network.decode(batch.previous, batch.target_packing, memory)
         last = batch.target_packing.starts[1:] - 1
-        to_source = torch.stack([own.weights(asked[own][last], memory) for own in crossings]).mean(0)
+        to_source = torch.stack([layer.weights(queries[layer][last], memory) for layer in layers]).mean(0)
         to_patches = to_source[:, None] @ fusion.attention(text, fusion.project(grid))
         found.update(zip(numbers, to_patches.squeeze(1).cpu().numpy(), strict=True))
     for hook in hooks:

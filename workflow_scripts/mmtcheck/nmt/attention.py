@@ -14,7 +14,7 @@ def additive_mask(real: Tensor) -> Tensor:
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, causal: bool = False) -> Tensor:
     """Takes [sentence, position, head, channel] and returns [sentence, position, width]."""
-    if queries.is_cpu and queries.dtype == torch.bfloat16:  # PyTorch's backward pass is slow in it.
+    if queries.is_cpu and queries.dtype == torch.bfloat16:  # PyTorch's CPU backward pass is slow in bfloat16.
         with torch.autocast("cpu", enabled=False):
             return attend(queries.float(), keys.float(), values.float(), mask, causal)
     mask = None if mask is None else mask.to(queries.dtype)
@@ -70,7 +70,7 @@ class CrossAttention(nn.Module):
         return packing.pack(attend(packing.pad(queries).unflatten(-1, (self.heads, -1)), keys, values, memory.mask))
 
     def weights(self, states: Tensor, memory: Memory) -> Tensor:
-        """Of one state for each sentence, as a mean over the heads: [sentence, position]."""
+        """The attention weights [sentence, position] of one state for each sentence, averaged over the heads."""
         queries = self.query(states).unflatten(-1, (self.heads, -1))
         keys = self.key_value(memory.states).unflatten(-1, (2, self.heads, -1))[:, :, 0]
         scores = torch.einsum("shc,sphc->shp", queries, keys) * queries.size(-1) ** -0.5

@@ -16,7 +16,7 @@ SENTENCE_MULTIPLE = 8
 
 @dataclass(frozen=True)
 class Example:
-    """Both sides end in EOS."""
+    """A sentence pair as token ids, each side ending in EOS, and the name of its photo."""
 
     source: list[int]
     target: list[int]
@@ -44,12 +44,12 @@ class Batch:
 
     @property
     def previous(self) -> Tensor:
-        """The decoder's input. Packed, each sentence's EOS rolls on to start the next, as in fairseq."""
+        """The decoder's input: the target shifted by one, so that each sentence starts with EOS as in fairseq."""
         return self.target.roll(1)
 
 
 def make_batches(examples: Sequence[Example], max_tokens: int, seed: int) -> list[list[Example]]:
-    """A batch's size is its sentences times its longest side, padding included."""
+    """`max_tokens` bounds the padded size: the number of sentences times the longest source or target."""
     shuffled = [examples[index] for index in np.random.RandomState(seed).permutation(len(examples))]
     batches, batch, longest = [], list[Example](), 0
 

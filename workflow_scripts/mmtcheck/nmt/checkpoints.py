@@ -26,7 +26,6 @@ from mmtcheck.settings.sections import TRAINED_WITH, Features, Model, SystemDefi
 from mmtcheck.storage.files import check_format, write_bytes
 
 MODEL_FORMAT = 1
-
 CHECKPOINT_FORMAT = 1
 OPTIMISER = "optimiser."
 
@@ -106,7 +105,7 @@ def load_model(folder: Path) -> tuple[Transformer, ModelCard]:
 
 @dataclass(frozen=True)
 class Epoch:
-    """Losses are label-smoothed, in nats a token."""
+    """A point of the learning curve. Losses are label-smoothed, in nats per token."""
 
     epoch: int
     updates: int
@@ -133,19 +132,19 @@ class Checkpoints:
         save_tensors(
             self._path(len(history)), tensors, {"format": CHECKPOINT_FORMAT, "history": list(map(asdict, history))}
         )
-        # One more than is averaged, so that a damaged newest file costs only one epoch.
+        # Keep one more file than is averaged, so that a damaged newest file costs only one epoch.
         self._path(len(history) - self._averaged - 1).unlink(missing_ok=True)
 
     def latest(self) -> tuple[dict[str, Tensor], dict[str, Tensor], list[Epoch]] | None:
-        """The newest epoch from which training can go on, and still average the same weights."""
-        whole = []
+        """The weights, optimiser state and history of the newest epoch whose averaging window is intact."""
+        intact = []
         for path in sorted(self.folder.glob("epoch*.safetensors")):
             try:
-                whole.append(len(load_tensors(path, CHECKPOINT_FORMAT)[1]["history"]))
+                intact.append(len(load_tensors(path, CHECKPOINT_FORMAT)[1]["history"]))
             except InputError:
                 log.warning(f"The checkpoint {path} is cut off, so that epoch is trained again.")
-        for epoch in reversed(whole):
-            if set(self._window(epoch)) <= set(whole):
+        for epoch in reversed(intact):
+            if set(self._window(epoch)) <= set(intact):
                 return self._load(epoch)
         return None
 
@@ -164,6 +163,6 @@ class Checkpoints:
         }
 
     def remove(self) -> None:
-        """Also those that other settings left behind."""
+        """Removes these checkpoints, and any left by trainings with other settings."""
         for folder in self.folder.parent.glob("checkpoints-" + "[0-9a-f]" * 16):
             shutil.rmtree(folder, ignore_errors=True)

@@ -16,7 +16,7 @@ from mmtcheck.vision.features import FEATURE_KINDS
 
 
 class ImageProjection(nn.Linear):
-    """From stored features, which are float16, to the model's width."""
+    """Projects stored features, which are float16, to the model's width."""
 
     def forward(self, features: Tensor) -> Tensor:
         return super().forward(features.float())
@@ -82,7 +82,7 @@ BUILT_IN = {"gated": GatedFusion, "concat": Concatenation, "selective": Selectiv
 
 
 def fusion_class(name: str) -> Any:
-    """A built-in one, or a user's `module:Class`."""
+    """A built-in fusion by its name, or a user's as `module:Class`."""
     found = BUILT_IN.get(name) or load_class(name)
     if not issubclass(found, nn.Module) or getattr(found, "reads", None) not in FEATURE_KINDS:
         raise InputError(f"{name} must be a torch.nn.Module, with `reads = 'pooled'` or `reads = 'grid'`.")

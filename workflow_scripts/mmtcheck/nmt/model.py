@@ -1,6 +1,6 @@
 """The paper's Transformer: post-norm, sinusoidal positions, one embedding for source, target and output.
 
-This is the plain form. `fast/layers.py` puts quicker layers in the place of some of these.
+This is the plain form. `fast/layers.py` replaces some of its layers with faster ones.
 """
 
 import math
@@ -19,7 +19,7 @@ from mmtcheck.settings.sections import Model
 
 
 def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
-    """As in fairseq: all sines and then all cosines, counting from the padding's number plus one."""
+    """As in fairseq: all sines and then all cosines, with positions counted from PAD + 1."""
     half = width // 2
     rates = torch.exp(torch.arange(half, device=device) * (-math.log(10_000) / (half - 1)))
     angles = torch.arange(PAD + 1, PAD + 1 + length, device=device)[:, None] * rates
@@ -87,8 +87,8 @@ class Transformer(nn.Module):
         return self.embedding.weight.device
 
     def embed(self, tokens: Tensor, positions: Tensor | int, length: int) -> Tensor:
-        where = sinusoids(length, self.shape.width, tokens.device)[positions]
-        return self.dropout(where.add(self.embedding(tokens), alpha=self.shape.width**0.5))
+        encoding = sinusoids(length, self.shape.width, tokens.device)[positions]
+        return self.dropout(encoding.add(self.embedding(tokens), alpha=self.shape.width**0.5))
 
     def encode(self, source: Tensor, packing: Packing) -> Tensor:
         """The text alone, padded: [sentence, position, width]."""
@@ -98,7 +98,7 @@ class Transformer(nn.Module):
         return packing.pad(states)
 
     def fuse(self, text: Tensor, packing: Packing, image: Tensor | None) -> Memory:
-        # The built-in fusions convert float16 features a little at a time. A user's own gets float32.
+        # The built-in fusions convert float16 features a little at a time. A user's fusion gets float32.
         if image is not None and self.fusion_name not in BUILT_IN:
             image = image.float()
         with users_code(self.fusion_name):

@@ -1,4 +1,4 @@
-"""Tokens without their padding. Only attention needs sentences side by side; all else runs on real tokens."""
+"""Batches without padding. Only attention needs the padded layout, so all other layers skip the padding."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,30 +12,30 @@ class Packing:
     """Moves between padded [sentence, position, ...] and packed [token, ...]."""
 
     def __init__(self, real: Tensor, device: torch.device | None = None) -> None:
-        """`real` is [sentence, position]. Pass it on the CPU, so that no GPU waits for the counting."""
+        """`real` [sentence, position] is false at padding. Pass it on the CPU, since counting would stall a GPU."""
         flat = real.flatten()
         self.shape = real.shape
         self.has_padding = not bool(flat.all())
         self.real = real.to(device)
-        self._slots = flat.nonzero().squeeze(1).to(device)
-        self.positions = self._slots % real.size(1)
-        self._gaps = (~flat).nonzero().squeeze(1).to(device)
+        self._token_indices = flat.nonzero().squeeze(1).to(device)
+        self.positions = self._token_indices % real.size(1)
+        self._padding_indices = (~flat).nonzero().squeeze(1).to(device)
         self.starts = F.pad(real.sum(1).cumsum(0), (1, 0))
         self._token_at = (flat.cumsum(0) - 1).to(device)
 
     def pack(self, padded: Tensor) -> Tensor:
         rows = padded.flatten(0, 1)
-        return _Move.apply(rows, self._take, self._spread) if self.has_padding else rows
+        return _PackOrPad.apply(rows, self._take, self._spread) if self.has_padding else rows
 
     def pad(self, packed: Tensor) -> Tensor:
-        rows = _Move.apply(packed, self._spread, self._take) if self.has_padding else packed
+        rows = _PackOrPad.apply(packed, self._spread, self._take) if self.has_padding else packed
         return rows.unflatten(0, self.shape)
 
     def _take(self, rows: Tensor) -> Tensor:
-        return rows.index_select(0, self._slots)
+        return rows.index_select(0, self._token_indices)
 
     def _spread(self, rows: Tensor) -> Tensor:
-        return rows.index_select(0, self._token_at).index_fill_(0, self._gaps, 0)
+        return rows.index_select(0, self._token_at).index_fill_(0, self._padding_indices, 0)
 
 
 @dataclass(frozen=True)
@@ -50,14 +50,14 @@ class Memory:
         return torch.arange(len(self.states) + 1) * self.states.size(1)
 
 
-class _Move(torch.autograd.Function):
+class _PackOrPad(torch.autograd.Function):
     """Packing and padding are each other's gradient. Autograd would scatter and add, which is slower."""
 
     @staticmethod
-    def forward(ctx: Any, rows: Tensor, there: Any, back: Any) -> Tensor:
-        ctx.back = back
-        return there(rows)
+    def forward(ctx: Any, rows: Tensor, move: Any, inverse: Any) -> Tensor:
+        ctx.inverse = inverse
+        return move(rows)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return ctx.back(gradient.contiguous()), None, None
+        return ctx.inverse(gradient.contiguous()), None, None

@@ -15,6 +15,8 @@ EPSILON = 1e-8
 
 
 class Objective(NamedTuple):
+    """The rates of label smoothing, and of dropout on the inputs."""
+
     smoothing: float
     word_dropout: float = 0
     feature_dropout: float = 0
@@ -34,7 +36,7 @@ def drop_words(source: Tensor, rate: float) -> Tensor:
 
 
 def drop_channels(features: Tensor | None, rate: float) -> Tensor | None:
-    """Dropout on a photo's features. A grid loses a channel in all its cells, as each is much like its neighbours."""
+    """Dropout on a photo's features. A grid loses a channel in all cells, since neighbouring cells are redundant."""
     if features is None or rate == 0:
         return features
     shape = (len(features), *[1] * (features.dim() - 2), features.size(-1))
@@ -50,7 +52,7 @@ def learning_rate(updates_done: int, recipe: Training) -> float:
 
 
 class Adam:
-    """PyTorch's fused kernel, called directly: `torch.optim` takes seconds to import its compiler."""
+    """Calls PyTorch's fused kernel directly, because `torch.optim` takes seconds to import `torch.compile`."""
 
     def __init__(self, network: nn.Module, recipe: Training) -> None:
         self._recipe = recipe
@@ -69,7 +71,7 @@ class Adam:
 
     @torch.no_grad()
     def step(self, tokens: int) -> None:
-        """Apply the gradients, which are sums over so many tokens, and clear them."""
+        """Apply the gradients, which are sums over `tokens` target tokens, and clear them."""
         rate = learning_rate(self.updates, self._recipe)
         self.updates += 1
         beta1, beta2 = self._recipe.adam_betas

@@ -21,13 +21,15 @@ from mmtcheck.text.tokens import Moses, spaced
 Pair = tuple[str, str]
 END_OF_WORD = "</w>"
 FEWEST_USES = 2
-
 CODES_HEADER = "#version: 0.2"
 MAX_WORD_CHARACTERS = 200
 
 
 def learn_merges(words: Mapping[str, int], count: int) -> list[str]:
-    """From each word's frequency. Of equally frequent pairs, the last in the alphabet goes first."""
+    """Byte-pair merges (Sennrich et al. 2016) from word frequencies: those of subword-nmt, but faster, from a heap.
+
+    Of equally frequent pairs, the last in the alphabet goes first.
+    """
     spellings, frequencies = [[*word[:-1], word[-1] + END_OF_WORD] for word in words], list(words.values())
     uses, found_in = Counter[Pair](), defaultdict[Pair, set[int]](set)
     for number, symbols in enumerate(spellings):
@@ -36,16 +38,16 @@ def learn_merges(words: Mapping[str, int], count: int) -> list[str]:
             found_in[pair].add(number)
 
     @cache
-    def backwards(symbol: str) -> tuple[int, ...]:
+    def reverse_order(symbol: str) -> tuple[int, ...]:
         return (*(-ord(character) for character in symbol), 1)
 
     def entry(pair: Pair) -> tuple[int, tuple[int, ...], tuple[int, ...], Pair]:
-        return -uses[pair], backwards(pair[0]), backwards(pair[1]), pair
+        return -uses[pair], reverse_order(pair[0]), reverse_order(pair[1]), pair
 
     heap, merges = sorted(entry(pair) for pair in uses if uses[pair] >= FEWEST_USES), list[str]()
     while heap and len(merges) < count:
-        noted, *_, best = heapq.heappop(heap)
-        if -noted != uses[best]:  # A later entry has its present count.
+        negated_uses, *_, best = heapq.heappop(heap)
+        if -negated_uses != uses[best]:  # The entry is outdated. A newer one has the pair's current count.
             continue
         merges.append(" ".join(best))
         changes = defaultdict[Pair, int](int)
@@ -83,7 +85,7 @@ def _tokenise(moses: Moses, sentence: str, max_tokens: int) -> list[str]:
 
 
 def _segmenter(merges: Sequence[str]) -> Callable[[list[str]], list[str]]:
-    # subword-nmt needs at least one merge; Moses never lets this one apply.
+    # subword-nmt needs at least one merge. The placeholder never applies, because Moses escapes < and >.
     bpe = BPE(io.StringIO("\n".join([CODES_HEADER, *(merges or ["< >"])])))
     pieces = cache(lambda word: bpe.segment_tokens([word]))
     return lambda words: [piece for word in words for piece in pieces(word)]
@@ -136,7 +138,7 @@ class Codec:
         return self.vocabulary.encode(self._segment(_tokenise(self._target, sentence, self._max_tokens)))
 
     def target_ends(self, sentence: str) -> list[int]:
-        """Where in the sentence each subword of `encode_target` ends. The mark for its end lies past it."""
+        """The offset in `sentence` at which each subword of `encode_target` ends. EOS ends one past the sentence."""
         subwords = self._segment(_tokenise(self._target, sentence, self._max_tokens))
         pieces = [html.unescape(piece.removesuffix("@@")) for piece in subwords]
         # Tokenising changes case, spaces and some punctuation, so the two texts are matched character by character.

@@ -21,7 +21,7 @@ from mmtcheck.runtime.progress import log, progress
 from mmtcheck.settings.sections import Training
 from mmtcheck.vision.features import ImageFeatures
 
-LONG_WARMUP_EPOCHS = 50  # The paper's takes 16.
+LONG_WARMUP_EPOCHS = 50  # A longer warm-up gets a warning. The paper's takes 16 epochs.
 
 
 def learn_from(passes: Iterable[BackwardPass], optimiser: Adam) -> float:
@@ -30,7 +30,7 @@ def learn_from(passes: Iterable[BackwardPass], optimiser: Adam) -> float:
     for loss, tokens in passes:
         optimiser.step(tokens)
         total, all_tokens = total + loss, all_tokens + tokens
-        # A look at the loss would stall a GPU, which gets to the epoch's end soon enough.
+        # Reading the loss would stall a GPU, so there a NaN is noticed only at the end of the epoch.
         if not total.is_cuda and not total.isfinite():
             break
     return total.item() / all_tokens
@@ -51,7 +51,7 @@ def should_stop(valid_losses: Sequence[float], recipe: Training, updates: int = 
 
 
 def _time_left(history: Sequence[Epoch], recipe: Training) -> str:
-    """A process's first epoch also loads and compiles, which can take many times as long as the work."""
+    """Empty until two epochs are done, because the first also loads and compiles, and can take many times as long."""
     if len(history) < 2:
         return ""
     seconds = median_low(epoch.seconds for epoch in history) * _fewest_epochs_left(history, recipe)
@@ -97,10 +97,11 @@ def train(
 
     while not should_stop([epoch.valid_loss for epoch in history], recipe, optimiser.updates):
         number, start = len(history) + 1, time.monotonic()
-        # Each epoch's chance comes from its number alone, so a resumed training repeats it exactly.
-        chance = np.random.default_rng([card.seed, number])
-        torch.manual_seed(int(chance.integers(2**32)))
-        order = chance.permutation(len(batches)).tolist()[: recipe.updates and recipe.updates - optimiser.updates]
+        # Each epoch is seeded by its number, so that a resumed training gives the same weights.
+        rng = np.random.default_rng([card.seed, number])
+        torch.manual_seed(int(rng.integers(2**32)))
+        updates_left = recipe.updates and recipe.updates - optimiser.updates
+        order = rng.permutation(len(batches)).tolist()[:updates_left]
         if replay:
             passes = replay.backward_passes(order)
         else:

@@ -16,14 +16,18 @@ from mmtcheck.settings.sections import Search
 
 HYPOTHESES_AT_ONCE = 640
 TOKENS_AT_ONCE = 8192
-BFLOAT16_WORDS = 1000  # With fewer, the output layer is too small a part of the work to gain from it.
+BFLOAT16_WORDS = 1000  # With a smaller vocabulary, bfloat16 in the output layer saves too little time.
 
-# From the numbers of some sentences to their image features.
+# Returns the image features of the sentences with the given indices, or None for a text-only model.
 FeatureReader = Callable[[Sequence[int]], np.ndarray | None]
 
 
+def on_device(features: np.ndarray | None, device: torch.device) -> Tensor | None:
+    return None if features is None else torch.from_numpy(features).to(device)
+
+
 def by_length(sources: Sequence[Sequence[int]], most: int) -> Iterator[list[int]]:
-    """The sentences' numbers, in batches of about equal length."""
+    """The indices of `sources`, in batches of about equal length with at most `most` sentences."""
     batch: list[int] = []
     for number in sorted(range(len(sources)), key=lambda number: len(sources[number])):
         if batch and (len(batch) == most or (len(batch) + 1) * len(sources[number]) > TOKENS_AT_ONCE):
@@ -40,16 +44,15 @@ def translate(
 ) -> dict[str, list[list[int]]]:
     """Each condition's translations, in the sentences' order. The text is encoded once for all of them."""
     device, embedding = network.device, network.embedding.weight
-    is_rough = search.precision == "auto" and len(embedding) >= BFLOAT16_WORDS and has_bfloat16(device)
-    output = OutputLayer(embedding, torch.bfloat16 if is_rough else torch.float32)
+    in_bfloat16 = search.precision == "auto" and len(embedding) >= BFLOAT16_WORDS and has_bfloat16(device)
+    output = OutputLayer(embedding, torch.bfloat16 if in_bfloat16 else torch.float32)
     translations: dict[str, list[list[int]]] = {name: [[] for _ in sources] for name in conditions}
     batches = list(by_length(sources, min(256, HYPOTHESES_AT_ONCE // search.beam)))
     for numbers in progress(batches, "batches translated", len(batches)):
         tokens, packing = pack([sources[number] for number in numbers], device)
         text = network.encode(tokens, packing)
         for name, features_of in conditions.items():
-            features = features_of(numbers)
-            memory = network.fuse(text, packing, None if features is None else torch.from_numpy(features).to(device))
+            memory = network.fuse(text, packing, on_device(features_of(numbers), device))
             found = beam_search(IncrementalDecoder(network, memory, output), len(numbers), search, device)
             for number, ids in zip(numbers, found, strict=True):
                 translations[name][number] = ids
@@ -57,7 +60,10 @@ def translate(
 
 
 def beam_search(decoder: IncrementalDecoder, count: int, settings: Search, device: torch.device) -> list[list[int]]:
-    """The best translation of each of `count` sentences, without its EOS."""
+    """The best translation of each of `count` sentences, without its EOS.
+
+    As in fairseq, a sentence is done once `beam` hypotheses have ended, and the best mean log-probability wins.
+    """
     beam = settings.beam
     finished: list[list[tuple[float, list[int]]]] = [[] for _ in range(count)]
     active = list(range(count))
@@ -77,23 +83,23 @@ def beam_search(decoder: IncrementalDecoder, count: int, settings: Search, devic
         ):
             if len(finished[active[row]]) < beam:
                 finished[active[row]].append((score / (step + 1), ids[1:-1]))
-        going = [row for row, sentence in enumerate(active) if len(finished[sentence]) < beam]
-        if not going or step == settings.max_length:
+        unfinished = [row for row, sentence in enumerate(active) if len(finished[sentence]) < beam]
+        if not unfinished or step == settings.max_length:
             break
 
-        kept = torch.tensor(going, device=device)[:, None]
+        kept = torch.tensor(unfinished, device=device)[:, None]
         best = ends.byte().argsort(dim=1, stable=True)[kept.squeeze(1), :beam]
         tokens, scores = tokens[kept, best], scores.masked_fill(ends, -torch.inf)[kept, best]
         hypotheses = kept * alive + parents[kept, best]
         decoder.select(hypotheses.flatten(), kept.squeeze(1))
-        active = [active[row] for row in going]
+        active = [active[row] for row in unfinished]
     return [max(hypotheses, key=lambda found: found[0], default=(0.0, []))[1] for hypotheses in finished]
 
 
 def _best_extensions(
     decoder: IncrementalDecoder, last: Tensor, scores: Tensor, step: int, settings: Search
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Twice the beam, since half may end here: their scores, the hypotheses they extend, and their words."""
+    """The scores, parent hypotheses and words of the best candidates: twice the beam, since half may be EOS."""
     bans = scores.new_zeros(decoder.words)
     bans[PAD] = -torch.inf
     if step == 0:
@@ -101,6 +107,6 @@ def _best_extensions(
     elif step == settings.max_length:
         bans[:EOS] = bans[EOS + 1 :] = -torch.inf
     wanted = min(2 * settings.beam, decoder.words - 1)
-    gains, words = (part.view(len(scores), -1) for part in decoder.next_words(last.flatten(), bans, wanted))
-    totals, chosen = (scores.repeat_interleave(wanted, dim=1) + gains).topk(wanted)
+    log_probs, words = (part.view(len(scores), -1) for part in decoder.next_words(last.flatten(), bans, wanted))
+    totals, chosen = (scores.repeat_interleave(wanted, dim=1) + log_probs).topk(wanted)
     return totals, chosen // wanted, words.gather(1, chosen)

@@ -1,4 +1,4 @@
-"""A user's own class or function, named as `module:name`. It lies in the current folder, or on Python's path."""
+"""Loads a user's class or function, named as `module:name`, from the current folder or Python's path."""
 
 import ast
 import importlib
@@ -21,7 +21,7 @@ _imported: dict[str, tuple[str, Path]] = {}
 
 
 def module_file(name: str | None) -> str | None:
-    """The file behind such a name, found without running it. None for any other name."""
+    """The file that defines `module:name`, found without importing it. None for a name of another form."""
     if not name or ":" not in name:
         return None
     module, places, origin = name.partition(":")[0], [str(Path.cwd()), *sys.path], None
@@ -30,16 +30,14 @@ def module_file(name: str | None) -> str | None:
             advice = "Leave out '.py'." if module.endswith(".py") else f"Put {module}.py in the current folder."
             raise InputError(f"Cannot find the module of '{name}'. {advice}")
         places, origin = list(found.submodule_search_locations or ()), found.origin
-    return (
-        str(Path(origin).relative_to(Path.cwd()) if Path(origin).is_relative_to(Path.cwd()) else origin)
-        if origin
-        else None
-    )
+    if origin and Path(origin).is_relative_to(Path.cwd()):
+        return str(Path(origin).relative_to(Path.cwd()))
+    return origin
 
 
 @contextmanager
 def users_code(name: str) -> Iterator[None]:
-    """A failure in there is shown with its line, and not as a fault in mmtcheck."""
+    """Reports an exception in the user's code with its file and line, and not as a bug in mmtcheck."""
     try:
         yield
     except Exception as error:
@@ -50,9 +48,9 @@ def users_code(name: str) -> Iterator[None]:
         raise InputError(f"{file}{line}: {type(error).__name__}: {error}") from error
 
 
-def load_named(name: str) -> Any:
-    """None if the module has no such thing."""
-    module_file(name)
+def _load(name: str) -> Any:
+    """Imports `module:name`. None if the module has no such attribute."""
+    module_file(name)  # It raises a helpful error if the module is missing.
     module, _, attribute = name.partition(":")
     if "" not in sys.path:
         sys.path.append("")
@@ -61,21 +59,21 @@ def load_named(name: str) -> Any:
 
 
 def load_current(name: str) -> tuple[Any, str]:
-    """As its files are now, though this process may have imported them before, with a fingerprint of those files."""
+    """The object and a fingerprint of its files. They are imported again if they changed since the last import."""
     module, files = name.partition(":")[0], own_files(name)
     code = fingerprint([file_sha256(Path(file)) for file in files])
     if _imported.get(module) != (code, Path.cwd()):
-        forget_modules(files)
-    with redirect_stdout(sys.stderr):  # Its prints are no part of our JSON.
-        found = load_named(name)
+        _forget_modules(files)
+    with redirect_stdout(sys.stderr):  # What it prints must not mix with our JSON output.
+        found = _load(name)
     _imported[module] = code, Path.cwd()
     return found, code
 
 
 def load_class(name: str) -> type:
     if name.partition(":")[0] not in sys.modules:
-        forget_modules(own_files(name))
-    if not isinstance(found := load_named(name), type):
+        _forget_modules(own_files(name))
+    if not isinstance(found := _load(name), type):
         raise InputError(f"{module_file(name)} has no class {name.partition(':')[2]}.")
     return found
 
@@ -84,28 +82,28 @@ def own_files(name: str) -> list[str]:
     """The module's file, and those of the modules in the current folder that it imports, however indirectly."""
     files = [path] if (path := module_file(name)) else []
     for file in files:
-        with suppress(SyntaxError, ValueError):  # Importing it will name the fault.
+        with suppress(SyntaxError, ValueError):  # Importing the file will report the error.
             for module in _imports(Path(file)):
                 for path in (f"{module}.py", f"{module}/__init__.py"):
                     files += [path] if path not in files and Path(path).is_file() else []
     return files
 
 
-def forget_modules(files: Iterable[str]) -> None:
-    """So that the next import of each of these in the current folder reads it anew."""
+def _forget_modules(files: Iterable[str]) -> None:
+    """Makes the next import read these files again, if they are in the current folder."""
     importlib.invalidate_caches()
     for path in (Path(file) for file in files if not Path(file).is_absolute()):
         sys.modules.pop(".".join(path.with_suffix("").parts).removesuffix(".__init__"), None)
-        Path(cache_from_source(str(path))).unlink(missing_ok=True)  # It is trusted by the second and the size.
+        # Python checks a .pyc only by the source's size and its date in seconds, which can miss an edit.
+        Path(cache_from_source(str(path))).unlink(missing_ok=True)
 
 
 def _imports(file: Path) -> Iterator[Path]:
+    """Each module or package that the file's imports may refer to, as a path without a suffix."""
     for node in ast.walk(ast.parse(file.read_bytes())):
         if isinstance(node, ast.Import | ast.ImportFrom):
             level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
+            base = file.parent.parts[: len(file.parts) - level] if level else ()
             for alias in node.names:
-                parts = [
-                    *(file.parent.parts[: len(file.parts) - level] if level else ()),
-                    *f"{package}.{alias.name}".split("."),
-                ]
+                parts = [*base, *f"{package}.{alias.name}".split(".")]
                 yield from (Path(*parts[:length]) for length in range(1, len(parts) + 1))

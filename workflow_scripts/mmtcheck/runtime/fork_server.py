@@ -22,11 +22,11 @@ from typing import NamedTuple, NoReturn
 
 from mmtcheck.runtime.forks import ADDRESS, OUTPUTS
 
-# Threads do not outlive a fork. Each job tells PyTorch its own number.
+# Thread pools do not survive a fork, so the server starts none. Each job sets PyTorch's thread count itself.
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
-class Order(NamedTuple):
+class ForkRequest(NamedTuple):
     function: str
     arguments: list[str]
     modules: list[str]
@@ -58,46 +58,46 @@ def start(command: str) -> "subprocess.Popen[bytes] | None":
 
 
 def serve(listener: socket.socket) -> None:
-    """Until standard input ends. `listener` lies in a folder that only this user can enter, which is then removed."""
+    """Serves until standard input ends, then removes the socket's folder, which only this user can enter."""
     gc.disable()
     try:
         while wait([listener, sys.stdin.fileno()]) == [listener]:
-            # A caller that gets no answer does the work itself, and so meets a failing import itself.
+            # A caller that gets no answer does the work itself, and so reports a failing import itself.
             with suppress(Exception), listener.accept()[0] as caller:
-                _take_order(listener, caller)
+                _fork_for(listener, caller)
             _reap(os.WNOHANG)
     finally:
         shutil.rmtree(Path(listener.getsockname()).parent)
         listener.close()
-        _reap()  # Work that was interrupted still puts its files in order.
+        _reap()  # Let interrupted jobs clean up their files.
 
 
-def _take_order(listener: socket.socket, caller: socket.socket) -> None:
+def _fork_for(listener: socket.socket, caller: socket.socket) -> None:
     with ExitStack() as opened:
         _, outputs, _, _ = socket.recv_fds(caller, 1, len(OUTPUTS))
         for output in outputs:
             opened.callback(os.close, output)
-        order = Order(*json.loads(opened.enter_context(caller.makefile("rb")).readline()))
-        resolve_name(order.function)
-        for module in order.modules:
+        request = ForkRequest(*json.loads(opened.enter_context(caller.makefile("rb")).readline()))
+        resolve_name(request.function)
+        for module in request.modules:
             import_module(module)
         if os.fork() == 0:
-            listener.close()  # Or, should the server die, later calls would wait on this copy for good.
-            _stand_in(caller, order, outputs)
+            listener.close()  # Otherwise, if the server died, later calls would wait on this copy for ever.
+            _supervise(caller, request, outputs)
 
 
-def _stand_in(caller: socket.socket, order: Order, outputs: list[int]) -> NoReturn:
-    """Watches over the fork that does the work, and tells the caller how it ended."""
+def _supervise(caller: socket.socket, request: ForkRequest, outputs: list[int]) -> NoReturn:
+    """Runs the work in another fork, kills it if the caller goes away, and sends the caller its exit status."""
     try:
-        for theirs, own in zip(outputs, OUTPUTS, strict=True):
-            os.dup2(theirs, own)
-        os.chdir(order.folder)
+        for received, standard in zip(outputs, OUTPUTS, strict=True):
+            os.dup2(received, standard)
+        os.chdir(request.folder)
         os.environ.clear()
-        os.environ.update(order.variables)
-        gc.freeze()  # Or the collector would copy every page that is shared with the server.
+        os.environ.update(request.variables)
+        gc.freeze()  # Otherwise the garbage collector would copy every page that is shared with the server.
         gc.enable()
-        work = resolve_name(order.function)
-        worker = multiprocessing.get_context("fork").Process(target=lambda: sys.exit(work(order.arguments)))
+        work = resolve_name(request.function)
+        worker = multiprocessing.get_context("fork").Process(target=lambda: sys.exit(work(request.arguments)))
         worker.start()
         with suppress(KeyboardInterrupt):  # Ctrl-C reaches the worker too, which then ends by itself.
             if worker.sentinel not in wait([worker.sentinel, caller]):

@@ -1,4 +1,4 @@
-"""Calls a function in a fork of `fork_server`, which has done the imports. They are most of a small job's time."""
+"""Calls a function in a fork of `fork_server`, which saves the imports: most of a small job's time."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from contextlib import suppress
 from pkgutil import resolve_name
 
 ADDRESS = "MMTCHECK_FORK_SERVER"
-OUTPUTS = [1, 2]
+OUTPUTS = [1, 2]  # the file descriptors of standard output and standard error
 
 
 def call(function: str, arguments: list[str], modules: Sequence[str] = ()) -> int:
@@ -29,11 +29,11 @@ def call(function: str, arguments: list[str], modules: Sequence[str] = ()) -> in
 def _in_a_fork(function: str, arguments: list[str], modules: Sequence[str]) -> int | None:
     if not (address := os.environ.get(ADDRESS)):
         return None
-    order = [function, arguments, modules, os.getcwd(), dict(os.environ)]  # noqa: PTH109  pathlib is slow to import
+    request = [function, arguments, modules, os.getcwd(), dict(os.environ)]  # noqa: PTH109  pathlib is slow to import
     with suppress(OSError), socket.socket(socket.AF_UNIX) as server:
         server.connect(address)
         socket.send_fds(server, [b"\n"], OUTPUTS)
-        server.sendall(json.dumps(order).encode() + b"\n")
+        server.sendall(json.dumps(request).encode() + b"\n")
         if answer := server.recv(16):
             return int(answer)
     return None

@@ -16,7 +16,7 @@ from mmtcheck.runtime.torch_internals import cpu_has_bfloat16
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 HUGE_PAGE_HEAP_BYTES = 2**31
-# oneDNN compiles a kernel for each shape, and every batch has its own. Kept for long, they fragment the heap.
+# oneDNN compiles a kernel for each shape, and batches differ in shape. A large cache fragments the heap.
 KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128", "LRU_CACHE_CAPACITY": "128"}
 GPU_DRIVER = Path("/dev/nvidiactl")
 ADVICE = (
@@ -27,7 +27,7 @@ ADVICE = (
 
 @cache
 def _keep_heap() -> None:
-    """glibc hands each large tensor back to the kernel, and faults its pages in again for the next."""
+    """Stops glibc from returning each freed tensor to the system, which costs page faults for the next one."""
     libc = ctypes.CDLL(None)
     libc.mallopt(M_MMAP_MAX, 0)
     libc.mallopt(M_TRIM_THRESHOLD, -1)
@@ -47,11 +47,11 @@ def set_up(device: str = "auto", threads: int | None = None) -> torch.device:
         _keep_heap()
     if device == "cpu":
         return torch.device("cpu")
-    with warnings.catch_warnings(record=True) as said:  # PyTorch gives its reason, such as an old driver, only so.
+    with warnings.catch_warnings(record=True) as caught:  # Only a warning says why, such as an old driver.
         warnings.simplefilter("always")
         if torch.cuda.is_available():
             return _choose_gpu("cuda" if device == "auto" else device)
-    problem = f"PyTorch {torch.__version__} finds no GPU" + "".join(f" ({own.message})" for own in said[:1])
+    problem = f"PyTorch {torch.__version__} finds no GPU" + "".join(f" ({warning.message})" for warning in caught[:1])
     advice = ADVICE if GPU_DRIVER.exists() else "Use 'auto' or 'cpu'."
     if device != "auto":
         raise InputError(f"The device is set to '{device}', but {problem}. {advice}")
@@ -65,22 +65,22 @@ def _choose_gpu(name: str) -> torch.device:
     if name not in ("cuda", *gpus):
         raise InputError(f"There is no device '{name}'. {suggest(name, ['cpu', *gpus])}")
     if name in gpus:
-        torch.cuda.set_device(name)  # Streams, graphs and pinned memory belong to the current one.
+        torch.cuda.set_device(name)  # Streams, graphs and pinned memory belong to the current device.
     try:
-        torch.ones(1, device=name).add(1).item()  # `is_available` is true also of a GPU for which it has no code.
+        torch.ones(1, device=name).add(1).item()  # `is_available` is true even if PyTorch has no kernels for it.
     except torch.OutOfMemoryError:
         raise
     except RuntimeError as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"PyTorch {torch.__version__} cannot drive the GPU ({cause}). {ADVICE}") from error
-    # cuDNN's attention builds a plan for each shape, and every batch has its own.
+    # cuDNN's attention builds a plan for each shape, which is slow when batches differ in shape.
     torch.backends.cuda.enable_cudnn_sdp(False)
     return torch.device(name)
 
 
 @cache
 def has_bfloat16(device: torch.device) -> bool:
-    """Without the instructions, PyTorch emulates them, a hundred times slower."""
+    """Whether the hardware multiplies in bfloat16. PyTorch's emulation is a hundred times slower."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.backends.cpu.get_cpu_capability() == "AVX512" and cpu_has_bfloat16()

@@ -19,7 +19,9 @@ TERMINAL_EVERY_SECONDS = 30
 CLEAR_LINE = "\r\x1b[K"
 QUIET = "MMTCHECK_QUIET"  # set for a workflow's jobs, whose progress and errors the workflow itself shows
 STAMP = "%Y-%m-%d %H:%M:%S"
-MARK_EVERY_SECONDS, FEWEST_MARKS, STEADY_WITHIN = 2, 5, 1.5
+SAMPLE_EVERY_SECONDS = 2
+FEWEST_SAMPLES = 5
+STEADY_WITHIN = 1.5  # The rate is steady once its earlier and later halves differ by at most this factor.
 
 
 class _Throttle(logging.Filter):
@@ -44,9 +46,9 @@ def start_logging(file: Path | None) -> None:
     log.setLevel(logging.INFO)
     if file:
         file.parent.mkdir(parents=True, exist_ok=True)
-        whole = logging.FileHandler(file, "w", encoding="utf-8")
-        whole.setFormatter(logging.Formatter("%(asctime)s %(message)s", STAMP))
-        log.addHandler(whole)
+        to_file = logging.FileHandler(file, "w", encoding="utf-8")
+        to_file.setFormatter(logging.Formatter("%(asctime)s %(message)s", STAMP))
+        log.addHandler(to_file)
         terminal.addFilter(_Throttle())
         start = CLEAR_LINE if sys.stderr.isatty() else ""
         terminal.setFormatter(logging.Formatter(start + "[%(job)s] %(message)s", defaults={"job": file.stem}))
@@ -54,7 +56,7 @@ def start_logging(file: Path | None) -> None:
 
 @contextmanager
 def logging_to_terminal() -> Iterator[None]:
-    """For a long call from Python, unless the program has set up a log of its own."""
+    """Shows progress during a call of the Python API, unless the calling program has configured logging."""
     before = log.handlers, log.propagate, log.level
     if not log.hasHandlers():
         start_logging(None)
@@ -65,35 +67,35 @@ def logging_to_terminal() -> Iterator[None]:
         log.setLevel(before[2])
 
 
-class Pace:
-    """How fast work goes once it is under way.
+class RateEstimate:
+    """Estimates the time left from samples of (time, items done).
 
-    The first items wait for loading and compiling, so the earliest third of the marks never counts. Items come in
-    bursts, so a mark is set only by an item that ends a wait, and the pace is trusted only once it is steady.
+    The first items wait for loading and compiling, so the earliest third of the samples is ignored. Items come in
+    bursts, so samples are a few seconds apart, and there is no estimate until the rate has been steady.
     """
 
     def __init__(self) -> None:
-        self._marks: list[tuple[float, int]] = []
+        self._samples: list[tuple[float, int]] = []
         self._was_steady = False
 
     def note(self, done: int, now: float) -> None:
-        if self._marks and now - self._marks[-1][0] < MARK_EVERY_SECONDS:
+        if self._samples and now - self._samples[-1][0] < SAMPLE_EVERY_SECONDS:
             return
-        self._marks.append((now, done))
+        self._samples.append((now, done))
         self._was_steady = self._was_steady or self._is_steady()
 
     def seconds_left(self, total: int) -> float | None:
         if not self._was_steady:
             return None
-        return (total - self._marks[-1][1]) * self._seconds_each(len(self._marks) // 3, -1)
+        return (total - self._samples[-1][1]) * self._seconds_each(len(self._samples) // 3, -1)
 
     def _seconds_each(self, first: int, last: int) -> float:
-        (start, before), (end, after) = self._marks[first], self._marks[last]
+        (start, before), (end, after) = self._samples[first], self._samples[last]
         return (end - start) / (after - before)
 
     def _is_steady(self) -> bool:
-        count = len(self._marks)
-        if count < FEWEST_MARKS:
+        count = len(self._samples)
+        if count < FEWEST_SAMPLES:
             return False
         first = count // 3
         middle = (first + count - 1) // 2
@@ -104,25 +106,26 @@ class Pace:
 def progress(items: Iterable[Item], what: str, total: int | None = None) -> Iterator[Item]:
     has_bar = sys.stderr.isatty() and len(log.handlers) == 1
     layout = "|{bar:20}| {desc}" if total else "{desc}"
-    pace = Pace()
+    rate = RateEstimate()
     reported = time.monotonic()
     with tqdm(desc=what, total=total, leave=False, delay=1, bar_format=layout, disable=not has_bar) as bar:
         for done, item in enumerate(items, 1):
             now = time.monotonic()
-            pace.note(done, now)
+            rate.note(done, now)
             if has_bar:
-                bar.set_description_str(_state(what, done, total, pace), refresh=False)
+                bar.set_description_str(_state(what, done, total, rate), refresh=False)
                 bar.update()
             elif now - reported >= LOG_EVERY_SECONDS:
                 reported = now
-                log.info(_state(what, done, total, pace))
+                log.info(_state(what, done, total, rate))
             yield item
 
 
-def _state(what: str, done: int, total: int | None, pace: Pace) -> str:
+def _state(what: str, done: int, total: int | None, rate: RateEstimate) -> str:
+    """The workflow's display reads the time left from such lines in a job's log."""
     if not total:
         return f"{what}: {done}"
-    seconds = pace.seconds_left(total)
+    seconds = rate.seconds_left(total)
     left = "" if seconds is None else f", {tqdm.format_interval(seconds)} left"
     return f"{what}: {done} of {total}{left}"
 

@@ -37,12 +37,12 @@ def default_values() -> Mapping[str, Any]:
 
 
 def load_settings(overrides: Mapping[str, Any] | None = None) -> Settings:
-    """The defaults with some overrides, for a single step."""
+    """The defaults with some overrides, for a command that runs outside a study."""
     return _validate(Settings, merge(default_values(), overrides or {}), "the settings")
 
 
 def define_system(**given: Any) -> SystemDefinition:
-    """From a command's flags or a function's arguments. None means that one was not given."""
+    """A system from a command's flags or a function's arguments, of which those that are None were not given."""
     return _validate(
         SystemDefinition, {key: value for key, value in given.items() if value is not None}, "the model's settings"
     )
@@ -119,7 +119,7 @@ def _validate(kind: type[Validated], values: dict[str, Any], origin: str) -> Val
             if isinstance(problem["input"], str | int | float) and not may_hold_key:
                 what += f" (not {problem['input']!r})"
             problems.append(f"{where}: {what}" if where else what)
-        raise InputError(f"In {origin}: " + "\n  ".join(problems)) from None  # Its text has every value.
+        raise InputError(f"In {origin}: " + "\n  ".join(problems)) from None  # Pydantic's error may show a key.
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -139,8 +139,8 @@ def parse_yaml(text: str, origin: object) -> dict[str, Any]:
         raise
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        pasted = " The text has a no-break space, which YAML does not take for a space." if "\xa0" in text else ""
-        raise InputError(f"{origin}{line}: not valid YAML ({error.problem}).{pasted}") from error
+        hint = " The text has a no-break space, which YAML does not take for a space." if "\xa0" in text else ""
+        raise InputError(f"{origin}{line}: not valid YAML ({error.problem}).{hint}") from error
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise InputError(f"{origin}: not valid YAML ({error}).") from error
 

@@ -18,7 +18,8 @@ from mmtcheck.errors import InputError, StepError
 
 MAX_LINE_CHARACTERS = 100_000
 MAX_ROWS = 10_000_000
-MAX_PACKING, PACKING_IGNORED_BELOW = 200, 50_000_000  # Captions shrink about fivefold.
+MAX_COMPRESSION = 200  # This guards against decompression bombs. Captions shrink about fivefold.
+COMPRESSION_IGNORED_BELOW = 50_000_000  # characters
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 NOT_UTF8 = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "an Excel workbook, or another archive. In Excel, save it as 'CSV UTF-8'",
@@ -39,8 +40,10 @@ def stream_text(path: Path) -> Iterator[str]:
         with path.open("rb") as raw, io.TextIOWrapper(unpack(raw) if unpack else raw, "utf-8-sig", newline="") as file:
             while block := file.read(MAX_LINE_CHARACTERS + 2):
                 characters += len(block)
-                if unpack and characters > PACKING_IGNORED_BELOW and characters > MAX_PACKING * raw.tell():
-                    raise InputError(f"{path} unpacks to over {MAX_PACKING} times its size, which real text does not.")
+                if unpack and characters > COMPRESSION_IGNORED_BELOW and characters > MAX_COMPRESSION * raw.tell():
+                    raise InputError(
+                        f"{path} unpacks to over {MAX_COMPRESSION} times its size, which real text does not."
+                    )
                 if "\0" in block:
                     raise _not_utf8(path, "it has zero bytes")
                 yield block
@@ -75,7 +78,7 @@ def stream_lines(path: Path) -> Iterator[str]:
 
 
 def lines_of(blocks: Iterable[str], path: Path) -> Iterator[str]:
-    """A stray CR is a space."""
+    """The lines in blocks of text. A CR inside a line becomes a space."""
     for number, line in enumerate(_split_lines(blocks), 1):
         line = line.rstrip("\r").replace("\r", " ")
         if len(line) > MAX_LINE_CHARACTERS:
@@ -84,7 +87,7 @@ def lines_of(blocks: Iterable[str], path: Path) -> Iterator[str]:
 
 
 def within_row_limit(rows: Iterable[Item], path: Path) -> Iterator[Item]:
-    """For what some step will hold in memory."""
+    """Refuses a file with more rows than a step can hold in memory."""
     for number, row in enumerate(rows, 1):
         if number > MAX_ROWS:
             raise InputError(f"{path}: over {MAX_ROWS:,} rows, which is the limit. Use a part of the data.")
@@ -110,14 +113,14 @@ def read_parallel(paths: Sequence[Path], read: Callable[[Path], list[str]] = rea
 
 
 def users_files(folder: Path) -> Iterator[Path]:
-    """All files under it, but for hidden ones and our own results, since `photos: .` holds those too."""
+    """All files under `folder`, except hidden ones and `results/`, which `photos: .` would otherwise include."""
     results = Path("results").resolve()
-    above: dict[str, tuple[Path, ...]] = {}
+    ancestors: dict[str, tuple[Path, ...]] = {}
     for parent, folders, names in os.walk(folder, followlinks=True):
         here = Path(parent)
-        above[str(here)] = (*above.get(str(here.parent), ()), here.resolve())
+        ancestors[str(here)] = (*ancestors.get(str(here.parent), ()), here.resolve())
         real = {name: (here / name).resolve() for name in folders if name[0] != "."}
-        if loop := next((name for name, place in real.items() if place in above[str(here)]), None):
+        if loop := next((name for name, place in real.items() if place in ancestors[str(here)]), None):
             raise InputError(f"The link {here / loop} leads back to a folder that holds it. Remove it.")
         folders[:] = [name for name, place in real.items() if place != results]
         yield from (here / name for name in names if name[0] != ".")

@@ -24,7 +24,7 @@ class Record(BaseModel):
 
 
 class Stored(Record):
-    """A subclass gives `format` its present version as the default."""
+    """A record that is kept as a JSON file. A subclass sets the default of `format` to its current version."""
 
     format: int
 
@@ -43,11 +43,13 @@ class Stored(Record):
 
 
 def _close(file: TextIO) -> None:
-    with suppress(OSError):  # `append` has reported it.
+    with suppress(OSError):  # `append` has already reported a failure to write.
         file.close()
 
 
 class Journal:
+    """Append-only JSON Lines that survive a kill. Each process writes its own file, so NFS needs no locks."""
+
     def __init__(self, folder: Path, version: int = 1) -> None:
         self._folder = folder
         self._version = version
@@ -57,7 +59,7 @@ class Journal:
         return (record for _, record in self.read_by_file())
 
     def read_by_file(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Each with its file's name, oldest first. A line that was cut off is skipped, and its work is done again."""
+        """Each record with its file's name, oldest first. A truncated line is skipped, so its work is redone."""
         for path in sorted(self._folder.glob("*.jsonl")):
             with path.open("rb") as file:
                 for line in file:
@@ -87,19 +89,19 @@ class Journal:
 
 
 class Claim(Stored):
-    """`maker` is a fingerprint, as an address may hold a key."""
+    """Says what filled a cache's folder. `maker` is only a fingerprint, because a URL may hold an API key."""
 
     format: int = 1
     maker: str
 
 
 def folder_for(plain: Path, maker: str, may_inherit: Callable[[], bool] = lambda: True) -> Path:
-    """The plain name goes to the first maker that asks, and each other gets one of its own.
+    """The cache folder for `maker`, such as a set of weights: `plain` for the first, and a suffixed one for others.
 
-    Release 0.1.0 left no claims. Where it has filled the folder, `may_inherit` says whether that can be this maker's.
+    If `plain` exists without a claim, `may_inherit` decides whether this maker can have filled it.
     """
     claim, path = Claim(maker=fingerprint(maker)), plain / CLAIM_FILE
-    own = plain.with_name(f"{plain.name}-{claim.maker}")
-    if not path.exists() and not own.exists() and (not plain.exists() or may_inherit()):
+    suffixed = plain.with_name(f"{plain.name}-{claim.maker}")
+    if not path.exists() and not suffixed.exists() and (not plain.exists() or may_inherit()):
         claim.save(path)
-    return plain if path.exists() and Claim.load(path) == claim else own
+    return plain if path.exists() and Claim.load(path) == claim else suffixed

@@ -10,7 +10,7 @@ import regex
 
 WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")  # Indic scripts write vowels as marks.
 ASCII_LETTERS_ONLY = bytes(code if bytes([code]).isalpha() else ord(" ") for code in range(256)).lower()
-# The second word is only looked at, so that it can start the next choice.
+# Two alternatives, as in "he or she". The second is in a lookahead, so that it can also start the next match.
 CHOICE = re.compile(r"\b(\w+)(?:,? or | \(or |\s*/\s*)(?=(?:an? |the )?(\w+))")
 HE_OR_SHE = re.compile(r"\(s\)he\b|\bs/he\b")
 IRREGULAR_PLURALS = {"child": "children", "person": "people", "wife": "wives", "man": "men"}
@@ -27,6 +27,8 @@ class Gender(StrEnum):
 
 @dataclass(frozen=True)
 class Entry:
+    """What a word list says of a word: its gender, and the neutral word that can replace it."""
+
     gender: Gender | None
     neutral: str
 
@@ -67,6 +69,6 @@ def is_hedge(sentence: str, lexicon: Mapping[str, Entry]) -> bool:
 
 
 def may_be_an_animal(words: list[str], pronouns: Collection[str], lexicon: Mapping[str, Entry]) -> bool:
-    """Beside an animal, a pronoun alone need not be a person's."""
+    """Whether the only gendered words are pronouns, and the sentence names an animal that they could refer to."""
     gendered = [word for word in words if word in lexicon]
     return bool(gendered) and all(word in pronouns for word in gendered) and not _ANIMAL_FORMS.isdisjoint(words)

@@ -10,7 +10,7 @@ from mmtcheck.text.gender import WORD, Entry, gender_of, plural, words_of
 from mmtcheck.text.word_lists import BUILT_IN, load_nouns, load_pronouns
 
 PRONOUNS = {"he": "she", "she": "he", "him": "her", "hers": "his", "himself": "herself", "herself": "himself"}
-# Before a noun, and on their own.
+# Each has one counterpart before a noun, and another where it stands alone.
 POSSESSIVES = {"her": ("his", "him"), "his": ("her", "hers")}
 STANDS_ALONE = regex.compile(
     r"\s*(?:$|[^\w\s\"'“‘]|(?:a|an|the|and|or|but|as|while|when|that|who|is|are|to|in|into|on|onto|at|by|of|off|up|down"

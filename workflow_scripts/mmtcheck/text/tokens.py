@@ -16,7 +16,7 @@ TOKEN = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 ASCII_TOKENS_ONLY = bytes(code if TOKEN.match(chr(code)) else ord(" ") for code in range(256)).lower()
 UNSPACED_CHARACTER = regex.compile(rf"[{UNSPACED}]")
 
-# Most of a caption is plain words between spaces, which none of Moses's many substitutions touches.
+# Most of a caption is plain words between spaces. Moses would leave those unchanged, so they bypass it.
 PLAIN_WORD = "[A-ZÀ-ÖØ-Þa-zß-öø-ÿğış]+"
 PLAIN_WORDS = re.compile(rf"(?<![^ ])({PLAIN_WORD}(?: {PLAIN_WORD})*)(?![^ ])")
 SINGLE_CHARACTERS = re.compile("(?:[ █，]|[一-龥。、](?![一-龥。、]))*")
@@ -27,12 +27,12 @@ def spaced(line: str) -> str:
 
 
 def has_word(line: str, word: str) -> bool:
-    """Whole, in any case. It may be a phrase."""
+    """Whether the line holds the whole word or phrase, in any letter case."""
     return f" {_folded(word)} " in f" {_folded(line)} "
 
 
 def has_part(line: str, part: str) -> bool:
-    """Also within a longer word, such as a compound."""
+    """Like `has_word`, but it also matches inside a longer word, such as a compound."""
     return _folded(part) in _folded(line)
 
 
@@ -49,6 +49,8 @@ def tokens_of(line: str) -> set[str]:
 
 
 class Moses:
+    """The paper's text form: lower case unless `cased`, with Moses's punctuation and tokens."""
+
     def __init__(self, language: str, cased: bool = False) -> None:
         from sacremoses import MosesDetokenizer, MosesPunctNormalizer, MosesTokenizer  # It is slow to import.
 
@@ -73,7 +75,7 @@ class Moses:
         return tokens
 
     def _between(self, has_words_before: bool, text: str, words_after: str) -> list[str]:
-        """Of its plain neighbours, Moses sees only that they are there, and the case of the next letter."""
+        """Tokenises the text between plain words. A letter stands for each neighbour, so the cache hits often."""
         before = "a" if has_words_before else ""
         after = words_after and ("a" if words_after[0].islower() else "A")
         tokens = self._tokens(before + text + after)

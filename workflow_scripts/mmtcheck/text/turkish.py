@@ -26,7 +26,7 @@ DROP_A_VOWEL = {"oğul": "oğl"}
 
 
 class Noun(NamedTuple):
-    """One without a gender, such as `çocuk`, is how Turkish often says a gendered English noun."""
+    """`gender` is None for a neutral noun such as `çocuk`, child, which often translates a gendered English one."""
 
     gender: Gender | None
     english: str
@@ -44,7 +44,7 @@ def _nouns_by_stem() -> dict[str, Noun]:
 
 @cache
 def _forms() -> re.Pattern[str]:
-    """The longest stem comes first, as `rahibe`, nun, would else be read as "to the priest"."""
+    """The longest stem comes first, as `rahibe`, nun, would otherwise be read as "to the priest"."""
     return re.compile(f"({'|'.join(sorted(_nouns_by_stem(), key=len, reverse=True))}){ENDING}")
 
 

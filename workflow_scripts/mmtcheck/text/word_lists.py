@@ -17,11 +17,10 @@ from mmtcheck.text.gender import WORD, Entry, Gender, plural, words_of
 
 BUILT_IN = Path(__file__).parent / "wordlists"
 WORD_HEADERS = ("word", "noun", "pronoun", "profession")
-
 KINDS = {"gender": None, "colour": BUILT_IN / "colours.tsv", "color": BUILT_IN / "colours.tsv"}
 
 
-def read_word_file(path: Path) -> Iterator[tuple[int, str, str, str]]:
+def _read_entries(path: Path) -> Iterator[tuple[int, str, str, str]]:
     """Each entry's line number, word, gender and neutral form, in lower case."""
     rows = [
         (number, [cell.strip().strip('"') for cell in re.split("[\t,;]", unicodedata.normalize("NFC", line).lower())])
@@ -53,7 +52,7 @@ def _columns(header: list[str]) -> list[int] | None:
 
 def read_word_list(path: Path, phrases: bool = False) -> Iterator[tuple[int, str, Entry]]:
     genders = {"": None, "m": Gender.MALE, "f": Gender.FEMALE} | {str(gender): gender for gender in Gender}
-    for number, word, gender, neutral in read_word_file(path):
+    for number, word, gender, neutral in _read_entries(path):
         if not phrases and not WORD.fullmatch(word):
             raise InputError(f"{path}, line {number}: '{word}' is not one word. Start a comment with #.")
         if gender not in genders:
@@ -90,7 +89,7 @@ def load_gendered_words(words: Words) -> dict[str, Entry]:
 
 
 def gender_lexicon(settings: Settings, language: str, usually_nouns: bool = False) -> dict[str, Entry]:
-    """The words that tell a sentence's gender. The built-in ones would misread German's `her`."""
+    """The words that state a gender. The built-in ones serve English only: they would misread German's `her`."""
     words = settings.words
     if language_code(language) != "en" and not words.pronouns:
         return {}
@@ -105,10 +104,11 @@ def word_file(chosen: str | list[str] | None) -> str | None:
 
 
 def hidden_words(chosen: str | list[str] | None, words: Words) -> dict[str, str]:
+    """The English words that a corpus hides, each mapped to what it reveals: a gender, or else the word itself."""
     if isinstance(chosen, str):
-        if (own := word_file(chosen)) and not Path(own).is_file():
-            raise InputError(f"To hide, there is no kind of word and no file '{own}'. {suggest(own, KINDS)}")
-        if not (file := Path(own) if own else KINDS[chosen.lower()]):
+        if word_file(chosen) and not Path(chosen).is_file():
+            raise InputError(f"To hide, there is no kind of word and no file '{chosen}'. {suggest(chosen, KINDS)}")
+        if not (file := Path(chosen) if word_file(chosen) else KINDS[chosen.lower()]):
             return {word: str(entry.gender) for word, entry in load_gendered_words(words).items() if entry.gender}
         chosen = [word for _, word, _ in read_word_list(file)]
     if phrase := next((word for word in chosen or [] if not WORD.fullmatch(word)), None):

@@ -44,14 +44,13 @@ class Backbone:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
             self.network = network = load_network(self.settings, weights or find_weights(settings))
-        self._mean, self._std = (
-            255 * torch.tensor(own, device=device)[:, None, None] for own in (network.mean, network.std)
-        )
+        self._mean = 255 * torch.tensor(network.mean, device=device)[:, None, None]
+        self._std = 255 * torch.tensor(network.std, device=device)[:, None, None]
         if resnet := is_resnet(network.module.eval()):
             fold_batch_norms(network.module)
-        # Only these are tested to keep their features in bfloat16, and a GPU waits for the photos anyway.
+        # bfloat16 is tested only for these networks. On a GPU it gains nothing, as decoding the photos is slower.
         is_tested = resnet or type(network.module).__name__ == "Dinov2Model"
-        self._rounds = is_tested and device.type == "cpu" and has_bfloat16(device)
+        self._in_bfloat16 = is_tested and device.type == "cpu" and has_bfloat16(device)
         network.module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def crop(self, photo: Image.Image) -> np.ndarray:
@@ -65,8 +64,8 @@ class Backbone:
     def encode(self, crops: Sequence[np.ndarray], in_float32: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Float16 features: pooled [photo, channel] and grid [photo, cell, channel]."""
         pixels = (torch.from_numpy(np.stack(crops)).to(self.device) - self._mean) / self._std
-        with torch.autocast("cpu", torch.bfloat16, enabled=self._rounds and not in_float32):
-            pooled, grid = self.network.see(pixels.contiguous(memory_format=torch.channels_last))
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._in_bfloat16 and not in_float32):
+            pooled, grid = self.network.encode(pixels.contiguous(memory_format=torch.channels_last))
         if self.settings.grid_size:
             grid = F.adaptive_avg_pool2d(grid.float(), min(self.settings.grid_size, grid.size(-1)))
         return pooled.half().cpu().numpy(), grid.flatten(2).transpose(1, 2).half().contiguous().cpu().numpy()

@@ -39,7 +39,7 @@ BASE64 = re.compile(
 NEVER_IN_BASE64 = '\t\r\n" '
 NAME = re.compile(r"sha-[0-9a-f]{12}\.[a-z]{3,4}")
 
-# It is given each photo that is met, and returns what stands in its place.
+# Called with each photo in a table. It returns the name that replaces the photo.
 Namer = Callable[[bytes], str]
 
 
@@ -48,7 +48,7 @@ def name_of(photo: bytes) -> str:
 
 
 def labelled(name: str, label: str) -> str:
-    """With the stem of `label`, which may be the path that the photo once had."""
+    """Prefixes `name` with the stem of `label`, which may be the photo's original path."""
     stem = " ".join(PureWindowsPath(label).stem.split())
     return f"{stem}.{name}" if stem else name
 
@@ -58,7 +58,7 @@ def _suffix(content: bytes) -> str | None:
 
 
 def text_with_names(path: Path, namer: Namer = name_of) -> Iterator[str]:
-    """A text file in blocks, which are as large as those of `stream_text`."""
+    """A text file with names in place of its base64 photos, in blocks as large as those of `stream_text`."""
     block = ""
     for piece in _with_whole_photos(stream_text(path), path):
         block += _named(piece, namer)
@@ -69,7 +69,7 @@ def text_with_names(path: Path, namer: Namer = name_of) -> Iterator[str]:
 
 
 def _with_whole_photos(blocks: Iterable[str], path: Path) -> Iterator[str]:
-    """The same text, cut only where no photo is."""
+    """The same text, in blocks that never end inside a photo."""
     waiting: list[str] = []
     for block in blocks:
         if cut := max(map(block.rfind, NEVER_IN_BASE64)) + 1:
@@ -131,9 +131,9 @@ def is_table(path: Path) -> bool:
 
 
 class TablePhotos:
-    """A table's photos, copied to a temporary file, since Parquet and packed text give no quick way to a single row.
+    """A table's photos, copied to a temporary file, since Parquet and compressed text have no quick random access.
 
-    The file has no name, so it goes with the process however that ends.
+    The file has no name, so the system deletes it however the process ends.
     """
 
     def __init__(self, table: Path) -> None:

@@ -65,7 +65,7 @@ class FeatureIndex:
 
 
 def of_unit_length(features: np.ndarray) -> np.ndarray:
-    """ResNet-50's pooled vectors have a length near 28, which at a high learning rate shuts a gate for good."""
+    """ResNet-50's pooled vectors have a length near 28, which at a high learning rate saturates the gate at 0."""
     exact = features.astype(np.float32)
     return (exact / np.linalg.norm(exact, axis=-1, keepdims=True).clip(1e-6)).astype(np.float16)
 
@@ -120,9 +120,9 @@ class ImageFeatures:
 
 
 class Noise(ImageFeatures):
-    """A control (Wu et al. 2021). Each photo has Gaussian noise of its own, as easy to memorise as its features."""
+    """A control (Wu et al. 2021). Each photo gets fixed Gaussian noise, as easy to memorise as its features."""
 
     def _fill(self, batch: np.ndarray, names: Sequence[str]) -> None:
         for position, name in enumerate(names):
-            chance = np.random.default_rng(int.from_bytes(hashlib.sha256(name.encode()).digest()))
-            batch[position] = chance.standard_normal(self.shape, np.float32)
+            rng = np.random.default_rng(int.from_bytes(hashlib.sha256(name.encode()).digest()))
+            batch[position] = rng.standard_normal(self.shape, np.float32)

@@ -22,9 +22,10 @@ LAYOUTS = (
     "Give an .npz with an array for each photo, a folder with PHOTO.npy for each, "
     "or an .npy beside a .txt that names the photo of each row."
 )
-Entry = tuple[Path, Callable[[], np.ndarray]]
+# A file, and a function that reads one photo's array from it.
+LazyArray = tuple[Path, Callable[[], np.ndarray]]
 
-VALUES_PER_PHOTO = {"pooled": 2048, "grid": 1024 * 14 * 14}
+PUBLISHED_VALUES_PER_PHOTO = {"pooled": 2048, "grid": 1024 * 14 * 14}
 
 
 def names_file(path: Path) -> Path:
@@ -32,10 +33,9 @@ def names_file(path: Path) -> Path:
 
 
 def index_given(source: Path, names: Collection[str], folder: Path) -> FeatureIndex:
-    """They are copied into a store, where each is known by its values."""
-    entries = defaultdict[str, list[Entry]](list)
-    files = sorted(users_files(source)) if source.is_dir() else [source]
-    for file in files if not source.is_dir() else [own for own in files if own.suffix in (".npy", ".npz")]:
+    """Copies a user's features into the feature store, where each is keyed by a hash of its values."""
+    entries = defaultdict[str, list[LazyArray]](list)
+    for file in _numpy_files(source) if source.is_dir() else [source]:
         with _reading(file):
             for name, read in _entries(file, source):
                 for key in dict.fromkeys([_key(name), PurePosixPath(_key(name)).name]):
@@ -52,12 +52,16 @@ def index_given(source: Path, names: Collection[str], folder: Path) -> FeatureIn
             grid = _grid(name, found[name])
             shapes.setdefault(grid.shape, name)
             if len(shapes) > 1:
-                unequal = " and ".join(f"{list(shape)} for {own}" for shape, own in shapes.items())
+                unequal = " and ".join(f"{list(shape)} for {photo}" for shape, photo in shapes.items())
                 raise InputError(f"The features in {source} differ in shape: {unequal}.")
             yield name, hashlib.sha256(repr(grid.shape).encode() + grid.tobytes()).hexdigest(), grid
 
     settings = Features.given_in(str(source))
     return FeatureIndex(settings, FeatureStore(folder / settings.name).copy(arrays()), crop=None)
+
+
+def _numpy_files(folder: Path) -> list[Path]:
+    return sorted(file for file in users_files(folder) if file.suffix in (".npy", ".npz"))
 
 
 def _key(name: str) -> str:
@@ -90,8 +94,8 @@ def _entries(file: Path, source: Path) -> Iterator[tuple[str, Callable[[], np.nd
         raise InputError(f"Cannot tell which photos the features in {file} belong to. {LAYOUTS}")
 
 
-def _grid(name: str, entries: Sequence[Entry]) -> np.ndarray:
-    """[cell, channel] in float16. A file with a row for each caption repeats its photo's."""
+def _grid(name: str, entries: Sequence[LazyArray]) -> np.ndarray:
+    """A photo's features as [cell, channel] in float16. Repeats, as from a row for each caption, must agree."""
     grids = []
     for file, read in entries:
         with _reading(file):
@@ -103,12 +107,9 @@ def _grid(name: str, entries: Sequence[Entry]) -> np.ndarray:
                 )
             if len(shape) == 3 and shape[0] != shape[1] == shape[2]:  # Channels come first, as from a CNN.
                 values = np.moveaxis(values.reshape(shape), 0, -1)
+            channels = values.shape[-1] if len(shape) == 3 else shape[-1]
             with np.errstate(over="ignore"):
-                grids.append(
-                    np.ascontiguousarray(
-                        values.reshape(-1, values.shape[-1] if len(shape) == 3 else shape[-1]), np.float16
-                    )
-                )
+                grids.append(np.ascontiguousarray(values.reshape(-1, channels), np.float16))
         if not np.isfinite(grids[-1]).all():
             raise InputError(f"The features of {name} in {file} hold NaN, or a value beyond ±65,504.")
         if grids[-1].shape != grids[0].shape or not np.allclose(grids[-1], grids[0], rtol=0.01, atol=0.01):
@@ -117,14 +118,17 @@ def _grid(name: str, entries: Sequence[Entry]) -> np.ndarray:
 
 
 def index_published(split_photos: Mapping[str, Sequence[str]], prefixes: Mapping[str, str]) -> FeatureIndex:
-    """`prefixes` has, for each split, the start of its files' names. One kind of file may be absent."""
+    """Indexes Multi30k's ResNet-50 features in place. They have a row for each sentence.
+
+    `prefixes` has the start of each split's file names. Either the pooled file or the grid file may be absent.
+    """
     photos: dict[str, tuple[Shard, int]] = {}
     for split, prefix in prefixes.items():
         names = split_photos[split]
         paths = {kind: Path(prefix + ending) for kind, ending in PUBLISHED_FILES.items()}
         for kind, path in paths.items():
             if path.exists() or not any(other.exists() for other in paths.values()):
-                _check_published(path, len(names), VALUES_PER_PHOTO[kind])
+                _check_published(path, len(names), PUBLISHED_VALUES_PER_PHOTO[kind])
         shard = Shard(paths["pooled"], paths["grid"], grid_channels=1024)
         photos |= {name: (shard, row) for row, name in enumerate(names)}
     return FeatureIndex(PUBLISHED_FEATURES, photos)

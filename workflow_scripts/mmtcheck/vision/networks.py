@@ -1,4 +1,4 @@
-"""An image encoder from timm or transformers, with its own preprocessing and its own idea of a pooled vector."""
+"""An image encoder from timm or transformers, with its preprocessing and its way of pooling."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,7 +19,8 @@ from mmtcheck.vision.features import PAPER_CROP
 from mmtcheck.vision.weights import check_timm_name
 
 GRID_STRIDE = 16  # a ResNet's third stage, the paper's `res4_relu`
-# Others may shuffle or pad their patches. With False, `pooler_output` is untrained, and the class token serves.
+# The supported families of transformers' models; others may shuffle or pad their patches. False means that
+# `pooler_output` is untrained, so the class token is used.
 HAS_POOLER = {"vit": False, "deit": False, "dinov2": True, "dinov2_with_registers": True, "clip": True, "siglip": True}
 
 
@@ -27,12 +28,12 @@ HAS_POOLER = {"vit": False, "deit": False, "dinov2": True, "dinov2_with_register
 class Network:
     """`prepare` gives bytes [channel, row, column], and `crop` is as in `FeatureIndex`.
 
-    `see` takes normalised pixels, and gives the pooled vectors and the grids [photo, channel, row, column].
+    `encode` takes normalised pixels, and gives the pooled vectors and the grids [photo, channel, row, column].
     """
 
     module: nn.Module
     prepare: Callable[[Image.Image], np.ndarray]
-    see: Callable[[Tensor], tuple[Tensor, Tensor]]
+    encode: Callable[[Tensor], tuple[Tensor, Tensor]]
     mean: tuple[float, ...]
     std: tuple[float, ...]
     crop: float | None
@@ -48,7 +49,7 @@ def load_network(settings: Features, weights: Path | None) -> Network:
         return _from_timm(settings, weights)
     except InputError:
         raise
-    except Exception as error:  # Either library raises many kinds for files that do not fit.
+    except Exception as error:  # Both libraries raise many types of error for unsuitable files.
         cause = str(error).partition("\n")[0] or type(error).__name__
         raise InputError(f"Cannot use {settings.backbone} as a backbone: {cause}") from error
 
@@ -62,7 +63,7 @@ def _create(settings: Features, weights: Path | None, **options: Any) -> Any:
     if weights and weights.is_dir():
         return timm.create_model(f"local-dir:{weights}", settings.pretrained, **options)
     check_timm_name(settings.backbone, settings.pretrained)
-    # `custom_load` would take the file for one of the first authors', which it is not.
+    # With `custom_load`, timm would expect the original authors' file format, which the hub's file is not in.
     local = {"file": str(weights), "custom_load": False} if settings.pretrained else None
     return timm.create_model(settings.backbone, settings.pretrained, pretrained_cfg_overlay=local, **options)
 
@@ -80,9 +81,9 @@ def _from_timm(settings: Features, weights: Path | None) -> Network:
     if settings.image_size:
         config["input_size"] = (3, settings.image_size, settings.image_size)
     transform = timm.data.create_transform(**config, normalize=False)
-    see = _as_in_paper(model, settings) if settings.by_paper else _as_designed(model)
+    encode = _as_in_paper(model, settings) if settings.by_paper else _as_designed(model)
     crop = config["crop_pct"] if config["crop_mode"] == "center" else None
-    return Network(model, lambda photo: transform(photo).numpy(), see, config["mean"], config["std"], crop)
+    return Network(model, lambda photo: transform(photo).numpy(), encode, config["mean"], config["std"], crop)
 
 
 def _as_in_paper(model: Any, settings: Features) -> Callable[[Tensor], tuple[Tensor, Tensor]]:
@@ -93,28 +94,28 @@ def _as_in_paper(model: Any, settings: Features) -> Callable[[Tensor], tuple[Ten
         )
     grid_stage = len(strides) - 1 - strides[::-1].index(GRID_STRIDE)
 
-    def see(pixels: Tensor) -> tuple[Tensor, Tensor]:
+    def encode(pixels: Tensor) -> tuple[Tensor, Tensor]:
         stages = model(pixels)
         return stages[-1].float().mean((2, 3)), stages[grid_stage]
 
-    return see
+    return encode
 
 
 def _as_designed(model: Any) -> Callable[[Tensor], tuple[Tensor, Tensor]]:
     """A Transformer's grid is its last patches. A network in stages gives its last of stride 16, as in the paper."""
-    stages = [own["module"] for own in getattr(model, "feature_info", []) if own["reduction"] == GRID_STRIDE]
+    stages = [stage["module"] for stage in getattr(model, "feature_info", []) if stage["reduction"] == GRID_STRIDE]
     caught: list[Tensor] = []
     if stages and not hasattr(model, "num_prefix_tokens"):
         model.get_submodule(stages[-1]).register_forward_hook(lambda _, __, output: caught.append(output.clone()))
 
-    def see(pixels: Tensor) -> tuple[Tensor, Tensor]:
+    def encode(pixels: Tensor) -> tuple[Tensor, Tensor]:
         last = model.forward_features(pixels)
         pooled, grid = model.forward_head(last, pre_logits=True), caught.pop() if caught else last
         if grid.dim() == 3:
             return pooled, _as_grid(grid, grid.size(1) - getattr(model, "num_prefix_tokens", 0))
         return pooled, grid.permute(0, 3, 1, 2) if getattr(model, "output_fmt", "") == "NHWC" else grid
 
-    return see
+    return encode
 
 
 def _from_transformers(settings: Features, folder: Path) -> Network:
@@ -134,33 +135,32 @@ def _from_transformers(settings: Features, folder: Path) -> Network:
             "each by its own recipe. For any other, give its name in timm."
         )
     if settings.pretrained:
-        whole, notes = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
+        loaded, notes = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
         if lacking := sorted(key for key in notes["missing_keys"] if not key.startswith("pooler.")):
             raise InputError(f"The weights of {settings.backbone} lack {lacking[0]}, which would be left random.")
     else:
-        whole = transformers.AutoModel.from_config(config, dtype=torch.float32)
-    model = getattr(whole, "vision_model", whole)
+        loaded = transformers.AutoModel.from_config(config, dtype=torch.float32)
+    model = getattr(loaded, "vision_model", loaded)
     processor = transformers.AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
     resized = dict(processor.size)
     cropped = dict(processor.crop_size) if getattr(processor, "do_center_crop", False) else resized
     usual = max(cropped.values())
     size = settings.image_size or usual
     sizes = {
-        name: {key: round(value * size / usual) for key, value in own.items()}
-        for name, own in [("size", resized), ("crop_size", cropped)]
+        name: {key: round(value * size / usual) for key, value in sides.items()}
+        for name, sides in [("size", resized), ("crop_size", cropped)]
     }
 
     def prepare(photo: Image.Image) -> np.ndarray:
         pixels = processor(photo, **sizes, do_rescale=False, do_normalize=False, return_tensors="np")["pixel_values"]
         return np.asarray(pixels[0])
 
-    def see(pixels: Tensor) -> tuple[Tensor, Tensor]:
-        stretches = size != model.config.image_size and not family.startswith("dinov2")  # which always does
-        output = model(pixels, **({"interpolate_pos_encoding": True} if stretches else {}))
+    def encode(pixels: Tensor) -> tuple[Tensor, Tensor]:
+        interpolates = size != model.config.image_size and not family.startswith("dinov2")  # DINOv2 always does.
+        output = model(pixels, **({"interpolate_pos_encoding": True} if interpolates else {}))
         pooled = output.pooler_output if HAS_POOLER[family] else output.last_hidden_state[:, 0]
         return pooled, _as_grid(output.last_hidden_state, (size // model.config.patch_size) ** 2)
 
     mean, std = (processor.image_mean, processor.image_std) if processor.do_normalize else ((0,) * 3, (1,) * 3)
-    return Network(
-        model, prepare, see, mean, std, usual / resized["shortest_edge"] if "shortest_edge" in resized else None
-    )
+    crop = usual / resized["shortest_edge"] if "shortest_edge" in resized else None
+    return Network(model, prepare, encode, mean, std, crop)

@@ -25,7 +25,7 @@ def check_timm_name(backbone: str, pretrained: bool) -> None:
 
 
 def find_weights(settings: Features) -> Path | None:
-    """A file for a timm name, unless it is untrained, and else a folder."""
+    """A file for a timm name, or None if it is not pretrained. For any other backbone, a folder."""
     if settings.is_timm_name:
         return _timm_file(settings.backbone) if settings.pretrained else None
     if (folder := Path(settings.backbone)).is_dir():
@@ -43,7 +43,7 @@ def find_weights(settings: Features) -> Path | None:
 
 
 def files_of(folder: Path) -> list[Path]:
-    """Those of a model's folder that shape its features."""
+    """The files in a model's folder that determine its features."""
     return _files(folder, DESCRIPTIONS) + (_files(folder, WEIGHTS[:1]) or _files(folder, WEIGHTS))
 
 

@@ -19,8 +19,8 @@ SYNTHETIC = BitextFiles(
 def chosen_bitexts(settings: Settings, to_translate: bool = False) -> list[str]:
     """Those that the settings name, or else those whose folder exists, or else the generated one."""
     defined = settings.bitext_definitions | {"synthetic": SYNTHETIC}
-    at_hand = [name for name, files in settings.bitext_definitions.items() if Path(files.folder).is_dir()]
-    chosen = [name for name in settings.bitexts or at_hand if defined[name].translate_test or not to_translate]
+    on_disk = [name for name, files in settings.bitext_definitions.items() if Path(files.folder).is_dir()]
+    chosen = [name for name in settings.bitexts or on_disk if defined[name].translate_test or not to_translate]
     return chosen or ["synthetic"]
 
 

@@ -19,27 +19,27 @@ from snakemake.logging import logger
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from mmtcheck.runtime.progress import CLEAR_LINE, QUIET, STAMP, in_words
-from mmtcheck.workflow.watch import Watch
+from mmtcheck.workflow.watch import ReceiptWatch
 
 JOB_ERROR = re.compile(r"^\S+ \S+ (error: .*)", re.MULTILINE | re.DOTALL)
 TIME_LEFT = re.compile(r"^(\S+ \S+) (.*), ((?:\d+:)?\d+:\d+) (?:or more )?left$", re.MULTILINE)
 TAIL_BYTES = 20_000
-LIGHT_SECONDS = 3
-FIRST_LINE_SECONDS = 20  # In a file, each progress line waits half as long again as the one before, up to
-LAST_LINE_SECONDS = 600
+LIGHT_SECONDS = 3  # assumed for a job of a stage that is not heavy and has not been timed
+# When the output is a file, the pause between progress lines grows from the first value to the second.
+FIRST_LINE_SECONDS, LAST_LINE_SECONDS = 20, 600
 ERROR_LINES = 12
 
-CHATTER = re.compile(
-    r"Building DAG|Using (shell|workflow|profile)|Conda environments|Assuming|host:|Provided|Rules claiming|SLURM run"
+# Snakemake gives these messages no event type, even for a logger plugin, so only their text identifies them.
+ROUTINE_MESSAGE = re.compile(
+    r"Building DAG|Using (shell|workflow|profile)|Conda environments|Assuming|SLURM run|Nothing to be done"
 )
-# What Snakemake says around each failed job, at length, and with no cause.
-OF_A_FAILED_JOB = re.compile(
+JOB_FAILURE_MESSAGE = re.compile(
     r"CalledProcessError|Exiting because a job|At least one job did not|Cannot restore|Restored previous|--keep-incomp"
 )
 
 
 @dataclass(frozen=True)
-class Started:
+class RunningJob:
     rule: str
     log: Path | None
     at: float
@@ -48,13 +48,16 @@ class Started:
 
 @dataclass
 class Display:
-    """`titles` are by rule. A job of a `heavy` one may take any time, and `slots` jobs run at once."""
+    """Counts and times the jobs of each rule, and prints the progress.
+
+    The time of a `heavy` rule cannot be guessed until one of its jobs reports it. `slots` jobs run at once.
+    """
 
     titles: Mapping[str, str] = field(default_factory=dict)
     heavy: Collection[str] = ()
     slots: int = 1
     waiting: Counter[str] = field(default_factory=Counter)
-    running: dict[int, Started] = field(default_factory=dict)
+    running: dict[int, RunningJob] = field(default_factory=dict)
     seconds: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     failures: dict[str, str] = field(default_factory=dict)
 
@@ -77,7 +80,7 @@ class Display:
                 self.say(f"  {self.titles[rule]}{count}")
                 self._shown.add(rule)
             self.waiting -= Counter([rule])
-            self.running[job] = Started(rule, Path(log) if log else None, time.time(), is_idle)
+            self.running[job] = RunningJob(rule, Path(log) if log else None, time.time(), is_idle)
             self.failures.pop(log or rule, None)  # It is being tried again.
 
     def finish(self, job: int) -> None:
@@ -87,11 +90,11 @@ class Display:
             self._done += 1
 
     def fail(self, job: int, remark: str) -> None:
-        """A job that was killed leaves no message of its own, so Snakemake's `remark` has to do."""
+        """Takes the cause from the job's log. A killed job logs none, so Snakemake's `remark` is used."""
         with self._lock:
             if (started := self.running.pop(job, None)) is None:
                 return
-            found = JOB_ERROR.search(log_tail(started.log)) if started.log else None
+            found = JOB_ERROR.search(_log_tail(started.log)) if started.log else None
             cause = found[1].splitlines() if found else [f"error: A job of the stage {started.rule} stopped. {remark}"]
             cause = cause if len(cause) <= ERROR_LINES else [cause[0], "...", *cause[2 - ERROR_LINES :]]
             self.failures[str(started.log or started.rule)] = "\n".join(cause)
@@ -105,7 +108,7 @@ class Display:
                 self.say("", end="")
 
     def causes(self) -> str:
-        """Each once, with the log of the first job that it stopped."""
+        """Each distinct cause of failure, with the log of the first job that it stopped."""
         logs = {cause: log for log, cause in reversed(self.failures.items())}
         return "".join(f"\n{cause}\nThe log is {log}\n" for cause, log in reversed(logs.items())).rstrip()
 
@@ -114,22 +117,22 @@ class Display:
             print(CLEAR_LINE + text if sys.stderr.isatty() else text, end=end, file=sys.stderr, flush=True)
 
     def time_left(self, now: float) -> tuple[float, bool] | None:
-        """In seconds, and whether each heavy stage has been timed. None until the heavy work has shown its pace.
+        """The seconds left, and whether each heavy stage has been timed. None while no heavy stage has an estimate.
 
-        Jobs of one stage are taken to be alike. The first ones also fill caches, so the median stands for them.
+        Jobs of one stage are taken to be alike. The first ones also fill caches, so the median time is used.
         """
-        ends = {job: announced_end(own.log) if own.log else None for job, own in self.running.items()}
+        ends = {number: _announced_end(job.log) if job.log else None for number, job in self.running.items()}
         usual = {rule: median(times) for rule, times in self.seconds.items() if times}
-        for job, own in self.running.items():
-            if end := ends[job]:
-                usual.setdefault(own.rule, max(end, now + 1) - own.at)
-        unfinished = {*self.waiting, *(own.rule for own in self.running.values())}
+        for number, job in self.running.items():
+            if end := ends[number]:
+                usual.setdefault(job.rule, max(end, now + 1) - job.at)
+        unfinished = {*self.waiting, *(job.rule for job in self.running.values())}
         heavy = unfinished.intersection(self.heavy)
         if not usual or (heavy and heavy.isdisjoint(usual)):
             return None
-        for own in self.running.values():
-            usual.setdefault(own.rule, LIGHT_SECONDS)
-        left = [max(1, (ends[job] or own.at + usual[own.rule]) - now) for job, own in self.running.items()]
+        for job in self.running.values():
+            usual.setdefault(job.rule, LIGHT_SECONDS)
+        left = [max(1, (ends[number] or job.at + usual[job.rule]) - now) for number, job in self.running.items()]
         queued = sum(usual.get(rule, LIGHT_SECONDS) * count for rule, count in self.waiting.items())
         is_timed = all(self.seconds.get(rule) for rule in heavy)
         return max(*left, (sum(left) + queued) / self.slots, 1), is_timed
@@ -156,24 +159,30 @@ class Display:
                     pause = min(1.5 * pause, LAST_LINE_SECONDS)
 
 
-def log_tail(file: Path) -> str:
+def _log_tail(file: Path) -> str:
     with suppress(OSError), file.open("rb") as stream:
         stream.seek(max(0, file.stat().st_size - TAIL_BYTES))
         return stream.read().decode(errors="replace")
     return ""
 
 
-def announced_end(file: Path) -> float | None:
-    """When a job's log says that it will end. It may speak of both an epoch and the whole training."""
+def _announced_end(file: Path) -> float | None:
+    """The end time that a job's log predicts. Of its estimates for an epoch and for a training, the later counts."""
     ends = {}
-    for stamp, what, left in TIME_LEFT.findall(log_tail(file)):
+    for stamp, what, left in TIME_LEFT.findall(_log_tail(file)):
         seconds = sum(int(part) * 60**place for place, part in enumerate(reversed(left.split(":"))))
         ends[re.sub(r"[\d.,]", "", what)] = time.mktime(time.strptime(stamp, STAMP)) + seconds
     return max(ends.values(), default=None)
 
 
 class Terminal:
-    def __init__(self, workflow: Any, watch: Watch, on_nothing_to_do: Callable[[], None]) -> None:
+    """Feeds Snakemake's log events to a `Display`, and hides the messages that the display replaces.
+
+    It uses filters on Snakemake's logger. A logger plugin would have to be installed before the Snakefile is read,
+    and gets its events through a queue, so the job counts might not have arrived by `onstart`.
+    """
+
+    def __init__(self, workflow: Any, watch: ReceiptWatch, on_nothing_to_do: Callable[[], None]) -> None:
         self._workflow = workflow
         self._watch = watch
         self._on_nothing_to_do = on_nothing_to_do
@@ -197,13 +206,13 @@ class Terminal:
 
     @property
     def is_brief(self) -> bool:
-        """Whether the terminal is ours, as the user has not said what Snakemake should print."""
-        asked = self._workflow.output_settings
+        """Whether the display replaces Snakemake's output, which it does unless the user chose what to print."""
+        options = self._workflow.output_settings
         submits_only = getattr(self._workflow.remote_execution_settings, "immediate_submit", False)
-        return not (self._workflow.dryrun or submits_only or asked.verbose or asked.printshellcmds or asked.quiet)
+        return not (self._workflow.dryrun or submits_only or options.verbose or options.printshellcmds or options.quiet)
 
     def _follow(self, record: logging.LogRecord) -> bool:
-        """Snakemake's events, with the fields that it gives to logger plugins."""
+        """Updates the display from an event, using the fields that Snakemake documents for logger plugins."""
         display, fields, event = self.display, vars(record), getattr(record, "event", None)
         if self._workflow.dryrun:
             return True
@@ -228,20 +237,20 @@ class Terminal:
         return True
 
     def _is_shown(self, record: logging.LogRecord) -> bool:
-        """Snakemake's log file still gets everything."""
+        """Filters the terminal only. Snakemake's log file still gets every message."""
         event, text = getattr(record, "event", None), str(record.msg)
         if not self.is_brief:
             return True
         if record.levelno < logging.WARNING:
-            return not (event or self.display.has_begun or CHATTER.match(text) or text.startswith("Nothing to be"))
-        if event == LogEvent.JOB_ERROR or OF_A_FAILED_JOB.search(text):
+            return not (event or self.display.has_begun or ROUTINE_MESSAGE.match(text))
+        if event == LogEvent.JOB_ERROR or JOB_FAILURE_MESSAGE.search(text):
             return False
         self.display.say("", end="")
         return True
 
 
 def _cause_of(status: str) -> str:
-    """For a job whose log names none."""
+    """The likely cause of an exit status, for a job whose log gives none."""
     if re.search(r"status 130\b|SIGINT", status):
         return "It was interrupted. The same command goes on from here."
     return f"It ended with {status} Was it out of memory?"

@@ -18,17 +18,17 @@ from mmtcheck.vision.given import names_file
 from mmtcheck.workflow.corpus_files import CorpusFiles, published_files
 from mmtcheck.workflow.receipts import CACHE
 
-USUAL = SystemDefinition(fusion="gated")
+DEFAULT_SYSTEM = SystemDefinition(fusion="gated")
 
 
 @dataclass(frozen=True)
 class FeatureFiles:
-    """A system's own `backbone` or `features` come first, then the corpus's `features`, then the study's backbone."""
+    """A system's `backbone` or `features` come first, then the corpus's `features`, then the study's backbone."""
 
     settings: Settings
     corpus: CorpusFiles
     part: str
-    system: SystemDefinition = USUAL
+    system: SystemDefinition = DEFAULT_SYSTEM
 
     @property
     def given(self) -> str | None:
@@ -36,16 +36,14 @@ class FeatureFiles:
 
     @property
     def published(self) -> dict[str, str]:
-        return {} if self.given else self.corpus.published(self.part) if self._is_usual else {}
+        return self.corpus.published(self.part) if self._is_default and not self.given else {}
 
     @property
-    def _is_usual(self) -> bool:
-        """Whether it reads what a system that says nothing of features reads."""
-        backbone = None if self.corpus.definition.features else self.settings.features.backbone
-        return self.system.backbone in (None, backbone) and self.system.features in (
-            None,
-            self.corpus.definition.features,
-        )
+    def _is_default(self) -> bool:
+        """Whether the system reads the same features as one that sets neither `backbone` nor `features`."""
+        features = self.corpus.definition.features
+        backbone = None if features else self.settings.features.backbone
+        return self.system.backbone in (None, backbone) and self.system.features in (None, features)
 
     @property
     def encoder(self) -> Features:
@@ -60,8 +58,8 @@ class FeatureFiles:
 
     @property
     def key(self) -> str:
-        """Systems with the same key share their features. It is empty for the usual ones."""
-        if self._is_usual:
+        """Systems with the same key share their features. It is empty for the default features."""
+        if self._is_default:
             return ""
         name = re.sub(r"\W+", "-", Path(self.given or self.encoder.backbone).name)[:40]
         return f"{name}-{fingerprint([self.system.backbone, self.system.features])[:6]}"
@@ -72,7 +70,7 @@ class FeatureFiles:
 
     @property
     def index(self) -> str:
-        """In the cache, so that it goes when the features that it points to are deleted."""
+        """The index's path. It is in the cache, so that it is deleted with the features that it points to."""
         name = ".".join(filter(None, [self.settings.study, self.corpus.name, self.part, self.key]))
         return f"{CACHE}/features/{name}.json"
 
@@ -109,15 +107,14 @@ class FeatureFiles:
         return [] if self.published else self.values()
 
     def values(self, fusion: str | None = None) -> list[str]:
-        """What decides the features' values, besides what the index names."""
+        """The files that determine the features' values, other than the photos: weights, or published features."""
         encoder = self.encoder
         if self.given:
             return []
         if self.published:
             unread = tuple(end for kind, end in PUBLISHED_FILES.items() if FUSIONS_READ.get(fusion or "", kind) != kind)
-            return [
-                file for own in self.published.values() for file in published_files(own) if not file.endswith(unread)
-            ]
+            files = (file for prefix in self.published.values() for file in published_files(prefix))
+            return [file for file in files if not file.endswith(unread)]
         if encoder.is_timm_name:
             return [f"{CACHE}/backbones/{encoder.backbone}.safetensors"] if encoder.pretrained else []
         is_on_hub = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", encoder.backbone) and not Path(encoder.backbone).exists()

@@ -21,13 +21,13 @@ from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.receipts import CACHE, RECORDS, Receipt
 from mmtcheck.workflow.resources import count_preemption_as_failure, has_gpu, totals
 from mmtcheck.workflow.supplies import check_supplies
-from mmtcheck.workflow.watch import Watch
+from mmtcheck.workflow.watch import ReceiptWatch
 
 GPU_RULES = {"backtranslate_locally", "features", "train", "train_on_sample", "decode", "decode_sample"}
 
 
 class Launch:
-    """Ends the program with one message if the settings or the files that they name are not right."""
+    """A run of the workflow. Creating it exits with one message if the settings or the files they name are wrong."""
 
     def __init__(self, config: Mapping[str, Any], workflow: Any, rules: Any) -> None:
         self._workflow = workflow
@@ -36,47 +36,48 @@ class Launch:
         with refusing():
             self.plan = Plan(load_study(config))
             notes = check_supplies(self.plan) if workflow.is_main_process else []
-            check_owner(self.plan, self._study)
+            _check_owner(self.plan, self._study)
             if self.plan.settings.engine == "fairseq" and not self._uses_conda:
                 find_python(self.plan.settings.fairseq.python)
         for note in notes:
             print(f"note: {note}", file=sys.stderr)
-        self.watch = Watch(self.plan, workflow, rules)
-        self._terminal = Terminal(workflow, self.watch, self._do_nothing)
+        self.watch = ReceiptWatch(self.plan, workflow, rules)
+        self._terminal = Terminal(workflow, self.watch, self._on_nothing_to_do)
         self._display = self._terminal.display
 
     @property
     def shell_prefix(self) -> str:
         """Makes `mmtcheck` in a rule this very copy of the package.
 
-        An installed copy has brought its dependencies, and fairseq's conda environment cannot hold them.
+        It uses conda's Python only for a clone with our engine: an installed copy already has its dependencies, and
+        fairseq's environment cannot hold them.
         """
         from_clone = not WORKFLOW.is_relative_to(PACKAGE)
         in_conda = self._uses_conda and from_clone and self.plan.settings.engine != "fairseq"
-        command = _own_command("python" if in_conda else sys.executable, "mmtcheck.job")
+        command = _module_command("python" if in_conda else sys.executable, "mmtcheck.job")
         prefix = f'set -euo pipefail; mmtcheck() {{ {command} "$@"; }}; '
         return prefix.replace("{", "{{").replace("}", "}}")
 
     def before_jobs(self) -> None:
         workflow, display = self._workflow, self._display
         for name, total in totals(self.plan.settings, workflow.local_exec).items():
-            if name not in workflow.global_resources:  # The user's own limits stand.
+            if name not in workflow.global_resources:  # Limits that the user gave come first.
                 workflow.register_resource(name, total)
         if not workflow.local_exec:
             count_preemption_as_failure()
         elif GPU_RULES & display.waiting.keys() and has_gpu(self.plan.settings) and not self._uses_conda:
-            command = f"{_own_command(sys.executable, 'mmtcheck')} device {self.plan.settings.compute.device}"
+            command = f"{_module_command(sys.executable, 'mmtcheck')} device {self.plan.settings.compute.device}"
             if status := subprocess.run(command, shell=True).returncode:
                 raise SystemExit(status)
         with refusing():
             self._try_translators()
-            claim_folder(self.plan, self._study)
+            _claim_folder(self.plan, self._study)
             _pair_outputs(self.plan)
             self.watch.save_migrated()
             self.watch.hand_over_jobs()
         self._terminal.begin(f"Study {self.plan.settings.study}", GPU_RULES)
         if self._can_fork_jobs:
-            fork_server.start(_own_command(sys.executable, fork_server.__name__))
+            fork_server.start(_module_command(sys.executable, fork_server.__name__))
 
     @property
     def _can_fork_jobs(self) -> bool:
@@ -85,24 +86,24 @@ class Launch:
         is_here = self._workflow.local_exec and not self._uses_conda
         return is_here and sys.platform == "linux" and settings.engine == "mmtcheck" and not has_gpu(settings)
 
-    def _do_nothing(self) -> None:
+    def _on_nothing_to_do(self) -> None:
         self.watch.save_migrated()
         if self._terminal.is_brief:
             self.succeed()
 
     def succeed(self) -> None:
         self._display.end()
-        if self._workflow.touch:  # With --touch, the user vouches for the outputs.
+        if self._workflow.touch:  # With --touch, the user declares the outputs current.
             receipts = self.watch.fresh_receipts()
             for job in (job for job in self.watch.jobs.values() if job.log in self._terminal.started):
                 receipts.save(Receipt.of(job, receipts.contents(job.input_paths + job.outputs)))
-        asked = self._workflow.dag_settings
+        options = self._workflow.dag_settings
         outputs = [output for job in self.watch.jobs.values() for output in job.outputs]
-        if not (asked.until or asked.omit_from) and (words := closing_words(self.plan, outputs)):
-            print(words, flush=True)
+        if not (options.until or options.omit_from) and (message := _closing_message(self.plan, outputs)):
+            print(message, flush=True)
 
     def fail(self) -> None:
-        """With each failure's cause, which Snakemake's own account would push off the screen."""
+        """Prints the cause of each failure last, where Snakemake's messages cannot push it off the screen."""
         self._display.end()
         print(self._display.causes() or "error: The run stopped. See .snakemake/log/.", file=sys.stderr)
 
@@ -119,13 +120,14 @@ class Launch:
             try_translator(chosen, Path(CACHE, "translations"))
 
 
-def _own_command(python: str, module: str) -> str:
+def _module_command(python: str, module: str) -> str:
+    """A shell line that runs a module of this copy of the package."""
     search_path = shlex.quote(str(PACKAGE.parent)) + '"${PYTHONPATH:+:$PYTHONPATH}"'
     return f"PYTHONPATH={search_path} {shlex.quote(python)} -P -m {module}"
 
 
 def _pair_outputs(plan: Plan) -> None:
-    """With the test sets as they lie now, before any job can replace them."""
+    """Records which test set each external output belongs to, before a job can replace the test set."""
     pairs = [
         (Path(run.folder), Path(plan.test_folder(corpus, name)))
         for corpus, files in plan.corpora.items()
@@ -137,8 +139,8 @@ def _pair_outputs(plan: Plan) -> None:
         Pairings.at(plan.pairings).with_new(pairs).save(plan.pairings)
 
 
-def closing_words(plan: Plan, targets: Collection[str]) -> str:
-    """The verdicts, and where to go from here."""
+def _closing_message(plan: Plan, targets: Collection[str]) -> str:
+    """The message at the end of a run: the verdicts, and which file to open."""
     table = Path(plan.folder, "table2.md")
     if f"{plan.folder}/ambiguity.tsv" in targets and (answer := Path(plan.folder, "ambiguity.txt")).exists():
         return f"\n{read_lines(answer)[0]}\nThe plot is {plan.folder}/plots/ambiguity.svg."
@@ -156,6 +158,8 @@ def closing_words(plan: Plan, targets: Collection[str]) -> str:
 
 
 class Owner(Stored):
+    """The study file that a results folder belongs to. Two files of one name would otherwise share the folder."""
+
     format: int = 1
     study: str
 
@@ -164,13 +168,13 @@ def _owner_file(plan: Plan) -> Path:
     return Path(plan.folder, RECORDS, "study.json")
 
 
-def claim_folder(plan: Plan, study: str) -> None:
-    """By a relative path where there is one, so that a copy of the project is not tied to the original."""
+def _claim_folder(plan: Plan, study: str) -> None:
+    """Records the study's path, relative if possible, so that a copied project is not tied to the original."""
     Owner(study=study.removeprefix(f"{Path.cwd()}/")).save(_owner_file(plan))
 
 
-def check_owner(plan: Plan, study: str) -> None:
-    """A file that has only moved keeps its results."""
+def _check_owner(plan: Plan, study: str) -> None:
+    """Refuses a different study of the same name. A study file that has only moved keeps its results."""
     owner = Owner.load(_owner_file(plan)).study if _owner_file(plan).exists() else study
     earlier, present = study_file(owner), study_file(study)
     if earlier.exists() and earlier.read_bytes() != present.read_bytes():

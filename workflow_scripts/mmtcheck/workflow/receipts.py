@@ -1,7 +1,7 @@
 """What made each output. A job is current exactly when its params and its inputs' content are those in its receipt.
 
-Dates play no part, and nor does where an input lies. A receipt outlives its output, so what was made from a deleted
-file can still be vouched for.
+Dates play no part, and nor does where an input lies. A receipt is kept when its output is deleted, so results
+made from a deleted file still count as current.
 """
 
 import json
@@ -9,7 +9,6 @@ import time
 from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
-from typing import Any
 
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.migrations.settings import as_first_written
@@ -18,19 +17,19 @@ from mmtcheck.storage.records import Stored
 
 RECORDS = ".made"
 NO_RECEIPT = "it has no receipt"
-# `pace` says how the work is done, and `paths` only spells out inputs, which count by their content.
+# `pace` says how the work is done, not what it gives. `paths` only repeats inputs, which are compared by content.
 UNRECORDED_PARAMS = {"pace", "paths"}
-# By path. None stands for a file that was absent, and agrees with any digest.
+# Digests by path. None stands for a file that was absent, and matches any digest.
 Digests = dict[str, str | None]
 
 CACHE = "results/cache"
 DAMAGED = "damaged"
-REMEMBERED_BYTES, REMEMBERED_FILES = 2**20, 100
+REMEMBERED_BYTES, REMEMBERED_FILES = 2**20, 100  # Checksums are stored only for a path above either size.
 CLOCK_TICK_NANOSECONDS = 2 * 10**9  # A second write within one tick of a file system's clock leaves no trace.
 
 
 class Job(Stored):
-    """A rule with its wildcards filled in, as Snakemake's process hands it to the job's own."""
+    """A rule with its wildcards filled in. Snakemake's process saves it for the job's process to read."""
 
     format: int = 1
     rule: str
@@ -46,7 +45,7 @@ class Job(Stored):
 
     @staticmethod
     def place(log: str) -> Path:
-        """A job finds its own by the log that its command names."""
+        """The file is named for the job's log, because that is what the job's command line gives."""
         return Path(".snakemake", "jobs", f"{fingerprint(log)}.json")
 
     @property
@@ -70,11 +69,11 @@ class Receipt(Stored):
     outputs: Digests
 
     @classmethod
-    def of(cls, job: Job, digests: Digests, **differences: Any) -> "Receipt":
+    def of(cls, job: Job, digests: Digests, version: int | None = None) -> "Receipt":
         inputs = {name: {path: digests[path] for path in paths} for name, paths in job.inputs.items() if paths}
         outputs = {path: digests[path] for path in job.outputs}
-        receipt = cls(rule=job.rule, version=job.version, params=job.recorded_params, inputs=inputs, outputs=outputs)
-        return receipt.model_copy(update=differences)
+        version = job.version if version is None else version
+        return cls(rule=job.rule, version=version, params=job.recorded_params, inputs=inputs, outputs=outputs)
 
     @property
     def recipe(self) -> str:
@@ -84,7 +83,7 @@ class Receipt(Stored):
 
 
 class Receipts:
-    """Those of one study. It looks at each file once, so one that is edited during a job counts as changed after it."""
+    """One study's receipts. Each file is hashed once, so one edited during a job counts as changed afterwards."""
 
     def __init__(self, study_folder: str, reread_files: bool) -> None:
         self._study_folder = study_folder
@@ -100,7 +99,7 @@ class Receipts:
         return {path: self.content(path) for path in paths}
 
     def find(self, output: str) -> Receipt | None:
-        with suppress(InputError):  # Without one, the job runs.
+        with suppress(InputError):  # Without a readable receipt, the job runs.
             return Receipt.load(self._place(output))
         return None
 
@@ -109,7 +108,7 @@ class Receipts:
             receipt.save(self._place(output))
 
     def changes(self, job: Job, receipt: Receipt | None) -> list[str]:
-        """What differs from the receipt. An output that is missing is for Snakemake to notice."""
+        """What differs from the receipt. Missing outputs are left for Snakemake to notice."""
         if receipt is None or list(receipt.outputs) != job.outputs:
             return [NO_RECEIPT]
         changed = []
@@ -147,7 +146,7 @@ class Receipts:
         return False
 
     def _place(self, output: str) -> Path:
-        """Beside the output. For the cache it is in the study's folder, to stay when the cache is deleted."""
+        """Beside the output, or for a cached output in the study's folder, so that deleting the cache keeps it."""
         if output.startswith(f"{CACHE}/"):
             return Path(self._study_folder, RECORDS, f"{fingerprint(output)}.receipt.json")
         return Path(output).parent / f".{Path(output).name}.receipt.json"
@@ -159,7 +158,7 @@ def _labels(paths: list[str]) -> list[str]:
 
 
 def content_digest(name: str, reread: bool) -> str | None:
-    """None if there is no such thing. A file's digest is its SHA-256."""
+    """A digest of a file, which is its SHA-256, or of a folder. None if the path does not exist."""
     if not (path := Path(name)).exists():
         return None
     if name.startswith(f"{CACHE}/features/"):
@@ -174,7 +173,7 @@ def content_digest(name: str, reread: bool) -> str | None:
 
 
 def _checksums(root: Path, reread: bool) -> dict[str, str]:
-    """A file is read again only if its size, inode or dates differ. No program can set the date of last change."""
+    """Each file's SHA-256, remembered until its size, inode, mtime or ctime changes. No program can set a ctime."""
     memo_path, memo, now = Path(CACHE, "digests", f"{fingerprint(str(root.resolve()))}.json"), {}, time.time_ns()
     with suppress(InputError):
         memo = read_json(memo_path)
@@ -183,12 +182,13 @@ def _checksums(root: Path, reread: bool) -> dict[str, str]:
         with suppress(FileNotFoundError):  # a link that leads nowhere
             if not S_ISREG((status := path.stat()).st_mode):
                 continue
-            name, look = "/".join(path.parts[depth:]), [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+            name = "/".join(path.parts[depth:])
+            signature = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
             *remembered, checksum = memo.get(name, [None])
-            found[name] = checksum if remembered == [*look, status.st_ino] and not reread else file_sha256(path)
+            found[name] = checksum if remembered == signature and not reread else file_sha256(path)
             size += status.st_size
             if now - status.st_ctime_ns > CLOCK_TICK_NANOSECONDS:
-                settled[name] = [*look, status.st_ino, found[name]]
+                settled[name] = [*signature, found[name]]
     if settled != memo and (size > REMEMBERED_BYTES or len(found) > REMEMBERED_FILES):
         with suppress(StepError):
             write_json(memo_path, settled)

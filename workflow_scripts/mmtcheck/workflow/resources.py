@@ -39,6 +39,11 @@ def totals(settings: Settings, local: bool) -> dict[str, int]:
 
 
 def count_preemption_as_failure() -> None:
+    """Patches Snakemake's SLURM plugin, which has no setting for this.
+
+    The plugin (2.8) counts PREEMPTED as still running, since it expects SLURM to requeue the job. A cluster with
+    `PreemptMode=CANCEL` never does, so the run would wait for ever.
+    """
     import snakemake_executor_plugin_slurm as plugin
 
     query = plugin.query_job_status
@@ -47,8 +52,8 @@ def count_preemption_as_failure() -> None:
         states, seconds = await query(*arguments)
         for job, state in (states or {}).items():
             if state == "PREEMPTED":
-                asked = ["squeue", "--noheader", "--states=all", "--format=%T", f"--jobs={job}"]
-                now = subprocess.run(asked, capture_output=True, text=True)
+                command = ["squeue", "--noheader", "--states=all", "--format=%T", f"--jobs={job}"]
+                now = subprocess.run(command, capture_output=True, text=True)
                 if now.stdout.strip() == "PREEMPTED" or "Invalid job id" in now.stderr:
                     states[job] = "FAILED"
         return states, seconds

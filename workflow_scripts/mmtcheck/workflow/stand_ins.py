@@ -1,4 +1,4 @@
-"""Words that Snakemake must not be given. It gets a stand-in, and the job puts the real word back."""
+"""Paths and secrets that Snakemake must not see. It gets a stand-in, and the job substitutes the real value."""
 
 import os
 import time
@@ -20,7 +20,7 @@ def for_path(path: str) -> str:
 
 
 def for_secret(word: str, masked: str) -> str:
-    """Snakemake records a job's command, but not its environment."""
+    """Passes a secret through the environment, because Snakemake logs a job's command but not its environment."""
     if masked != word:
         os.environ[_variable(masked)] = word
     return masked

@@ -1,7 +1,7 @@
 """Makes Snakemake, which goes by dates, go by receipts.
 
 Each rule has the input `changed=watch(...)`. That is a folder dated now, so the job runs, unless the job's receipt
-holds: then it is flagged `ancient`, as the user's own files always are.
+holds: then it is flagged `ancient`, as the user's files always are.
 """
 
 import inspect
@@ -59,14 +59,16 @@ def _words(value: Any, wildcards: Any) -> Iterator[str]:
 
 
 def _filled_in(directive: Any, wildcards: Any) -> list[str]:
-    """An entry of a rule, as Snakemake will expand it. A param that is derived from paths says nothing new."""
+    """An entry of a rule, as Snakemake will expand it. A param computed from inputs or outputs is left out."""
     if callable(directive):
         is_derived = len(inspect.signature(directive).parameters) > 1
         return [] if is_derived else list(_words(directive, wildcards))
     return [word.format_map(dict(wildcards.items())) for word in _words(directive, wildcards)]
 
 
-class Watch:
+class ReceiptWatch:
+    """Rules call it as `watch`. It compares each job with its receipt while Snakemake builds the graph."""
+
     def __init__(self, plan: Plan, workflow: Any, rules: Any) -> None:
         self._plan = plan
         self._workflow = workflow
@@ -91,7 +93,7 @@ class Watch:
             with refusing():
                 job = self._job(rule, version, wildcards, must_work=bool(always and always(wildcards)))
                 if job.log not in self.jobs:
-                    self._judge(job)
+                    self._compare_with_receipt(job)
             return NOW if job.log in self.stale else ancient(NOW)
 
         return changed
@@ -100,23 +102,23 @@ class Watch:
         return Receipts(self._plan.folder, self._plan.settings.compute.reread_files)
 
     def save_migrated(self) -> None:
-        """An input that was deleted from the cache is known by how it was made, if that is known."""
+        """Saves receipts for results that had none. An input deleted from the cache is identified by its recipe."""
         for log, receipt in self._migrated.items():
             for digests in receipt.inputs.values():
                 for path in digests:
                     if digests[path] is None and (maker := self._makers.get(path)):
-                        vouching = self._migrated.get(maker.log) if path.startswith(CACHE) else None
-                        digests[path] = vouching.recipe if vouching and maker.log not in self.stale else "unknown"
+                        made_by = self._migrated.get(maker.log) if path.startswith(CACHE) else None
+                        digests[path] = made_by.recipe if made_by and maker.log not in self.stale else "unknown"
             self._receipts.save(self._migrated[log])
 
     def hand_over_jobs(self) -> None:
-        """Once this run holds Snakemake's lock."""
-        asked = self._workflow.dag_settings
-        forced = {os.path.relpath(name) for name in asked.forcerun}
-        if asked.forcetargets:
-            forced |= set(map(os.path.relpath, asked.targets))
+        """Saves each job's description for its process to read. Call it only while holding Snakemake's lock."""
+        options = self._workflow.dag_settings
+        forced = {os.path.relpath(name) for name in options.forcerun}
+        if options.forcetargets:
+            forced |= set(map(os.path.relpath, options.targets))
         for job in self.jobs.values():
-            if asked.forceall or forced & {job.rule, *job.outputs}:
+            if options.forceall or forced & {job.rule, *job.outputs}:
                 job = self.jobs[job.log] = job.model_copy(update={"must_work": True})
             job.save(Job.place(job.log))
             for output in job.outputs:  # Snakemake cannot back up a folder over the backup that a kill has left.
@@ -129,7 +131,7 @@ class Watch:
             raise InputError(f"The stage {name} has too many files for one command.")
         params = {role: _filled_in(entry, wildcards) for role, entry in rule.params.items()}
         secrets = [stand_ins.real(word) for words in params.values() for word in words if stand_ins.real(word) != word]
-        params["masked"] = list(map(fingerprint, secrets))  # What only looks like a key may shape the output.
+        params["masked"] = list(map(fingerprint, secrets))  # A value masked as a secret may still shape the output.
         return Job(
             rule=name,
             version=version,
@@ -143,7 +145,7 @@ class Watch:
             must_work=must_work,
         )
 
-    def _judge(self, job: Job) -> None:
+    def _compare_with_receipt(self, job: Job) -> None:
         if getattr(self._workflow.execution_settings, "no_hooks", False):
             raise InputError("This workflow cannot run with --no-hooks, as `onstart` tells each job of its receipt.")
         self.jobs[job.log] = job
@@ -158,10 +160,10 @@ class Watch:
             logger.info(f"Changed since {job.outputs[0]} was made: {some_of(changes)}")
         for output in job.outputs:
             self._date_back(output, self._before_now)
-        self._put_in_order(job)
+        self._order_dates(job)
 
-    def _put_in_order(self, job: Job) -> None:
-        """A touch or a copy can leave what we made newer than what was made from it. No job should start for that."""
+    def _order_dates(self, job: Job) -> None:
+        """Dates a current job's inputs before its outputs, so that a touch or a copy does not start the job."""
         if job.log not in self.stale:
             latest = min(self._latest_dates.get(output, self._before_now) for output in job.outputs)
             for path in filter(_is_made_here, job.input_paths):
@@ -170,7 +172,7 @@ class Watch:
     def _date_back(self, path: str, latest: int) -> None:
         if latest >= self._latest_dates.get(path, latest + 1):
             return
-        timestamp = Path(path, ".snakemake_timestamp")  # A folder's date is this file's.
+        timestamp = Path(path, ".snakemake_timestamp")  # Snakemake dates a folder by this file.
         dated = timestamp if timestamp.exists() else Path(path)
         with suppress(OSError):
             latest = min(latest, dated.stat().st_mtime_ns)
@@ -178,4 +180,4 @@ class Watch:
                 os.utime(dated, ns=(latest, latest))
         self._latest_dates[path] = latest
         if maker := self._makers.get(path):
-            self._put_in_order(maker)
+            self._order_dates(maker)

@@ -10,11 +10,11 @@ from mmtcheck.nmt.attention import CrossAttention, SelfAttention
 from mmtcheck.nmt.fast.compiler import Kernel, kernel
 from mmtcheck.nmt.packing import Memory, Packing
 
-WIDEST_VECTOR = 16  # The kernel rounds lengths up to its tiles, which divide this.
+WIDEST_VECTOR = 16  # The kernel rounds lengths up to its tile size, which always divides this.
 
 
 class PackedAttention(torch.autograd.Function):
-    """From queries [token, width] and keys with values [token, 2 * width] to the context [token, width].
+    """attention.c under autograd: from queries [token, width] and keys with values [token, 2 * width] to contexts.
 
     For self-attention, `queries` holds all three, and `keys` is None. Keys that are also the values are [token, width].
     """
@@ -30,21 +30,22 @@ class PackedAttention(torch.autograd.Function):
         mask: Tensor | None,
         causal: bool,
     ) -> Tensor:
-        own_queries, own_keys = _parts(queries, keys)
-        room = math.prod(-(-int(own.diff().max()) // WIDEST_VECTOR) * WIDEST_VECTOR for own in starts)
-        weights = torch.empty(len(starts[0]) - 1, heads, room)
+        query_part, key_part = _parts(queries, keys)
+        longest = (int(offsets.diff().max()) for offsets in starts)
+        weights_per_head = math.prod(math.ceil(length / WIDEST_VECTOR) * WIDEST_VECTOR for length in longest)
+        weights = torch.empty(len(starts[0]) - 1, heads, weights_per_head)
         ctx.save_for_backward(queries, keys, weights)
         ctx.kernel = kernel
-        ctx.layout = (room, *starts, mask, len(weights), own_queries.stride(0), own_keys.stride(0), causal)
-        context = queries.new_empty(own_queries.shape)
-        kernel("attention", own_queries, own_keys, context, None, None, weights, *ctx.layout)
+        ctx.layout = (weights_per_head, *starts, mask, len(weights), query_part.stride(0), key_part.stride(0), causal)
+        context = queries.new_empty(query_part.shape)
+        kernel("attention", query_part, key_part, context, None, None, weights, *ctx.layout)
         return context
 
     @staticmethod
-    def backward(ctx: Any, of_context: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, context_gradient: Tensor) -> tuple[Tensor | None, ...]:
         queries, keys, weights = ctx.saved_tensors
         gradients = torch.empty_like(queries), None if keys is None else torch.empty_like(keys)
-        tensors = *_parts(queries, keys), of_context.contiguous(), *_parts(*gradients), weights
+        tensors = *_parts(queries, keys), context_gradient.contiguous(), *_parts(*gradients), weights
         ctx.kernel("attention", *tensors, *ctx.layout)
         return None, None, *gradients, None, None, None
 
@@ -55,18 +56,22 @@ def _parts(queries: Tensor, keys: Tensor | None) -> tuple[Tensor, Tensor]:
 
 
 def folded_attention(queries: Tensor, packing: Packing, memory: Memory, key_value: nn.Linear) -> Tensor:
-    """Queries are [token, head, channel], and the result [token, width]."""
+    """Attention from queries [token, head, channel] to a long memory, without computing its keys and values.
+
+    q·(Wm) = (Wᵀq)·m, so the key projection is applied to the dozen queries and not to the 196 image cells.
+    Likewise the value projection is applied after the weighted sum.
+    """
     _, heads, channels = queries.shape
     key_weight, value_weight = key_value.weight.view(2, heads, channels, -1).unbind(0)
     # The key's bias adds the same to every score of a query, and the softmax takes it away again.
-    # `_mix` scales by the whole width, where a head's channels are meant.
+    # `_mix` scales the scores by the model's width, so the factor corrects that to one head's width.
     folded = torch.einsum("thc,hcw->thw", queries, key_weight * heads**0.5)
     mixed = _mix(folded, packing, memory)
     return torch.einsum("thw,hcw->thc", mixed, value_weight).flatten(1) + key_value.bias.chunk(2)[1]
 
 
 def _mix(folded: Tensor, packing: Packing, memory: Memory) -> Tensor:
-    """Each of [token, head, width] attends to the memory's states as they are."""
+    """Attention from [token, head, width], with the memory's states as both keys and values."""
     _, heads, width = folded.shape
     if fast := kernel("attention", folded, WIDTH=width, HEADS=1, KEYS_ARE_VALUES=1):
         queries, states = folded.flatten(0, 1).contiguous(), memory.states.flatten(0, 1).to(folded.dtype).contiguous()

@@ -41,7 +41,7 @@ def _to_c(value: Tensor | int | float | None) -> object:
 
 
 def kernel(name: str, like: Tensor, **constants: int) -> Kernel | None:
-    """`name`.c for tensors such as `like`. None on a GPU, and where there is no compiler."""
+    """`name`.c, compiled for the type of `like`. None on a GPU, for other types, and without a compiler."""
     if not like.is_cpu or like.dtype not in (torch.float32, torch.bfloat16):
         return None
     defined = [f"-D{key}={value}" for key, value in constants.items()]
@@ -61,15 +61,15 @@ def _compile(compiler: str, name: str, *defined: str) -> Kernel | None:
 
 
 def _library(command: list[str], source: Path) -> ctypes.CDLL:
-    # The preprocessor's macros name the compiler and the CPU's features, so machines can share a home folder.
+    # The key includes the predefined macros, which name the compiler and the CPU, so machines can share the cache.
     expanded = subprocess.run([*command, "-E", "-dD", "-P", source], check=True, capture_output=True).stdout
     digest = hashlib.sha256(shlex.join(command).encode() + expanded).hexdigest()
-    kept = user_cache_path("mmtcheck") / "kernels" / f"{source.stem}-{digest[:32]}.so"
+    cached = user_cache_path("mmtcheck") / "kernels" / f"{source.stem}-{digest[:32]}.so"
     with suppress(OSError):
-        return ctypes.CDLL(str(kept))
+        return ctypes.CDLL(str(cached))
     with tempfile.TemporaryDirectory() as folder:
-        library = Path(folder, kept.name)
+        library = Path(folder, cached.name)
         subprocess.run([*command, source, "-o", library, "-lm"], check=True, capture_output=True)
         with suppress(StepError):  # A home folder may be read-only.
-            write_bytes(kept, library.read_bytes())
+            write_bytes(cached, library.read_bytes())
         return ctypes.CDLL(str(library))

@@ -16,17 +16,14 @@ from mmtcheck.vision.features import ImageFeatures
 
 PART_FEATURE_VALUES = 80_000_000  # 400 grids of ResNet-50
 
-# A batch's loss and its target tokens, once its gradient is in the weights' `grad`.
+# A batch's loss and its number of target tokens, yielded once its gradient is in the weights' `grad`.
 BackwardPass = tuple[Tensor, int]
 
 
 def feed(
     batches: Sequence[Sequence[Example]], images: ImageFeatures | None, device: torch.device
 ) -> Iterator[Iterable[Batch]]:
-    """Each batch in parts. A CPU takes a few hundred large grids at a time, which keeps its memory low.
-
-    A GPU takes a batch whole.
-    """
+    """Each batch in parts: one on a GPU, and on a CPU a few hundred large grids each, to keep memory low."""
     if device.type == "cuda":
         for examples, features in zip(batches, prefetch(batches, images), strict=True):
             yield [Batch.of(examples, None if features is None else features.to(device), device)]
@@ -75,7 +72,7 @@ def batch_loss(
 def backward_passes(
     batches: Iterable[Iterable[Batch]], network: Transformer, objective: Objective
 ) -> Iterator[BackwardPass]:
-    """One for each batch, whose parts' gradients add up."""
+    """One pass for each batch, accumulating the gradients of its parts."""
     network.train()
     for parts in batches:
         total, tokens = torch.zeros((), device=network.device), 0

@@ -11,12 +11,15 @@ from mmtcheck.nmt.fast.compiler import kernel
 from mmtcheck.nmt.model import DecoderLayer, Transformer
 from mmtcheck.nmt.packing import Memory
 
-CHUNK_ROWS = 320  # whose logits stay in the CPU's cache
+CHUNK_ROWS = 320  # The logits of this many rows fit in the CPU's cache.
 BFLOAT16_ROWS = 16  # oneDNN compiles a kernel for each shape, so rows are rounded up to a multiple of this.
 
 
 class OutputLayer:
-    """With bfloat16, the product only picks the words. Their own logits are then computed again in float32."""
+    """Finds each hypothesis's likeliest few words, which is all that a search needs of the softmax.
+
+    In bfloat16, the matrix product only selects the words. Their logits are then computed again in float32.
+    """
 
     def __init__(self, embedding: Tensor, dtype: torch.dtype = torch.float32) -> None:
         self.embedding = embedding
@@ -24,16 +27,20 @@ class OutputLayer:
         self._kernel = kernel("best_words", self._columns, WIDTH=embedding.size(1))
 
     def best_words(self, states: Tensor, bans: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        """Their log-probabilities and numbers. `bans` is minus infinity for a word that may not come, else 0."""
+        """The log-probabilities and ids of the `count` best. `bans` is minus infinity for a banned word, else 0."""
         if not self._kernel:
-            gains, words = (F.linear(states, self.embedding).log_softmax(-1) + bans).topk(count)
-            return gains, words
-        gains, words = torch.full((len(states), count), -torch.inf), torch.zeros(len(states), count, dtype=torch.int64)
-        for rows, *found in zip(*(part.split(CHUNK_ROWS) for part in (states.contiguous(), gains, words)), strict=True):
-            rough = rows.to(self._columns.dtype)
-            logits = (rows if rough is rows else F.pad(rough, (0, 0, 0, -len(rows) % BFLOAT16_ROWS))) @ self._columns
+            log_probs, words = (F.linear(states, self.embedding).log_softmax(-1) + bans).topk(count)
+            return log_probs, words
+        log_probs = torch.full((len(states), count), -torch.inf)
+        words = torch.zeros(len(states), count, dtype=torch.int64)
+        chunks = (part.split(CHUNK_ROWS) for part in (states.contiguous(), log_probs, words))
+        for rows, *found in zip(*chunks, strict=True):
+            cast_rows = rows.to(self._columns.dtype)
+            logits = (
+                rows if cast_rows is rows else F.pad(cast_rows, (0, 0, 0, -len(rows) % BFLOAT16_ROWS))
+            ) @ self._columns
             self._kernel("best_words", logits, rows, self.embedding, bans, *found, len(rows), len(bans), count)
-        return gains, words
+        return log_probs, words
 
 
 def attend_to_rows(queries: Tensor, table: Tensor, rows: Tensor, mask: Tensor | None, heads: int) -> Tensor:
@@ -47,6 +54,11 @@ def attend_to_rows(queries: Tensor, table: Tensor, rows: Tensor, mask: Tensor | 
 
 
 class IncrementalDecoder:
+    """Cached keys and values are never reordered.
+
+    Instead, each hypothesis lists the cache rows of its past tokens, and each sentence those of its memory.
+    """
+
     def __init__(self, network: Transformer, memory: Memory, output: OutputLayer) -> None:
         self._network, self._output, self.words = network, output, len(network.embedding.weight)
         self._layers = cast(list[DecoderLayer], list(network.decoder))
@@ -57,7 +69,7 @@ class IncrementalDecoder:
         self._past_rows, self._used = self._memory_rows[:, :0], 0
 
     def next_words(self, tokens: Tensor, bans: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        """From each hypothesis's last token to `best_words`."""
+        """Decodes one step from each hypothesis's last token, and returns the output layer's `best_words`."""
         heads, width, position = self._network.shape.heads, self._network.shape.width, self._past_rows.size(1)
         states, new_rows = self._network.embed(tokens, position, position + 1), self._add_rows(len(tokens))
         for layer, past, memory in zip(self._layers, self._pasts, self._memories, strict=True):
@@ -71,15 +83,15 @@ class IncrementalDecoder:
 
     def _add_rows(self, count: int) -> slice:
         start, self._used = self._used, self._used + count
-        layers, room, width = self._pasts.shape
-        if self._used > room:
-            smaller, self._pasts = self._pasts, self._pasts.new_empty(layers, max(2 * room, 16 * count), width)
+        layers, capacity, width = self._pasts.shape
+        if self._used > capacity:
+            smaller, self._pasts = self._pasts, self._pasts.new_empty(layers, max(2 * capacity, 16 * count), width)
             self._pasts[:, :start] = smaller[:, :start]
         new = torch.arange(start, self._used, device=self._pasts.device)
         self._past_rows = torch.cat([self._past_rows, new[:, None]], dim=1)
         return slice(start, self._used)
 
     def select(self, hypotheses: Tensor, sentences: Tensor) -> None:
-        """Go on with these hypotheses (flat numbers), which belong to these sentences."""
+        """Keeps only these hypotheses, indexed across the batch, and the sentences that they belong to."""
         self._past_rows, self._memory_rows = self._past_rows[hypotheses], self._memory_rows[sentences]
         self._mask = None if self._mask is None else self._mask[sentences]

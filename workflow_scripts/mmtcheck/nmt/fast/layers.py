@@ -18,6 +18,8 @@ CHUNK_ROWS = 256
 
 
 class CheapDropout(nn.Dropout):
+    """PyTorch's CPU kernel draws a random number for each element. Here one 64-bit draw serves eight."""
+
     def forward(self, values: Tensor) -> Tensor:
         return dropout(values, self.p) if self.training else values
 
@@ -33,6 +35,8 @@ def dropout(values: Tensor, rate: float) -> Tensor:
 
 
 class ChunkedProjection(ImageProjection):
+    """Converts float16 image grids a few rows at a time, so that no whole batch is held in float32."""
+
     def forward(self, features: Tensor) -> Tensor:
         if not features.is_cpu:
             return super().forward(features)
@@ -59,11 +63,13 @@ class _Project(torch.autograd.Function):
 
 
 def _chunks(rows: Tensor, dtype: torch.dtype) -> Iterator[Tensor]:
-    """By way of float32, because PyTorch turns float16 into bfloat16 one number at a time."""
+    """Converts through float32, because PyTorch's direct conversion of float16 to bfloat16 is not vectorised."""
     return (chunk.float().to(dtype) for chunk in rows.split(CHUNK_ROWS))
 
 
 class DropAddNorm(torch.autograd.Function):
+    """norm.c under autograd."""
+
     @staticmethod
     def forward(
         ctx: Any, kernel: Kernel, states: Tensor, update: Tensor, weight: Tensor, bias: Tensor, rate: float, eps: float
@@ -75,10 +81,10 @@ class DropAddNorm(torch.autograd.Function):
         return out
 
     @staticmethod
-    def backward(ctx: Any, of_out: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, out_gradient: Tensor) -> tuple[Tensor | None, ...]:
         normalised, _, weight = saved = ctx.saved_tensors
         gradients = [*map(torch.empty_like, [normalised] * 2), *map(torch.zeros_like, [weight] * 2)]
-        ctx.kernel("norm_backward", of_out.contiguous(), *saved, *gradients, *ctx.mask)
+        ctx.kernel("norm_backward", out_gradient.contiguous(), *saved, *gradients, *ctx.mask)
         return None, *gradients, None, None
 
 
@@ -94,7 +100,7 @@ FAST_LAYERS = [PackedSelfAttention, PackedCrossAttention, FusedAddAndNorm, Chunk
 
 
 def accelerated(network: Transformer) -> Transformer:
-    """In place. The layers inside a user's own fusion stay as they were written."""
+    """Swaps each layer's class for its fast form, in place. The layers inside a user's fusion are left alone."""
     fast_form: dict[type | None, type[nn.Module]] = {layer.__base__: layer for layer in FAST_LAYERS}
     for name, layer in network.named_modules():
         if not name.startswith("fusion.") or network.fusion_name in BUILT_IN_FUSIONS:

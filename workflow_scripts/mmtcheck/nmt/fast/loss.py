@@ -20,8 +20,8 @@ CHUNK_TOKENS = 512
 def chunked_loss(states: Tensor, embedding: Tensor, targets: Tensor, smoothing: float) -> Tensor:
     if not states.is_cpu:
         return smoothed_loss(states, embedding, targets, smoothing)
-    floor, learn = smoothing / (len(embedding) - 1), torch.is_grad_enabled()
-    return _ChunkedLoss.apply(states.float(), embedding, targets, floor, learn, product_dtype())
+    floor, with_grad = smoothing / (len(embedding) - 1), torch.is_grad_enabled()
+    return _ChunkedLoss.apply(states.float(), embedding, targets, floor, with_grad, product_dtype())
 
 
 def token_losses(states: Tensor, embedding: Tensor, targets: Tensor) -> Tensor:
@@ -46,29 +46,38 @@ def _softmax_error(logits: Tensor, targets: Tensor, peak: float) -> tuple[Tensor
 
 
 class _ChunkedLoss(torch.autograd.Function):
-    """loss = logsumexp(z) - (1 - floor·V)·z[target] - floor·sum(z), where z = states · embeddingᵀ."""
+    """loss = logsumexp(z) - peak·z[target] - floor·sum(z), where z = states · embeddingᵀ.
+
+    `floor` is the smoothed target's probability for each other word, and peak = 1 - floor·V for V words.
+    """
 
     @staticmethod
     @torch.autocast("cpu", enabled=False)
     def forward(
-        ctx: Any, states: Tensor, embedding: Tensor, targets: Tensor, floor: float, learn: bool, dtype: torch.dtype
+        ctx: Any,
+        states: Tensor,
+        embedding: Tensor,
+        targets: Tensor,
+        floor: float,
+        with_grad: bool,
+        dtype: torch.dtype,
     ) -> Tensor:
         peak = 1 - floor * embedding.size(0)
         state_gradient, gradient_by_channel = torch.empty_like(states), embedding.new_zeros(embedding.T.shape)
         table, loss = embedding.to(dtype), states.new_zeros(())
-        columns, room = table.T.contiguous(), table.new_empty(CHUNK_TOKENS, len(table))
+        columns, logits_buffer = table.T.contiguous(), table.new_empty(CHUNK_TOKENS, len(table))
         for start in range(0, len(states), CHUNK_TOKENS):
             chunk = slice(start, start + CHUNK_TOKENS)
             rows = states[chunk].to(dtype)
-            logits = torch.mm(rows, columns, out=room[: len(rows)])
+            logits = torch.mm(rows, columns, out=logits_buffer[: len(rows)])
             losses, error = _softmax_error(logits, targets[chunk].contiguous(), peak)
             loss += losses.sum()
-            if learn:
+            if with_grad:
                 state_gradient[chunk] = error @ table
                 add_product(gradient_by_channel, rows.T.contiguous(), error)
         # sum(z) is linear, so it needs no logits.
         all_states, all_words = states.sum(0), embedding.sum(0)
-        if learn:
+        if with_grad:
             ctx.save_for_backward(state_gradient.sub_(floor * all_words), gradient_by_channel.T - floor * all_states)
         return loss - floor * all_states.dot(all_words)
 

@@ -11,7 +11,7 @@ def mixed_precision(device: torch.device) -> torch.autocast:
 
 
 def product_dtype() -> torch.dtype:
-    """For the hand-written CPU functions, which autocast does not reach."""
+    """The type that autocast would multiply in, for our custom CPU functions, to which it does not apply."""
     return torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
 
 

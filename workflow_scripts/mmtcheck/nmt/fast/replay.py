@@ -20,12 +20,12 @@ MAX_BATCHES = 1000  # Each graph takes memory.
 
 
 def can_replay(network: Transformer, batches: Sequence[Sequence[Example]]) -> bool:
-    """A user's own fusion may decide things in Python, which a replay would skip."""
+    """A user's fusion may branch in Python, which a replay would skip."""
     return network.device.type == "cuda" and network.fusion_name in BUILT_IN_FUSIONS and len(batches) <= MAX_BATCHES
 
 
 class Replay:
-    """The graphs share their working memory. All that outlives a replay lies outside it, in the tensors made here."""
+    """The graphs share one memory pool, so the loss and gradients are copied to tensors outside it."""
 
     def __init__(
         self,
@@ -39,8 +39,11 @@ class Replay:
         self._gradients = [torch.empty_like(weight) for weight in self._weights]
         self._loss = torch.empty((), device=network.device)
         shape = images and (max(map(len, batches)), *images.shape)
-        room = torch.zeros(shape, dtype=torch.float16, device=network.device) if shape else None
-        self._batches = [Batch.of(b, None if room is None else room[: len(b)], network.device) for b in batches]
+        buffer = torch.zeros(shape, dtype=torch.float16, device=network.device) if shape else None
+        self._batches = [
+            Batch.of(examples, None if buffer is None else buffer[: len(examples)], network.device)
+            for examples in batches
+        ]
         self._graphs = [torch.cuda.CUDAGraph() for _ in batches]
         self._record()
 

@@ -8,7 +8,7 @@
 #define ROUND_UP(count, step) (((count) + (step) - 1) / (step) * (step))
 enum { ROWS = LANES == 16 ? 8 : 4, CHANNELS = WIDTH / HEADS, PADDED = ROUND_UP(CHANNELS, LANES) };
 
-// Over a photo's many cells it pays to round both factors to bfloat16. Two of them then share a float's room.
+// For a photo's many cells it is faster to round both factors to bfloat16, and pack two into 32 bits.
 #if KEYS_ARE_VALUES && defined BFLOAT16 && defined __AVX512BF16__
 #include <immintrin.h>
 #define IN_PAIRS 1
@@ -51,7 +51,7 @@ static inline __attribute__((always_inline)) void tile(float *out, const float *
         }
 }
 
-// out[m][n] = a[m][k] b[k][n], with a's two strides given. It runs on to whole ROWS of m; n is whole LANES.
+// out[m][n] = a[m][k] b[k][n], with a's two strides given. m is rounded up to ROWS; n is a multiple of LANES.
 static inline __attribute__((always_inline)) void product(float *out, const float *a, long down, long across,
                                                           const float *b, long m, long k, long n, int adding) {
 #ifdef IN_PAIRS
@@ -76,7 +76,7 @@ static inline __attribute__((always_inline)) void product(float *out, const floa
 #endif
 }
 
-// One head's channels are too scattered for the CPU to foresee, so it is told of the next sentence's.
+// Prefetches the next sentence's rows, since one head's channels are too scattered for the CPU's prefetcher.
 static inline void fetch_ahead(const real *channels) {
     for (int c = 0; c < CHANNELS; c += 64 / sizeof(real)) __builtin_prefetch(channels + c, 0, 2);
 }
@@ -184,7 +184,7 @@ void attention(const real *queries, const real *keys, real *context, real *of_qu
             softmax_backward(of_scores, weights, n, columns, scale);
             product(result, of_scores, 1, columns, k, m, n, PADDED, 0);
             write_head(of_queries + at_query, result, query_stride, m);
-            // Keys and values have served, and their gradients take their room.
+            // The keys and values are no longer needed, so their buffers are reused for their gradients.
             product(v, weights, columns, 1, of_context, n, m, PADDED, 0);
             product(k, of_scores, columns, 1, q, n, m, PADDED, KEYS_ARE_VALUES);
             if (!KEYS_ARE_VALUES) write_head(of_keys + at_key + WIDTH, v, key_stride, n);

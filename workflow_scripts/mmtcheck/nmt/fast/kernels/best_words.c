@@ -30,7 +30,7 @@ void best_words(const real *logits, const float *states, const float *embedding,
 #pragma omp simd reduction(+ : sum)
         for (long word = 0; word < words; word++) sum += exp_negative(load(z[word]) - top);
 #ifdef BFLOAT16
-        // The best words hold most of the probability, so their exact logits mend the sum too.
+        // The best words hold most of the probability, so their exact logits also correct the softmax's sum.
         for (long rank = 0; rank < count && best[rank] > -INFINITY; rank++) {
             float exact = 0;
 #pragma omp simd reduction(+ : exact)

@@ -16,7 +16,7 @@ typedef float vector __attribute__((vector_size(4 * LANES), aligned(4), may_alia
 #define AT(place) (*(vector *)(place))
 #define EACH_LANE _Pragma("omp simd") for (int lane = 0; lane < LANES; lane++)
 
-// GCC would else read the vector from memory again for each multiplication, which halves a product's rate.
+// Without this, GCC would read the vector from memory again for each multiplication, which halves a product's rate.
 static inline vector in_register(vector value) {
 #ifdef __AVX__
     __asm__("" : "+v"(value));
