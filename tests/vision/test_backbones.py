@@ -59,10 +59,8 @@ def test_bfloat16_keeps_the_features(name, monkeypatch):
     crops = [backbone.crop(PICTURE)]
     for rounded, exact in zip(backbone.encode(crops), backbone.encode(crops, in_float32=True), strict=True):
         assert not np.array_equal(rounded, exact)
-        assert (
-            torch.cosine_similarity(*(torch.tensor(values).double().flatten() for values in (rounded, exact)), 0)
-            >= 0.999
-        )
+        vectors = (torch.tensor(values).double().flatten() for values in (rounded, exact))
+        assert torch.cosine_similarity(*vectors, 0) >= 0.999
 
 
 @torch.no_grad()
@@ -83,7 +81,7 @@ def test_efficientnet_s_pooled_vector_comes_after_its_head_unless_release_0_1_st
     today, stored = (Backbone(settings, CPU) for settings in (Features(**asked), stored_features(asked)))
     assert [backbone.encode([backbone.crop(PICTURE)])[0].shape for backbone in (today, stored)] == [(1, 1280), (1, 320)]
     assert (today.settings.name, stored.settings.name) == tuple(
-        f"efficientnet_b0-untrained-64px{end}" for end in ("-backbone", "")
+        f"efficientnet_b0-untrained-64px{end}" for end in ("-own", "")
     )
     assert all(stored_features(backbone.settings.model_dump()) == backbone.settings for backbone in (today, stored))
 
