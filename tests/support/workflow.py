@@ -22,7 +22,8 @@ AFTER_DECODING = {"evaluate": 1, "tables": 1, "report": 1, "table2": 1, "all": 1
 @cache
 def forked_run():
     """A command that does what RUN does, with its imports done already."""
-    with patch.dict(os.environ, PYTHONPATH=str(ROOT / "tests")):
+    search_path = os.pathsep.join(str(ROOT / folder) for folder in ("tests", "workflow_scripts"))
+    with patch.dict(os.environ, PYTHONPATH=search_path):
         fork_server.start(shlex.join([sys.executable, "-P", "-m", fork_server.__name__]))
         address = os.environ[forks.ADDRESS]
     call = "import sys; from mmtcheck.runtime.forks import call; sys.exit(call('support.forked:run', sys.argv[1:]))"
