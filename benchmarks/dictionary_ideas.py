@@ -12,16 +12,13 @@ from unittest.mock import patch
 
 import numpy as np
 
-from mmtcheck.alignment import back_off
-from mmtcheck.alignment.accuracy import means
-from mmtcheck.alignment.back_off import Tables
+from mmtcheck.alignment.accuracy import means, score_method, with_gold
 from mmtcheck.alignment.bitext import Bitext
 from mmtcheck.alignment.dictionary import Dictionary
-from mmtcheck.alignment.judging import cases_of, judge
 from mmtcheck.alignment.links import read_links
-from mmtcheck.alignment.pair import Pair
-from mmtcheck.alignment.parameters import Parameters
-from mmtcheck.alignment.spa import Weights, best_spans
+from mmtcheck.alignment.methods import Parameters
+from mmtcheck.alignment.pair import Pair, Tables, with_stems
+from mmtcheck.alignment.spa import best_spans
 from mmtcheck.alignment.training import train_dictionary
 from mmtcheck.alignment.word_tables import read_lexicon
 
@@ -41,22 +38,21 @@ def with_hints(dictionary: Dictionary, source: list[str], target: list[str], ali
     """Rare words that look alike start from half of the probability that they have left."""
     hints = np.array([[alike(first, second) for second in target] for first in source])
 
-    def with_stems(words: Tables, stems: Tables, doubts: Tables) -> Tables:
-        forward, backward = np.maximum(back_off.with_stems(words, stems, doubts), hints * np.maximum(*doubts) / 2)
+    def with_stems_and_hints(words: Tables, stems: Tables, rarities: Tables) -> Tables:
+        forward, backward = np.maximum(with_stems(words, stems, rarities), hints * np.maximum(*rarities) / 2)
         return forward, backward
 
-    with patch("mmtcheck.alignment.pair.with_stems", with_stems):
+    with patch("mmtcheck.alignment.pair.with_stems", with_stems_and_hints):
         return Pair(dictionary, source, target)
 
 
 def confident_fragments(text: Bitext, dictionary: Dictionary) -> Bitext:
     """Of the fragments that tile each sentence, the best-scoring share, with their translations."""
-    found, given = [], Parameters()
-    weights = Weights(given.untranslated, given.anchor, given.length, given.distance)
+    found, weights = [], Parameters().restrictions
     for source, target in text:
         if len(firsts := np.arange(0, len(source) - FRAGMENT_WORDS + 1, FRAGMENT_WORDS)) and target:
             fragments = np.c_[firsts, firsts + FRAGMENT_WORDS - 1]
-            spans, scores = best_spans(Pair(dictionary, source, target).evidence, fragments, weights, 1)
+            spans, scores = best_spans(Pair(dictionary, source, target).word_scores, fragments, weights, 1)
             for (a, b), [(c, d)], [score] in zip(fragments, spans, scores, strict=True):
                 found.append((score, " ".join(source[a : b + 1]), " ".join(target[c : d + 1])))
     _, sources, targets = zip(*sorted(found, reverse=True)[: int(CONFIDENT_SHARE * len(found))], strict=True)
@@ -70,14 +66,14 @@ def compare(folder: Path, language: str, training: str, lexicon: Path | None) ->
     gold, dictionary = read_links(folder / "dev.gold", pairs), train_dictionary(text)
 
     def show(idea: str, dictionary: Dictionary, alike: Alike | None = None) -> None:
-        aligned = [with_hints(dictionary, *own, alike) if alike else Pair(dictionary, *own) for own in pairs]
+        aligned = [with_hints(dictionary, *sides, alike) if alike else Pair(dictionary, *sides) for sides in pairs]
         print(
-            f"{language}  {idea:<28} {means(judge(cases_of(aligned, [gold]), 'spa', Parameters()))['f1']:.3f}",
+            f"{language}  {idea:<28} {means(score_method(with_gold(aligned, [gold]), 'spa', Parameters()))['f1']:.3f}",
             flush=True,
         )
 
     with patch("mmtcheck.alignment.pair.with_stems", lambda words, *_: words):
-        with patch("mmtcheck.alignment.back_off.ROUNDS", 0):
+        with patch("mmtcheck.alignment.pair.ROUNDS_ON_PAIR", 0):
             show("the dictionary alone", dictionary)
         show("learning from the pair", dictionary)
     show("and stems, as built in", dictionary)

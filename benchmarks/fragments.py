@@ -9,9 +9,8 @@ from pathlib import Path
 
 from measure import machine
 from mmtcheck.alignment.bitext import Bitext
-from mmtcheck.alignment.methods import METHODS
+from mmtcheck.alignment.methods import METHODS, Parameters
 from mmtcheck.alignment.pair import pairs_of
-from mmtcheck.alignment.parameters import Parameters
 from mmtcheck.alignment.training import train_dictionary
 
 folder = Path(sys.argv[1], "alignment/fr-en")

@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 
 from mmtcheck.alignment.bitext import Bitext
-from mmtcheck.alignment.comparison import paired_p_value
+from mmtcheck.alignment.comparison import error_rate, paired_p_value
 from mmtcheck.alignment.dictionary import Dictionary
-from mmtcheck.alignment.overview import error_rate
 from mmtcheck.alignment.pair import Pair
 from mmtcheck.alignment.training import train_dictionary
 from support.files import write
@@ -88,7 +87,7 @@ def test_an_unseen_pair_links_its_new_words_by_their_stems_and_their_place():
         ["le chat dort", "le chien mange", "le chat mange"] * 9, ["the cat sleeps", "the dog eats", "the cat eats"] * 9
     )
     dictionary = train_dictionary(text)
-    assert dictionary.doubts[0][dictionary.source_words.index("dort")] == pytest.approx(1 / 10, abs=0.02)
+    assert dictionary.rarities[0][dictionary.source_words.index("dort")] == pytest.approx(1 / 10, abs=0.02)
     assert Pair(dictionary, ["le", "zèbre", "mange"], ["the", "zebra", "eats"]).forward[1, 1] > 0.3
     assert Pair(dictionary, ["chats", "mangent"], ["eats", "cat"]).forward.argmax(axis=1).tolist() == [1, 0]
     source, target = next(iter(text))

@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 from mmtcheck import Aligner, InputError
-from mmtcheck.alignment.hidden import Hidden
-from mmtcheck.alignment.leaks import Audit
-from mmtcheck.alignment.parameters import Parameters
+from mmtcheck.alignment.leaks import Audit, Hidden
+from mmtcheck.alignment.methods import Parameters
 from mmtcheck.corpora.web.manifest import read_manifest
 from mmtcheck.evaluation.ambiguity import Sample
 from mmtcheck.evaluation.pairings import check_pairings

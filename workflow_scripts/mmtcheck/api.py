@@ -11,9 +11,8 @@ import numpy as np
 
 from mmtcheck.alignment.bitext import MAX_ALIGNED_WORDS, Bitext, split_words
 from mmtcheck.alignment.dictionary import Dictionary
-from mmtcheck.alignment.methods import METHODS
+from mmtcheck.alignment.methods import METHODS, Parameters
 from mmtcheck.alignment.pair import Pair
-from mmtcheck.alignment.parameters import Parameters
 from mmtcheck.alignment.training import train_dictionary
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.evaluation.comparison import of_one_system

@@ -7,11 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mmtcheck.alignment.bitext import Bitext, Text
-from mmtcheck.alignment.ebmt.decoder import WEIGHTS, Decoder
-from mmtcheck.alignment.ebmt.index import Index
-from mmtcheck.alignment.ebmt.language_model import LanguageModel, advance
-from mmtcheck.alignment.ebmt.pieces import Piece, PieceFeatures
+from mmtcheck.alignment.bitext import Bitext, EncodedText
+from mmtcheck.alignment.ebmt.decoder import WEIGHTS, Decoder, LanguageModel, advance
+from mmtcheck.alignment.ebmt.pieces import Index, Piece, PieceFeatures
 from support.files import table, write
 
 sentences = st.lists(st.sampled_from("abc"), min_size=1, max_size=5)
@@ -28,7 +26,7 @@ def log_chances(model, ids):
 
 @given(texts)
 def test_the_language_model_is_a_distribution_after_any_two_words(lines):
-    model = LanguageModel.of(Text.of([*lines, ""]))
+    model = LanguageModel.of(EncodedText.of([*lines, ""]))
     words = range(len(model.unigrams))
     for context in product(words, repeat=2):
         assert sum(exp(list(log_chances(model, [*context, word]))[-1]) for word in words) == pytest.approx(1)
@@ -36,7 +34,7 @@ def test_the_language_model_is_a_distribution_after_any_two_words(lines):
 
 def test_kneser_ney_by_hand():
     """After `a b`, c came twice and d once. After `b`, each came in one context."""
-    model = LanguageModel.of(Text.of(["a b c", "a b c", "a b d"]))
+    model = LanguageModel.of(EncodedText.of(["a b c", "a b c", "a b d"]))
     unigram = 1.5 / 9
     bigram = 0.25 / 2 + 0.75 * unigram
     assert exp(list(log_chances(model, [0, 1, 2]))[-1]) == pytest.approx(1.25 / 3 + 0.5 * bigram)
@@ -75,7 +73,7 @@ def test_a_wide_beam_finds_the_best_row_of_pieces(data, length):
         return weighed + sum(log_chances(space.model, [*ids, 4]))
 
     by_word = [[piece(size) for size in (1, 1, 2, 3) if first + size <= length] for first in range(length)]
-    space = Decoder(Text.of(["a b c", "b a", "a b b c"])).search_space(by_word)
+    space = Decoder(EncodedText.of(["a b c", "b a", "a b b c"])).search_space(by_word)
     assert score(space.best(WEIGHTS, beam=50)) == pytest.approx(max(map(score, rows(0))))
 
 

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 
 import numpy as np
 
-from mmtcheck.alignment.bitext import MAX_ALIGNED_WORDS, Bitext
+from mmtcheck.alignment.bitext import Bitext
 from mmtcheck.alignment.leaks import Audit, Leak, source_words
-from mmtcheck.alignment.methods import spa
+from mmtcheck.alignment.methods import Parameters, spa
 from mmtcheck.alignment.pair import Pair
-from mmtcheck.alignment.parameters import Parameters
 from mmtcheck.alignment.training import train_dictionary
 from mmtcheck.settings.sections import AuditRules
 from mmtcheck.text.gender import Entry, Gender, words_of
@@ -20,7 +19,7 @@ def _aligned_words(pair: Pair, gendered: list[int]) -> Iterator[tuple[str, str]]
     """Each gendered word with the source words that translate it.
 
     The fragment is the word and its two neighbours. A word of its span counts only if no other English word
-    explains it better: `sakallı` translates `bearded` in `the bearded man`, however male beards are.
+    explains it better: `sakallı` translates `bearded` in `the bearded man`, although it mostly occurs with `man`.
     """
     fragments = np.clip(np.array(gendered)[:, None] + np.array([-1, 1]), 0, len(pair.source) - 1)
     strengths = pair.forward * pair.backward
@@ -29,10 +28,10 @@ def _aligned_words(pair: Pair, gendered: list[int]) -> Iterator[tuple[str, str]]
         yield from ((pair.source[i], word) for word in {pair.target[j] for j in np.flatnonzero(tied).tolist()})
 
 
-def _telling(suspects: Mapping[str, Leak], sentences: Sequence[tuple[str, Set[Gender]]]) -> dict[str, Leak]:
+def _predictive(suspects: Mapping[str, Leak], sentences: Sequence[tuple[str, Set[Gender]]]) -> dict[str, Leak]:
     """The words whose sentences lack their gender at most half as often as other sentences do.
 
-    Links alone cannot say. Chinese 上 is in a third of all captions, and its few links happen to be male.
+    Links alone can mislead: Chinese 上 is in a third of all captions, and its few links happen to be male.
     """
     lacking = {gender: sum(gender not in stated for _, stated in sentences) for gender in Gender}
     seen, wrong = Counter[str](), Counter[str]()
@@ -48,7 +47,7 @@ def _telling(suspects: Mapping[str, Leak], sentences: Sequence[tuple[str, Set[Ge
 
 
 def _with_turkish_nouns(found: Mapping[str, Leak], sentences: Sequence[tuple[str, Set[Gender]]]) -> dict[str, Leak]:
-    """A listed noun with a gender leaks in even its rarest form. One without, such as `çocuk` for boy, does not."""
+    """A listed noun with a gender counts as a leak in every form. One without, such as `çocuk` (child), never does."""
     leaks = {word: leak for word, leak in found.items() if (noun := noun_of(word)) is None or noun.gender}
     uses = defaultdict(list)
     for source, stated in sentences:
@@ -68,29 +67,24 @@ def audit(
     rules: AuditRules,
     language: str | None = None,
 ) -> Audit:
-    bitext = Bitext.of(
-        (" ".join(words_of(line)[:MAX_ALIGNED_WORDS]) for line in english),
-        (" ".join(source_words(line)[:MAX_ALIGNED_WORDS]) for line in sources),
-        ("The English side", "The source side"),
-    )
+    bitext = Bitext.of_captions(map(words_of, english), map(source_words, sources))
     genders = {word: entry.gender for word, entry in lexicon.items() if entry.gender}
     dictionary, sentences = train_dictionary(bitext), []
-    met: dict[str, Counter[str]] = defaultdict(Counter)
+    aligned_with: dict[str, Counter[str]] = defaultdict(Counter)
     for (words, translation), source in zip(bitext, sources, strict=False):
         if gendered := [i for i, word in enumerate(words) if word in genders]:
             sentences.append((source, {genders[words[i]] for i in gendered}))
-            for word, source_word in (
-                _aligned_words(Pair(dictionary, words, translation), gendered) if translation else []
-            ):
-                met[source_word][word] += 1
+            if translation:
+                for word, source_word in _aligned_words(Pair(dictionary, words, translation), gendered):
+                    aligned_with[source_word][word] += 1
     suspects = {}
-    for source_word, counts in sorted(met.items(), key=lambda item: (-item[1].total(), item[0])):
+    for source_word, counts in sorted(aligned_with.items(), key=lambda item: (-item[1].total(), item[0])):
         for gender in Gender:
             purity = sum(count for word, count in counts.items() if genders[word] is gender) / counts.total()
             if counts.total() >= rules.min_count and purity >= rules.purity:
                 commonest = counts.most_common(1)[0][0]
                 suspects[source_word] = Leak(gender=gender, count=counts.total(), purity=purity, english=commonest)
-    leaks = _telling(suspects, sentences)
+    leaks = _predictive(suspects, sentences)
     if language == TURKISH:
         leaks = _with_turkish_nouns(leaks, sentences)
     found = Audit(sentences=len(bitext), gendered=len(sentences), leaking=0, words=leaks)

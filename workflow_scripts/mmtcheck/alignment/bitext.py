@@ -1,4 +1,4 @@
-"""Sentence pairs as word numbers. Words are what stands between spaces, and their case is ignored."""
+"""Sentence pairs as arrays of word ids. Words are separated by spaces, and their case is ignored."""
 
 import unicodedata
 import zlib
@@ -30,15 +30,15 @@ def pair_key(source: Sequence[str], target: Sequence[str]) -> int:
 
 
 @dataclass(frozen=True)
-class Text:
-    """Sentence n is `ids[starts[n] : starts[n + 1]]`, and an id is a place in `words`."""
+class EncodedText:
+    """Sentence n is `ids[starts[n] : starts[n + 1]]`, and an id is an index into `words`."""
 
     words: list[str]
     ids: np.ndarray
     starts: np.ndarray
 
     @classmethod
-    def of(cls, lines: Iterable[str], origin: object = "The text", limit: int = MAX_WORDS) -> "Text":
+    def of(cls, lines: Iterable[str], origin: object = "The text", limit: int = MAX_WORDS) -> "EncodedText":
         numbers: dict[str, int] = {}
         ids, starts = array("i"), array("q", [0])
         for number, line in enumerate(lines, 1):
@@ -53,11 +53,11 @@ class Text:
     def __getitem__(self, number: int) -> list[str]:
         return [self.words[word] for word in self.ids[self.starts[number] : self.starts[number + 1]].tolist()]
 
-    def __add__(self, other: "Text") -> "Text":
+    def __add__(self, other: "EncodedText") -> "EncodedText":
         numbers = {word: number for number, word in enumerate(self.words)}
         renumbered = np.array([numbers.setdefault(word, len(numbers)) for word in other.words], np.int32)
         starts = np.concatenate([self.starts, other.starts[1:] + len(self.ids)])
-        return Text(list(numbers), np.concatenate([self.ids, renumbered[other.ids]]), starts)
+        return EncodedText(list(numbers), np.concatenate([self.ids, renumbered[other.ids]]), starts)
 
 
 def _sides(path: Path, side: int) -> Iterator[str]:
@@ -71,8 +71,8 @@ def _sides(path: Path, side: int) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class Bitext:
-    source: Text
-    target: Text
+    source: EncodedText
+    target: EncodedText
 
     @classmethod
     def of(
@@ -83,7 +83,7 @@ class Bitext:
         limit: int = MAX_WORDS,
     ) -> "Bitext":
         """Blank lines past the end of the shorter side are ignored."""
-        texts = Text.of(source, names[0], limit), Text.of(target, names[1], limit)
+        texts = EncodedText.of(source, names[0], limit), EncodedText.of(target, names[1], limit)
         length = min(map(len, texts))
         if any(text.starts[length] < len(text.ids) for text in texts):
             raise InputError(
@@ -93,19 +93,27 @@ class Bitext:
         for text, name in zip(texts, names, strict=True):
             if not len(text.ids):
                 raise InputError(f"{name} holds no text.")
-        return cls(*(Text(text.words, text.ids, text.starts[: length + 1]) for text in texts))
+        return cls(*(EncodedText(text.words, text.ids, text.starts[: length + 1]) for text in texts))
 
     @classmethod
     def read(cls, source: Path, target: Path, limit: int = MAX_WORDS) -> "Bitext":
         """One file given for both sides has lines of `source ||| target`."""
         if source.resolve() != target.resolve():
             for path in (source, target):
-                if (first := list(islice(filter(str.strip, stream_lines(path)), 5))) and all(
-                    SEPARATOR in own for own in first
-                ):
+                first_lines = list(islice(filter(str.strip, stream_lines(path)), 5))
+                if first_lines and all(SEPARATOR in line for line in first_lines):
                     raise InputError(f"{path} has both sides, with {SEPARATOR} between them. Give that one file alone.")
             return cls.of(stream_lines(source), stream_lines(target), (source, target), limit)
         return cls.of(_sides(source, 0), _sides(source, 1), (source, source), limit)
+
+    @classmethod
+    def of_captions(cls, english: Iterable[list[str]], sources: Iterable[list[str]]) -> "Bitext":
+        """From the words of English captions and of their translations, cut to the length that can be aligned."""
+        return cls.of(
+            (" ".join(words[:MAX_ALIGNED_WORDS]) for words in english),
+            (" ".join(words[:MAX_ALIGNED_WORDS]) for words in sources),
+            ("The English side", "The source side"),
+        )
 
     def __len__(self) -> int:
         return len(self.source)

@@ -10,8 +10,8 @@ from itertools import pairwise
 
 from scipy.stats import binom
 
-from mmtcheck.alignment.bitext import MAX_ALIGNED_WORDS, Bitext
-from mmtcheck.alignment.hidden import Hidden, Hint
+from mmtcheck.alignment.bitext import Bitext
+from mmtcheck.alignment.leaks import Hidden, Hint
 from mmtcheck.alignment.pair import Pair
 from mmtcheck.alignment.training import train_dictionary
 from mmtcheck.settings.sections import AuditRules
@@ -20,7 +20,7 @@ from mmtcheck.text.scripts import TOKEN
 from mmtcheck.text.turkish import noun_of
 
 MASK = "█"
-LONGEST_PHRASE, FEWEST_LINKS, LEAST_LINKED_SHARE, LEAST_CHANCE = 2, 2, 0.3, 0.3
+LONGEST_PHRASE, FEWEST_LINKS, LEAST_LINKED_SHARE, LEAST_PROBABILITY = 2, 2, 0.3, 0.3
 
 Phrase = tuple[str, ...]
 
@@ -37,17 +37,15 @@ def _phrases(units: Sequence[str]) -> Iterator[tuple[range, Phrase]]:
 
 
 def learn_phrases(english: Sequence[str], sources: Sequence[str], hidden: Collection[str]) -> set[Phrase]:
-    """Those that are often linked, whole, to hidden words."""
-    bitext = Bitext.of(
-        (" ".join(words_of(line)[:MAX_ALIGNED_WORDS]) for line in english),
-        (" ".join(_units(line)[:MAX_ALIGNED_WORDS]) for line in sources),
-        ("The English side", "The source side"),
-    )
+    """The source phrases whose words are often all linked to hidden English words."""
+    bitext = Bitext.of_captions(map(words_of, english), map(_units, sources))
     dictionary, seen, linked = train_dictionary(bitext), Counter[Phrase](), Counter[Phrase]()
     for words, units in bitext:
         seen.update(phrase for _, phrase in _phrases(units))
         if units and (places := [place for place, word in enumerate(words) if word in hidden]):
-            is_linked = (Pair(dictionary, words, units).link_chances[places].sum(axis=0) >= LEAST_CHANCE).tolist()
+            is_linked = (
+                Pair(dictionary, words, units).link_probabilities[places].sum(axis=0) >= LEAST_PROBABILITY
+            ).tolist()
             linked.update(phrase for span, phrase in _phrases(units) if all(is_linked[n] for n in span))
     found = {
         phrase for phrase, count in linked.items() if count >= max(FEWEST_LINKS, LEAST_LINKED_SHARE * seen[phrase])
@@ -56,16 +54,19 @@ def learn_phrases(english: Sequence[str], sources: Sequence[str], hidden: Collec
 
 
 def turkish_nouns_in(sources: Sequence[str]) -> set[Phrase]:
-    """The aligner would miss their rarer forms, and take `bisikletine`, "on their bike", for "his".
+    """Every form of the listed nouns. The aligner would miss rare forms, and link `bisikletine` (bike) to "his".
 
-    Those without a gender go too. A girl is nearly always `kız`, so a `çocuk` that stayed would be a boy.
+    Nouns without a gender are included: a girl is nearly always `kız`, so an unmasked `çocuk` (child) would be a boy.
     """
     words = {word for source in sources for word in TOKEN.findall(source)}
     return {(word.lower(),) for word in words if noun_of(word)}
 
 
 def _with_the_same_neighbours(phrases: set[Phrase]) -> set[Phrase]:
-    """A neighbour that goes with one hidden unit goes with all. Were 个 masked only in 个人, its absence would tell."""
+    """A neighbour that is masked with one hidden word is masked with all of them.
+
+    If 个 were masked only in 个人, its absence would reveal the word behind the mask.
+    """
     alone = {phrase[0] for phrase in phrases if len(phrase) == 1}
     pairs = [phrase for phrase in phrases if len(phrase) == 2]
     before = {(first, unit) for first, second in pairs if second in alone for unit in alone}
@@ -73,7 +74,7 @@ def _with_the_same_neighbours(phrases: set[Phrase]) -> set[Phrase]:
 
 
 def mask(source: str, phrases: Collection[Phrase]) -> tuple[str, list[str]]:
-    """The source, and the texts that went. Neighbours share one mask, or its length would give them away."""
+    """The masked source, and the texts that were removed. Adjacent words share one mask, to hide their number."""
     found = list(TOKEN.finditer(source))
     covered = {n for span, phrase in _phrases(_units(source)) if phrase in phrases for n in span}
     spans: list[list[int]] = []
@@ -87,17 +88,18 @@ def mask(source: str, phrases: Collection[Phrase]) -> tuple[str, list[str]]:
     return MASK.join(pieces[::2]), [piece.lower() for piece in pieces[1::2]]
 
 
-def account_of(
+def summarise_hiding(
     english: Sequence[str], masked: Sequence[tuple[str, list[str]]], hidden: Mapping[str, str], rules: AuditRules
 ) -> Hidden:
-    told = [{hidden[word] for word in words_of(line) if word in hidden} for line in english]
-    hiding = [(own, source) for own, (source, _) in zip(told, masked, strict=True) if own]
+    """Counts the masks, and finds the remaining source words that predict a hidden word."""
+    answers_by_line = [{hidden[word] for word in words_of(line) if word in hidden} for line in english]
+    hiding = [(answers, source) for answers, (source, _) in zip(answers_by_line, masked, strict=True) if answers]
     usual, seen, together = Counter[str](), Counter[str](), defaultdict[str, Counter[str]](Counter)
-    for own, source in hiding:
-        usual.update(own)
+    for answers, source in hiding:
+        usual.update(answers)
         for unit in set(_units(source)):
             seen[unit] += 1
-            together[unit].update(own)
+            together[unit].update(answers)
     hints = {}
     for unit, count in sorted(seen.items(), key=lambda item: (-item[1], item[0])):
         tells, both = max(sorted(together[unit].items()), key=lambda item: item[1])
@@ -105,6 +107,6 @@ def account_of(
         # Among thousands of words, some go with the commonest answer by chance.
         if count >= rules.min_count and share >= rules.purity and binom.sf(both - 1, count, expected) < 1 / len(seen):
             hints[unit] = Hint(tells=tells, count=count, share=share, usual=expected)
-    counts = Counter(text for _, gone in masked for text in gone)
+    counts = Counter(text for _, removed in masked for text in removed)
     missed = sum(MASK not in source for _, source in hiding)
     return Hidden(sentences=len(hiding), missed=missed, masked=dict(counts.most_common()), hints=hints)

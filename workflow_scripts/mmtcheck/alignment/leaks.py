@@ -1,4 +1,7 @@
-"""What the audit found: the source words that give a gender away."""
+"""What a source side still gives away, as the audit and the hiding of words record it.
+
+The report reads these records, so they are kept apart from the aligner, whose imports are slow.
+"""
 
 import unicodedata
 
@@ -33,3 +36,25 @@ class Audit(Stored):
 
     def leaks(self, source: str) -> bool:
         return any(word in self.words for word in source_words(source))
+
+
+class Hint(Record):
+    """A source word that predicts the hidden answer `tells`.
+
+    Of the `count` sentences with this word, a `share` have that answer. Among all sentences, its share is `usual`.
+    """
+
+    tells: str
+    count: int
+    share: float
+    usual: float
+
+
+class Hidden(Stored):
+    """`masked` counts the texts that a mask replaced. Of the `sentences` with a hidden word, `missed` got no mask."""
+
+    format: int = 1
+    sentences: int
+    missed: int
+    masked: dict[str, int]
+    hints: dict[str, Hint]

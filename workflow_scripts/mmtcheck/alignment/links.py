@@ -1,9 +1,14 @@
-"""Word links as text: `0-1 2?3` for each sentence pair, counted from 0 or 1. `?` or `p` marks a possible link."""
+"""Word links from outside: a file of them, or eflomal's.
+
+A file has a line such as `0-1 2?3` for each sentence pair, counted from 0 or 1. `?` or `p` marks a possible link.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
+from io import StringIO
 from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -41,9 +46,9 @@ def read_links(
         )
     matrices: list[np.ndarray] = [np.zeros(shape, bool) for shape in shapes]
     for line, i, j, is_sure in links.tolist():
-        matrices[line][(j - one_based, i - one_based) if reverse else (i - one_based, j - one_based)] |= (
-            bool(is_sure) or not sure_only
-        )
+        if is_sure or not sure_only:
+            source_word, target_word = (j, i) if reverse else (i, j)
+            matrices[line][source_word - one_based, target_word - one_based] = True
     return matrices
 
 
@@ -60,3 +65,30 @@ def _advice(reverse: bool, one_based: bool) -> str:
     flags = " ".join(needed) or "neither --one-based nor --reverse-links"
     first = "target" if reverse else "source"
     return f"The links seem to count from {one_based:d}, with the {first} word first: give {flags}."
+
+
+def _lines(bitext: Bitext) -> list[list[str]]:
+    return [[" ".join(words) + "\n" for words in side] for side in zip(*bitext, strict=True)]
+
+
+def eflomal_links(train: Bitext, wanted: Bitext, unseen: bool = False) -> list[np.ndarray]:
+    """For each wanted pair, the union of both directions' links by eflomal (Östling and Tiedemann 2016).
+
+    It is an optional extra, which samples and takes no seed.
+    With `unseen`, it learns priors from the training text, and aligns the wanted pairs under those.
+    """
+    try:
+        from eflomal import Aligner, calculate_priors, write_priors
+    except ImportError as error:
+        raise InputError("eflomal (GPL-3) is not installed. Install it with: pip install eflomal") from error
+    with TemporaryDirectory() as folder:
+        paths, priors = (Path(folder, "forward"), Path(folder, "backward")), StringIO()
+        Aligner().align(*_lines(train if unseen else wanted + train), *map(str, paths))
+        if unseen:
+            write_priors(priors, *calculate_priors(*_lines(train), *(path.read_text().splitlines() for path in paths)))
+            for path in paths:
+                path.unlink()
+            Aligner().align(*_lines(wanted), *map(str, paths), priors_input=StringIO(priors.getvalue()))
+        for path in paths:
+            path.write_text("".join(path.read_text().splitlines(keepends=True)[: len(wanted)]))
+        return list(map(np.logical_or, *(read_links(path, wanted) for path in paths)))

@@ -1,31 +1,54 @@
-"""Every aligner, as a function from source fragments to a mask [fragment, target word]."""
+"""Every aligner, as a function from source fragments to a mask [fragment, target word], and their parameters."""
 
 import zlib
 from collections.abc import Callable
+from typing import Self
 
 import numpy as np
+from numba import njit
 
-from mmtcheck.alignment.accuracy import accuracy
-from mmtcheck.alignment.heuristic import heuristic_spans
 from mmtcheck.alignment.pair import Pair, covered, within
-from mmtcheck.alignment.parameters import Parameters
-from mmtcheck.alignment.spa import Weights, best_spans
-from mmtcheck.alignment.spa_links import span_votes
+from mmtcheck.alignment.spa import Weights, best_spans, span_votes
+from mmtcheck.storage.records import Stored
 
-Method = Callable[[Pair, np.ndarray, Parameters], np.ndarray]
+RESTRICTIONS = ("untranslated", "anchor", "length", "distance")
 
 
-def _restrictions(given: Parameters) -> Weights:
-    return Weights(given.untranslated, given.anchor, given.length, given.distance)
+class Parameters(Stored):
+    """The defaults were tuned on the French and Chinese development pairs."""
+
+    format: int = 1
+    # spa: the weight of each restriction
+    untranslated: float = 0.0
+    anchor: float = 2.0
+    length: float = 1.0
+    distance: float = 4.0
+    # word: a link needs this probability. comb: SPA's answer needs this score.
+    link_threshold: float = 0.3
+    comb_threshold: float = 2.0
+    # heuristic: two words correspond above this strength
+    correspondence: float = 0.05
+    # spa-links
+    spa_weight: float = 1.0
+    link_weight: float = 1.0
+    span_share: float = 0.2
+    word_threshold: float = 0.3
+
+    @property
+    def restrictions(self) -> Weights:
+        return Weights(self.untranslated, self.anchor, self.length, self.distance)
+
+    def but(self, **changes: float) -> Self:
+        return self.model_copy(update=changes)
 
 
 def _best(pair: Pair, fragments: np.ndarray, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
-    spans, scores = best_spans(pair.evidence, fragments, weights, 1)
+    spans, scores = best_spans(pair.word_scores, fragments, weights, 1)
     return covered(spans[:, 0], len(pair.target)), scores[:, 0]
 
 
 def spa(pair: Pair, fragments: np.ndarray, given: Parameters) -> np.ndarray:
-    return _best(pair, fragments, _restrictions(given))[0]
+    return _best(pair, fragments, given.restrictions)[0]
 
 
 def spa_basic(pair: Pair, fragments: np.ndarray, _: Parameters) -> np.ndarray:
@@ -37,10 +60,11 @@ def spa_uni(pair: Pair, fragments: np.ndarray, _: Parameters) -> np.ndarray:
 
 
 def spa_links(pair: Pair, fragments: np.ndarray, given: Parameters) -> np.ndarray:
-    inside = within(fragments, pair.link_chances)
-    outside = pair.link_chances.sum(axis=0) - inside
+    """SPA's spans vote on each target word, helped by the HMM's links for this pair."""
+    inside = within(fragments, pair.link_probabilities)
+    outside = pair.link_probabilities.sum(axis=0) - inside
     bonus = given.link_weight * (inside - outside)
-    votes = span_votes(pair.evidence, fragments, _restrictions(given), given.spa_weight, bonus)
+    votes = span_votes(pair.word_scores, fragments, given.restrictions, given.spa_weight, bonus)
     return given.span_share * votes + (1 - given.span_share) * np.minimum(inside, 1) > given.word_threshold
 
 
@@ -55,13 +79,54 @@ def word_span(pair: Pair, fragments: np.ndarray, given: Parameters) -> np.ndarra
 
 
 def comb(pair: Pair, fragments: np.ndarray, given: Parameters) -> np.ndarray:
-    answers, scores = _best(pair, fragments, _restrictions(given))
+    """SPA's span where its score is high enough, and elsewhere the linked words."""
+    answers, scores = _best(pair, fragments, given.restrictions)
     return np.where(scores[:, None] > given.comb_threshold, answers, word(pair, fragments, given))
 
 
 def heuristic(pair: Pair, fragments: np.ndarray, given: Parameters) -> np.ndarray:
+    """The aligner that came before SPA. It knows whether two words correspond, but not how likely that is."""
     corresponds = np.sqrt(pair.forward * pair.backward) > given.correspondence
     return covered(heuristic_spans(corresponds, fragments), len(pair.target))
+
+
+def heuristic_spans(corresponds: np.ndarray, fragments: np.ndarray) -> np.ndarray:
+    """The first and last target word for each fragment. The span is empty where no word anchors it."""
+    inside, anywhere = within(fragments, corresponds), corresponds.sum(axis=0)
+    # An anchor is the only match of a word in the fragment, and matches no word outside it.
+    anchors = (within(fragments, corresponds & (corresponds.sum(axis=1) == 1)[:, None]) > 0) & (inside == anywhere)
+    return _best_substrings(corresponds, fragments, anchors, (inside == 0) & (anywhere > 0))
+
+
+@njit(cache=True)
+def _best_substrings(
+    corresponds: np.ndarray, fragments: np.ndarray, anchors: np.ndarray, foreign: np.ndarray
+) -> np.ndarray:
+    """Tries each span that holds all anchors, and reaches no further than to a word that matches only outside."""
+    source_words, target_words = corresponds.shape
+    spans = np.zeros((len(fragments), 2), np.int64)
+    for n in range(len(fragments)):
+        a, b, anchored = fragments[n, 0], fragments[n, 1], np.flatnonzero(anchors[n])
+        spans[n, 1] = -1
+        if not len(anchored):
+            continue
+        first, last = anchored[0], anchored[-1]
+        while first > 0 and not foreign[n, first - 1]:
+            first -= 1
+        while last + 1 < target_words and not foreign[n, last + 1]:
+            last += 1
+        expected, best = (b - a + 1) * target_words / source_words, -np.inf
+        for c in range(first, anchored[0] + 1):
+            for d in range(anchored[-1], last + 1):
+                # A point for each word on either side that has a match, minus the deviation from the expected length.
+                score = -abs(d - c + 1 - expected)
+                for i in range(a, b + 1):
+                    score += corresponds[i, c : d + 1].any()
+                for j in range(c, d + 1):
+                    score += corresponds[a : b + 1, j].any()
+                if score > best:
+                    best, spans[n, 0], spans[n, 1] = score, c, d
+    return spans
 
 
 def _proportional_spans(pair: Pair, fragments: np.ndarray) -> np.ndarray:
@@ -82,23 +147,7 @@ def random(pair: Pair, fragments: np.ndarray, _: Parameters) -> np.ndarray:
     return covered(np.hstack([first, first + reach]), len(pair.target))
 
 
-def spa_top10(pair: Pair, fragments: np.ndarray, given: Parameters, gold: np.ndarray) -> np.ndarray:
-    """Of SPA's best ten, the one nearest to the gold."""
-    spans, scores = best_spans(pair.evidence, fragments, _restrictions(given), 10)
-    answers = covered(spans, len(pair.target))
-    f1 = np.where(np.isfinite(scores), accuracy(answers, gold[:, None])[..., -1], -1)
-    return answers[np.arange(len(fragments)), f1.argmax(axis=1)]
-
-
-def oracle(pair: Pair, fragments: np.ndarray, _: Parameters, gold: np.ndarray) -> np.ndarray:
-    """The contiguous span nearest to the gold."""
-    first, last = np.triu_indices(len(pair.target))
-    before = np.pad(gold.cumsum(axis=1, dtype=np.int16), ((0, 0), (1, 0)))
-    best = [np.argmax((row[last + 1] - row[first]) / (last - first + 1 + row[-1])) for row in before]
-    return covered(np.stack([first[best], last[best]], axis=1), len(pair.target))
-
-
-METHODS: dict[str, Method] = {
+METHODS: dict[str, Callable[[Pair, np.ndarray, Parameters], np.ndarray]] = {
     "random": random,
     "positional": positional,
     "heuristic": heuristic,
@@ -110,6 +159,4 @@ METHODS: dict[str, Method] = {
     "word-span": word_span,
     "comb": comb,
 }
-# Upper bounds, which look at the answer.
-BOUNDS = {"spa-top10": spa_top10, "oracle": oracle}
 USE_WORD_ALIGNER = ("word", "word-span", "comb")

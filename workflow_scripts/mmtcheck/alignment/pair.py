@@ -1,18 +1,39 @@
-"""One sentence pair, with all that an aligner may know of it. Every matrix is [source word, target word]."""
+"""One sentence pair, with all that an aligner may know of it. Every matrix is [source word, target word].
 
-from collections.abc import Sequence
+For a pair that was not in the training text, the dictionary lacks the rare words' links, and SPA would take them for
+mistranslations. So a rare word backs off to its stem, and then a few rounds of EM run on the pair itself.
+"""
+
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from mmtcheck.alignment.back_off import Tables, learn_from_pair, with_stems
 from mmtcheck.alignment.bitext import Bitext
 from mmtcheck.alignment.dictionary import Dictionary, stem
 from mmtcheck.alignment.hmm import hmm
-from mmtcheck.alignment.spa import Evidence
+from mmtcheck.alignment.spa import WordScores
 from mmtcheck.alignment.training import SMOOTHING
 
+ROUNDS_ON_PAIR = 2
 SHORTEST_FRAGMENT, LONGEST_FRAGMENT = 3, 8
+Tables = tuple[np.ndarray, np.ndarray]  # forward and backward
+
+
+def with_stems(words: Tables, stems: Tables, rarities: Tables) -> Tables:
+    """Interpolates between the words' probabilities and their stems'. The rarer word sets the stems' share."""
+    share = np.maximum(*rarities)
+    return (1 - share) * words[0] + share * stems[0], (1 - share) * words[1] + share * stems[1]
+
+
+def learn_from_pair(tables: Tables, rarities: Tables, links_under: Callable[[Tables], Tables]) -> Tables:
+    """EM on one pair. A word's rarity is the weight that one more link gets among those from training."""
+    (forward, backward), learned = tables, tables
+    for _ in range(ROUNDS_ON_PAIR):
+        links = np.sqrt(np.multiply(*links_under(learned)))
+        there, back = rarities[0] * links, rarities[1] * links
+        learned = (forward + there) / (1 + there.sum(1, keepdims=True)), (backward + back) / (1 + back.sum(0))
+    return learned
 
 
 class Pair:
@@ -24,24 +45,23 @@ class Pair:
         self._source_ids, self._target_ids, slots = dictionary.look_up(source, target)
         tables = dictionary.tables(slots)
         if source and target and not dictionary.has_seen(source, target):
-            doubts = dictionary.doubts[0][self._source_ids, None], dictionary.doubts[1][self._target_ids]
+            rarities = dictionary.rarities[0][self._source_ids, None], dictionary.rarities[1][self._target_ids]
             stems = dictionary.of_stems
-            tables = with_stems(
-                tables, stems.tables(stems.look_up(*(list(map(stem, own)) for own in (source, target)))[2]), doubts
-            )
-            tables = learn_from_pair(tables, doubts, self._links_under)
+            _, _, stem_slots = stems.look_up(list(map(stem, source)), list(map(stem, target)))
+            tables = with_stems(tables, stems.tables(stem_slots), rarities)
+            tables = learn_from_pair(tables, rarities, self._links_under)
         self.forward, self.backward = tables
 
     def _links_under(self, tables: Tables) -> Tables:
-        """By the HMM of each direction."""
+        """Each link's probability by the HMM of each direction, given these translation probabilities."""
         there, back = (
             hmm(
                 np.ascontiguousarray(table, np.float32) + SMOOTHING,
-                way.unlinked[ids] + SMOOTHING,
-                way.jumps,
-                np.zeros_like(way.jumps),
+                direction.unlinked[ids] + SMOOTHING,
+                direction.jumps,
+                np.zeros_like(direction.jumps),
             )
-            for table, way, ids in [
+            for table, direction, ids in [
                 (tables[0].T, self._dictionary.forward, self._target_ids),
                 (tables[1], self._dictionary.backward, self._source_ids),
             ]
@@ -49,16 +69,16 @@ class Pair:
         return there.T, back
 
     @cached_property
-    def evidence(self) -> Evidence:
-        return Evidence.of(self.forward, self.backward)
+    def word_scores(self) -> WordScores:
+        return WordScores.of(self.forward, self.backward)
 
     @cached_property
-    def link_chances(self) -> np.ndarray:
-        """The mean over the HMMs of both directions, which see this very sentence."""
+    def link_probabilities(self) -> np.ndarray:
+        """The mean of both directions' HMM posteriors for this pair."""
         return np.add(*self._links_under((self.forward, self.backward))) / 2
 
     def word_links(self, threshold: float) -> np.ndarray:
-        return self.link_chances > threshold if self.links is None else self.links
+        return self.link_probabilities > threshold if self.links is None else self.links
 
     def fragments(self) -> np.ndarray:
         """The first and last word of each source fragment that accuracy is measured on."""

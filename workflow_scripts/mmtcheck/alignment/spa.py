@@ -20,13 +20,13 @@ class Weights(NamedTuple):
     backward: float = 1.0  # of log S_ts
 
 
-class Evidence(NamedTuple):
+class WordScores(NamedTuple):
     log_forward: np.ndarray
     log_backward: np.ndarray
-    anchors: np.ndarray  # z, with a border for what lies past the sentences' edges
+    anchors: np.ndarray  # the geometric mean of both directions, with a border for the sentences' edges
 
     @classmethod
-    def of(cls, forward: np.ndarray, backward: np.ndarray) -> "Evidence":
+    def of(cls, forward: np.ndarray, backward: np.ndarray) -> "WordScores":
         anchors = np.zeros((forward.shape[0] + 2, forward.shape[1] + 2))
         anchors[1:-1, 1:-1] = np.sqrt(forward * backward)
         anchors[0, 0] = anchors[-1, -1] = 1
@@ -35,9 +35,9 @@ class Evidence(NamedTuple):
 
 
 @njit(cache=True)
-def score_spans(evidence: Evidence, a: int, b: int, weights: Weights, scores: np.ndarray) -> None:
+def score_spans(word_scores: WordScores, a: int, b: int, weights: Weights, scores: np.ndarray) -> None:
     """Sets `scores[c, d]` to the score of target[c..d] for source[a..b], wherever c <= d."""
-    log_forward, log_backward, anchors = evidence
+    log_forward, log_backward, anchors = word_scores
     source_words, target_words = log_forward.shape
     size, low = b - a + 1, np.log(UNTRANSLATED)
     expected, centre = size * target_words / source_words, (a + b + 1) / 2 / source_words
@@ -68,14 +68,14 @@ def score_spans(evidence: Evidence, a: int, b: int, weights: Weights, scores: np
 
 @njit(cache=True)
 def best_spans(
-    evidence: Evidence, fragments: np.ndarray, weights: Weights, count: int
+    word_scores: WordScores, fragments: np.ndarray, weights: Weights, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each fragment its best spans [fragment, rank, first and last word], and their scores."""
-    words = evidence.log_forward.shape[1]
+    words = word_scores.log_forward.shape[1]
     spans, best = np.zeros((len(fragments), count, 2), np.int64), np.full((len(fragments), count), -np.inf)
     scores = np.empty((words, words))
     for n in range(len(fragments)):
-        score_spans(evidence, fragments[n, 0], fragments[n, 1], weights, scores)
+        score_spans(word_scores, fragments[n, 0], fragments[n, 1], weights, scores)
         for reach in range(words):  # Of equals, the shortest wins.
             for c in range(words - reach):
                 d, rank = c + reach, count - 1
@@ -86,3 +86,35 @@ def best_spans(
                         rank -= 1
                     best[n, rank], spans[n, rank, 0], spans[n, rank, 1] = scores[c, d], c, d
     return spans, best
+
+
+@njit(cache=True)
+def span_votes(
+    word_scores: WordScores, fragments: np.ndarray, weights: Weights, spa_weight: float, bonus: np.ndarray
+) -> np.ndarray:
+    """[fragment, target word]: the probability that the fragment's span holds the word.
+
+    SPA's best ten spans nearly always include a good one, so all spans vote, weighted by a softmax over their scores.
+    A span's score also gains the `bonus` of each of its words.
+    """
+    words = bonus.shape[1]
+    votes, scores = np.zeros(bonus.shape), np.empty((words, words))
+    for n in range(len(fragments)):
+        score_spans(word_scores, fragments[n, 0], fragments[n, 1], weights, scores)
+        best, total = -np.inf, 0.0
+        for c in range(words):
+            earned = 0.0
+            for d in range(c, words):
+                earned += bonus[n, d]
+                scores[c, d] = spa_weight * scores[c, d] + earned
+                best = max(best, scores[c, d])
+        for c in range(words):
+            reaching = 0.0
+            for d in range(words - 1, c - 1, -1):
+                if scores[c, d] > best - 15:
+                    reaching += np.exp(scores[c, d] - best)
+                votes[n, d] += reaching
+            total += reaching
+        for j in range(words):
+            votes[n, j] /= total
+    return votes

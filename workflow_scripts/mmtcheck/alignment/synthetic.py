@@ -12,17 +12,18 @@ from mmtcheck.storage.files import write_lines
 
 SIZES = {"train": 2000, "dev": 40, "test": 100, "translate_dev": 40, "translate_test": 200}
 VOCABULARY = {"noun": 300, "adjective": 80, "verb": 100, "preposition": 6}
+# Its synonyms, the position of the source word that it translates, and those of that word's function words.
+TargetWord = tuple[list[str], int, list[int]]
 
 
-class Word(NamedTuple):
+class Lexeme(NamedTuple):
     source: str
     targets: list[str]
 
 
-class Sentence(NamedTuple):
+class SentencePair(NamedTuple):
     source: list[str]
-    # For each target word: the ways to say it, the source word that it translates, and those that go with that.
-    target: list[tuple[list[str], int, list[int]]]
+    target: list[TargetWord]
 
 
 class Languages:
@@ -30,26 +31,26 @@ class Languages:
         self._rng = rng
         self._words = {kind: [self._invent_word() for _ in range(count)] for kind, count in VOCABULARY.items()}
 
-    def _invent_word(self) -> Word:
+    def _invent_word(self) -> Lexeme:
         def spell(consonants: str) -> str:
             return "".join(self._rng.choice(consonants) + self._rng.choice("aeiou") for _ in range(3))
 
-        return Word(spell("bdlmnrv"), [spell("fhkpstz") for _ in range(self._rng.choice([1, 1, 2]))])
+        return Lexeme(spell("bdlmnrv"), [spell("fhkpstz") for _ in range(self._rng.choice([1, 1, 2]))])
 
-    def _say(self, kind: str, source: list[str], with_it: list[int]) -> tuple[list[str], int, list[int]]:
+    def _say(self, kind: str, source: list[str], function_words: list[int]) -> TargetWord:
         words = self._words[kind]
         [word] = self._rng.choices(words, [1 / rank for rank in range(1, len(words) + 1)])
         source.append(word.source)
-        return word.targets, len(source) - 1, with_it
+        return word.targets, len(source) - 1, function_words
 
-    def _add_noun_phrase(self, sentence: Sentence) -> None:
+    def _add_noun_phrase(self, sentence: SentencePair) -> None:
         sentence.source.append(self._rng.choice(["le", "la", "un"]))
         noun = self._say("noun", sentence.source, [len(sentence.source) - 1])
         adjectives = [self._say("adjective", sentence.source, []) for _ in range(self._rng.choice([0, 1, 1, 2]))]
         sentence.target.extend([*reversed(adjectives), noun])
 
-    def sentence(self) -> Sentence:
-        sentence = Sentence([], [])
+    def sentence(self) -> SentencePair:
+        sentence = SentencePair([], [])
         self._add_noun_phrase(sentence)
         if negated := self._rng.random() < 0.3:
             sentence.source.append("ne")
@@ -74,9 +75,12 @@ def generate_bitext(folder: Path) -> None:
         write_lines(folder / f"{split}.source", (" ".join(sentence.source) for sentence in sentences))
         for name in ("target", "target2"):
             write_lines(folder / f"{split}.{name}", (" ".join(rng.choice(word[0]) for word in t) for t in targets))
-        for name, generous in [("gold", False), ("gold2", True)]:
-            links = (
-                [f"{i}-{j}" for j, (_, head, others) in enumerate(target) for i in [head, *others * generous]]
-                for target in targets
-            )
-            write_lines(folder / f"{split}.{name}", map(" ".join, links))
+        for name, links_function_words in [("gold", False), ("gold2", True)]:
+            write_lines(folder / f"{split}.{name}", (_gold_line(target, links_function_words) for target in targets))
+
+
+def _gold_line(target: list[TargetWord], links_function_words: bool) -> str:
+    links = []
+    for j, (_, head, function_words) in enumerate(target):
+        links += [f"{i}-{j}" for i in ([head, *function_words] if links_function_words else [head])]
+    return " ".join(links)

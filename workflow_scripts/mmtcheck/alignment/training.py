@@ -1,8 +1,8 @@
 """Learning a dictionary by EM: Model 1, then the HMM.
 
-Both directions learn together, and count a link only as far as both believe it (Liang, Taskar and Klein 2006).
-That keeps a rare word from claiming all the words around it. The strict rounds multiply the two beliefs. Model 1,
-which knows too little for that, and the last round, whose weak entries SPA needs, take their geometric mean.
+Both directions learn together, and count a link only as far as they agree on it (Liang, Taskar and Klein 2006).
+That keeps a rare word from claiming all the words around it. The strict rounds multiply the two posteriors. Model 1,
+which is too uncertain for that, and the last round, whose weak entries SPA needs, take their geometric mean.
 """
 
 from itertools import starmap
@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from mmtcheck.alignment.bitext import Bitext, Text, pair_key
-from mmtcheck.alignment.dictionary import Dictionary, Direction
+from mmtcheck.alignment.bitext import Bitext, EncodedText, pair_key
+from mmtcheck.alignment.dictionary import Dictionary, Direction, PairTable, slots_of
 from mmtcheck.alignment.hmm import first_jumps, hmm, model1
-from mmtcheck.alignment.table import PairTable, slots_of
 from mmtcheck.errors import InputError
 from mmtcheck.runtime.progress import log
 
@@ -45,7 +44,10 @@ def train_dictionary(bitext: Bitext) -> Dictionary:
     forward, backward = (_uniform(table, text) for text in (bitext.target, bitext.source))
     for done in range(MODEL1_ROUNDS + HMM_ROUNDS):
         links = np.zeros(len(table.targets))
-        counts = [Counts(np.zeros(len(way.unlinked)), np.zeros(len(way.jumps))) for way in (forward, backward)]
+        counts = [
+            Counts(np.zeros(len(direction.unlinked)), np.zeros(len(direction.jumps)))
+            for direction in (forward, backward)
+        ]
         by_hmm, left = done >= MODEL1_ROUNDS, MODEL1_ROUNDS + HMM_ROUNDS - done
         pairs = usable if left <= 2 else usable[:: -(-len(usable) // EARLY_PAIRS)]
         _expect(source, target, pairs, table, forward, backward, by_hmm, by_hmm and left > 1, links, *counts)
@@ -56,7 +58,7 @@ def train_dictionary(bitext: Bitext) -> Dictionary:
     return Dictionary(bitext.source.words, bitext.target.words, table, forward, backward, seen).pruned()
 
 
-def _uniform(table: PairTable, text: Text) -> Direction:
+def _uniform(table: PairTable, text: EncodedText) -> Direction:
     chance = 1 / len(text.words)
     return Direction(
         np.full(len(table.targets), chance, np.float32), np.full(len(text.words) + 1, chance, np.float32), first_jumps()
@@ -64,7 +66,7 @@ def _uniform(table: PairTable, text: Text) -> Direction:
 
 
 def _count_partners(bitext: Bitext, usable: np.ndarray) -> np.ndarray:
-    """How many different target words each source word meets."""
+    """How many different target words each source word occurs with."""
     source, target = bitext.source, bitext.target
     pair_of = np.repeat(np.arange(len(bitext), dtype=np.int32), np.diff(source.starts))
     used = np.isin(pair_of, usable)
@@ -83,14 +85,16 @@ def _meet(words: np.ndarray, pairs: np.ndarray, target: Sentences, partners: np.
 
 
 @njit(cache=True)
-def link_chances(slots: np.ndarray, words: np.ndarray, way: Direction, by_hmm: bool, jumps: np.ndarray) -> np.ndarray:
-    """[word, origin], in one direction."""
+def _posteriors(
+    slots: np.ndarray, words: np.ndarray, direction: Direction, by_hmm: bool, jumps: np.ndarray
+) -> np.ndarray:
+    """[word, origin]: the probability of each link, in one direction."""
     emissions, unlinked = np.empty(slots.shape, np.float32), np.empty(len(words), np.float32)
     for j in range(slots.shape[0]):
-        unlinked[j] = way.unlinked[words[j]] + SMOOTHING
+        unlinked[j] = direction.unlinked[words[j]] + SMOOTHING
         for i in range(slots.shape[1]):
-            emissions[j, i] = way.translation[slots[j, i]] + SMOOTHING
-    return hmm(emissions, unlinked, way.jumps, jumps) if by_hmm else model1(emissions, unlinked)
+            emissions[j, i] = direction.translation[slots[j, i]] + SMOOTHING
+    return hmm(emissions, unlinked, direction.jumps, jumps) if by_hmm else model1(emissions, unlinked)
 
 
 @njit(cache=True)
@@ -111,8 +115,8 @@ def _expect(
         source = sources.ids[sources.starts[pair] : sources.starts[pair + 1]]
         target = targets.ids[targets.starts[pair] : targets.starts[pair + 1]]
         slots = slots_of(table, source, target, True)
-        there = link_chances(slots.T.copy(), target, forward, by_hmm, forward_counts.jumps)
-        back = link_chances(slots, source, backward, by_hmm, backward_counts.jumps)
+        there = _posteriors(slots.T.copy(), target, forward, by_hmm, forward_counts.jumps)
+        back = _posteriors(slots, source, backward, by_hmm, backward_counts.jumps)
         for i in range(len(source)):
             backward_counts.unlinked[source[i]] += max(1 - back[i].sum(), 0)
             for j in range(len(target)):
@@ -122,8 +126,8 @@ def _expect(
             forward_counts.unlinked[target[j]] += max(1 - there[j].sum(), 0)
 
 
-def _maximise(way: Direction, links: np.ndarray, origins: np.ndarray, counts: Counts) -> Direction:
+def _maximise(direction: Direction, links: np.ndarray, origins: np.ndarray, counts: Counts) -> Direction:
     totals = np.bincount(origins + 1, links) + PRIOR
-    np.divide(links, totals[origins + 1], out=way.translation, casting="same_kind")
+    np.divide(links, totals[origins + 1], out=direction.translation, casting="same_kind")
     unlinked = (counts.unlinked / (counts.unlinked.sum() + PRIOR)).astype(np.float32)
-    return Direction(way.translation, unlinked, counts.jumps + 1 if counts.jumps.any() else way.jumps)
+    return Direction(direction.translation, unlinked, counts.jumps + 1 if counts.jumps.any() else direction.jumps)

@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from mmtcheck.alignment.bitext import SEPARATOR, Bitext
-from mmtcheck.alignment.dictionary import Dictionary, Direction
+from mmtcheck.alignment.dictionary import Dictionary, Direction, tabulate_pairs
 from mmtcheck.alignment.hmm import first_jumps
-from mmtcheck.alignment.table import PairTable, add_pairs
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import stream_lines
 
-Chances = dict[tuple[str, str], float]
+Probabilities = dict[tuple[str, str], float]
 
 
 def _cells(line: str) -> list[str]:
@@ -25,49 +24,49 @@ def _cells(line: str) -> list[str]:
     return next((split for split in splits if len(split) == 3), cells)
 
 
-def _read(path: Path) -> Chances:
-    chances: Chances = {}
+def _read(path: Path) -> Probabilities:
+    probabilities: Probabilities = {}
     for number, line in enumerate(stream_lines(path), 1):
         if not line.strip(" \t,;"):
             continue
         try:
             word, translation, text = _cells(line.lower())
-            chance = float(text.replace(",", "."))
+            probability = float(text.replace(",", "."))
         except ValueError:
-            if not chances and number <= 5 and not any(map(str.isdigit, line[-1:])):
+            if not probabilities and number <= 5 and not any(map(str.isdigit, line[-1:])):
                 continue  # a title or a header
-            chance = math.nan
-        if not 0 <= chance <= 1:
+            probability = math.nan
+        if not 0 <= probability <= 1:
             raise InputError(f"{path}, line {number}: not a word, its translation and a probability from 0 to 1.")
-        chances[word, translation] = max(chance, chances.get((word, translation), 0))
-    if not chances:
+        probabilities[word, translation] = max(probability, probabilities.get((word, translation), 0))
+    if not probabilities:
         raise InputError(f"{path} has no line with a word, its translation and a probability.")
-    return chances
+    return probabilities
 
 
-def _inverted(forward: Chances) -> Chances:
+def _inverted(forward: Probabilities) -> Probabilities:
     """Bayes' rule, with all source words equally likely."""
     totals: dict[str, float] = defaultdict(float)
-    for (_, target), chance in forward.items():
-        totals[target] += chance
-    return {pair: chance / totals[pair[1]] for pair, chance in forward.items() if chance}
+    for (_, target), probability in forward.items():
+        totals[target] += probability
+    return {pair: probability / totals[pair[1]] for pair, probability in forward.items() if probability}
 
 
 def read_word_tables(forward_path: Path, backward_path: Path | None = None) -> Dictionary:
-    """The first table has source word, target word, p(target | source). The second is its mirror."""
+    """The first table has source word, target word, p(target | source). The second has the other direction."""
     forward = _read(forward_path)
     backward = {(s, t): p for (t, s), p in _read(backward_path).items()} if backward_path else _inverted(forward)
     pairs = list(forward | backward)
     (source_words, sources), (target_words, targets) = (
         np.unique(np.array(side, object), return_inverse=True) for side in zip(*pairs, strict=True)
     )
-    table = PairTable.with_room(np.bincount(sources))
-    slots, directions = add_pairs(table, sources, targets), []
-    for chances, words in [(forward, target_words), (backward, source_words)]:
-        translation = np.zeros(len(table.targets), np.float32)
-        translation[slots] = [chances.get(pair, 0) for pair in pairs]
-        directions.append(Direction(translation, np.full(len(words) + 1, 1e-4, np.float32), first_jumps()))
-    return Dictionary(source_words.tolist(), target_words.tolist(), table, directions[0], directions[1])
+    listed = [np.array([direction.get(pair, 0) for pair in pairs]) for direction in (forward, backward)]
+    table, by_slot = tabulate_pairs(sources, targets, len(source_words), listed)
+    directions = (
+        Direction(translation, np.full(len(words) + 1, 1e-4, np.float32), first_jumps())
+        for translation, words in zip(by_slot, (target_words, source_words), strict=True)
+    )
+    return Dictionary(source_words.tolist(), target_words.tolist(), table, next(directions), next(directions))
 
 
 def read_lexicon(path: Path) -> Bitext:
@@ -80,7 +79,7 @@ def read_lexicon(path: Path) -> Bitext:
         cells = next(csv.reader([line], delimiter=mark)) if mark in ";," else line.split(mark.strip(" ") or None)
         if len(cells := [cell for cell in cells if cell.strip()]) == 2:
             entries.append(cells)
-        elif entries or number > 5:  # Else it is a title.
+        elif entries or number > 5:  # A few lines above the first entry may be a title.
             raise InputError(
                 f"{path}, line {number}: not a word or phrase and one translation, with a tab between them."
             )

@@ -13,13 +13,11 @@ from pathlib import Path
 
 import numpy as np
 
-from mmtcheck.alignment.accuracy import means
+from mmtcheck.alignment.accuracy import BOUNDS, means, score_method, with_gold
 from mmtcheck.alignment.comparison import HMM
-from mmtcheck.alignment.eflomal_links import eflomal_links
-from mmtcheck.alignment.judging import cases_of, judge
-from mmtcheck.alignment.methods import BOUNDS, METHODS, USE_WORD_ALIGNER
+from mmtcheck.alignment.links import eflomal_links
+from mmtcheck.alignment.methods import METHODS, USE_WORD_ALIGNER, Parameters
 from mmtcheck.alignment.pair import Pair, pairs_of
-from mmtcheck.alignment.parameters import Parameters
 from mmtcheck.commands.options import aligner as options
 from mmtcheck.errors import InputError
 from mmtcheck.runtime.progress import log
@@ -65,7 +63,7 @@ def run(args: Namespace) -> None:
     if args.method in USE_WORD_ALIGNER:
         found["links"] = args.links.name if args.links else "eflomal" if args.eflomal else HMM
     if golds:
-        tallies = judge(cases_of(pairs, golds), args.method, parameters)
+        tallies = score_method(with_gold(pairs, golds), args.method, parameters)
         found |= means(tallies) | {"fragments": int(tallies[:, -1].sum())}
         lines = [f"{key:<10} {round(value, 3) if isinstance(value, float) else value}" for key, value in found.items()]
     else:
@@ -78,9 +76,8 @@ def run(args: Namespace) -> None:
 def _alignments(pairs: Sequence[Pair], method: str, parameters: Parameters) -> Iterator[list[Cell]]:
     for line, pair in enumerate(pairs, 1):
         if len(fragments := pair.fragments()):
-            for (first, last), mask in zip(
-                fragments.tolist(), METHODS[method](pair, fragments, parameters), strict=True
-            ):
+            masks = METHODS[method](pair, fragments, parameters)
+            for (first, last), mask in zip(fragments.tolist(), masks, strict=True):
                 positions = np.flatnonzero(mask).tolist()
                 source, target = pair.source[first : last + 1], (pair.target[j] for j in positions)
                 yield [line, first, last, " ".join(source), " ".join(map(str, positions)), " ".join(target)]

@@ -60,13 +60,13 @@ def _of_the_split(rows: list[Row], args: Namespace) -> list[Row]:
 def _with_real_sources(
     rows: list[Row], everything: list[Row], lexicon: Mapping[str, Entry], most: int | None, seed: int
 ) -> list[Row]:
-    """The other splits help to learn which words tell."""
-    from mmtcheck.alignment.untelling import untelling
+    """The other splits add data from which to learn the words that reveal the gender."""
+    from mmtcheck.alignment.neutral_sources import neutral_sources
 
-    own = dict.fromkeys(row for row in rows if row.source)
-    others = [row for row in everything if row.source and row not in own]
-    known = [*own, *others[: max(0, ENOUGH_TO_LEARN_FROM - len(own))]]
-    source_of = dict(zip(known, untelling(known, lexicon), strict=True))
+    translated = dict.fromkeys(row for row in rows if row.source)
+    others = [row for row in everything if row.source and row not in translated]
+    known = [*translated, *others[: max(0, ENOUGH_TO_LEARN_FROM - len(translated))]]
+    source_of = dict(zip(known, neutral_sources(known, lexicon), strict=True))
     gendered = [row for row in rows if gender_of(words_of(row.caption), lexicon)]
     unusable = {row for row in gendered if not source_of.get(row)}
     log.info(

@@ -7,7 +7,7 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mmtcheck.alignment.judging import cases_of, tune
+from mmtcheck.alignment.accuracy import tune, with_gold
 from mmtcheck.alignment.pair import pairs_of
 from mmtcheck.commands.options import add_output
 from mmtcheck.commands.options import aligner as options
@@ -24,4 +24,4 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     development = options.read_to_align(args.dev)
     golds = [options.links_in(path, development, args) for path in args.gold]
-    tune(cases_of(pairs_of(development, options.dictionary_of(args)), golds)).save(args.output)
+    tune(with_gold(pairs_of(development, options.dictionary_of(args)), golds)).save(args.output)

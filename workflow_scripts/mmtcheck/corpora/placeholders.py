@@ -17,7 +17,8 @@ from mmtcheck.errors import InputError
 from mmtcheck.runtime.progress import progress
 from mmtcheck.storage.files import MAX_LINE_CHARACTERS
 from mmtcheck.vision.decoding import FORMATS
-from mmtcheck.vision.photos import ARCHIVE_ERRORS, MAX_PHOTO_BYTES
+from mmtcheck.vision.embedded import MAX_PHOTO_BYTES
+from mmtcheck.vision.photos import ARCHIVE_ERRORS
 
 
 class Sample(NamedTuple):

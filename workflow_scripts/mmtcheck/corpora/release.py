@@ -17,7 +17,8 @@ from mmtcheck.errors import InputError
 from mmtcheck.runtime.progress import progress
 from mmtcheck.settings.sections import ParallelSplit
 from mmtcheck.storage.files import atomic
-from mmtcheck.vision.photos import ARCHIVE_ERRORS, MAX_PHOTO_BYTES, list_members
+from mmtcheck.vision.embedded import MAX_PHOTO_BYTES
+from mmtcheck.vision.photos import ARCHIVE_ERRORS, list_members
 
 SPLITS = {"train": TRAIN, "val": VALID, "test": TEST}
 TEXT = re.compile(r"(?:^|/)(?:raw/(train|val|test)\.(en|tr)\.gz|(train|val|test)/index\.txt)$")

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from mmtcheck.alignment.hidden import Hidden
-from mmtcheck.alignment.leaks import Audit
+from mmtcheck.alignment.leaks import Audit, Hidden
 from mmtcheck.corpora.removals import Removals
 from mmtcheck.corpora.rows import read_rows
 from mmtcheck.evaluation.results import CorpusResult

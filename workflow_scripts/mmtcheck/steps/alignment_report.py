@@ -7,7 +7,7 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mmtcheck.alignment.overview import HEADER
+from mmtcheck.alignment.comparison import OVERVIEW_HEADER
 from mmtcheck.commands.options import add_output
 from mmtcheck.report.alignment import render_alignment
 from mmtcheck.storage.files import read_json, write_bytes
@@ -24,6 +24,8 @@ def run(args: Namespace) -> None:
     overviews = [path for folder in args.folders if (path := folder / "overview.tsv").exists()]
     main = [row for path in overviews for row in read_tsv(path, ["bitext"])]
     write_bytes(args.output / "alignment.html", render_alignment(results, main).encode())
-    write_tsv(args.output / "alignment_overview.tsv", ["bitext", *HEADER], (list(row.values()) for row in main))
+    write_tsv(
+        args.output / "alignment_overview.tsv", ["bitext", *OVERVIEW_HEADER], (list(row.values()) for row in main)
+    )
     rows = [row for table, _ in results for row in table]
     write_tsv(args.output / "alignment.tsv", list(rows[0]), (list(row.values()) for row in rows))

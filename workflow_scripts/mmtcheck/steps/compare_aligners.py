@@ -8,11 +8,10 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mmtcheck.alignment import overview
-from mmtcheck.alignment.comparison import HEADER, HMM, compare, example
+from mmtcheck.alignment.accuracy import with_gold
+from mmtcheck.alignment.comparison import HEADER, HMM, OVERVIEW_HEADER, compare, example, overview
 from mmtcheck.alignment.dictionary import Dictionary
-from mmtcheck.alignment.eflomal_links import eflomal_links
-from mmtcheck.alignment.judging import cases_of
+from mmtcheck.alignment.links import eflomal_links
 from mmtcheck.alignment.pair import pairs_of
 from mmtcheck.commands.options import add_output
 from mmtcheck.commands.options import aligner as options
@@ -43,9 +42,9 @@ def run(args: Namespace) -> None:
         unseen |= {"eflomal": pairs_of(test, dictionary, eflomal_links(train, test, unseen=True))} if unseen else {}
     if args.links:
         seen[f"file {args.links.name}"] = pairs_of(test, dictionary, options.links_in(args.links, test, args))
-    cases = {name: cases_of(pairs, [links for _, links in golds]) for name, pairs in seen.items()}
-    rows = compare(cases, tuned, [path.name for path in args.gold])
+    gold_pairs = {name: with_gold(pairs, [links for _, links in golds]) for name, pairs in seen.items()}
+    rows = compare(gold_pairs, tuned, [path.name for path in args.gold])
     write_tsv(args.output / "alignment.tsv", ["bitext", *HEADER], ([args.name, *row] for row in rows))
-    rows = [*overview.overview("seen", seen, golds, tuned), *overview.overview("unseen", unseen, golds, tuned)]
-    write_tsv(args.output / "overview.tsv", ["bitext", *overview.HEADER], ([args.name, *row] for row in rows))
-    write_json(args.output / "example.json", example(cases[HMM], tuned))
+    rows = [*overview("seen", seen, golds, tuned), *overview("unseen", unseen, golds, tuned)]
+    write_tsv(args.output / "overview.tsv", ["bitext", *OVERVIEW_HEADER], ([args.name, *row] for row in rows))
+    write_json(args.output / "example.json", example(gold_pairs[HMM], tuned))

@@ -8,8 +8,16 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from mmtcheck.alignment.comparison import HMM
-from mmtcheck.alignment.ebmt.ablation import ABLATIONS, WIDER_CHOICES, ablated
-from mmtcheck.alignment.ebmt.experiment import ALIGNERS, RIVALS, compare, equal_parts, gain_of_spa
+from mmtcheck.alignment.ebmt.experiment import (
+    ABLATED_ALIGNERS,
+    ABLATIONS,
+    ALIGNERS,
+    WIDER_CHOICES,
+    ablated,
+    compare,
+    equal_parts,
+    gain_of_spa,
+)
 from mmtcheck.alignment.ebmt.translator import ExampleTranslator, Task, translations, tune
 from mmtcheck.alignment.methods import USE_WORD_ALIGNER
 from mmtcheck.alignment.training import train_dictionary
@@ -37,7 +45,7 @@ def run(args: Namespace) -> None:
     variants: dict[str, dict[str, list[str]]] = {name: {} for name in ABLATIONS}
     for aligner in ALIGNERS:
         to_tune, to_test = (translator.lattices(task.sentences, aligner) for task in (development, test))
-        for name in ABLATIONS if aligner in RIVALS else ():
+        for name in ABLATIONS if aligner in ABLATED_ALIGNERS else ():
             weights, _ = tune(translator.search_spaces(ablated(to_tune, name)), development, WIDER_CHOICES)
             variants[name][aligner] = translations(translator.search_spaces(ablated(to_test, name)), weights)
         weights, development_bleu[aligner] = tune(translator.search_spaces(to_tune), development)
@@ -56,6 +64,6 @@ def run(args: Namespace) -> None:
         for aligner, scores in compare(test, outputs).items()
     ]
     decoders = {"whole": outputs} | variants
-    gains = [{"bitext": args.name, "decoder": name, **gain_of_spa(test, own)} for name, own in decoders.items()]
+    gains = [{"bitext": args.name, "decoder": name, **gain_of_spa(test, lines)} for name, lines in decoders.items()]
     for name, table in [("ablation.tsv", gains), ("ebmt.tsv", rows)]:
         write_tsv(args.output / name, list(table[0]), (list(row.values()) for row in table))

@@ -10,7 +10,7 @@ example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mmtcheck.alignment.hiding import account_of, learn_phrases, mask, turkish_nouns_in
+from mmtcheck.alignment.hiding import learn_phrases, mask, summarise_hiding, turkish_nouns_in
 from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.corpora.rows import read_rows, write_rows
 from mmtcheck.errors import InputError, some_of
@@ -49,7 +49,7 @@ def run(args: Namespace) -> None:
         phrases = learn_phrases([row.caption for row in known], [row.source for row in known], hidden)
     masked = [mask(row.source, phrases) for row in rows]
     english = [row.caption if args.languages[1] == "en" else row.source for row in rows]
-    found = account_of(english, masked, hidden, settings.audit)
+    found = summarise_hiding(english, masked, hidden, settings.audit)
     if not found.masked and not args.learn_from:
         raise InputError(f"No source in {args.pairs} has a word to hide.")
     write_rows(args.output, (row._replace(source=source) for row, (source, _) in zip(rows, masked, strict=True)))

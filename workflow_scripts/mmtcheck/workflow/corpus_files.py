@@ -4,7 +4,8 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
-from mmtcheck.corpora.layouts.reading import FoundTest, read_test
+from mmtcheck.corpora.layouts.interface import FoundTest
+from mmtcheck.corpora.layouts.reading import read_test
 from mmtcheck.corpora.parallel import listed_photos
 from mmtcheck.corpora.rows import TEST, TRAIN, VALID
 from mmtcheck.errors import some_of

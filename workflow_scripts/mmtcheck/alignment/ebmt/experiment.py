@@ -1,19 +1,23 @@
-"""Kim's experiment: the same translator with each aligner, on ten test sets."""
+"""Kim's experiment: the same translator with each aligner, on ten test sets.
 
-from collections.abc import Mapping, Sequence
+The ablations switch off the features that the decoder adds to the pieces, so that the aligner alone chooses.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations, pairwise
 
 import numpy as np
 from scipy.stats import t as student
 from scipy.stats import ttest_rel
 
-from mmtcheck.alignment.ebmt.translator import WORD_FOR_WORD, Task
+from mmtcheck.alignment.ebmt.pieces import Lattice, Piece
+from mmtcheck.alignment.ebmt.translator import CHOICES, WORD_FOR_WORD, Task
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.significance import holm
 from mmtcheck.storage.tsv import Cell
 
 ALIGNERS = (WORD_FOR_WORD, "heuristic", "spa", "spa-links", "word", "comb")
-RIVALS = ("heuristic", "spa")
+ABLATED_ALIGNERS = ("heuristic", "spa")
 SETS = 10
 
 
@@ -37,10 +41,10 @@ def _scores(test: Task, outputs: Mapping[str, Sequence[str]]) -> dict[str, np.nd
 
 def gain_of_spa(test: Task, outputs: Mapping[str, Sequence[str]]) -> dict[str, Cell]:
     """In percent of the heuristic's BLEU, with the 95% interval of the paired t-test."""
-    older, newer = _scores(test, {name: outputs[name] for name in RIVALS}).values()
+    older, newer = _scores(test, {name: outputs[name] for name in ABLATED_ALIGNERS}).values()
     gains = 100 * (newer - older) / (older.mean() or np.nan)
-    reach = student.ppf(0.975, SETS - 1) * gains.std(ddof=1) / SETS**0.5
-    found = [older.mean(), newer.mean(), gains.mean(), gains.mean() - reach, gains.mean() + reach]
+    half_width = student.ppf(0.975, SETS - 1) * gains.std(ddof=1) / SETS**0.5
+    found = [older.mean(), newer.mean(), gains.mean(), gains.mean() - half_width, gains.mean() + half_width]
     names = ["heuristic_bleu", "spa_bleu", "percent_gain", "percent_gain_low", "percent_gain_high"]
     return {name: None if np.isnan(value) else round(float(value), 2) for name, value in zip(names, found, strict=True)}
 
@@ -62,3 +66,30 @@ def compare(test: Task, outputs: Mapping[str, Sequence[str]]) -> dict[str, dict[
         }
         for name, found in scores.items()
     }
+
+
+def _without_dictionary(pieces: list[Piece]) -> list[Piece]:
+    """Removes the dictionary's probabilities from the features of each fragment."""
+    return [
+        piece._replace(features=piece.features._replace(forward=0, backward=0)) if piece.examples else piece
+        for piece in pieces
+    ]
+
+
+def _one_example(pieces: list[Piece]) -> list[Piece]:
+    """Also removes the examples' agreement: a fragment keeps only the translation from its first example."""
+    first: dict[int, Piece] = {}
+    for piece in sorted(
+        (piece for piece in _without_dictionary(pieces) if piece.examples), key=lambda piece: piece.examples[0]
+    ):
+        first.setdefault(len(piece.source), piece._replace(features=piece.features._replace(agreement=0)))
+    return [piece for piece in pieces if not piece.examples] + list(first.values())
+
+
+ABLATIONS = {"without dictionary": _without_dictionary, "one example": _one_example}
+# Without the dictionary's negative log probabilities, fragments may need a penalty, so tuning tries lower weights.
+WIDER_CHOICES = CHOICES | {"from_examples": (-4, -3, -2, -1, 0, 1, 2), "words": (1, 1.5, *CHOICES["words"])}
+
+
+def ablated(lattices: Iterable[Lattice], ablation: str) -> list[Lattice]:
+    return [list(map(ABLATIONS[ablation], lattice)) for lattice in lattices]

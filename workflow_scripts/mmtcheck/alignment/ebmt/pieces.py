@@ -1,28 +1,65 @@
-"""The pieces that a translation is joined from: fragments through the aligner, single words from the dictionary."""
+"""The pieces that a translation is joined from.
+
+A fragment is looked up in the examples and translated by the aligner. A single word comes from the dictionary.
+"""
 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, cached_property, partial
-from itertools import chain, compress
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from mmtcheck.alignment.bitext import Bitext
+from mmtcheck.alignment.bitext import MAX_ALIGNED_WORDS, Bitext
 from mmtcheck.alignment.dictionary import Dictionary
-from mmtcheck.alignment.ebmt.index import Index, Match
-from mmtcheck.alignment.pair import Pair
+from mmtcheck.alignment.pair import LONGEST_FRAGMENT, Pair
 from mmtcheck.alignment.spa import EPSILON
 from mmtcheck.runtime.progress import progress
 
+MAX_EXAMPLES = 20
 PIECES_PER_FRAGMENT = 5
 Words = tuple[str, ...]
 Align = Callable[[Pair, np.ndarray], np.ndarray]
 
 
+class Match(NamedTuple):
+    """`words` start at `first` in the new sentence. Each of `places` is an example's number and a position in it."""
+
+    first: int
+    words: tuple[str, ...]
+    places: list[tuple[int, int]]
+
+
+class Index:
+    """Finds where a new sentence's fragments occur in the examples."""
+
+    def __init__(self, examples: Bitext) -> None:
+        text, lengths = examples.source, examples.shapes()[:, 0]
+        self._numbers = {word: number for number, word in enumerate(text.words)}
+        self._example_of, self._starts = np.repeat(np.arange(len(text)), lengths), text.starts
+        # The word that follows each position, but none after a sentence's last.
+        self._following = np.append(np.where(np.diff(self._example_of) == 0, text.ids[1:], -1), -1)
+        usable = np.flatnonzero(np.repeat(examples.within(MAX_ALIGNED_WORDS), lengths))
+        self._by_word = usable[np.argsort(text.ids[usable], kind="stable")]
+        self._word_starts = np.searchsorted(text.ids[self._by_word], np.arange(len(text.words) + 1))
+
+    def matches(self, words: Sequence[str]) -> Iterator[Match]:
+        """From each word on, the longest fragment that an example has, and its beginnings down to two words."""
+        ids = [self._numbers.get(word, -2) for word in words]
+        for first, word in enumerate(ids):
+            ends = self._by_word[slice(*self._word_starts[word : word + 2]) if word >= 0 else slice(0)]
+            for last in range(first + 1, min(first + LONGEST_FRAGMENT, len(words))):
+                if not len(ends := ends[self._following[ends] == ids[last]] + 1):
+                    break
+                starts = ends[:: -(-len(ends) // MAX_EXAMPLES)] - (last - first)
+                examples = self._example_of[starts]
+                places = zip(examples.tolist(), (starts - self._starts[examples]).tolist(), strict=True)
+                yield Match(first, tuple(words[first : last + 1]), list(places))
+
+
 class PieceFeatures(NamedTuple):
-    """What the decoder weighs. It sees the same of every aligner."""
+    """The features of the decoder's linear model, which are the same for every aligner."""
 
     forward: float  # log p(target word | its best source word), summed
     backward: float
@@ -42,10 +79,13 @@ class Piece(NamedTuple):
     examples: Sequence[int] = ()
 
 
+Lattice = list[list[Piece]]  # for each word of a sentence, the pieces that start there
+
+
 def _lexical(dictionary: Dictionary, source: Words, target: Words) -> PieceFeatures:
     there, back = dictionary.tables(dictionary.look_up(source, target)[2])
     forward, backward = there.max(axis=0).tolist(), back.max(axis=1).tolist()
-    sums = (sum(math.log(max(chance, EPSILON)) for chance in best) for best in (forward, backward))
+    sums = (sum(math.log(max(probability, EPSILON)) for probability in best) for best in (forward, backward))
     return PieceFeatures(next(sums), next(sums), len(target))
 
 
@@ -62,7 +102,7 @@ def word_pieces(dictionary: Dictionary, word: str) -> list[Piece]:
 def fragment_pieces(
     matches: Iterable[Match], examples: Bitext, dictionary: Dictionary, align: Align
 ) -> dict[Words, list[Piece]]:
-    """Each example is aligned once, for all the fragments that are wanted of it."""
+    """Each example is aligned once, for all the fragments that match it."""
     places = {match.words: match.places for match in matches}
     wanted: dict[int, list[tuple[int, Words]]] = defaultdict(list)
     for words, found in places.items():
@@ -84,26 +124,3 @@ def _best_pieces(dictionary: Dictionary, source: Words, votes: dict[Words, list[
         agreement = math.log(len(votes[target]) / (asked + 1))
         features = _lexical(dictionary, source, target)._replace(agreement=agreement, from_examples=len(source))
         yield Piece(source, target, features, votes[target])
-
-
-class Supply:
-    """The pieces that some examples and their dictionary offer."""
-
-    def __init__(self, examples: Bitext, dictionary: Dictionary) -> None:
-        self._examples, self._dictionary = examples, dictionary
-        self._word_pieces = cache(partial(word_pieces, dictionary))
-
-    @cached_property
-    def _index(self) -> Index:
-        return Index(self._examples)
-
-    def lattices(self, sentences: Sequence[Sequence[str]], align: Align | None) -> list[list[list[Piece]]]:
-        """For each word of each sentence, the pieces that start there. Without an aligner, single words only."""
-        lattices = [[list(self._word_pieces(word)) for word in words] for words in sentences]
-        if align:
-            matches = [list(self._index.matches([word.lower() for word in words])) for words in sentences]
-            pieces = fragment_pieces(chain(*matches), self._examples, self._dictionary, align)
-            for lattice, found in zip(lattices, matches, strict=True):
-                for match in found:
-                    lattice[match.first] += pieces[match.words]
-        return lattices

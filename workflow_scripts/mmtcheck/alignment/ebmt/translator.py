@@ -1,26 +1,23 @@
 """The whole translator, and its tuning for BLEU."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 from sacrebleu.metrics import BLEU
 
+from mmtcheck.alignment.accuracy import coordinate_ascent
 from mmtcheck.alignment.bitext import MAX_ALIGNED_WORDS, Bitext, split_words
-from mmtcheck.alignment.climbing import climb
 from mmtcheck.alignment.dictionary import Dictionary
 from mmtcheck.alignment.ebmt.decoder import WEIGHTS, Decoder, SearchSpace, joined
-from mmtcheck.alignment.ebmt.pieces import Piece, Supply
-from mmtcheck.alignment.methods import METHODS
-from mmtcheck.alignment.pair import Pair
-from mmtcheck.alignment.parameters import Parameters
+from mmtcheck.alignment.ebmt.pieces import Index, Lattice, Piece, fragment_pieces, word_pieces
+from mmtcheck.alignment.methods import METHODS, Parameters
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import read_parallel
 
-Lattice = list[list[Piece]]
 WORD_FOR_WORD = "word-for-word"
 CHOICES = {
     "words": (2, 2.5, 3, 3.5, 4, 5, 6),
@@ -70,14 +67,28 @@ class ExampleTranslator:
         return Decoder(self.examples.target)
 
     @cached_property
-    def _supply(self) -> Supply:
-        return Supply(self.examples, self.dictionary)
+    def _index(self) -> Index:
+        return Index(self.examples)
+
+    @cached_property
+    def _word_pieces(self) -> Callable[[str], list[Piece]]:
+        return cache(partial(word_pieces, self.dictionary))
 
     def lattices(self, sentences: Sequence[Sequence[str]], aligner: str) -> list[Lattice]:
-        def align_fragments(pair: Pair, fragments: np.ndarray) -> np.ndarray:
-            return METHODS[aligner](pair, fragments, self.parameters)
-
-        return self._supply.lattices(sentences, None if aligner == WORD_FOR_WORD else align_fragments)
+        lattices = [[list(self._word_pieces(word)) for word in words] for words in sentences]
+        if aligner == WORD_FOR_WORD:
+            return lattices
+        matches = [list(self._index.matches([word.lower() for word in words])) for words in sentences]
+        pieces = fragment_pieces(
+            chain(*matches),
+            self.examples,
+            self.dictionary,
+            lambda pair, fragments: METHODS[aligner](pair, fragments, self.parameters),
+        )
+        for lattice, found in zip(lattices, matches, strict=True):
+            for match in found:
+                lattice[match.first] += pieces[match.words]
+        return lattices
 
     def search_spaces(self, lattices: Iterable[Lattice]) -> list[SearchSpace]:
         return list(map(self._decoder.search_space, lattices))
@@ -92,7 +103,7 @@ def tune(
     def bleu(weights: dict[str, float]) -> float:
         return float(metric.corpus_score(translations(spaces, weights), None).score)
 
-    best = climb(bleu, WEIGHTS, choices)
+    best = coordinate_ascent(bleu, WEIGHTS, choices)
     return best, bleu(best)
 
 

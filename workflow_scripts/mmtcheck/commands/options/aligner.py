@@ -9,7 +9,7 @@ import numpy as np
 from mmtcheck.alignment.bitext import MAX_ALIGNED_WORDS, MAX_WORDS, Bitext
 from mmtcheck.alignment.dictionary import Dictionary
 from mmtcheck.alignment.links import read_links
-from mmtcheck.alignment.parameters import Parameters
+from mmtcheck.alignment.methods import Parameters
 from mmtcheck.alignment.training import train_dictionary
 from mmtcheck.alignment.word_tables import read_lexicon, read_word_tables
 from mmtcheck.errors import InputError

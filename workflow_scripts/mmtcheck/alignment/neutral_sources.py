@@ -1,7 +1,7 @@
-"""Sources that do not tell the gender, from real translations of English captions, which mostly do.
+"""Gender-neutral sources from real translations of English captions, which mostly reveal the gender.
 
-To keep only the lines without a gendered word would not do. Turkish says "child" for a boy and "girl" for a girl, so
-"child" tells too. Whatever translates a gendered word and leans to one gender is therefore masked.
+Keeping only the lines without a gendered word is not enough. Turkish says "child" for a boy and "girl" for a girl, so
+"child" reveals it too. Whatever translates a gendered word and occurs mostly with one gender is therefore masked.
 """
 
 from collections import Counter, defaultdict
@@ -17,16 +17,16 @@ from mmtcheck.corpora.translators.neutralise import Neutraliser
 from mmtcheck.text.gender import Entry, Gender, gender_of, load_pronouns, words_of
 from mmtcheck.text.scripts import TOKEN, tokens_of
 
-# Shares of one gender, were both equally common.
-EVEN_BELOW, TELLING_FROM = 0.75, 0.85
-TELLING_BY_CHANCE = 0.02
+# The commoner gender's share of the lines with a cue, corrected for how common each gender is.
+NEUTRAL_BELOW, REVEALING_FROM = 0.75, 0.85
+SIGNIFICANCE_LEVEL = 0.02
 SHORTEST_STEM = 3
 START = "^"
 Cue = TypeVar("Cue", bound=Hashable)
 
 
-class Leanings(Generic[Cue]):
-    """How the lines that have a cue divide between the genders."""
+class CueCounts(Generic[Cue]):
+    """For each cue, such as a word, how many lines of each gender have it."""
 
     def __init__(self, lines: Iterable[tuple[Gender | None, set[Cue]]]) -> None:
         self._lines = Counter[Gender]()
@@ -43,19 +43,19 @@ class Leanings(Generic[Cue]):
         gender = max(rates, key=rates.__getitem__)
         return gender, rates[gender] / sum(rates.values())
 
-    def even(self) -> set[Cue]:
-        return {cue for cue in self._with_cue if self._commoner(cue)[1] < EVEN_BELOW}
+    def neutral(self) -> set[Cue]:
+        return {cue for cue in self._with_cue if self._commoner(cue)[1] < NEUTRAL_BELOW}
 
-    def telling(self) -> set[Cue]:
+    def revealing(self) -> set[Cue]:
         found: set[Cue] = set()
         if len(self._lines) < len(Gender):
             return found
         for cue, counts in self._with_cue.items():
             gender, share = self._commoner(cue)
-            if share >= TELLING_FROM and counts[gender] > 1:
-                # Most captions are about men, which should not excuse a word that only they have.
+            if share >= REVEALING_FROM and counts[gender] > 1:
+                # Capped, or a word that only men's captions have would pass as chance where most are about men.
                 usual = min(self._lines[gender] / self._lines.total(), 0.5)
-                if binom.sf(counts[gender] - 1, counts.total(), usual) < TELLING_BY_CHANCE:
+                if binom.sf(counts[gender] - 1, counts.total(), usual) < SIGNIFICANCE_LEVEL:
                     found.add(cue)
         return found
 
@@ -65,7 +65,7 @@ def _words(source: str) -> set[str]:
 
 
 def _cues(source: str) -> set[Phrase]:
-    """Each word. Also the first, and a mask's neighbours, in their places: they may agree with what is hidden."""
+    """Each word, and each bigram with the start or a mask, as those words may agree in gender with a hidden one."""
     units = [START]
     for piece in source.lower().split(MASK):
         units += [*TOKEN.findall(piece), MASK]
@@ -73,7 +73,7 @@ def _cues(source: str) -> set[Phrase]:
     return {(unit,) for unit in units} | {pair for pair in pairwise(units) if MASK in pair or START in pair}
 
 
-def untelling(rows: Sequence[Row], lexicon: Mapping[str, Entry]) -> list[str | None]:
+def neutral_sources(rows: Sequence[Row], lexicon: Mapping[str, Entry]) -> list[str | None]:
     """For each row its source, masked where that is needed. None if the gender would still show, or it has none."""
     if _sources_are_english(rows):
         return [neutral for _, neutral in Neutraliser(lexicon).translate([row.source for row in rows])]
@@ -84,9 +84,9 @@ def untelling(rows: Sequence[Row], lexicon: Mapping[str, Entry]) -> list[str | N
         for line, (gender, source) in enumerate(zip(genders, sources, strict=True))
         if gender and source
     }
-    # Once the lines with the German "eine █" have gone, "ein █" tells more than it did.
-    while telling := Leanings(kept.values()).telling():
-        kept = {line: (gender, cues) for line, (gender, cues) in kept.items() if telling.isdisjoint(cues)}
+    # Repeated, since dropping the lines with the German "eine █" makes "ein █" more revealing.
+    while revealing := CueCounts(kept.values()).revealing():
+        kept = {line: (gender, cues) for line, (gender, cues) in kept.items() if revealing.isdisjoint(cues)}
     return [source if line in kept else None for line, source in enumerate(sources)]
 
 
@@ -101,17 +101,17 @@ def _masked(rows: Sequence[Row], genders: Sequence[Gender | None], lexicon: Mapp
     phrases = learn_phrases([row.caption for row in rows], [row.source for row in rows], gendered)
     stems = tuple(phrase[0] for phrase in phrases if len(phrase) == 1 and len(phrase[0]) >= SHORTEST_STEM)
     masked = [mask(row.source, phrases) for row in rows]
-    even_masks = Leanings(zip(genders, (set(gone) for _, gone in masked), strict=True)).even()
-    even_words = Leanings(zip(genders, (_words(row.source) for row in rows), strict=True)).even()
+    neutral_masks = CueCounts(zip(genders, (set(removed) for _, removed in masked), strict=True)).neutral()
+    neutral_words = CueCounts(zip(genders, (_words(row.source) for row in rows), strict=True)).neutral()
 
     sources: list[str | None] = []
-    for row, gender, (source, gone) in zip(rows, genders, masked, strict=True):
-        # A pronoun may have no word in the source, but a noun has. Unmasked, it may be any word that is not even.
+    for row, gender, (source, removed) in zip(rows, genders, masked, strict=True):
+        # Unlike a pronoun, a noun always has a translation. If no mask covers it, any non-neutral word may be it.
         lacks_a_mask = source.count(MASK) < sum(word in nouns for word in words_of(row.caption))
-        is_missed = lacks_a_mask and not even_words.issuperset(_words(source))
+        is_missed = lacks_a_mask and not neutral_words.issuperset(_words(source))
         has_other_form = any(unit.startswith(stems) for unit in tokens_of(source))
         if not gender or is_missed or has_other_form:
             sources.append(None)
         else:
-            sources.append(row.source if even_masks.issuperset(gone) else source)
+            sources.append(row.source if neutral_masks.issuperset(removed) else source)
     return sources
