@@ -52,7 +52,7 @@ def confident_fragments(text: Bitext, dictionary: Dictionary) -> Bitext:
     for source, target in text:
         if len(firsts := np.arange(0, len(source) - FRAGMENT_WORDS + 1, FRAGMENT_WORDS)) and target:
             fragments = np.c_[firsts, firsts + FRAGMENT_WORDS - 1]
-            spans, scores = best_spans(Pair(dictionary, source, target).word_scores, fragments, weights, 1)
+            spans, scores = best_spans(Pair(dictionary, source, target).evidence, fragments, weights, 1)
             for (a, b), [(c, d)], [score] in zip(fragments, spans, scores, strict=True):
                 found.append((score, " ".join(source[a : b + 1]), " ".join(target[c : d + 1])))
     _, sources, targets = zip(*sorted(found, reverse=True)[: int(CONFIDENT_SHARE * len(found))], strict=True)

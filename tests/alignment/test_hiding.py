@@ -24,7 +24,7 @@ def hide(mmtcheck, rows, *flags):
 def test_in_chinese_the_whole_noun_goes_marked_or_not_and_a_hint_that_is_left_is_named(mmtcheck):
     rng, rows, expected = random.Random(0), [], []
     for _ in range(600):
-        (noun, word), deed, place = (rng.choice(list(own)) for own in (PEOPLE, DEEDS, PLACES))
+        (noun, word), deed, place = (rng.choice(list(choices)) for choices in (PEOPLE, DEEDS, PLACES))
         bearded = noun == "man" and rng.random() < 0.3
         before, after = "胡子" * bearded, PLACES[place] + DEEDS[deed] + "。"
         rows.append(Row(f"{'Bearded ' * bearded}{noun} {place} {deed}.", source=before + word + after))

@@ -145,7 +145,7 @@ def test_a_bad_answer_is_never_stored(provider, reply, named, mmtcheck):
     assert (read_lines(Path("out.txt")), server.seen["he runs"]) == (["o snur", "o smiws"], 1)
 
 
-@pytest.mark.parametrize("provider", [own.__name__ for own in TAKE_LISTS])
+@pytest.mark.parametrize("provider", [provider.__name__ for provider in TAKE_LISTS])
 @pytest.mark.parametrize(("words", "count", "fewer"), [(12, 1000, 20), (900, 60, 1)])
 def test_lists_keep_within_the_limits_and_each_translation_on_its_line(provider, words, count, fewer, mmtcheck):
     sentences = [f"she counts {number}" + " “to”" * (words - 3) for number in range(count)]

@@ -1,19 +1,19 @@
-"""The default is the local model, but nothing that Google has translated is translated again unasked."""
+"""The default is the local model, but a study that Google has translated is never translated again unasked."""
 
 import json
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from mmtcheck.errors import InputError
 from mmtcheck.settings.studies import load_study
-from mmtcheck.storage.files import read_lines
 from mmtcheck.workflow.params import Params
 from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.receipts import Receipt, Receipts
 from support.files import write
 
 PAIRS = "results/s/c/data/main.pairs.tsv"
+LOCAL_CACHE = "huggingface-Helsinki-NLP--opus-mt-tc-big-en-tr-tr"
 RECORD = json.dumps({"format": 1, "text": "she runs", "translation": "o koşar"})
 
 
@@ -26,34 +26,54 @@ def translator(**backtranslation):
     return plan(**backtranslation).corpora["c"].translator
 
 
-def test_a_new_study_gets_the_local_model_whatever_other_studies_have_cached():
-    write("results/cache/translations/google-tr/1.jsonl", RECORD)
-    assert translator() == "huggingface"
+def cache(name):
+    write(f"results/cache/translations/{name}/1.jsonl", RECORD)
 
 
-def test_what_an_earlier_release_translated_stays_until_a_translator_is_named():
-    write(PAIRS, "caption")
-    assert (translator(), translator(translator="huggingface")) == ("google", "huggingface")
-    write("results/cache/translations/huggingface-Helsinki-NLP--opus-mt-tc-big-en-tr-tr/1.jsonl", RECORD)
-    assert translator() == "huggingface"
-
-
-@pytest.mark.parametrize(
-    ("maker", "kept"), [("google", "google"), ("huggingface", "huggingface"), ("deepl", "huggingface")]
-)
-def test_once_there_is_a_receipt_it_says_who_translated(maker, kept):
-    write(PAIRS, "caption")
+def receipt(maker):
     options = {"options": ["--translator", maker, "--target", "tr"]}
-    receipt = Receipt(rule="backtranslate", version=1, params=options, inputs={}, outputs={PAIRS: None})
-    Receipts("results/s", reread_files=False).save(receipt)
-    assert translator() == kept
+    made = Receipt(rule="backtranslate", version=1, params=options, inputs={}, outputs={PAIRS: None})
+    Receipts("results/s", reread_files=False).save(made)
 
 
-def test_the_command_goes_on_with_googles_cache(mmtcheck, monkeypatch):
-    monkeypatch.setattr("mmtcheck.corpora.translators.choice._online", lambda chosen: pytest.fail("It asked again."))
-    write("translation-cache/google-tr/1.jsonl", RECORD)
-    mmtcheck("backtranslate", write("in.txt", "she runs"), "-o", "out.txt")
-    assert read_lines(Path("out.txt")) == ["o koşar"]
+def test_a_new_study_gets_the_local_model_whatever_other_studies_have_cached():
+    cache("google-tr")
+    assert translator() == "huggingface"
+
+
+@pytest.mark.parametrize("caches", [[], ["google-tr"], ["google-tr", LOCAL_CACHE]])
+def test_a_table_without_a_receipt_may_be_googles_and_is_refused(caches):
+    write(PAIRS, "caption")
+    for name in caches:
+        cache(name)
+    with pytest.raises(InputError, match="add `translator: google`"):
+        translator()
+
+
+def test_a_table_without_a_receipt_is_the_local_models_if_only_that_has_a_cache():
+    write(PAIRS, "caption")
+    cache(LOCAL_CACHE)
+    assert translator() == "huggingface"
+
+
+def test_a_receipt_of_googles_is_refused_even_if_its_table_is_gone():
+    receipt("google")
+    with pytest.raises(InputError, match="add `translator: google`"):
+        translator()
+
+
+@pytest.mark.parametrize("maker", ["huggingface", "deepl"])
+def test_any_other_receipt_leaves_the_default(maker):
+    write(PAIRS, "caption")
+    receipt(maker)
+    assert translator() == "huggingface"
+
+
+@pytest.mark.parametrize("name", ["google", "huggingface"])
+def test_a_translator_that_the_study_or_the_corpus_names_is_taken(name):
+    receipt("google")
+    assert translator(translator=name) == name
+    assert plan(f"captions: c.tsv, translator: {name}").corpora["c"].translator == name
 
 
 @pytest.mark.parametrize(("source", "fetches"), [("o koşar", False), ("", True)])

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import pytest
 
 from mmtcheck.corpora.web import hosts
-from mmtcheck.corpora.web.missing import too_many_missing
-from mmtcheck.corpora.web.photo_store import Outcome, opts_out
-from mmtcheck.net.addresses import is_public
+from mmtcheck.corpora.web.download import too_many_missing
+from mmtcheck.corpora.web.photo_store import DownloadResult, opts_out
+from mmtcheck.net.connections import is_public
 from support.files import photo, table, write
 from support.processes import kill_when
 from support.servers import Server, photos
@@ -158,10 +158,10 @@ def test_a_passing_failure_gets_a_last_try_after_the_others_and_then_stands(serv
 
 
 def test_dead_hosts_do_not_hold_a_corpus_up_but_a_live_one_that_fell_silent_does():
-    outcomes = {f"http://dead{n}.example/1": Outcome("dns_failure") for n in range(30)}
-    outcomes["http://live.example/0"] = Outcome("ok")
+    outcomes = {f"http://dead{n}.example/1": DownloadResult("dns_failure") for n in range(30)}
+    outcomes["http://live.example/0"] = DownloadResult("ok")
     assert too_many_missing(outcomes, 0.05) == []
-    silent = {f"http://live.example/{n}": Outcome("timeout") for n in range(1, 11)}
+    silent = {f"http://live.example/{n}": DownloadResult("timeout") for n in range(1, 11)}
     assert too_many_missing(outcomes | silent, 0.05) == list(silent)
 
 

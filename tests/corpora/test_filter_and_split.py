@@ -6,9 +6,8 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from mmtcheck.corpora.removals import Removals
 from mmtcheck.corpora.rows import Row, read_rows
-from mmtcheck.corpora.splits import assign_splits
+from mmtcheck.corpora.splits import Removals, assign_splits
 from mmtcheck.errors import InputError
 from mmtcheck.report.outline import CorpusOutline
 from mmtcheck.report.study import funnel

@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 from mmtcheck.corpora.captions import read_captions
-from mmtcheck.corpora.flickr8k_tr import read_flickr8k_tr
+from mmtcheck.corpora.flickr8k import read_flickr8k_tr
 from support.files import table, write
 
 FILTER = ["filter", "en.tsv", "--layout", "flickr8k_tr", "--keep", "all", "-o", "kept.tsv", "--counts", "counts.json"]
@@ -34,7 +34,7 @@ def test_each_kind_of_damage_is_mended_or_reported_and_no_translation_moves(mmtc
     said = mmtcheck(*FILTER, "--translations", write("tr.txt", *lines)).err
     pairs = [(row["caption"], row["source"]) for row in table("kept.tsv")]
     assert pairs == [
-        (f"caption {own}", f"çeviri {own}") for own in ("1 0", "1 1", "1 2", "2 0", "2 1", "2 2", "3 1", "4 1")
+        (f"caption {key}", f"çeviri {key}") for key in ("1 0", "1 1", "1 2", "2 0", "2 1", "2 2", "3 1", "4 1")
     ]
     assert json.loads(Path("counts.json").read_text()) == {
         "read": 12,

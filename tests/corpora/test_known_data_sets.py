@@ -21,7 +21,7 @@ COCO = {
     "annotations": [{"id": 1, "image_id": 10 + int(row.image[0]), "caption": row.caption} for row in ROWS],
 }
 LISTS = [{"image": image, "captions": captions} for image, captions in CAPTIONS.items()]
-KARPATHY = [{"filename": own["image"], "sentences": [{"raw": text} for text in own["captions"]]} for own in LISTS]
+KARPATHY = [{"filename": item["image"], "sentences": [{"raw": text} for text in item["captions"]]} for item in LISTS]
 FORMS = {
     "coco.json": json.dumps(COCO),
     "indented_coco.json": json.dumps(COCO, indent=1),

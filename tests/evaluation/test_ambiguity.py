@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from mmtcheck.corpora.ambiguity import sample
 from mmtcheck.corpora.rows import Row, write_rows
+from mmtcheck.corpora.splits import sample
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.ambiguity import Sample
 from support.files import table, write

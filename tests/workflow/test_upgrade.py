@@ -1,6 +1,7 @@
 """A study that a release finished, by that release's own code, goes on under today's."""
 
 import io
+import json
 import re
 import shutil
 import subprocess
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from support.files import ROOT, table, write
-from support.workflow import RUN, SMOKE, from_copy, jobs_run, planned, snakemake
+from support.workflow import RUN, SMOKE, caption, from_copy, jobs_run, planned, snakemake
 
 STUDY = [*SMOKE, "systems=[transformer,concat]"]
 TRANSLATIONS = Path("results/smoke/synthetic/concat/seed1/translations")
@@ -66,6 +67,22 @@ def test_a_model_of_the_second_release_stays_until_its_settings_change():
     assert planned(".", MODEL, *STUDY, "training={max_epochs: 1}") == {"train": 1}
     assert "Nothing to be done" in snakemake(".", MODEL, *STUDY)
     assert MODEL.with_name(".model.safetensors.receipt.json").exists()
+
+
+def test_a_study_that_google_translated_by_default_stops_until_that_is_named_and_then_does_nothing():
+    captions = [caption(number) for number in range(100)]
+    write("c.tsv", *(f"{number}.jpg\t{text}" for number, text in enumerate(captions)))
+    # With every caption in the cache, no request is sent.
+    records = (json.dumps({"format": 1, "text": text, "translation": text[::-1]}) for text in captions)
+    write("results/cache/translations/google-tr/1.jsonl", *records)
+    settings = ["extends: smoke", "corpora: [c]", "systems: [transformer]", "training: {max_epochs: 2}"]
+    write("s.yaml", *settings, "corpus_definitions: {c: {captions: c.tsv}}")
+    study = ["results/s/c/transformer/seed1/model/model.safetensors", "--config", "study=s.yaml"]
+    run_release("32e31a8", *study)
+
+    assert "add `translator: google`" in snakemake(".", *study, status=2)
+    write("s.yaml", *settings, "corpus_definitions: {c: {captions: c.tsv, translator: google}}")
+    assert "Nothing to be done" in snakemake(".", *study)
 
 
 @pytest.mark.parametrize("version", ["2", "3"])

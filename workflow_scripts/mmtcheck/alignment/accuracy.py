@@ -58,7 +58,7 @@ def means(tallies: Sequence[np.ndarray] | np.ndarray) -> dict[str, float]:
 
 def spa_top10(pair: Pair, fragments: np.ndarray, given: Parameters, gold: np.ndarray) -> np.ndarray:
     """Of SPA's best ten, the one nearest to the gold."""
-    spans, scores = best_spans(pair.word_scores, fragments, given.restrictions, 10)
+    spans, scores = best_spans(pair.evidence, fragments, given.restrictions, 10)
     answers = covered(spans, len(pair.target))
     f1 = np.where(np.isfinite(scores), accuracy(answers, gold[:, None])[..., -1], -1)
     return answers[np.arange(len(fragments)), f1.argmax(axis=1)]

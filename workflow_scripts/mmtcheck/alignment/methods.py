@@ -43,7 +43,7 @@ class Parameters(Stored):
 
 
 def _best(pair: Pair, fragments: np.ndarray, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
-    spans, scores = best_spans(pair.word_scores, fragments, weights, 1)
+    spans, scores = best_spans(pair.evidence, fragments, weights, 1)
     return covered(spans[:, 0], len(pair.target)), scores[:, 0]
 
 
@@ -64,7 +64,7 @@ def spa_links(pair: Pair, fragments: np.ndarray, given: Parameters) -> np.ndarra
     inside = within(fragments, pair.link_probabilities)
     outside = pair.link_probabilities.sum(axis=0) - inside
     bonus = given.link_weight * (inside - outside)
-    votes = span_votes(pair.word_scores, fragments, given.restrictions, given.spa_weight, bonus)
+    votes = span_votes(pair.evidence, fragments, given.restrictions, given.spa_weight, bonus)
     return given.span_share * votes + (1 - given.span_share) * np.minimum(inside, 1) > given.word_threshold
 
 

@@ -13,7 +13,7 @@ from scipy.stats import binom
 
 from mmtcheck.alignment.hiding import MASK, Phrase, learn_phrases, mask
 from mmtcheck.corpora.rows import Row
-from mmtcheck.corpora.translators.neutralise import Neutraliser
+from mmtcheck.corpora.translators.local import Neutraliser
 from mmtcheck.text.gender import Entry, Gender, gender_of, load_pronouns, words_of
 from mmtcheck.text.scripts import TOKEN, tokens_of
 

@@ -12,7 +12,7 @@ import numpy as np
 from mmtcheck.alignment.bitext import Bitext
 from mmtcheck.alignment.dictionary import Dictionary, stem
 from mmtcheck.alignment.hmm import hmm
-from mmtcheck.alignment.spa import WordScores
+from mmtcheck.alignment.spa import Evidence
 from mmtcheck.alignment.training import SMOOTHING
 
 ROUNDS_ON_PAIR = 2
@@ -69,8 +69,8 @@ class Pair:
         return there.T, back
 
     @cached_property
-    def word_scores(self) -> WordScores:
-        return WordScores.of(self.forward, self.backward)
+    def evidence(self) -> Evidence:
+        return Evidence.of(self.forward, self.backward)
 
     @cached_property
     def link_probabilities(self) -> np.ndarray:

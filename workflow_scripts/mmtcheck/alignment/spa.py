@@ -20,13 +20,15 @@ class Weights(NamedTuple):
     backward: float = 1.0  # of log S_ts
 
 
-class WordScores(NamedTuple):
+class Evidence(NamedTuple):
+    """What the dictionary says about one pair, as [source word, target word]."""
+
     log_forward: np.ndarray
     log_backward: np.ndarray
     anchors: np.ndarray  # the geometric mean of both directions, with a border for the sentences' edges
 
     @classmethod
-    def of(cls, forward: np.ndarray, backward: np.ndarray) -> "WordScores":
+    def of(cls, forward: np.ndarray, backward: np.ndarray) -> "Evidence":
         anchors = np.zeros((forward.shape[0] + 2, forward.shape[1] + 2))
         anchors[1:-1, 1:-1] = np.sqrt(forward * backward)
         anchors[0, 0] = anchors[-1, -1] = 1
@@ -35,9 +37,9 @@ class WordScores(NamedTuple):
 
 
 @njit(cache=True)
-def score_spans(word_scores: WordScores, a: int, b: int, weights: Weights, scores: np.ndarray) -> None:
+def score_spans(evidence: Evidence, a: int, b: int, weights: Weights, scores: np.ndarray) -> None:
     """Sets `scores[c, d]` to the score of target[c..d] for source[a..b], wherever c <= d."""
-    log_forward, log_backward, anchors = word_scores
+    log_forward, log_backward, anchors = evidence
     source_words, target_words = log_forward.shape
     size, low = b - a + 1, np.log(UNTRANSLATED)
     expected, centre = size * target_words / source_words, (a + b + 1) / 2 / source_words
@@ -68,14 +70,14 @@ def score_spans(word_scores: WordScores, a: int, b: int, weights: Weights, score
 
 @njit(cache=True)
 def best_spans(
-    word_scores: WordScores, fragments: np.ndarray, weights: Weights, count: int
+    evidence: Evidence, fragments: np.ndarray, weights: Weights, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each fragment its best spans [fragment, rank, first and last word], and their scores."""
-    words = word_scores.log_forward.shape[1]
+    words = evidence.log_forward.shape[1]
     spans, best = np.zeros((len(fragments), count, 2), np.int64), np.full((len(fragments), count), -np.inf)
     scores = np.empty((words, words))
     for n in range(len(fragments)):
-        score_spans(word_scores, fragments[n, 0], fragments[n, 1], weights, scores)
+        score_spans(evidence, fragments[n, 0], fragments[n, 1], weights, scores)
         for reach in range(words):  # Of equals, the shortest wins.
             for c in range(words - reach):
                 d, rank = c + reach, count - 1
@@ -90,7 +92,7 @@ def best_spans(
 
 @njit(cache=True)
 def span_votes(
-    word_scores: WordScores, fragments: np.ndarray, weights: Weights, spa_weight: float, bonus: np.ndarray
+    evidence: Evidence, fragments: np.ndarray, weights: Weights, spa_weight: float, bonus: np.ndarray
 ) -> np.ndarray:
     """[fragment, target word]: the probability that the fragment's span holds the word.
 
@@ -100,7 +102,7 @@ def span_votes(
     words = bonus.shape[1]
     votes, scores = np.zeros(bonus.shape), np.empty((words, words))
     for n in range(len(fragments)):
-        score_spans(word_scores, fragments[n, 0], fragments[n, 1], weights, scores)
+        score_spans(evidence, fragments[n, 0], fragments[n, 1], weights, scores)
         best, total = -np.inf, 0.0
         for c in range(words):
             earned = 0.0

@@ -12,11 +12,10 @@ from typing import get_args
 
 from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.corpora.captions import read_captions, with_translations
-from mmtcheck.corpora.flickr8k_cn import read_flickr8k_cn
-from mmtcheck.corpora.flickr8k_tr import Translated, read_flickr8k_tr
+from mmtcheck.corpora.flickr8k import Translated, read_flickr8k_cn, read_flickr8k_tr
 from mmtcheck.corpora.gender_filter import GenderFilter
-from mmtcheck.corpora.placeholders import placeholders_in
 from mmtcheck.corpora.rows import Row, write_rows
+from mmtcheck.corpora.shards import placeholders_in
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.runtime.progress import log, progress
 from mmtcheck.settings.sections import Keep, Layout, Role
@@ -48,7 +47,7 @@ def run(args: Namespace) -> None:
     settings = settings_of(args, words=lists)
     words = settings.words
     columns = {role: name for role in get_args(Role) if (name := getattr(args, f"{role}_column"))}
-    sieve = GenderFilter(
+    gender_filter = GenderFilter(
         load_pronouns(words.pronouns), load_nouns(words.nouns), load_professions(words.professions), settings.filter
     )
     rows: Iterable[Row] = read_captions(args.captions, columns)
@@ -58,27 +57,27 @@ def run(args: Namespace) -> None:
     if args.layout == "flickr8k_tr":
         translated = _read_turkish(rows, args.translations)
         rows = translated.rows
-        sieve.read = sieve.removed["no whole translation"] = translated.untranslated
+        gender_filter.read = gender_filter.removed["no whole translation"] = translated.untranslated
         damage = {"lines_mended": translated.mended, "lines_left_out": translated.left_out}
     elif args.translations:
         rows = with_translations(rows, args.captions[0], args.translations)
-    rows = sieve.apply(progress(rows, "captions read"), args.keep, args.drop_animals)
+    rows = gender_filter.apply(progress(rows, "captions read"), args.keep, args.drop_animals)
     if shards := [path for path in args.captions if plain_suffix(path) == ".tar"]:
         found = list(rows)
         placeholders = placeholders_in(shards, {row.image for row in found}, settings.download.placeholder_urls)
-        sieve.removed["placeholder picture"] = sum(row.image in placeholders for row in found)
+        gender_filter.removed["placeholder picture"] = sum(row.image in placeholders for row in found)
         rows = (row for row in found if row.image not in placeholders)
     write_rows(args.output, rows)
 
-    kept = sieve.read - sieve.removed.total()
+    kept = gender_filter.read - gender_filter.removed.total()
     if args.counts:
-        write_json(args.counts, {"read": sieve.read, "removed": sieve.removed, "kept": kept, **damage})
+        write_json(args.counts, {"read": gender_filter.read, "removed": gender_filter.removed, "kept": kept, **damage})
     if args.professions_found:
         header = ["profession", "male", "female", "single_gender"]
-        write_tsv(args.professions_found, header, map(astuple, sieve.professions))
-    for rule, count in sieve.removed.items():
+        write_tsv(args.professions_found, header, map(astuple, gender_filter.professions))
+    for rule, count in gender_filter.removed.items():
         log.info(f"{count:>12,} removed: {rule}")
-    log.info(f"{kept:>12,} kept of {sieve.read:,}")
+    log.info(f"{kept:>12,} kept of {gender_filter.read:,}")
 
 
 def _read_turkish(captions: Iterable[Row], path: Path | None) -> Translated:

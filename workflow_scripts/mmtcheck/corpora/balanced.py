@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from mmtcheck.corpora.layouts.interface import PHOTO_FOLDER
 from mmtcheck.corpora.layouts.table import TABLE_FILE
 from mmtcheck.corpora.rows import Row
-from mmtcheck.corpora.translators.neutralise import Neutraliser
+from mmtcheck.corpora.translators.local import Neutraliser
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import write_bytes
 from mmtcheck.storage.tsv import write_tsv
@@ -35,12 +35,12 @@ def balanced(
         if row not in unusable and not may_be_an_animal(words, pronouns, lexicon) and rival_of(row.caption, lexicon):
             captions[row.image].append(row)
 
-    def lot(row: Row) -> bytes:
+    def sort_key(row: Row) -> bytes:
         return hashlib.sha256(f"{seed} {row.image} {row.caption}".encode()).digest()
 
     chosen = sorted(
-        (min(own, key=lot) for photo, own in captions.items() if len(stated[photo]) == 1),
-        key=lambda row: lot(row._replace(caption="")),
+        (min(candidates, key=sort_key) for photo, candidates in captions.items() if len(stated[photo]) == 1),
+        key=lambda row: sort_key(row._replace(caption="")),
     )
     men, women = ([row for row in chosen if gender_of(words_of(row.caption), lexicon) is gender] for gender in Gender)
     if not men or not women:
@@ -54,7 +54,7 @@ def balanced(
 
 
 def write_test(folder: Path, rows: Sequence[Row], photos: Sequence[Path], lexicon: Mapping[str, Entry]) -> None:
-    """With copies of its photos. A caption that brings no source gets itself, neutralised."""
+    """Writes the table and copies its photos. A caption without a source gets its own neutralised text as one."""
     names = {row.image: PurePosixPath(row.image.replace("\\", "/")).name for row in rows}
     if len(set(names.values())) < len(names):
         names = {photo: f"{number}-{name}" for number, (photo, name) in enumerate(names.items(), 1)}

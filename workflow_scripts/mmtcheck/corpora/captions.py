@@ -1,17 +1,15 @@
-"""Caption files as people have them, read a row at a time."""
+"""Caption files in any of the usual formats, read a row at a time."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
-from mmtcheck.corpora.caption_lists import rows_of
-from mmtcheck.corpora.cells import SAMPLE_LINES
-from mmtcheck.corpora.columns import Columns, by_name, mostly, wanted_names
-from mmtcheck.corpora.containers import read_parquet, read_shard
-from mmtcheck.corpora.delimited import read_delimited
-from mmtcheck.corpora.json_records import JSON_SUFFIXES, json_records
+from mmtcheck.corpora.columns import NAMES, Columns, by_name, mostly, plain_name, rows_of, wanted_names
+from mmtcheck.corpora.delimited import SAMPLE_LINES, read_delimited
 from mmtcheck.corpora.rows import Row
+from mmtcheck.corpora.shards import read_shard
+from mmtcheck.corpora.tables import JSON_SUFFIXES, json_records
 from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import Role
 from mmtcheck.storage.files import plain_suffix, stream_lines
@@ -26,7 +24,7 @@ def read_captions(paths: Sequence[Path], chosen: Mapping[Role, str] | None = Non
         if plain_suffix(path) in JSON_SUFFIXES:
             rows = _read_json(path, chosen or {})
         elif plain_suffix(path) == ".parquet":
-            rows = read_parquet(path, chosen or {})
+            rows = _read_parquet(path, chosen or {})
         elif plain_suffix(path) == ".tar":
             rows = read_shard(path)
         else:
@@ -45,7 +43,7 @@ def read_captions(paths: Sequence[Path], chosen: Mapping[Role, str] | None = Non
 
 
 def _check_sources(path: Path, sample: Sequence[Row]) -> None:
-    """Many a file's `source` says where each photo was found."""
+    """In many files, the column `source` says where each photo was found, and is no translation."""
     sources, captions = {row.source for row in sample} - {""}, {row.caption for row in sample if row.source}
     if sources and (10 * len(sources) <= len(captions) or mostly(["://" in source for source in sources])):
         raise InputError(
@@ -78,3 +76,33 @@ def _read_json(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
             raise InputError(f"{path}, line {number}: no key {wanted_names(chosen)} among {', '.join(keys)}.")
         values = list(record.values())
         yield from rows_of({role: values[index] for role, index in columns.items()}, f"{path}, record {number}")
+
+
+def _read_parquet(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False)
+        # A data set's `image` is often the photo itself, with its name in another column.
+        nested = {field.name for field in file.schema_arrow if pyarrow.types.is_nested(field.type)}
+        names = [
+            name for name in file.schema_arrow.names if name not in nested or plain_name(name) not in NAMES["image"]
+        ]
+        if (columns := by_name(names, chosen)) is None:
+            raise InputError(f"{path} has no column {wanted_names(chosen)} among {', '.join(names)}.")
+        name_of: dict[str, str] = {role: names[index] for role, index in columns.items()}
+        for batch in file.iter_batches(8192, columns=list(set(name_of.values())), use_threads=False):
+            cells = {
+                role: (batch[name] if name in nested else batch[name].cast("string").fill_null("")).to_pylist()
+                for role, name in name_of.items()
+            }
+            if nested & set(name_of.values()) or any(text[:1] == "[" for text in cells["caption"]):
+                for record in zip(*cells.values(), strict=True):
+                    yield from rows_of(dict(zip(cells, record, strict=True)), str(path))
+            else:  # Several times faster, which counts on millions of captions.
+                yield from map(
+                    Row._make, zip(*(cells.get(role, [""] * len(batch)) for role in Row._fields), strict=True)
+                )
+    except (OSError, pyarrow.ArrowException) as error:
+        raise InputError(f"Cannot read {path} as Parquet: {error}") from error

@@ -1,11 +1,15 @@
-"""Which column of a caption file holds what: by its name, or by its look where there is no header."""
+"""Which column of a caption file holds what, by its name or by its content, and the rows that one record gives."""
 
+import ast
+import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
-from mmtcheck.corpora.rows import TEST, TRAIN, VALID
+from mmtcheck.corpora.rows import TEST, TRAIN, VALID, Row
 from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import Role
 from mmtcheck.vision.photos import PHOTO_SUFFIXES
@@ -31,6 +35,8 @@ PHOTO_ENDING = "(?:" + "|".join(map(re.escape, sorted(PHOTO_SUFFIXES))) + ")"
 IMAGE = re.compile(rf"https?://\S+|.+{PHOTO_ENDING}([?#]\S+)?", re.IGNORECASE)
 
 Columns = dict[Role, int]
+STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+PRINTED_LIST = re.compile(rf"\[\s*(?:(?:{STRING.pattern})[\s,]*)+\]")
 
 
 def plain_name(name: str) -> str:
@@ -54,7 +60,7 @@ def by_name(header: Sequence[str], chosen: Mapping[Role, str]) -> Columns | None
 
 
 def by_number(chosen: Mapping[Role, str]) -> Columns:
-    """Counted from 1."""
+    """The columns that the user chose by number, counting from 1."""
     return {role: int(name) - 1 for role, name in chosen.items() if name.isdecimal() and int(name) > 0}
 
 
@@ -62,11 +68,11 @@ def wanted_names(chosen: Mapping[Role, str]) -> str:
     return " and ".join(f"'{name}'" for name in {"caption": "caption", **chosen}.values())
 
 
-def by_look(path: Path, sample: Sequence[Sequence[str]], given: Columns) -> Columns:
+def by_content(path: Path, sample: Sequence[Sequence[str]], given: Columns) -> Columns:
     """The one column that is mostly filled with text is the caption, unless that is `given`."""
     if max(given.values(), default=0) >= len(sample[0]):
         raise InputError(f"{path} has {len(sample[0])} columns, and so no column {max(given.values()) + 1}.")
-    columns = {role: index for role, index in plain_to_see(sample).items() if index not in given.values()} | given
+    columns = {role: index for role, index in obvious_columns(sample).items() if index not in given.values()} | given
     if "caption" in columns:
         return columns
     texts = [
@@ -84,7 +90,7 @@ def by_look(path: Path, sample: Sequence[Sequence[str]], given: Columns) -> Colu
     return {"caption": texts[0], **columns}
 
 
-def plain_to_see(sample: Sequence[Sequence[str]]) -> Columns:
+def obvious_columns(sample: Sequence[Sequence[str]]) -> Columns:
     """File names or URLs are the image, and train, val and test are the split."""
     columns: Columns = {}
     for index, column in enumerate(zip_longest(*sample, fillvalue="")):
@@ -98,3 +104,26 @@ def plain_to_see(sample: Sequence[Sequence[str]]) -> Columns:
 
 def mostly(votes: Sequence[bool]) -> bool:
     return bool(votes) and 2 * sum(votes) >= len(votes)
+
+
+def rows_of(cells: Mapping[str, Any], where: str) -> Iterator[Row]:
+    """A row for each caption of a record whose `cells` are keyed by role. A list of sources is paired with them."""
+    captions, sources = _listed(cells["caption"]), _listed(cells.get("source"))
+    if any(sources) and len(sources) != len(captions):
+        raise InputError(f"{where}: {len(captions)} captions, but {len(sources)} sources.")
+    for caption, source in zip(captions, sources if any(sources) else [""] * len(captions), strict=True):
+        fields = {**cells, "caption": caption, "source": source}
+        if nested := [role for role, cell in fields.items() if isinstance(cell, list | dict)]:
+            raise InputError(f"{where}: the {nested[0]} is not text.")
+        yield Row(**{role: "" if cell is None else str(cell).strip() for role, cell in fields.items()})
+
+
+def _listed(cell: Any) -> list[Any]:
+    """A table's cell holds a list as JSON, or as Python or NumPy print one."""
+    if isinstance(cell, str) and cell.startswith("[") and PRINTED_LIST.fullmatch(cell):
+        with suppress(ValueError):
+            return list(json.loads(cell))
+        with suppress(ValueError, SyntaxError):
+            return [ast.literal_eval(text.replace("\n", " ")) for text in STRING.findall(cell)]
+    items = cell if isinstance(cell, list) else [cell]
+    return [item.get("raw", item) if isinstance(item, dict) else item for item in items]

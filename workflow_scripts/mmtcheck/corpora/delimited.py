@@ -1,35 +1,120 @@
-"""Captions in TSV, CSV or plain text, with or without a header."""
+"""TSV, CSV and plain text: from lines to cells, the header, and then captions.
 
+Commas and semicolons follow CSV's rules. With tabs and bars, most data sets do not quote.
+"""
+
+import csv
 import re
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
+from statistics import mode
+from typing import NamedTuple
 
-from mmtcheck.corpora.caption_lists import rows_of
-from mmtcheck.corpora.cells import SAMPLE_LINES, SEPARATORS, is_quoted, split_records
 from mmtcheck.corpora.columns import (
     IMAGE,
     PHOTO_ENDING,
     Columns,
-    by_look,
+    by_content,
     by_name,
     by_number,
     mostly,
-    plain_to_see,
+    obvious_columns,
+    rows_of,
     wanted_names,
 )
-from mmtcheck.corpora.headers import Header, find_header
 from mmtcheck.corpora.rows import Row
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.runtime.progress import log
 from mmtcheck.settings.sections import Role
-from mmtcheck.storage.files import stream_lines
+from mmtcheck.storage.files import plain_suffix, stream_lines
 from mmtcheck.storage.tsv import unescape
 
+SEPARATORS = "\t,;|"
+SAMPLE_LINES = 200
+MAX_LINES_IN_A_CELL = 20
+MAX_TITLE_LINES = 20
+QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 COLUMN_NAME = re.compile(r"[^\d\W][\w#()-]*( [\w#()-]+){0,3}")
 # Lines that lost a separator in the copies of Flickr8k.token.txt, and of Kaggle's table for Flickr30k.
 TOKEN_LINE = re.compile(rf"([^\s,;|]+{PHOTO_ENDING}(?:#\d+)?)[ \t]+(?=[^\s,;|])", re.IGNORECASE)
 KAGGLE_CELL = re.compile(r"(\d) {2,}(.+)")
+
+
+def split_records(
+    path: Path, lines: Iterable[str], separator: str, skipped: int, all_quoted: bool, strict: bool = True
+) -> Iterator[tuple[int, list[str]]]:
+    """Each record's line number and cells. `skipped` counts the file's lines above `lines`."""
+    if separator in "\t|":
+        for number, line in _whole_records(iter(lines), separator, skipped, all_quoted):
+            cells = _quoted_cells(line, separator, all_quoted) if '"' in line else line.split(separator)
+            yield number, [cell.strip() for cell in cells]
+        return
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=strict)
+    number = skipped + 1
+    try:
+        for cells in reader:
+            yield number, [cell.strip() for cell in cells]
+            number = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {number}: a quotation mark is out of place ({error}).") from error
+
+
+def is_quoted(path: Path, sample: list[str]) -> bool:
+    """Whether quotes around a cell are CSV's. A file of one column has no separator by which to tell."""
+    return plain_suffix(path) == ".csv" or all(line[0] == line[-1] == '"' for line in sample if line.strip())
+
+
+def _whole_records(lines: Iterator[str], separator: str, skipped: int, all_quoted: bool) -> Iterator[tuple[int, str]]:
+    """Lines are joined only where a quotation spans them and they make one record, as a caption may open with `"`."""
+    sample = list(islice(lines, SAMPLE_LINES))
+    marks = mode([count for line in sample if (count := line.count(separator))] or [0])
+    numbered, ahead = enumerate(chain(sample, lines), skipped + 1), deque[tuple[int, str]]()
+    while first := ahead.popleft() if ahead else next(numbered, None):
+        number, line = first
+        if '"' in line and line.count('"') % 2 and (marks or all_quoted):
+            ahead.extend(islice(numbered, MAX_LINES_IN_A_CELL - len(ahead)))
+            taken = next((count for count, (_, later) in enumerate(ahead, 1) if later.count('"') % 2), 0)
+            cells = "\n".join([line, *(later for _, later in islice(ahead, taken))]).split(separator)
+            if len(cells) == marks + 1 and all(QUOTED.fullmatch(cell.strip()) for cell in cells if "\n" in cell):
+                line = separator.join(cells)
+                ahead = deque(islice(ahead, taken, None))
+        yield number, line
+
+
+def _quoted_cells(line: str, separator: str, all_quoted: bool) -> list[str]:
+    if separator == "|":
+        with suppress(csv.Error):
+            return next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
+    return [_unquote(cell.strip(), all_quoted) for cell in line.split(separator)]
+
+
+def _unquote(cell: str, all_quoted: bool) -> str:
+    """Undo a spreadsheet's quoting, which shows in doubled inner marks, a line break, or quotes on every line."""
+    match = QUOTED.fullmatch(cell)
+    return match[1].replace('""', '"') if match and (all_quoted or '""' in match[1] or "\n" in cell) else cell
+
+
+class Header(NamedTuple):
+    """`line` counts from 1, and so is where the rows start in a list of the lines."""
+
+    line: int
+    separator: str
+    names: list[str]
+
+
+def find_header(lines: Sequence[str], fits: Callable[[Header], bool]) -> Header | None:
+    """The first line that fits, below any lines of a title. The search ends at a row that names a photo."""
+    for number, line in enumerate(lines[:MAX_TITLE_LINES], 1):
+        separator = max(SEPARATORS, key=line.count)
+        header = Header(number, separator, [cell.strip().strip('"') for cell in line.split(separator)])
+        if separator in line and any(map(IMAGE.fullmatch, header.names)):
+            break
+        if fits(header):
+            return header
+    return None
 
 
 def read_delimited(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
@@ -42,7 +127,7 @@ def read_delimited(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
         sample = list(map(_with_tab, sample))
     start, separator, columns, width = _layout_by_header(sample, chosen) or _infer_layout(path, sample, chosen)
     records = split_records(path, chain(sample[start:], lines), separator, start, is_quoted(path, sample[start:]))
-    seen = plain_to_see(_records_of(path, sample[start:], separator))
+    seen = obvious_columns(_records_of(path, sample[start:], separator))
     columns = {role: index for role, index in seen.items() if index not in columns.values()} | columns
     # A role without a column reads the empty cell that is appended to each record.
     caption, image, source, split = (columns.get(role, -1) for role in ("caption", "image", "source", "split"))
@@ -117,7 +202,7 @@ def _infer_layout(path: Path, sample: list[str], chosen: Mapping[Role, str]) -> 
     records = _records_of(path, sample, separator)
     widths = [len(cells) for cells in records]
     width = max(widths, key=widths.count)
-    columns = by_look(path, [cells for cells in records if len(cells) == width], given)
+    columns = by_content(path, [cells for cells in records if len(cells) == width], given)
     first = records[0]
     if "image" in columns and len(first) == width and _are_names(first, first[columns["image"]], records[1:]):
         return sample.index(filled[0]) + 1, separator, columns, width  # a header whose names we do not know
@@ -125,12 +210,12 @@ def _infer_layout(path: Path, sample: list[str], chosen: Mapping[Role, str]) -> 
 
 
 def _are_names(first: list[str], over_photos: str, rest: list[list[str]]) -> bool:
-    """A word or two each, above a column of file names or URLs."""
-    is_photo = any(map(str.isdigit, over_photos)) or "image" not in plain_to_see(rest)
+    """Whether the first row is a header: a few words in each cell, above a column of file names or URLs."""
+    is_photo = any(map(str.isdigit, over_photos)) or "image" not in obvious_columns(rest)
     return not is_photo and all(COLUMN_NAME.fullmatch(cell) for cell in first[not first[0] :])
 
 
 def _records_of(path: Path, sample: list[str], separator: str) -> list[list[str]]:
-    """Leniently, as the sample may end inside a quotation."""
+    """Parses leniently, as the sample may end inside a quotation."""
     records = split_records(path, sample, separator, 0, is_quoted(path, sample), strict=False)
     return [cells for _, cells in records if any(cells)]

@@ -21,7 +21,7 @@ class Profession:
 
 
 class GenderFilter:
-    """Filters a stream of rows. Once that is used up, `removed` and `professions` say what happened."""
+    """Filters a stream of rows. `removed` and `professions` are complete once the stream has been read."""
 
     def __init__(
         self, pronouns: Mapping[str, Entry], nouns: Mapping[str, Entry], professions: Sequence[str], rules: Filter
@@ -37,7 +37,9 @@ class GenderFilter:
 
     def apply(self, rows: Iterable[Row], keep: Keep, drop_animals: bool = False) -> Iterator[Row]:
         rows = self._about_people(self._with_text(rows)) if drop_animals else self._with_text(rows)
-        return rows if keep == "all" else self._ambiguous(rows) if keep == "ambiguous" else self._one_gender(rows)
+        if keep == "all":
+            return rows
+        return self._ambiguous(rows) if keep == "ambiguous" else self._one_gender(rows)
 
     @property
     def professions(self) -> list[Profession]:

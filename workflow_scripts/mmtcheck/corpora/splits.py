@@ -1,14 +1,26 @@
-"""Training, validation and test splits: as the corpus gives them, or drawn by photo."""
+"""Training, validation and test splits, as given or drawn by photo, and samples of the training split."""
 
 import hashlib
+import random
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from fractions import Fraction
+from pathlib import Path
+
+from pydantic import Field
 
 from mmtcheck.corpora.columns import SPLIT_SPELLINGS
 from mmtcheck.corpora.rows import TEST, TRAIN, VALID, Row
 from mmtcheck.errors import InputError
+from mmtcheck.runtime.progress import log
 from mmtcheck.settings.sections import Split
+from mmtcheck.storage.records import Stored
 from mmtcheck.text.gender import words_of
+
+HELD_OUT_PHOTO = "a training caption of a held-out photo"
+SUBWORDS_OF_A_WORD = re.compile(r"(?:\S+@@ )*\S+")
+VALIDATION_SENTENCES = 100  # Few, as a sample has many short epochs and they only serve its learning curve.
 
 
 def assign_splits(rows: Sequence[Row], sizes: Split, ignored: Sequence[str] = ()) -> list[Row]:
@@ -62,14 +74,14 @@ def _as_given(rows: Sequence[Row], ignored: Sequence[str]) -> list[Row]:
 
 
 def _drawn(rows: Sequence[Row], sizes: Split) -> list[Row]:
-    def lot(group: list[int]) -> bytes:
+    def sort_key(group: list[int]) -> bytes:
         # A hash, not a shuffle: losing one photo then moves few others to another split.
         name = min(rows[index].image or rows[index].caption for index in group)
         return hashlib.sha256(f"{sizes.seed} {name}".encode()).digest()
 
     wanted = {TEST: sizes.test, VALID: sizes.valid}
     split_of = [TRAIN] * len(rows)
-    for group in sorted(_inseparable_groups(rows), key=lot):
+    for group in sorted(_inseparable_groups(rows), key=sort_key):
         for name, room in wanted.items():
             # A caption repeated all over the corpus must not swamp a held-out set.
             if room > 0 and len(group) <= max(room, 10):
@@ -104,3 +116,57 @@ def _inseparable_groups(rows: Sequence[Row]) -> list[list[int]]:
     for index in range(len(rows)):
         groups[root(index)].append(index)
     return list(groups.values())
+
+
+class Removals(Stored):
+    """How many captions were removed while the splits were made, by cause."""
+
+    format: int = 1
+    removed: dict[str, int] = Field(default_factory=dict)
+
+    def count(self, cause: str, before: Sequence[Row], after: list[Row]) -> list[Row]:
+        """Records how many rows were removed, and returns those that are left."""
+        if lost := len(before) - len(after):
+            self.removed[cause] = lost
+        return after
+
+    def report(self, path: Path | None) -> None:
+        for cause, count in self.removed.items():
+            log.info(f"{count:,} removed: {cause}")
+        if path:
+            self.save(path)
+
+
+def _hidden_words_of(row: Row, hidden: Collection[str]) -> list[str]:
+    """The hidden words of a caption in subwords."""
+    return [word for word in SUBWORDS_OF_A_WORD.findall(row.caption) if word.replace("@@ ", "") in hidden]
+
+
+def sample(
+    rows: Sequence[Row], hidden: Collection[str], count: int | Fraction, share: int, least_share: int, seed: int
+) -> tuple[list[Row], int]:
+    """A training split in which `count` ambiguous sentences make up `share` percent. Also returns that count.
+
+    A sentence is ambiguous if its caption has a hidden word. The rest of the split is drawn from all other sentences,
+    and the ambiguous ones among those get their hidden words appended to the source. A fractional count is of the
+    most that fit at `least_share` percent. With one seed, a larger count includes the sentences of a smaller one.
+    """
+    training = [row for row in rows if row.split == TRAIN]
+    random.Random(seed).shuffle(training)
+    ambiguous = [number for number, row in enumerate(training) if _hidden_words_of(row, hidden)]
+    most = min(len(ambiguous), len(training) * least_share // 100)
+    count = int(count * most) if isinstance(count, Fraction) else count
+    if not 0 < count <= most:
+        raise InputError(
+            f"The training split has {len(training):,} sentences, {len(ambiguous):,} of them ambiguous. At a share of "
+            f"{least_share}%, that allows a count of up to {most:,}, not {count:,}. See `ambiguity` in config.yaml."
+        )
+    chosen = set(ambiguous[:count])
+    # Taken from the end, as all that remains at the start is unambiguous, which would bias the draw.
+    others = [row for number, row in enumerate(training) if number not in chosen][::-1]
+    disambiguated = [
+        row._replace(source=" ".join([row.source, *_hidden_words_of(row, hidden)]))
+        for row in others[: count * 100 // share - count]
+    ]
+    validation = [row for row in rows if row.split == VALID][:VALIDATION_SENTENCES]
+    return [training[number] for number in ambiguous[:count]] + disambiguated + validation, count

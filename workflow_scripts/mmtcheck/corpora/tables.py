@@ -1,19 +1,26 @@
-"""Any table with named columns: TSV, CSV, JSON or Parquet. A photo inside it is read as its name."""
+"""Any table with named columns: TSV, CSV, JSON or Parquet. A photo inside it is read as its name.
 
-from collections.abc import Collection, Iterator, Mapping
+JSON may be JSON Lines, a list, or laid out as the captions of COCO or of Karpathy and Fei-Fei (2015).
+"""
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mmtcheck.corpora.cells import SAMPLE_LINES, is_quoted, split_records
-from mmtcheck.corpora.columns import plain_name
-from mmtcheck.corpora.headers import Header, find_header
-from mmtcheck.corpora.json_records import JSON_SUFFIXES, json_records
+from mmtcheck.corpora.columns import IMAGE, plain_name
+from mmtcheck.corpora.delimited import SAMPLE_LINES, Header, find_header, is_quoted, split_records
 from mmtcheck.errors import InputError
-from mmtcheck.storage.files import lines_of, plain_suffix, within_row_limit
+from mmtcheck.storage.files import MAX_LINE_CHARACTERS, lines_of, plain_suffix, stream_text, within_row_limit
 from mmtcheck.storage.tsv import unescape
 from mmtcheck.vision.embedded import parquet_with_names, text_with_names
 
 Records = Iterator[tuple[int, Mapping[str, Any]]]
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+MAX_DOCUMENT_CHARACTERS = 300_000_000  # Karpathy's COCO has 144 million.
+SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class TableRow(NamedTuple):
@@ -75,7 +82,7 @@ def _delimited(path: Path, some_columns: Collection[str]) -> Records:
 
 
 def _header(path: Path, lines: list[str], some_columns: Collection[str]) -> Header:
-    """One with two known names. Failing that, one as wide as the rows, so that its names can be shown."""
+    """A line with two known names, or else one as wide as the rows, whose names an error message can then list."""
 
     def is_known(header: Header) -> bool:
         return sum(plain_name(name) in some_columns for name in header.names) > 1
@@ -93,3 +100,69 @@ def _header(path: Path, lines: list[str], some_columns: Collection[str]) -> Head
     if twice := [name for name in names if name in some_columns and names.count(name) > 1]:
         raise InputError(f"{path}, line {header.line}: two columns are called '{twice[0]}'. Rename one.")
     return header
+
+
+def json_records(
+    path: Path, text_of: Callable[[Path], Iterator[str]] = stream_text
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each record with its line number, or in a single JSON document, its position."""
+    rest = text_of(path)
+    start = next(rest, "")
+    blocks = chain([start], rest)
+    is_document = start.lstrip().startswith("[") or (plain_suffix(path) == ".json" and not _has_an_object_a_line(start))
+    for number, record in enumerate(_in_document(path, blocks), 1) if is_document else _lines(path, blocks):
+        if not isinstance(record, dict):
+            raise InputError(
+                f"{path}, {'item' if is_document else 'line'} {number}: not JSON Lines or a list of objects."
+            )
+        if any(isinstance(cell, str | list) and _has_lone_surrogate(cell) for cell in record.values()):
+            raise InputError(f"{path}, line {number}: a character, such as an emoji, is cut in half.")
+        yield number, record
+
+
+def _has_lone_surrogate(cell: str | list[Any]) -> bool:
+    texts = [cell] if isinstance(cell, str) else cell
+    return any(isinstance(text, str) and not text.isascii() and SURROGATE.search(text) for text in texts)
+
+
+def _has_an_object_a_line(start: str) -> bool:
+    return bool(re.match(r"\s*\{.*\}\s*\n\s*\{", start))
+
+
+def _lines(path: Path, blocks: Iterable[str]) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(lines_of(blocks, path), 1):
+        if not line.strip():
+            continue
+        try:
+            yield number, json.loads(line)
+        except (ValueError, RecursionError) as error:
+            raise InputError(
+                f"{path}, line {number}: not JSON Lines, which has one whole object on each line."
+            ) from error
+
+
+def _in_document(path: Path, blocks: Iterable[str]) -> Iterable[Any]:
+    text = "".join(islice(blocks, MAX_DOCUMENT_CHARACTERS // MAX_LINE_CHARACTERS))
+    if len(text) > MAX_DOCUMENT_CHARACTERS:
+        raise InputError(f"{path} has over {MAX_DOCUMENT_CHARACTERS:,} characters. Convert it to JSON Lines.")
+    try:
+        document = json.loads(text or "[]")
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}.") from error
+    try:
+        return list(_in_layout(document)) if isinstance(document, dict) else list(document)
+    except (LookupError, TypeError) as error:
+        raise InputError(f"{path} is not laid out as COCO's or Karpathy's captions are, at {error}.") from error
+
+
+def _in_layout(document: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    if "annotations" in document:
+        photos = {photo["id"]: {"image": photo["file_name"]} | photo for photo in document.get("images", [])}
+        yield from (record | (photos[record["image_id"]] if photos else {}) for record in document["annotations"])
+    elif "images" in document:
+        for photo in document["images"]:
+            yield photo | ({"split": "train"} if photo.get("split") == "restval" else {})
+    elif all(IMAGE.fullmatch(name) for name in document):
+        yield from ({"image": name, "caption": captions} for name, captions in document.items())
+    else:
+        yield document

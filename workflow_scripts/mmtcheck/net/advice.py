@@ -2,7 +2,6 @@
 
 import re
 
-from mmtcheck.net.keys import OPENAI_KEY, Key
 from mmtcheck.net.retries import FetchError
 
 
@@ -15,7 +14,7 @@ FILTERED = _saying(
 )
 SPENT = _saying(r"insufficient[_ ](quota|credit|balance|funds)|credit balance|billing_")
 WANTS_COMPLETION_TOKENS = _saying(r"max_completion_tokens|(unsupported|unrecognized|unknown).{0,40}max_tokens")
-# No retry and no other photo mends these. The first that the server's words match gives the advice.
+# Failures that neither a retry nor another photo fixes. The first pattern that matches the error gives the advice.
 LASTING = {
     _saying(r"mmproj|projector"): "The server has no image projector. Start llama-server with --mmproj and its file.",
     _saying(
@@ -44,29 +43,18 @@ BY_CAUSE = {
 
 
 def lasting_cause(failure: FetchError) -> str | None:
-    if failure.cause == "http_429":  # Its words may name tokens and models, and mean only that we should wait.
+    if failure.cause == "http_429":  # A rate limit's message may mention tokens or models, yet only asks for a wait.
         return LASTING[SPENT] if SPENT.search(failure.body) else None
     return next((advice for words, advice in LASTING.items() if words.search(failure.body)), None)
 
 
-def advice_on(failure: FetchError, key: Key) -> str:
+def advice_on(failure: FetchError, key_advice: str) -> str:
     if advice := lasting_cause(failure):
         return advice
     if FILTERED.search(failure.body):
         return "The provider's filter refuses the prompt or the photos."
     if failure.cause in ("http_401", "http_403"):
-        return _about_key(key)
+        return key_advice
     if failure.cause.startswith("http_5"):
         return "The server has failed: see its log."
     return BY_CAUSE.get(failure.cause, "Check the URL, and that the server runs.")
-
-
-def _about_key(key: Key) -> str:
-    if key.variable is None:
-        return (
-            f"No key was sent, as {OPENAI_KEY} goes only to OpenAI, to this machine and to the host of "
-            "OPENAI_BASE_URL. Name the variable that holds this server's key with --api-key-env."
-        )
-    if not key.value:
-        return f"No key was sent. Put it in {key.variable}, or name another variable with --api-key-env."
-    return f"Check the key in {key.variable}, and that it may use this model. --api-key-env names another variable."

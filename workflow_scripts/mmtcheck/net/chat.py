@@ -1,22 +1,25 @@
-"""A client for OpenAI's chat completions, which vLLM, llama.cpp and Ollama speak too."""
+"""A client for OpenAI's chat completions, which vLLM, llama.cpp and Ollama speak too, and which key it may send."""
 
 import json
+import os
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from functools import cached_property
+from ipaddress import ip_address
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from urllib.parse import urlsplit
 
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.net.advice import FILTERED, SPENT, WANTS_COMPLETION_TOKENS, advice_on, lasting_cause
-from mmtcheck.net.keys import key_for
-from mmtcheck.net.pace import Pace
-from mmtcheck.net.retries import NO_ANSWER, FetchError, may_pass
+from mmtcheck.net.retries import NO_ANSWER, FetchError, Pace, may_pass
 from mmtcheck.runtime.progress import in_words
 from mmtcheck.settings.secrets import masked, secrets_in, shown_url
 
+OPENAI_KEY = "OPENAI_API_KEY"
+OPENAI_HOST = re.compile(r"(\w+\.)?api\.openai\.com")
 if TYPE_CHECKING:
     from mmtcheck.net.sdk import Session
 
@@ -24,6 +27,50 @@ COMPLETIONS = "/chat/completions"
 STOPPED_BY_FILTER = re.compile(r"content_filter|safety|prohibited|blocklist|recitation|sensitive", re.IGNORECASE)
 Message = Mapping[str, Any]
 Result = TypeVar("Result")
+
+
+class Key(NamedTuple):
+    """`variable` is None for a server that is sent no key."""
+
+    variable: str | None
+    value: str = ""
+
+
+def key_for(url: str, named_variable: str | None) -> Key:
+    if named_variable is None and not may_have_openai_key(url):
+        return Key(None)
+    variable = named_variable or OPENAI_KEY
+    value = os.environ.get(variable, "").strip()
+    if named_variable and not value:
+        raise InputError(f"The variable {variable}, which should hold the endpoint's key, is not set.")
+    if not re.fullmatch(r"[!-~]*", value):
+        raise InputError(f"The key in {variable} has a space or a character that no key has.")
+    return Key(variable, value)
+
+
+def may_have_openai_key(url: str) -> bool:
+    """Most users set OPENAI_API_KEY for OpenAI, and would not want it sent to any other server that they try."""
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    if parts.scheme == "https" and OPENAI_HOST.fullmatch(host):
+        return True
+    base = urlsplit(os.environ.get("OPENAI_BASE_URL", ""))
+    if host == base.hostname and parts.scheme in ("https", base.scheme):
+        return True
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def _about_key(key: Key) -> str:
+    if key.variable is None:
+        return (
+            f"No key was sent, as {OPENAI_KEY} goes only to OpenAI, to this machine and to the host of "
+            "OPENAI_BASE_URL. Name the variable that holds this server's key with --api-key-env."
+        )
+    if not key.value:
+        return f"No key was sent. Put it in {key.variable}, or name another variable with --api-key-env."
+    return f"Check the key in {key.variable}, and that it may use this model. --api-key-env names another variable."
 
 
 class Reply(NamedTuple):
@@ -75,11 +122,11 @@ class Chat:
         except FetchError as failure:
             if "max_tokens" not in body or not WANTS_COMPLETION_TOKENS.search(failure.body):
                 raise
-        self._token_limit = "max_completion_tokens"  # Reasoning models take no other.
+        self._token_limit = "max_completion_tokens"  # Reasoning models refuse `max_tokens`.
         return self.complete(messages, retries, **fields)
 
     def post(self, path: str, body: Mapping[str, Any], read: Callable[[Any], Result], retries: bool = True) -> Result:
-        """`read` takes the reply's JSON. Without `retries`, a server's own error is taken as its answer."""
+        """`read` takes the reply's JSON. Without `retries`, an internal error or a malformed reply is final."""
         seconds_left = self._timeout * (1 + self._pace.retries)
 
         def once() -> Result:
@@ -99,13 +146,16 @@ class Chat:
         return self._pace.call(once)
 
     def _await(self, request: Future[bytes], seconds_left: float) -> bytes:
-        """A quick server has lost a request that is late. A slow one is still at it, and a second would only queue."""
+        """Waits past the timeout only if the server is known to be slow, or has not answered yet.
+
+        A fast server has probably lost a late request. A slow one is still working on it, and a retry would only queue.
+        """
         start = time.monotonic()
         either: list[Future[Any]] = [request, self._pace.abandoned]
         try:
             is_late = not wait(either, min(self._timeout, seconds_left), FIRST_COMPLETED).done
             is_slow = self._slowest_answer is None or self._slowest_answer > self._timeout / 4
-            patience = seconds_left - 2 * self._timeout  # One more try is kept in hand.
+            patience = seconds_left - 2 * self._timeout  # This leaves time for one more try.
             if is_late and is_slow and patience > 0:
                 self._pace.notice(
                     f"The server is slow: it has not answered within {in_words(self._timeout)} (`asking: timeout`). "
@@ -159,7 +209,7 @@ class Chat:
     def explained(self, failure: FetchError) -> InputError | StepError:
         message = (
             f"Asking {self.model} at {shown_url(self._url)} failed ({self.described(failure)}). "
-            f"{advice_on(failure, self._key)}"
+            f"{advice_on(failure, _about_key(self._key))}"
         )
         is_spent = failure.cause == "http_402" or SPENT.search(failure.body)
         if is_spent or (may_pass(failure.cause) and not self._is_lasting(failure)):
@@ -171,7 +221,7 @@ class Chat:
         return self._shown(" ".join(str(reply.whole.get(key) or "") for key in ("model", "system_fingerprint")))
 
     def _shown(self, text: str) -> str:
-        """Servers quote the keys and the addresses that they refuse."""
+        """A server's text, made safe to show: servers quote the keys and the addresses that they refuse."""
         return " ".join(masked(text.encode(errors="replace").decode(), self._secrets).split())[:200]
 
 

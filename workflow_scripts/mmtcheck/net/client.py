@@ -13,7 +13,7 @@ import requests
 from urllib3.exceptions import HTTPError, LocationValueError
 
 from mmtcheck import __version__
-from mmtcheck.net.connections import PrivateAddressError, Watch, WatchedAdapter, set_body
+from mmtcheck.net.connections import GuardedAdapter, PrivateAddressError, RequestGuard, set_body
 from mmtcheck.net.retries import FetchError, wait_asked_in
 
 AGENT = "mmtcheck"
@@ -26,49 +26,49 @@ class Client:
     """Safe to share between threads. It sends no cookies, and none of the user's stored passwords."""
 
     def __init__(self, timeout: float, max_bytes: int, allow_private: bool, reads_errors: bool = False) -> None:
-        """With `reads_errors`, a failure holds the start of what the server said."""
+        """With `reads_errors`, a FetchError holds the start of the response's body."""
         self._reads_errors = reads_errors
         self._timeout, self._max_bytes, self._allow_private = timeout, max_bytes, allow_private
         self._has_proxies = bool(getproxies().keys() & {"http", "https", "all"})
         self._threads = threading.local()
 
     def fetch(
-        self, request: requests.Request, vet: Callable[[requests.Response], None] | None = None
+        self, request: requests.Request, check_headers: Callable[[requests.Response], None] | None = None
     ) -> requests.Response:
-        """The whole response. `vet` sees its headers, and may refuse it before the body is read."""
+        """The whole response. `check_headers` may refuse it before the body is read."""
         answered = False
-        with Watch(self._timeout, self._allow_private) as watch:
+        with RequestGuard(self._timeout, self._allow_private) as guard:
             try:
                 for _ in range(MAX_REDIRECTS + 1):
-                    with self._send(request, watch) as response:
+                    with self._send(request, guard) as response:
                         answered = True
                         if response.is_redirect:
                             target = urljoin(response.url, requests.Session().get_redirect_target(response))
                             request = requests.Request(request.method, target)
                             continue
                         _check_status(response, self._reads_errors)
-                        if vet:
-                            vet(response)
+                        if check_headers:
+                            check_headers(response)
                         set_body(response, self._read(response))
-                    if watch.expired:  # A cut connection looks like the end of a body without a length.
+                    if guard.expired:  # A cut connection looks like the end of a body without a length.
                         raise TimeoutError
                     return response
             except (OSError, ValueError, HTTPError, PrivateAddressError) as error:
-                cause = "timeout" if watch.expired else cause_of(error, answered)
+                cause = "timeout" if guard.expired else cause_of(error, answered)
                 raise FetchError(cause, answered=answered) from None  # The error's text may hold a key.
         raise FetchError("redirect_loop")
 
-    def _send(self, request: requests.Request, watch: Watch) -> requests.Response:
+    def _send(self, request: requests.Request, guard: RequestGuard) -> requests.Response:
         request.headers.setdefault("User-Agent", f"{AGENT}/{__version__} (research on image captions)")
         prepared = request.prepare()
         parts = urlsplit(url := str(prepared.url))
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise FetchError("bad_url", answered=False)
         proxies = requests.utils.get_environ_proxies(url) if self._has_proxies else {}
-        if requests.utils.select_proxy(url, proxies) and not watch.allow_private:
-            watch.resolve(parts.hostname, parts.port or 0)
+        if requests.utils.select_proxy(url, proxies) and not guard.allow_private:
+            guard.resolve(parts.hostname, parts.port or 0)
         if not hasattr(self._threads, "adapter"):
-            self._threads.adapter = WatchedAdapter()
+            self._threads.adapter = GuardedAdapter()
         certificates = os.environ.get("REQUESTS_CA_BUNDLE") or True
         return self._threads.adapter.send(prepared, True, self._timeout, certificates, proxies=proxies)
 

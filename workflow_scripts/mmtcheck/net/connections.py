@@ -1,4 +1,4 @@
-"""Connections that obey the address guard, and that can be cut when a download's time is up.
+"""Connections that can be cut at a deadline, and that keep a stranger's URL out of the user's own network.
 
 This is all that we use of the private APIs of requests and urllib3. `pyproject.toml` bounds their versions.
 """
@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import suppress
 from functools import cache
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Any, Self
 
 from requests import Response
@@ -16,10 +17,20 @@ from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util.connection import create_connection
 
-from mmtcheck.net.addresses import is_public
-
+NAT64 = ip_network("64:ff9b::/96")
 _this_thread = threading.local()
-_watches: set["Watch"] = set()
+_guards: set["RequestGuard"] = set()
+
+
+def is_public(address: str) -> bool:
+    parsed = ip_address(address.partition("%")[0])
+    if isinstance(parsed, IPv6Address):
+        # These forms carry an IPv4 address, which is where the packets go.
+        carried = IPv4Address(int(parsed) & 0xFFFFFFFF) if parsed in NAT64 else parsed.ipv4_mapped or parsed.sixtofour
+        if carried is None and parsed.is_site_local:
+            return False
+        parsed = carried or parsed
+    return parsed.is_global and not parsed.is_multicast and not parsed.is_reserved
 
 
 class PrivateAddressError(Exception):
@@ -30,8 +41,8 @@ def set_body(response: Response, body: bytes) -> None:
     response._content = body
 
 
-class Watch:
-    """Guards this thread's connections until it is left. A timeout in `requests` is only per read."""
+class RequestGuard:
+    """Applies the address check and one deadline to this thread's connections. `requests` times only each read."""
 
     def __init__(self, seconds: float, allow_private: bool) -> None:
         self.expired, self.allow_private = False, allow_private
@@ -39,13 +50,13 @@ class Watch:
         self._deadline = time.monotonic() + seconds
 
     def __enter__(self) -> Self:
-        _this_thread.watch = self
+        _this_thread.guard = self
         _start_watchdog()
-        _watches.add(self)
+        _guards.add(self)
         return self
 
     def __exit__(self, *_: object) -> None:
-        _watches.discard(self)
+        _guards.discard(self)
 
     def follow(self, connected: socket.socket) -> None:
         self._socket = connected
@@ -71,51 +82,51 @@ class Watch:
 def _start_watchdog() -> None:
     """One thread for all deadlines: a timer for each request would cost a good part of its time."""
 
-    def patrol() -> None:
+    def check_deadlines() -> None:
         while True:
             time.sleep(0.05)
-            for watch in _watches.copy():
-                watch.cut_if_due()
+            for guard in _guards.copy():
+                guard.cut_if_due()
 
-    threading.Thread(target=patrol, daemon=True).start()
+    threading.Thread(target=check_deadlines, daemon=True).start()
 
 
-class _Watched(HTTPConnection):
+class _GuardedConnection(HTTPConnection):
     def _new_conn(self) -> socket.socket:
-        """Connects to the very address that was checked, so a name cannot change its answer in between."""
-        watch: Watch = _this_thread.watch
+        """Connects to the address that was checked, so that DNS rebinding cannot get around the check."""
+        guard: RequestGuard = _this_thread.guard
         # A proxy is the user's own choice. The host behind it is checked before the request.
-        *others, last = [self.host] if self.proxy else watch.resolve(self.host, self.port)
+        *others, last = [self.host] if self.proxy else guard.resolve(self.host, self.port)
         for address in others:
             with suppress(OSError):
-                return self._connect(address, watch)
-        return self._connect(last, watch)
+                return self._connect(address, guard)
+        return self._connect(last, guard)
 
-    def _connect(self, address: str, watch: Watch) -> socket.socket:
-        if watch.expired:
+    def _connect(self, address: str, guard: RequestGuard) -> socket.socket:
+        if guard.expired:
             raise TimeoutError
         connected = create_connection((address, self.port), self.timeout, socket_options=self.socket_options)
-        watch.follow(connected)
+        guard.follow(connected)
         return connected
 
     def getresponse(self) -> Any:
-        _this_thread.watch.follow(self.sock)
+        _this_thread.guard.follow(self.sock)
         return super().getresponse()
 
 
-class _WatchedTLS(_Watched, HTTPSConnection):
+class _GuardedTLSConnection(_GuardedConnection, HTTPSConnection):
     pass
 
 
 class _Pool(HTTPConnectionPool):
-    ConnectionCls = _Watched
+    ConnectionCls = _GuardedConnection
 
 
 class _TLSPool(HTTPSConnectionPool):
-    ConnectionCls = _WatchedTLS
+    ConnectionCls = _GuardedTLSConnection
 
 
-class WatchedAdapter(HTTPAdapter):
+class GuardedAdapter(HTTPAdapter):
     def __init__(self) -> None:
         super().__init__(pool_connections=2, pool_maxsize=1)
         self.poolmanager.pool_classes_by_scheme = {"http": _Pool, "https": _TLSPool}

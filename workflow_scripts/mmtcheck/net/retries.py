@@ -1,18 +1,31 @@
-"""How a request can fail, and the one policy that says whether to try again, and when."""
+"""How a request can fail, when to try it again, and how requests run in parallel within a rate limit."""
 
-from collections.abc import Callable, Mapping
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from itertools import islice
+from typing import TypeVar
 
 import tenacity
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
+from mmtcheck.runtime.progress import in_words, log
+
 FIRST_BACKOFF_SECONDS = 0.5
 LONGEST_BACKOFF_SECONDS = 15
-LONGEST_WAIT_SECONDS = 120  # that a server may ask for
+LONGEST_WAIT_SECONDS = 120  # A server that asks for a longer wait is not tried again.
 TOO_MANY_REQUESTS = "http_429"
 NO_ANSWER = {"dns_failure", "unreachable", "connection_failed"}
-PASSING = NO_ANSWER | {"timeout", "cut_off", "bad_answer", "http_408", "http_409", TOO_MANY_REQUESTS}
+TRANSIENT = NO_ANSWER | {"timeout", "cut_off", "bad_answer", "http_408", "http_409", TOO_MANY_REQUESTS}
+# Long enough for a quota that is counted by the minute to be renewed twice.
+QUOTA_SECONDS = 130
+SAME_NOTICE_EVERY_SECONDS = 600
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class FetchError(Exception):
@@ -30,12 +43,12 @@ class FetchError(Exception):
 
 
 def may_pass(cause: str) -> bool:
-    """Whether a later try could go better."""
-    return cause in PASSING or cause.startswith("http_5")
+    """Whether the failure is transient, so that a later try could succeed."""
+    return cause in TRANSIENT or cause.startswith("http_5")
 
 
 def wait_asked_in(headers: Mapping[str, str]) -> float:
-    """In seconds, and 0 if the server names none."""
+    """The wait that the server asks for in seconds, or 0."""
     with suppress(KeyError, ValueError):
         return max(0.0, float(headers["retry-after-ms"]) / 1000)
     with suppress(KeyError, ValueError):
@@ -45,19 +58,19 @@ def wait_asked_in(headers: Mapping[str, str]) -> float:
     return 0
 
 
-def failure_in(state: tenacity.RetryCallState) -> FetchError:
+def _failure_in(state: tenacity.RetryCallState) -> FetchError:
     assert state.outcome
     failure = state.outcome.exception()
     assert isinstance(failure, FetchError)
     return failure
 
 
-def policy(retries: int, awaits_quota: Callable[[], bool] = lambda: False) -> tenacity.Retrying:
+def _retrying(retries: int, awaits_quota: Callable[[], bool] = lambda: False) -> tenacity.Retrying:
     """While it `awaits_quota`, "too many requests" is tried again even when the retries are spent."""
     backoff = tenacity.wait_exponential(FIRST_BACKOFF_SECONDS, max=LONGEST_BACKOFF_SECONDS)
 
     def gives_up(state: tenacity.RetryCallState) -> bool:
-        failure = failure_in(state)
+        failure = _failure_in(state)
         if failure.is_final or not may_pass(failure.cause) or failure.retry_after > LONGEST_WAIT_SECONDS:
             return True
         if retries and failure.cause == TOO_MANY_REQUESTS and awaits_quota():
@@ -66,16 +79,109 @@ def policy(retries: int, awaits_quota: Callable[[], bool] = lambda: False) -> te
 
     return tenacity.Retrying(
         retry=tenacity.retry_if_exception_type(FetchError),
-        wait=lambda state: max(backoff(state), failure_in(state).retry_after),
+        wait=lambda state: max(backoff(state), _failure_in(state).retry_after),
         stop=gives_up,
         reraise=True,
     )
 
 
 def wait_after(failure: FetchError, tries: int, retries: int) -> float | None:
-    """The policy for a scheduler, which does other work instead of sleeping. None means that it gives up."""
-    retrying = policy(retries)
+    """Seconds until the next try, or None to give up. For a scheduler, which does other work instead of sleeping."""
+    retrying = _retrying(retries)
     state = tenacity.RetryCallState(retrying, None, (), {})
     state.attempt_number = tries
     state.set_exception((FetchError, failure, None))
     return None if retrying.stop(state) else retrying.wait(state)
+
+
+class Pace:
+    """Runs requests in threads, within a rate limit and with retries.
+
+    `abandoned` is done once nobody waits for the requests that are under way, as after Ctrl-C.
+    """
+
+    def __init__(self, threads: int, retries: int, per_second: float | None = None) -> None:
+        self.retries = retries
+        self.abandoned: Future[None] = Future()
+        self._threads = threads
+        self._gap = 1 / per_second if per_second else 0.0
+        self._next_turn = 0.0
+        self._last_success: float | None = None
+        self._noticed: dict[str, float] = {}
+        self._lock = threading.Lock()
+        self._stop = threading.Event()
+
+    def call(self, request: Callable[[], Result]) -> Result:
+        """Makes the request in its turn, and again after each FetchError that may pass."""
+        start = time.monotonic()
+
+        def in_turn() -> Result:
+            self._wait_for_turn()
+            result = request()
+            self._last_success = time.monotonic()
+            return result
+
+        def awaits_quota() -> bool:
+            return time.monotonic() - max(start, self._last_success or 0) < QUOTA_SECONDS
+
+        return _retrying(self.retries, awaits_quota).copy(sleep=self._stop.wait, before_sleep=self._pause_all_threads)(
+            in_turn
+        )
+
+    def notice(self, message: str) -> None:
+        """Warns once, although every thread meets the same problem."""
+        now = time.monotonic()
+        if message not in self._noticed or now - self._noticed[message] > SAME_NOTICE_EVERY_SECONDS:
+            self._noticed[message] = now
+            log.warning(message)
+
+    def _wait_for_turn(self) -> None:
+        with self._lock:
+            while (delay := self._next_turn - time.monotonic()) > 0 and not self._stop.wait(delay):
+                pass
+            self._next_turn = max(self._next_turn, time.monotonic() + self._gap)
+        if self._stop.is_set():
+            raise FetchError("stopped")
+
+    def _pause_all_threads(self, state: tenacity.RetryCallState) -> None:
+        failure = _failure_in(state)
+        if failure.cause == TOO_MANY_REQUESTS or failure.retry_after:
+            self._next_turn = max(self._next_turn, time.monotonic() + state.upcoming_sleep)
+        if failure.cause == TOO_MANY_REQUESTS:
+            self.notice(f"The server's rate limit is reached (HTTP 429). Waiting for up to {in_words(QUOTA_SECONDS)}.")
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result]]:
+        """Yields results as they become ready. The first item runs alone, so that a wrong key costs one request."""
+        waiting = iter(items)
+        if self._last_success is None:
+            yield from ((item, work(item)) for item in islice(waiting, 1))
+        try:
+            with ThreadPoolExecutor(self._threads) as workers:
+                try:
+                    yield from self._in_parallel(work, waiting, workers)
+                finally:
+                    self._stop.set()
+                    self.abandoned.set_result(None)
+        finally:
+            self._stop.clear()
+            self.abandoned = Future()
+
+    def _in_parallel(
+        self, work: Callable[[Item], Result], waiting: Iterator[Item], workers: ThreadPoolExecutor
+    ) -> Iterator[tuple[Item, Result]]:
+        """A thread gets its next item only once its last result has been taken."""
+        running = {workers.submit(work, item): item for item in islice(waiting, self._threads)}
+        failure = None
+        while running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                item = running.pop(future)
+                if error := future.exception():
+                    # What is under way has been paid for, so it is still collected.
+                    failure = failure or error
+                    self._stop.set()
+                else:
+                    yield item, future.result()
+                if not failure:
+                    running |= {workers.submit(work, item): item for item in islice(waiting, 1)}
+        if failure:
+            raise failure

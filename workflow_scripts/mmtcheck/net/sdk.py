@@ -22,7 +22,7 @@ CONNECT_SECONDS = 20
 
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
-    """A request can be cancelled only in an event loop. One of our own also works beside a notebook's."""
+    """A request can be cancelled only in an event loop. A separate one also works inside a notebook."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop
@@ -58,7 +58,7 @@ class Session:
         bundle = os.environ.get("REQUESTS_CA_BUNDLE")
         common: dict[str, Any] = {
             "base_url": self.base_url,
-            "api_key": key or "none",  # Else it takes OPENAI_API_KEY by itself.
+            "api_key": key or "none",  # Without a value, the SDK would read OPENAI_API_KEY.
             "max_retries": 0,
             "timeout": httpx2.Timeout(None, connect=CONNECT_SECONDS),
             "http_client": openai.DefaultAsyncHttpxClient(

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mmtcheck.alignment.leaks import Audit, Hidden
-from mmtcheck.corpora.removals import Removals
 from mmtcheck.corpora.rows import read_rows
+from mmtcheck.corpora.splits import Removals
 from mmtcheck.evaluation.results import CorpusResult
 from mmtcheck.evaluation.test_sets import TestSet
 from mmtcheck.report import checksums

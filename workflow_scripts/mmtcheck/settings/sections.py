@@ -281,9 +281,6 @@ class Backtranslation(Section):
     def is_named(self) -> bool:
         return "translator" in self.model_fields_set
 
-    def by(self, translator: TranslatorName) -> Self:
-        return self.model_copy(update={"translator": translator})
-
     @property
     def name(self) -> str:
         """Names the cache of this translator's work."""

@@ -13,7 +13,7 @@ from typing import get_args
 
 from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.corpora.rows import read_rows, write_rows
-from mmtcheck.corpora.translators.choice import translate_as_set
+from mmtcheck.corpora.translators.backtranslation import translate_as_set
 from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import TranslatorName
 from mmtcheck.storage.files import read_lines, read_parallel, write_lines

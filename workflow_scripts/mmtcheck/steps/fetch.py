@@ -4,11 +4,17 @@ example:
   mmtcheck fetch --backbone resnet50.tv_in1k -o resnet50.safetensors
 """
 
+import hashlib
 from argparse import ArgumentParser, Namespace
 
 from mmtcheck.commands.options import add_output
+from mmtcheck.errors import StepError
 from mmtcheck.settings.studies import load_settings
 from mmtcheck.storage.files import write_bytes
+
+TIMEOUT_SECONDS = 300
+MAX_BYTES = 2**30
+ADVICE = "Try again, or put a copy under data_dir (see docs/paper.md)."
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,6 +39,19 @@ def run(args: Namespace) -> None:
         for part in load_pretrained(args.translator):
             part.save_pretrained(args.output)
     else:
-        from mmtcheck.corpora.web.public_files import fetch_verified
+        write_bytes(args.output, _fetch_verified(*args.file))
 
-        write_bytes(args.output, fetch_verified(*args.file))
+
+def _fetch_verified(url: str, sha256: str) -> bytes:
+    import requests
+
+    from mmtcheck.net.client import Client
+    from mmtcheck.net.retries import FetchError
+
+    try:
+        content = Client(TIMEOUT_SECONDS, MAX_BYTES, allow_private=True).fetch(requests.Request("GET", url)).content
+    except FetchError as error:
+        raise StepError(f"Cannot fetch {url}: {error.cause.replace('_', ' ')}. {ADVICE}") from error
+    if (found := hashlib.sha256(content).hexdigest()) != sha256.lower():
+        raise StepError(f"{url} has the checksum {found}, not {sha256}, so it was not kept. {ADVICE}")
+    return content

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from mmtcheck.commands.options import add_output
 from mmtcheck.corpora.parallel import listed_photos, read_splits
-from mmtcheck.corpora.removals import HELD_OUT_PHOTO, Removals
 from mmtcheck.corpora.rows import TRAIN, write_rows
-from mmtcheck.corpora.splits import without_held_out_photos
+from mmtcheck.corpora.splits import HELD_OUT_PHOTO, Removals, without_held_out_photos
 from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import ParallelSplit
 

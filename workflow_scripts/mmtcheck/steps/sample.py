@@ -9,8 +9,8 @@ from fractions import Fraction
 from pathlib import Path
 
 from mmtcheck.commands.options import add_output, add_settings, settings_of
-from mmtcheck.corpora.ambiguity import sample
 from mmtcheck.corpora.rows import TRAIN, read_rows, write_rows
+from mmtcheck.corpora.splits import sample
 from mmtcheck.evaluation.ambiguity import SAMPLE_FILE, Sample
 from mmtcheck.nmt.prepared import CODEC_FILE, PAIRS_FILE, CodecSpec
 from mmtcheck.text.gender import gender_lexicon

@@ -11,9 +11,15 @@ from collections import Counter
 from pathlib import Path
 
 from mmtcheck.commands.options import add_output, add_settings, settings_of
-from mmtcheck.corpora.removals import HELD_OUT_PHOTO, Removals
 from mmtcheck.corpora.rows import TRAIN, read_rows, write_rows
-from mmtcheck.corpora.splits import assign_splits, require_every_split, without_held_out_photos, without_repeats
+from mmtcheck.corpora.splits import (
+    HELD_OUT_PHOTO,
+    Removals,
+    assign_splits,
+    require_every_split,
+    without_held_out_photos,
+    without_repeats,
+)
 from mmtcheck.corpora.web import manifest
 from mmtcheck.errors import InputError
 from mmtcheck.runtime.progress import log

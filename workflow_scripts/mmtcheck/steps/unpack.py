@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from mmtcheck.commands.options import add_output
-from mmtcheck.corpora.release import unpack_release
+from mmtcheck.corpora.parallel import unpack_release
 from mmtcheck.corpora.rows import write_rows
 from mmtcheck.errors import InputError
 

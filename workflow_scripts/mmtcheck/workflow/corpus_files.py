@@ -9,16 +9,17 @@ from mmtcheck.corpora.layouts.reading import read_test
 from mmtcheck.corpora.parallel import listed_photos
 from mmtcheck.corpora.rows import TEST, TRAIN, VALID
 from mmtcheck.errors import some_of
+from mmtcheck.migrations.translator import refuse_unnamed_google
 from mmtcheck.settings.sections import DOWNLOAD, PUBLISHED_FILES, ParallelSplit, Settings
 from mmtcheck.settings.studies import expanded, matches
 from mmtcheck.storage.files import plain_suffix
 from mmtcheck.storage.tsv import read_tsv
 from mmtcheck.text.hidden_words import word_file
 from mmtcheck.workflow.digests import CACHE
-from mmtcheck.workflow.earlier_translator import usual_translator
+from mmtcheck.workflow.receipts import Receipts
 
 MAIN = "main"
-# Beside a table of splits. It is no declared output, or every study that was made without one would be made again.
+# The suffix of a file beside a table of splits. It is optional, so no rule declares it as an output.
 REMOVED = ".removed.json"
 DOWNLOADED = CACHE + "/downloads/photos/.{study}.{corpus}"
 Origin = Literal["synthetic", "parallel", "release", "manifest", "captions", "test_set"]
@@ -50,7 +51,7 @@ class CorpusFiles:
 
     @property
     def trains(self) -> bool:
-        """Else it has test sets only."""
+        """False for a corpus that has only test sets."""
         return self.origin != "test_set" and TRAIN in (self.definition.parallel or [TRAIN])
 
     @cached_property
@@ -106,7 +107,10 @@ class CorpusFiles:
         )
 
     def held_out_lists(self, part: str) -> list[str]:
-        """Those that name a photo of the training split. Published features go by line, so with them all lines stay."""
+        """The held-out splits' lists of photos that overlap with the training split's.
+
+        None with published features, which are matched by line number, so that no line may be removed.
+        """
         train = self.splits(part).get(TRAIN)
         if not train or self.published(part):
             return []
@@ -120,7 +124,7 @@ class CorpusFiles:
 
     @property
     def removals(self) -> str | None:
-        """The counts of the captions that went while the splits were made."""
+        """The file that counts the captions that were removed while the splits were made."""
         return self.captions_table(MAIN) + REMOVED if self.trains and self.origin != "release" else None
 
     @cached_property
@@ -146,7 +150,7 @@ class CorpusFiles:
         return [pattern for pattern in dict.fromkeys(given or [self.definition.photos]) if pattern]
 
     def photo_inputs(self, part: str) -> list[str]:
-        """Downloaded photos are named by their content, so a table of their names stands for them."""
+        """What a rule depends on. Downloads are named by their content, so a marker file stands in for them."""
         marks = [DOWNLOADED.format(study=self._settings.study, corpus=self.name)]
         return marks if self.downloads else [str(path) for path in expanded(self.photos(part))]
 
@@ -171,12 +175,16 @@ class CorpusFiles:
         """None if the corpus brings its own source side."""
         if self.origin == "release" or self.definition.brings_source:
             return None
-        tables = [self.data(f"{part}.pairs.tsv") for part in self.parts]
-        return self.definition.translator or usual_translator(self._settings, tables)
+        default = self._settings.backtranslation
+        if not self.definition.translator and not default.is_named:
+            tables = [self.data(f"{part}.pairs.tsv") for part in self.parts]
+            receipts = Receipts(f"results/{self._settings.study}", reread_files=False)
+            refuse_unnamed_google(self.name, tables, receipts, Path(CACHE, "translations", default.name))
+        return self.definition.translator or default.translator
 
     @cached_property
     def manifest_has_sources(self) -> bool:
-        """That of a finished corpus has."""
+        """The manifest of a finished corpus includes the translations."""
         path = Path(self.definition.manifest or "")
         return self.origin == "manifest" and path.is_file() and any(cells.get("source") for cells in read_tsv(path))
 
@@ -188,7 +196,7 @@ class CorpusFiles:
 
     @property
     def tabled_parts(self) -> list[str]:
-        """Those that go through our tables, which a ready test set does not."""
+        """The parts that become tables of sentence pairs. A ready test set is read as it is."""
         return [] if self.origin == "test_set" else self.parts
 
     @property
@@ -217,7 +225,7 @@ class CorpusFiles:
 
     @property
     def audit(self) -> str | None:
-        """The gendered words that the audit follows are English."""
+        """The audit's file. Only a corpus with an English target has one, as the gendered words are English."""
         return f"{self.folder}/audit.json" if self.trains and self.definition.target_language == "en" else None
 
     def pairs_table(self, part: str) -> str:

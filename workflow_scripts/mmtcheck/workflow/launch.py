@@ -115,7 +115,7 @@ class Launch:
             if job.rule == "backtranslate" and has_work and self._display.waiting[job.rule]:
                 names.add(self.plan.corpora[job.wildcards["corpus"]].translator)
         for name in names:
-            from mmtcheck.corpora.translators.choice import try_translator
+            from mmtcheck.corpora.translators.backtranslation import try_translator
 
             chosen = self.plan.settings.backtranslation.model_copy(update={"translator": name})
             try_translator(chosen, Path(CACHE, "translations"))

@@ -205,7 +205,7 @@ def test_a_quota_is_waited_out_past_the_retries_but_not_for_ever(said, monkeypat
     with chat_server(before=lambda request: request.server.seen.total() < 7 and refuse(request, 429, "RPM")) as server:
         assert run_of(server, asking={"retries": 1}).translations["right"] == references
         assert said.text.count("rate limit is reached") == 1
-        monkeypatch.setattr("mmtcheck.net.pace.QUOTA_SECONDS", 0.1)
+        monkeypatch.setattr("mmtcheck.net.retries.QUOTA_SECONDS", 0.1)
         server.answer.before = lambda request: refuse(request, 429, "RPD")
         with pytest.raises(StepError, match="counted by the day"):
             run_of(server, cache="other")

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from mmtcheck import InputError
-from mmtcheck.net.keys import key_for
+from mmtcheck.net.chat import key_for
 from support.asking import run_of
 from support.chat_server import chat_server, refuse
 from support.seeing import coloured_test
@@ -29,7 +29,7 @@ def test_openai_s_key_goes_only_where_it_was_meant_to():
 
 def test_a_colleague_s_server_gets_no_key_until_one_is_named_and_its_401_says_so(monkeypatch):
     coloured_test(2)
-    monkeypatch.setattr("mmtcheck.net.keys.may_have_openai_key", lambda url: False)
+    monkeypatch.setattr("mmtcheck.net.chat.may_have_openai_key", lambda url: False)
     monkeypatch.setenv("LAB_KEY", "lab-secret")
     headers = []
 

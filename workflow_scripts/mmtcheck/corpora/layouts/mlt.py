@@ -5,11 +5,10 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from mmtcheck.corpora.cells import SEPARATORS, is_quoted, split_records
 from mmtcheck.corpora.columns import IMAGE
-from mmtcheck.corpora.headers import MAX_TITLE_LINES
-from mmtcheck.corpora.json_records import JSON_SUFFIXES
+from mmtcheck.corpora.delimited import MAX_TITLE_LINES, SEPARATORS, is_quoted, split_records
 from mmtcheck.corpora.layouts.interface import FoundTest, Layout, Request, photos_near
+from mmtcheck.corpora.tables import JSON_SUFFIXES
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.conditions import RIGHT
 from mmtcheck.evaluation.test_sets import TestSet

@@ -1,36 +1,24 @@
-"""Back-translation: a line out for each line in, whichever translator does the work."""
+"""Back-translation: a line out for each line in, by the translator that the settings name, with its cache."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
 
+from mmtcheck.corpora.translators.interface import Translator, fault_in
+from mmtcheck.corpora.translators.local import LocalTranslator, Neutraliser
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.runtime.progress import log, progress
+from mmtcheck.settings.sections import Backtranslation, Settings
+from mmtcheck.storage.claims import folder_for
+from mmtcheck.storage.files import file_sha256, fingerprint
 from mmtcheck.storage.journal import Journal
+from mmtcheck.text.gender import load_gendered_words
 
 MAX_CHARACTERS = 4999  # the limit of Google's page
-ERROR_PAGE = re.compile(
-    r"<!doctype|<html|<body|<title|error \d{3}\b|\b\d{3} (error|bad gateway|forbidden|service)|server error"
-    r"|that.s an error|too many requests|unusual traffic|service unavailable|mymemory warning|quota exceeded"
-    r"|query length limit|is an invalid (source|target) language|invalid (email|language pair)|two distinct languages",
-    re.IGNORECASE,
-)
-# Google answers an unknown language with the English. A name stays as it is in any, but these words do not.
+# For an unknown language, Google returns the English. A name may rightly stay unchanged, but not these words.
 ENGLISH = re.compile(r"\b(s?he|his|her|their|with|and) ", re.IGNORECASE)
-
-
-class Translator(Protocol):
-    def translate(self, sentences: Sequence[str]) -> Iterator[tuple[str, str]]:
-        """Each sentence with its translation, as they become ready. Raises StepError to give up."""
-
-
-def fault_in(sentence: str, translation: str | None) -> str | None:
-    """Why an answer cannot be the sentence's translation, if it cannot."""
-    if not isinstance(translation, str) or not translation.strip():
-        return "an empty answer"
-    if ERROR_PAGE.search(translation) and not ERROR_PAGE.search(sentence):
-        return "an error page"
-    return None
+TRIAL_SENTENCE = "She reads her book."
 
 
 def backtranslate(lines: Sequence[str], make_translator: Callable[[], Translator], cache: Journal | None) -> list[str]:
@@ -41,7 +29,8 @@ def backtranslate(lines: Sequence[str], make_translator: Callable[[], Translator
     sentences = dict.fromkeys(line.strip() for line in lines if any(map(str.isalpha, line)))
     records = cache.read() if cache else ()
     cached = ((record["text"], record["translation"]) for record in records if record["text"] in sentences)
-    translated = {text: answer for text, answer in cached if not fault_in(text, answer)}  # Release 0.1.0 stored some.
+    # A cache may hold error pages that were not recognised when it was written.
+    translated = {text: answer for text, answer in cached if not fault_in(text, answer)}
     new = [sentence for sentence in sentences if sentence not in translated]
     log.info(f"{len(new):,} sentences to translate; {len(translated):,} are in the cache.")
     try:
@@ -60,3 +49,50 @@ def backtranslate(lines: Sequence[str], make_translator: Callable[[], Translator
             "command again to go on from there, or choose another translator."
         ) from error
     return [translated.get(line.strip(), line) for line in lines]
+
+
+def translate_as_set(
+    lines: Sequence[str], settings: Settings, folder: Path, weights: str | None, device: str
+) -> list[str]:
+    """With the translator that the settings name, and its cache under `folder`."""
+    chosen = settings.backtranslation
+    if not lines:  # A manifest may already hold every translation.
+        return []
+    if chosen.translator == "neutralise":
+        return backtranslate(lines, lambda: Neutraliser(load_gendered_words(settings.words)), None)
+    if chosen.translator != "huggingface":
+        return backtranslate(lines, lambda: _online(chosen), Journal(_online_cache(chosen, folder)))
+
+    @cache
+    def local() -> LocalTranslator:
+        from mmtcheck.runtime.hardware import set_up
+
+        return LocalTranslator(weights or chosen.model, chosen.language, set_up(device))
+
+    # A model in a folder may be trained further under the same name.
+    digests = [
+        file_sha256(path) for kind in ("safetensors", "bin") for path in sorted(Path(chosen.model).glob(f"*.{kind}"))
+    ]
+    plain = folder / (f"{chosen.name}-{fingerprint(digests)}" if digests else chosen.name)
+    # A cache without a claim file was filled without a language token, so it is wrong for a model that needs one.
+    return backtranslate(lines, local, Journal(folder_for(plain, "local", lambda: not local().needs_language_token)))
+
+
+def try_translator(chosen: Backtranslation, folder: Path) -> None:
+    """Translates one sentence, to fail early. Skipped if there is a cache, which may hold all that is needed."""
+    if chosen.translator != "neutralise" and not any(_online_cache(chosen, folder).glob("*.jsonl")):
+        translator = _online(chosen.model_copy(update={"retries": min(chosen.retries, 2)}))
+        if dict(translator.translate([TRIAL_SENTENCE]))[TRIAL_SENTENCE].strip() == TRIAL_SENTENCE:
+            raise InputError(f"The translator '{chosen.translator}' gives back the English for '{chosen.language}'.")
+
+
+def _online(chosen: Backtranslation) -> Translator:
+    from mmtcheck.corpora.translators.online import ChatTranslator, OnlineTranslator
+
+    return ChatTranslator(chosen) if chosen.translator == "openai" else OnlineTranslator(chosen)
+
+
+def _online_cache(chosen: Backtranslation, folder: Path) -> Path:
+    """The folder's name has only the host, but another port, path or model needs a cache of its own."""
+    model = chosen.model if chosen.translator == "openai" else ""
+    return folder_for(folder / chosen.name, f"{(chosen.url or '').rstrip('/')} {model}")

@@ -13,7 +13,7 @@ import deep_translator
 import requests
 from deep_translator import exceptions
 
-from mmtcheck.corpora.translators.orders import Order
+from mmtcheck.corpora.translators.interface import TranslationRequest
 from mmtcheck.errors import InputError
 from mmtcheck.net.client import Client
 from mmtcheck.net.retries import TOO_MANY_REQUESTS, FetchError
@@ -51,23 +51,23 @@ class _ThroughOurClient:
         return response
 
 
-def _instance(kind: type, order: Order, **credentials: str) -> Any:
-    name = (kind, order.url, *credentials.values())
+def _instance(kind: type, request: TranslationRequest, **credentials: str) -> Any:
+    name = (kind, request.url, *credentials.values())
     if name not in _this_thread.instances:
         vars(sys.modules[kind.__module__])["requests"] = _ThroughOurClient()
         # The languages are set afterwards: its lists of them are out of date, and Papago's is the wrong way round.
         instance = _this_thread.instances[name] = kind(source="auto", target="auto", **credentials)
         instance.source = "en"
-        if order.url:
-            instance._base_url = order.url
-    _this_thread.instances[name].target = order.language
+        if request.url:
+            instance._base_url = request.url
+    _this_thread.instances[name].target = request.language
     return _this_thread.instances[name]
 
 
-def _translate(instance: Any, order: Order, client: Client, **options: str) -> list[str]:
+def _translate(instance: Any, request: TranslationRequest, client: Client, **options: str) -> list[str]:
     _this_thread.client = client
     try:
-        return [instance.translate(order.texts[0], **options)]
+        return [instance.translate(request.texts[0], **options)]
     except exceptions.BaiduAPIerror as error:  # It comes with HTTP 200.
         is_rate_limit = BAIDU_RATE_LIMIT in str(error).lower()
         raise FetchError(TOO_MANY_REQUESTS if is_rate_limit else "refused", body=str(error)) from None
@@ -83,24 +83,24 @@ def _account(variable: str) -> str:
     return account
 
 
-def google(order: Order, client: Client) -> list[str]:
-    return _translate(_instance(deep_translator.GoogleTranslator, order), order, client)
+def google(request: TranslationRequest, client: Client) -> list[str]:
+    return _translate(_instance(deep_translator.GoogleTranslator, request), request, client)
 
 
-def baidu(order: Order, client: Client) -> list[str]:
-    instance = _instance(deep_translator.BaiduTranslator, order, appid=_account("BAIDU_APPID"), appkey=order.key)
+def baidu(request: TranslationRequest, client: Client) -> list[str]:
+    instance = _instance(deep_translator.BaiduTranslator, request, appid=_account("BAIDU_APPID"), appkey=request.key)
     own_codes = instance.get_supported_languages(as_dict=True)  # such as `jp` and `kor`
-    instance.target = own_codes.get(language_name(order.language).lower(), order.language)
-    return _translate(instance, order, client)
+    instance.target = own_codes.get(language_name(request.language).lower(), request.language)
+    return _translate(instance, request, client)
 
 
-def papago(order: Order, client: Client) -> list[str]:
-    credentials = {"client_id": _account("PAPAGO_CLIENT_ID"), "secret_key": order.key}
-    return _translate(_instance(deep_translator.PapagoTranslator, order, **credentials), order, client)
+def papago(request: TranslationRequest, client: Client) -> list[str]:
+    credentials = {"client_id": _account("PAPAGO_CLIENT_ID"), "secret_key": request.key}
+    return _translate(_instance(deep_translator.PapagoTranslator, request, **credentials), request, client)
 
 
-def qcri(order: Order, client: Client) -> list[str]:
-    order = order._replace(url=order.url and order.at("", "/translate"))
+def qcri(request: TranslationRequest, client: Client) -> list[str]:
+    request = request._replace(url=request.url and request.at("", "/translate"))
     return _translate(
-        _instance(deep_translator.QcriTranslator, order, api_key=order.key), order, client, domain="general"
+        _instance(deep_translator.QcriTranslator, request, api_key=request.key), request, client, domain="general"
     )

@@ -1,15 +1,39 @@
-"""A Hugging Face translation model, run on this machine."""
+"""Translators that need no server: a Hugging Face model, and a stand-in that makes English gender-neutral."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import regex
+
 from mmtcheck.errors import InputError, StepError, some_of
 from mmtcheck.settings.languages import language_code
+from mmtcheck.text.gender import WORD, Entry
 
 BATCH_SENTENCES = 32
 MAX_TOKENS = 400
 LANGUAGE_TOKEN = re.compile(r">>(\w+)<<|<2(\w+)>|__([a-z]{2,3})__|([a-z]{2,3}_[A-Z][A-Za-z]{1,3})")
+
+
+class Neutraliser:
+    def __init__(self, lexicon: Mapping[str, Entry]) -> None:
+        if lacking := sorted(word for word, entry in lexicon.items() if not entry.neutral):
+            raise InputError(
+                f"The word lists give no neutral form for {some_of(lacking)}. "
+                "To neutralise, write lines such as 'king,male,monarch'."
+            )
+        self._lexicon = lexicon
+
+    def translate(self, sentences: Sequence[str]) -> Iterator[tuple[str, str]]:
+        return ((sentence, WORD.sub(self._neutral, sentence)) for sentence in sentences)
+
+    def _neutral(self, match: regex.Match) -> str:
+        word = match[0]
+        if (entry := self._lexicon.get(word.lower())) is None:
+            return word
+        if word.isupper():
+            return entry.neutral.upper()
+        return entry.neutral.capitalize() if word[0].isupper() else entry.neutral
 
 
 def load_pretrained(name: str) -> tuple[Any, Any]:
@@ -27,7 +51,7 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
 
 
 def _language_tokens(tokeniser: Any) -> dict[str, str]:
-    """By the code within each. A model for one pair of languages has none."""
+    """The tokens that select a language, by the code within each. A model for one pair of languages has none."""
     tokens = [token for token in tokeniser.get_vocab() if token.startswith((">>", "<2"))]
     tokens += [*tokeniser.get_added_vocab(), *getattr(tokeniser, "lang_token_to_id", ())]
     return {match[match.lastindex or 0]: match[0] for match in map(LANGUAGE_TOKEN.fullmatch, tokens) if match}
@@ -45,15 +69,15 @@ class LocalTranslator:
     def __init__(self, name: str, language: str, device: Any) -> None:
         self._tokeniser, model = load_pretrained(name)
         self._model = model.to(device).eval()
-        self._prefix, self._options, self.is_told = "", {}, False
+        self._prefix, self._options, self.needs_language_token = "", {}, False
         tasks = getattr(model.config, "task_specific_params", None) or {}
         if prefixes := {task.rpartition("_")[2]: tasks[task]["prefix"] for task in tasks if "_en_to_" in task}:
             self._prefix = _for_language(prefixes, language, name)  # T5 is told its task in words.
         elif tokens := _language_tokens(self._tokeniser):
-            token, self.is_told = _for_language(tokens, language, name), True
-            if token[0] in "<>":  # OPUS-MT and MADLAD read it first.
+            token, self.needs_language_token = _for_language(tokens, language, name), True
+            if token[0] in "<>":  # OPUS-MT and MADLAD take it at the start of the input.
                 self._prefix = f"{token} "
-            else:  # M2M100, NLLB and mBART write it first.
+            else:  # M2M100, NLLB and mBART take it at the start of the output.
                 english = _for_language({code: code for code in tokens}, "en", name)
                 self._tokeniser.src_lang = english
                 self._options = {"forced_bos_token_id": self._tokeniser.convert_tokens_to_ids(token)}

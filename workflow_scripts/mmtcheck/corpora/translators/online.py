@@ -5,15 +5,13 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from mmtcheck.corpora.translators.backtranslation import fault_in
-from mmtcheck.corpora.translators.orders import Order
+from mmtcheck.corpora.translators.interface import TranslationRequest, fault_in
 from mmtcheck.corpora.translators.providers import PROVIDERS
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.evaluation.faults import LINE_FAULTS, REFUSED
 from mmtcheck.net.chat import Chat, user_message
 from mmtcheck.net.client import MAX_ANSWER_BYTES, Client
-from mmtcheck.net.pace import Pace
-from mmtcheck.net.retries import TOO_MANY_REQUESTS, FetchError
+from mmtcheck.net.retries import TOO_MANY_REQUESTS, FetchError, Pace
 from mmtcheck.settings.languages import language_name, service_code
 from mmtcheck.settings.sections import Backtranslation
 from mmtcheck.text.answers.finding import translation_in
@@ -21,7 +19,7 @@ from mmtcheck.text.answers.finding import translation_in
 PUBLIC_REQUESTS_PER_SECOND = 5
 PROMPT = "Translate this sentence into {language}. Answer with the translation alone.\n\n{sentence}"
 RATE_LIMIT = re.compile("rate ?limit", re.IGNORECASE)  # Google Cloud says so with HTTP 403.
-# Once one sentence has gone well, these mean that a server takes only shorter lists, or none.
+# Once a single sentence has succeeded, these mean that a server takes only shorter lists, or none.
 LIST_TOO_LONG = {"http_400", "http_413", "http_422", "timeout", "bad_answer"}
 EXPLANATIONS = {
     "refused": "refused the request: check the language and the key",
@@ -44,8 +42,8 @@ class OnlineTranslator:
         self._provider = PROVIDERS[settings.translator]
         self._list_texts = self._provider.list_texts
         self._pace = _pace_for(settings)
-        self._order = Order([], service_code(settings.language), settings.key(), settings.url)
-        # The URL is the user's own.
+        self._request = TranslationRequest([], service_code(settings.language), settings.key(), settings.url)
+        # Private addresses are allowed, as the URL comes from the user's own settings.
         self._client = Client(settings.timeout, MAX_ANSWER_BYTES, allow_private=True, reads_errors=True)
 
     def translate(self, sentences: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -109,7 +107,7 @@ class OnlineTranslator:
 
     def _ask(self, texts: list[str]) -> list[str]:
         try:
-            translations = self._provider.translate(self._order._replace(texts=texts), self._client)
+            translations = self._provider.translate(self._request._replace(texts=texts), self._client)
         except FetchError as error:
             if RATE_LIMIT.search(error.body):
                 error.cause = TOO_MANY_REQUESTS
@@ -134,7 +132,7 @@ class OnlineTranslator:
 
     def _said(self, error: FetchError) -> str:
         """Some services quote the key that they refuse."""
-        body = error.body.replace(self._order.key, "[key]") if self._order.key else error.body
+        body = error.body.replace(self._request.key, "[key]") if self._request.key else error.body
         return f", and said '{' '.join(body.split())[:200]}'" if body.strip() and "<" not in body else ""
 
 
@@ -144,7 +142,7 @@ class ChatTranslator:
             raise InputError("The translator 'openai' needs the name of the endpoint's model as `model`.")
         self._pace = _pace_for(settings)
         self._language = language_name(settings.language)
-        settings.key()
+        settings.key()  # Refuses a missing key.
         url = settings.url or "https://api.openai.com/v1"
         self._chat = Chat(url, settings.model, {}, settings.api_key_env, settings.timeout, self._pace)
 

@@ -1,6 +1,7 @@
-"""The online translators. Ours send each service's request as its documents gave it in December 2026.
+"""The online translation services.
 
-They stand where deep-translator lacks the service, has fallen behind it, or cannot send it a list.
+The clients here are for those that deep-translator lacks, has fallen behind, or cannot send a list to. They follow each
+service's documentation of December 2026.
 """
 
 import os
@@ -9,54 +10,54 @@ from urllib.parse import urlsplit
 from requests import Request
 
 from mmtcheck.corpora.translators import deep
-from mmtcheck.corpora.translators.orders import Order, Provider
+from mmtcheck.corpora.translators.interface import Provider, TranslationRequest
 from mmtcheck.errors import InputError
 from mmtcheck.net.client import Client
 from mmtcheck.net.retries import FetchError
 
 
-def _google_cloud(order: Order, client: Client) -> list[str]:
-    url = order.at("https://translation.googleapis.com", "/language/translate/v2")
-    fields = {"q": order.texts, "source": "en", "target": order.language, "format": "text"}
-    answer = client.fetch(Request("POST", url, {"X-Goog-Api-Key": order.key}, json=fields)).json()
-    return [own["translatedText"] for own in answer["data"]["translations"]]
+def _google_cloud(request: TranslationRequest, client: Client) -> list[str]:
+    url = request.at("https://translation.googleapis.com", "/language/translate/v2")
+    fields = {"q": request.texts, "source": "en", "target": request.language, "format": "text"}
+    answer = client.fetch(Request("POST", url, {"X-Goog-Api-Key": request.key}, json=fields)).json()
+    return [item["translatedText"] for item in answer["data"]["translations"]]
 
 
-def _libre(order: Order, client: Client) -> list[str]:
+def _libre(request: TranslationRequest, client: Client) -> list[str]:
     """One text goes as a form, which even a server without lists takes."""
-    url = order.at("https://libretranslate.com", "/translate")
-    fields = {"q": order.texts, "source": "en", "target": order.language, "format": "text"}
-    if order.key:
-        fields["api_key"] = order.key
-    request = Request("POST", url, data=fields) if len(order.texts) == 1 else Request("POST", url, json=fields)
-    translated = client.fetch(request).json()["translatedText"]
+    url = request.at("https://libretranslate.com", "/translate")
+    fields = {"q": request.texts, "source": "en", "target": request.language, "format": "text"}
+    if request.key:
+        fields["api_key"] = request.key
+    post = Request("POST", url, data=fields) if len(request.texts) == 1 else Request("POST", url, json=fields)
+    translated = client.fetch(post).json()["translatedText"]
     return translated if isinstance(translated, list) else [translated]
 
 
-def _deepl(order: Order, client: Client) -> list[str]:
-    host = "api-free.deepl.com" if order.key.endswith(":fx") else "api.deepl.com"
-    url = order.at(f"https://{host}/v2", "/translate")
-    fields = {"text": order.texts, "source_lang": "EN", "target_lang": order.language.upper()}
-    answer = client.fetch(Request("POST", url, {"Authorization": f"DeepL-Auth-Key {order.key}"}, json=fields)).json()
-    return [own["text"] for own in answer["translations"]]
+def _deepl(request: TranslationRequest, client: Client) -> list[str]:
+    host = "api-free.deepl.com" if request.key.endswith(":fx") else "api.deepl.com"
+    url = request.at(f"https://{host}/v2", "/translate")
+    fields = {"text": request.texts, "source_lang": "EN", "target_lang": request.language.upper()}
+    answer = client.fetch(Request("POST", url, {"Authorization": f"DeepL-Auth-Key {request.key}"}, json=fields)).json()
+    return [item["text"] for item in answer["translations"]]
 
 
-def _microsoft(order: Order, client: Client) -> list[str]:
-    url = order.url or "https://api.cognitive.microsofttranslator.com"
+def _microsoft(request: TranslationRequest, client: Client) -> list[str]:
+    url = request.url or "https://api.cognitive.microsofttranslator.com"
     if not urlsplit(url).query:
-        url = order.at(url, "/translate")
-    headers = {"Ocp-Apim-Subscription-Key": order.key}
+        url = request.at(url, "/translate")
+    headers = {"Ocp-Apim-Subscription-Key": request.key}
     if region := os.environ.get("MICROSOFT_REGION"):
         headers["Ocp-Apim-Subscription-Region"] = region
-    fields = {"api-version": "3.0", "from": "en", "to": order.language}
-    request = Request("POST", url, headers, params=fields, json=[{"text": text} for text in order.texts])
-    return [own["translations"][0]["text"] for own in client.fetch(request).json()]
+    fields = {"api-version": "3.0", "from": "en", "to": request.language}
+    post = Request("POST", url, headers, params=fields, json=[{"text": text} for text in request.texts])
+    return [item["translations"][0]["text"] for item in client.fetch(post).json()]
 
 
-def _mymemory(order: Order, client: Client) -> list[str]:
+def _mymemory(request: TranslationRequest, client: Client) -> list[str]:
     """It sends errors with HTTP 200, and their message where the translation would be."""
-    url = order.at("https://api.mymemory.translated.net", "/get")
-    fields = {"q": order.texts[0], "langpair": f"en|{order.language}", "de": os.environ.get("MYMEMORY_EMAIL")}
+    url = request.at("https://api.mymemory.translated.net", "/get")
+    fields = {"q": request.texts[0], "langpair": f"en|{request.language}", "de": os.environ.get("MYMEMORY_EMAIL")}
     answer = client.fetch(Request("GET", url, params=fields)).json()
     text = answer["responseData"]["translatedText"]
     if (status := int(answer.get("responseStatus", 200))) != 200:
@@ -64,13 +65,13 @@ def _mymemory(order: Order, client: Client) -> list[str]:
     return [str(text or "")]
 
 
-def _yandex(order: Order, client: Client) -> list[str]:
-    if order.key.startswith("trnsl."):
+def _yandex(request: TranslationRequest, client: Client) -> list[str]:
+    if request.key.startswith("trnsl."):
         raise InputError("YANDEX_API_KEY is for the API v1.5, which Yandex has closed. Make a key in Yandex Cloud.")
-    url = order.at("https://translate.api.cloud.yandex.net", "/translate/v2/translate")
-    fields = {"texts": order.texts, "sourceLanguageCode": "en", "targetLanguageCode": order.language}
-    answer = client.fetch(Request("POST", url, {"Authorization": f"Api-Key {order.key}"}, json=fields)).json()
-    return [own["text"] for own in answer["translations"]]
+    url = request.at("https://translate.api.cloud.yandex.net", "/translate/v2/translate")
+    fields = {"texts": request.texts, "sourceLanguageCode": "en", "targetLanguageCode": request.language}
+    answer = client.fetch(Request("POST", url, {"Authorization": f"Api-Key {request.key}"}, json=fields)).json()
+    return [item["text"] for item in answer["translations"]]
 
 
 NOT_SUPPORTED = "It reads a web page that Google does not support. The translator `google_cloud` is the supported way."

@@ -1,25 +1,27 @@
-"""Many photos at once. A dead link is an outcome; only a dead network is an error."""
+"""Many photos at once. A dead link is recorded, and only a dead network or too many transient failures are errors."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from mmtcheck.corpora.web.hosts import Attempt, HostQueue, host_of
-from mmtcheck.corpora.web.missing import SILENT, require_few_missing, too_many_missing
-from mmtcheck.corpora.web.photo_store import Outcome, PhotoStore
-from mmtcheck.errors import StepError
-from mmtcheck.net.retries import TOO_MANY_REQUESTS, FetchError, may_pass, wait_after
+from mmtcheck.corpora.web.photo_store import OK, DownloadResult, PhotoStore
+from mmtcheck.errors import StepError, some_of
+from mmtcheck.net.retries import NO_ANSWER, TOO_MANY_REQUESTS, FetchError, may_pass, wait_after
 from mmtcheck.runtime.progress import in_words, log, progress
 from mmtcheck.settings.sections import Download
 
 SHORTEST_REST_SECONDS = 1
 NOTICEABLE_REST_SECONDS = 60
-SILENT_HOSTS_IN_A_ROW = 100
+UNANSWERING_HOSTS_IN_A_ROW = 100
+UNANSWERED = NO_ANSWER | {"timeout"}
+FEWEST_THAT_MATTER = 10
 
 
-def download_all(urls: Sequence[str], store: PhotoStore, settings: Download) -> dict[str, Outcome]:
-    """Each URL's outcome. What failed for a passing cause gets a last try, once all the others are in."""
+def download_all(urls: Sequence[str], store: PhotoStore, settings: Download) -> dict[str, DownloadResult]:
+    """Each URL's outcome. A transient failure gets a last try, once all the others are in."""
     known = store.settled()
     outcomes = {url: known[url] for url in urls if url in known}
     still_missing = too_many_missing(outcomes, settings.max_missing)
@@ -27,46 +29,46 @@ def download_all(urls: Sequence[str], store: PhotoStore, settings: Download) -> 
     log.info(f"{len(new):,} URLs to fetch; {len(outcomes):,} were asked for before.")
     queue = HostQueue(settings.per_host, settings.longest_wait)
 
-    # When only links that failed before are left, their silence says nothing about the network.
-    silence = _Silence(store, network_proven=bool(known) or settings.retry_failed, expected=settings.retry_failed)
-    outcomes.update(progress(_Round(queue, store, settings, silence).run(new), "photos", len(new)))
-    silence.close()
+    # When only links that failed before are left, getting no answer says nothing about the network.
+    network = _NetworkCheck(store, network_proven=bool(known) or settings.retry_failed, expected=settings.retry_failed)
+    outcomes.update(progress(_Round(queue, store, settings, network).run(new), "photos", len(new)))
+    network.close()
 
     failed = dict.fromkeys(still_missing + [url for url, outcome in outcomes.items() if outcome.awaits_last_try])
     if again := [url for url in failed if host_of(url) not in queue.given_up]:
-        silence = _Silence(store, network_proven=True, expected=True)
-        last_round = _Round(queue, store, settings.model_copy(update={"retries": 0}), silence)
+        network = _NetworkCheck(store, network_proven=True, expected=True)
+        last_round = _Round(queue, store, settings.model_copy(update={"retries": 0}), network)
         outcomes.update(progress(last_round.run(again), "photos tried again", len(again)))
-        silence.close()
-    require_few_missing(outcomes, settings.max_missing)
+        network.close()
+    _require_few_missing(outcomes, settings.max_missing)
     return outcomes
 
 
-class _Silence:
-    """Failures without any answer. They are recorded as dead links only once the network is seen to work."""
+class _NetworkCheck:
+    """Tells dead links from a dead network: a failure without an answer is recorded only once some host answers."""
 
     def __init__(self, store: PhotoStore, network_proven: bool, expected: bool) -> None:
-        """Silence is `expected` of links that have failed before."""
+        """With `expected`, the links have failed before, so hosts that do not answer are no sign of a dead network."""
         self._store, self._proven, self._expected = store, network_proven, expected
-        self._doubtful: dict[str, Outcome] = {}
+        self._unconfirmed: dict[str, DownloadResult] = {}
         self._hosts: set[str] = set()
 
     def answered(self) -> None:
-        for url, outcome in self._doubtful.items():
+        for url, outcome in self._unconfirmed.items():
             self._store.record(url, outcome)
-        self._proven, self._doubtful, self._hosts = True, {}, set()
+        self._proven, self._unconfirmed, self._hosts = True, {}, set()
 
-    def unanswered(self, attempt: Attempt, outcome: Outcome | None) -> None:
+    def unanswered(self, attempt: Attempt, outcome: DownloadResult | None) -> None:
         if outcome:
-            self._doubtful[attempt.url] = outcome
+            self._unconfirmed[attempt.url] = outcome
         if not attempt.failures and not self._expected:
             self._hosts.add(attempt.host)
-        if len(self._hosts) >= SILENT_HOSTS_IN_A_ROW:
+        if len(self._hosts) >= UNANSWERING_HOSTS_IN_A_ROW:
             raise self._no_network()
 
     def close(self) -> None:
-        causes = {outcome.status for outcome in self._doubtful.values()}
-        many = len(self._hosts) >= 3 or len(self._doubtful) >= 10
+        causes = {outcome.status for outcome in self._unconfirmed.values()}
+        many = len(self._hosts) >= 3 or len(self._unconfirmed) >= 10
         if causes and not self._proven and (many or causes <= {"dns_failure", "unreachable"}):
             raise self._no_network()
         self.answered()
@@ -81,18 +83,18 @@ class _Silence:
 class _Round:
     """One pass over some URLs, each with its retries."""
 
-    def __init__(self, queue: HostQueue, store: PhotoStore, settings: Download, silence: _Silence) -> None:
+    def __init__(self, queue: HostQueue, store: PhotoStore, settings: Download, network: _NetworkCheck) -> None:
         self._queue = queue
         self._store = store
         self._settings = settings
-        self._silence = silence
+        self._network = network
 
-    def run(self, urls: Sequence[str]) -> Iterator[tuple[str, Outcome]]:
+    def run(self, urls: Sequence[str]) -> Iterator[tuple[str, DownloadResult]]:
         queue, threads, left = self._queue, self._settings.threads, len(urls)
         for url in urls:
             queue.add(Attempt(url))
-        running: dict[Future[Outcome], Attempt] = {}
-        finished: SimpleQueue[Future[Outcome]] = SimpleQueue()
+        running: dict[Future[DownloadResult], Attempt] = {}
+        finished: SimpleQueue[Future[DownloadResult]] = SimpleQueue()
         with ThreadPoolExecutor(threads) as workers:
             while left:
                 while len(running) < threads and (attempt := queue.take()):
@@ -104,16 +106,16 @@ class _Round:
                     try:
                         settled = {attempt.url: future.result()}
                         queue.served(attempt.host)
-                        self._silence.answered()
+                        self._network.answered()
                     except FetchError as failure:
                         settled = self._after_failure(attempt, failure)
                     left -= len(settled)
                     yield from settled.items()
 
-    def _after_failure(self, attempt: Attempt, failure: FetchError) -> dict[str, Outcome]:
+    def _after_failure(self, attempt: Attempt, failure: FetchError) -> dict[str, DownloadResult]:
         """Schedules another try, or returns the URLs that are now settled."""
         queue, retries = self._queue, self._settings.retries
-        # The policy gives up at a long wait. Here other hosts go on meanwhile, so the queue judges that.
+        # The server's requested wait is left out here: other hosts go on meanwhile, so the queue sets its limit.
         wait = wait_after(FetchError(failure.cause), attempt.failures + 1, retries)
         lost = [attempt]
         if failure.cause == TOO_MANY_REQUESTS or (failure.retry_after and may_pass(failure.cause)):
@@ -123,21 +125,46 @@ class _Round:
         if wait is not None and attempt.host not in queue.given_up:
             queue.add(Attempt(attempt.url, attempt.failures + 1), after=wait)
             lost = []
-        outcome = Outcome(failure.cause, awaits_last_try=retries > 0 and may_pass(failure.cause))
-        if not failure.answered and failure.cause in SILENT:
-            self._silence.unanswered(attempt, outcome if lost else None)
+        outcome = DownloadResult(failure.cause, awaits_last_try=retries > 0 and may_pass(failure.cause))
+        if not failure.answered and failure.cause in UNANSWERED:
+            self._network.unanswered(attempt, outcome if lost else None)
         else:
             if failure.answered:
-                self._silence.answered()
-            for own in lost:
-                self._store.record(own.url, outcome)
-        return {own.url: outcome for own in lost}
+                self._network.answered()
+            for dropped in lost:
+                self._store.record(dropped.url, outcome)
+        return {dropped.url: outcome for dropped in lost}
 
     def _rest(self, host: str, seconds: float) -> list[Attempt]:
-        """If that is too long, the host is not asked sooner either: its attempts are returned."""
+        """Pauses the host. If the wait is too long, gives the host up instead and returns its waiting attempts."""
         if host in self._queue.given_up or not self._queue.is_worth_waiting(host, seconds):
             return self._queue.give_up(host)
         if seconds >= NOTICEABLE_REST_SECONDS and not self._queue.is_resting(host):
             log.warning(f"{host} asks for a wait of {in_words(seconds)}. Its photos are fetched after that.")
         self._queue.rest(host, seconds)
         return []
+
+
+def too_many_missing(outcomes: Mapping[str, DownloadResult], max_share: float) -> list[str]:
+    """The URLs that failed for a transient cause, or none if they are few.
+
+    A host that does not answer and never gave a photo counts as dead, as many in old data sets are.
+    """
+    alive = {host_of(url) for url, outcome in outcomes.items() if outcome.status == OK}
+    missing = [
+        url
+        for url, outcome in outcomes.items()
+        if may_pass(outcome.status) and (outcome.status not in UNANSWERED or host_of(url) in alive)
+    ]
+    return missing if len(missing) >= FEWEST_THAT_MATTER and len(missing) > max_share * len(outcomes) else []
+
+
+def _require_few_missing(outcomes: Mapping[str, DownloadResult], max_share: float) -> None:
+    if missing := too_many_missing(outcomes, max_share):
+        causes = Counter((host_of(url), outcomes[url].status) for url in missing)
+        listed = [f"{count:,} at {host} ({status})" for (host, status), count in causes.most_common()]
+        raise StepError(
+            f"{len(missing):,} of {len(outcomes):,} photos are still missing for a cause that may pass: "
+            f"{some_of(listed)}. Run the same command again later, which asks only for those. "
+            "To go on without them, set `download: {max_missing: 1}`."
+        )

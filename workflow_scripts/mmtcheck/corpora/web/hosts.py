@@ -1,4 +1,4 @@
-"""Whose turn it is: hosts in rotation, a few requests to each at a time, and a rest when one asks for it."""
+"""The download queue: hosts in rotation, a few requests to each at a time, and a pause when one asks for it."""
 
 import heapq
 import time
@@ -43,7 +43,7 @@ class HostQueue:
             self._turns[attempt.host] = None
 
     def is_worth_waiting(self, host: str, seconds: float) -> bool:
-        """All its waits count together, until it serves something again."""
+        """Whether the host's waits since it last served something stay within `longest_wait` in total."""
         now = time.monotonic()
         return now - self._refusing_since.setdefault(host, now) + seconds <= self._longest_wait
 
@@ -78,7 +78,9 @@ class HostQueue:
     def give_up(self, host: str) -> list[Attempt]:
         """Removes what waits for this host."""
         self.given_up.add(host)
-        retries = [attempt for _, own, attempts in self._alarms if own == host for attempt in attempts]
+        retries = [
+            attempt for _, waiting_host, attempts in self._alarms if waiting_host == host for attempt in attempts
+        ]
         self._alarms = sorted(alarm for alarm in self._alarms if alarm[1] != host)
         return [*self._waiting.pop(host, ()), *retries]
 

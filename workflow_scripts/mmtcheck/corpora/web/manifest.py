@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mmtcheck.corpora.rows import Row
-from mmtcheck.corpora.web.photo_store import OK, Outcome
+from mmtcheck.corpora.web.photo_store import OK, DownloadResult
 from mmtcheck.storage.files import check_format, plain_suffix, stream_lines
 from mmtcheck.storage.tsv import Cell, read_tsv, write_tsv
 from mmtcheck.text.gender import Entry, Gender, gender_of, words_of
@@ -51,7 +51,7 @@ def write_manifest(path: Path, links: Sequence[Link]) -> None:
     write_tsv(path, [*Link._fields, "format"], ([*link, FORMAT] for link in links))
 
 
-def links_of(rows: Sequence[Row], outcomes: Mapping[str, Outcome], placeholder_urls: int) -> list[Link]:
+def links_of(rows: Sequence[Row], outcomes: Mapping[str, DownloadResult], placeholder_urls: int) -> list[Link]:
     """One picture behind many URLs is a placeholder. Behind a few, it is one photo with several captions."""
     urls_of = defaultdict(list)
     for url in dict.fromkeys(row.image for row in rows):
@@ -59,10 +59,8 @@ def links_of(rows: Sequence[Row], outcomes: Mapping[str, Outcome], placeholder_u
     links = []
     for row in rows:
         outcome = outcomes[row.image]
-        link, urls = (
-            Link(row.image, outcome.status, "", "", row.caption, row.source, row.split),
-            urls_of[outcome.path],
-        )
+        link = Link(row.image, outcome.status, "", "", row.caption, row.source, row.split)
+        urls = urls_of[outcome.path]
         if outcome.status == OK and len(urls) >= placeholder_urls:
             link = link._replace(status="placeholder", sha256=outcome.sha256)
         elif outcome.status == OK:
@@ -73,7 +71,7 @@ def links_of(rows: Sequence[Row], outcomes: Mapping[str, Outcome], placeholder_u
     return links
 
 
-def rebuilt(links: Sequence[Link], outcomes: Mapping[str, Outcome]) -> Iterator[Link]:
+def rebuilt(links: Sequence[Link], outcomes: Mapping[str, DownloadResult]) -> Iterator[Link]:
     """A photo counts only if it is byte for byte the original's. What the original lacked stays out."""
     found = {outcome.sha256: outcome for outcome in outcomes.values() if outcome.status == OK}
     for link in links:

@@ -17,14 +17,14 @@ from mmtcheck.vision.decoding import FORMATS, BadPhotoError, decode_photo
 
 OK = "ok"
 OPT_OUTS = {"noai", "noimageai", "noindex", "noimageindex", "none"}
-# These hold a colon without naming a crawler.
+# In these rules of `X-Robots-Tag`, what stands before the colon is not a crawler's name.
 RULES_WITH_VALUES = {"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"}
 DEPEND_ON_LIMITS = {"too_many_bytes", "too_many_pixels", "private_address"}
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
-    """A failure that `awaits_last_try` gets it once all other photos are in."""
+class DownloadResult:
+    """A failure with `awaits_last_try` is tried once more, after all other photos."""
 
     status: str
     path: str = ""
@@ -60,12 +60,14 @@ class PhotoStore:
         self._client = Client(settings.timeout, settings.max_bytes, settings.allow_private_hosts)
         self._limits = [settings.max_bytes, settings.max_pixels, settings.allow_private_hosts]
 
-    def settled(self) -> dict[str, Outcome]:
-        """What each URL last gave, if that still stands."""
+    def settled(self) -> dict[str, DownloadResult]:
+        """Each URL's latest result, unless its file is gone or the settings ask for another try."""
         outcomes = {}
         for record in self._journal.read():
             url = record["url"]
-            outcome = Outcome(record["status"], record["path"], record["size"], record.get("awaits_last_try", False))
+            outcome = DownloadResult(
+                record["status"], record["path"], record["size"], record.get("awaits_last_try", False)
+            )
             outcomes[url] = outcome
             if outcome.status == OK:
                 stands = self._holds(outcome)
@@ -77,10 +79,10 @@ class PhotoStore:
                 del outcomes[url]
         return outcomes
 
-    def record(self, url: str, outcome: Outcome) -> None:
+    def record(self, url: str, outcome: DownloadResult) -> None:
         self._journal.append({"url": url, **asdict(outcome), "limits": self._limits})
 
-    def download(self, url: str) -> Outcome:
+    def download(self, url: str) -> DownloadResult:
         """Stores the photo's bytes as they came, whatever the server calls them. Raises FetchError."""
         content = self._client.fetch(requests.Request("GET", url), _honour_opt_out).content
         try:
@@ -92,13 +94,13 @@ class PhotoStore:
             raise FetchError("placeholder")
         digest, kind = hashlib.sha256(content).hexdigest(), str(photo.format).lower()
         suffix = "jpg" if kind in ("jpeg", "mpo") else kind
-        outcome = Outcome(OK, f"photos/{digest[:2]}/{digest}.{suffix}", len(content))
+        outcome = DownloadResult(OK, f"photos/{digest[:2]}/{digest}.{suffix}", len(content))
         if not self._holds(outcome):
             with atomic(self._folder / outcome.path, sync=False) as file:  # `settled` checks its size.
                 file.write(content)
         self.record(url, outcome)
         return outcome
 
-    def _holds(self, outcome: Outcome) -> bool:
+    def _holds(self, outcome: DownloadResult) -> bool:
         path = self._folder / outcome.path
         return path.is_file() and path.stat().st_size == outcome.size

@@ -9,8 +9,7 @@ from mmtcheck.evaluation.faults import CUT_OFF, REFUSED
 from mmtcheck.migrations.answers import inherit
 from mmtcheck.net.advice import FILTERED, lasting_cause
 from mmtcheck.net.chat import COMPLETIONS, Chat, user_message
-from mmtcheck.net.pace import Pace
-from mmtcheck.net.retries import FetchError
+from mmtcheck.net.retries import FetchError, Pace
 from mmtcheck.settings.secrets import shown_options, shown_url
 from mmtcheck.settings.sections import Asking, SystemDefinition
 from mmtcheck.systems.asked.controls.arrival import plain_picture

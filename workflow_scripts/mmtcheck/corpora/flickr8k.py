@@ -1,35 +1,59 @@
-"""Flickr8k's captions in machine-translated Turkish (Topkaya 2021), whose translator has damaged the file.
-
-A line has a key, `PHOTO.jpg#N`, and the translation of that photo's caption N. The damage is mended by these rules:
-
-- Spaces in a key are ignored.
-- A key that names no caption is mended by its place: where the lines between two sound keys are as many as the
-  captions between those, and their numbers agree, each gets its caption. Otherwise it is left out.
-- A line without a key goes on with the line before it.
-- Of two lines with one key, the longer is kept.
-- A translation under half as long as its caption was mostly cut short, and is left out.
-"""
+"""Flickr8k's captions with their Chinese or Turkish translations, from the files as they were published."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from mmtcheck.corpora.rows import Row
+from mmtcheck.corpora.rows import TEST, TRAIN, VALID, Row
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import stream_lines
 
-LINE = re.compile(r"\s*(\d[\w\s]+\.\s*jpg(?:\s*\.\s*\d)?)\s*(?:#\s*(\d))?(.*)", re.IGNORECASE)
+ENGLISH, BY_MACHINE, BY_PEOPLE = "flickr8kenc.caption", "flickr8kzhb.caption", "flickr8kzhmtest.captions"
+SPLITS = {TRAIN: ("flickr8ktrain", BY_MACHINE), VALID: ("flickr8kval", BY_MACHINE), TEST: ("flickr8ktest", BY_PEOPLE)}
+CHINESE_LINE = re.compile(r"([^#\s]+)#\w+#(\d+)\s+(.+)")
+TURKISH_LINE = re.compile(r"\s*(\d[\w\s]+\.\s*jpg(?:\s*\.\s*\d)?)\s*(?:#\s*(\d))?(.*)", re.IGNORECASE)
 ZERO_WIDTH_SPACE = "\u200b"
 UNKNOWN_KEY, REPEATED, CUT_SHORT = "its key names no caption", "it repeats a key", "it is cut short"
 
 Key = tuple[str, int | None]
 
 
+def read_flickr8k_cn(folder: Path) -> Iterator[Row]:
+    """Flickr8k-CN (Li, Lan, Dong and Liu 2016). People translated the test split, and a machine the others."""
+    english = _captions(folder, ENGLISH)
+    for split, (photo_list, translations) in SPLITS.items():
+        photos = {line.strip().removesuffix(".jpg") + ".jpg" for line in stream_lines(_file(folder, photo_list))}
+        chinese = _captions(folder, translations)
+        for (photo, number), caption in english.items():
+            if photo not in photos:
+                continue
+            if (photo, number) not in chinese:
+                raise InputError(f"{_file(folder, translations)} lacks caption {number} of {photo}.")
+            yield Row(caption, photo, chinese[photo, number], split)
+
+
+def _file(folder: Path, name: str) -> Path:
+    """The file's name may end in a date or a compression's suffix."""
+    if not (found := sorted(folder.glob(f"{name}.txt*"))):
+        raise InputError(f"{folder} has no {name}.txt. Give the folder `data` of the repository li-xirong/flickr8kcn.")
+    return found[-1]
+
+
+def _captions(folder: Path, name: str) -> dict[tuple[str, str], str]:
+    path, captions = _file(folder, name), {}
+    for number, line in enumerate(stream_lines(path), 1):
+        if match := CHINESE_LINE.fullmatch(line.strip()):
+            captions[match[1], match[2]] = match[3]
+        elif line.strip():
+            raise InputError(f"{path}, line {number}: not of the form 'PHOTO.jpg#KIND#NUMBER text'.")
+    return captions
+
+
 @dataclass
-class Line:
+class TurkishLine:
     number: int
     key: Key
     text: str
@@ -46,14 +70,24 @@ class Translated:
 
 
 def read_flickr8k_tr(captions: Iterable[Row], turkish: Path) -> Translated:
-    """`captions` are the English ones, in their published order."""
+    """Pairs the English `captions`, in their published order, with the machine translations of Topkaya (2021).
+
+    A line has a key, `PHOTO.jpg#N`, and the translation of that photo's caption N. The translator damaged the file:
+
+    - Spaces in a key are ignored.
+    - A key that names no caption is mended by its position: where the lines between two valid keys are as many as the
+      captions between those, and their numbers agree, each gets its caption. Otherwise it is left out.
+    - A line without a key continues the line before it.
+    - Of two lines with one key, the longer is kept.
+    - A translation under half as long as its caption was mostly cut short, and is left out.
+    """
     english = _by_key(captions)
     lines = _lines(turkish)
     if 2 * sum(line.key in english for line in lines) <= len(lines):
         raise InputError(f"Most keys in {turkish} name none of the captions. Those must be Flickr8k's, in English.")
     mended = _mend_keys(lines, list(english))
 
-    chosen: dict[Key, Line] = {}
+    chosen: dict[Key, TurkishLine] = {}
     left_out = defaultdict(list)
     for line in sorted(lines, key=lambda line: -len(line.text)):
         if line.key not in english:
@@ -79,13 +113,13 @@ def _by_key(captions: Iterable[Row]) -> dict[Key, Row]:
     return english
 
 
-def _lines(path: Path) -> list[Line]:
-    lines: list[Line] = []
+def _lines(path: Path) -> list[TurkishLine]:
+    lines: list[TurkishLine] = []
     for number, text in enumerate(stream_lines(path), 1):
         text = text.replace(ZERO_WIDTH_SPACE, "")
-        if match := LINE.fullmatch(text):
+        if match := TURKISH_LINE.fullmatch(text):
             key = ("".join(match[1].split()).lower(), int(match[2]) if match[2] else None)
-            lines.append(Line(number, key, " ".join(match[3].split())))
+            lines.append(TurkishLine(number, key, " ".join(match[3].split())))
         elif lines:
             lines[-1].text = " ".join([lines[-1].text, *text.split()])
         elif text.strip():
@@ -93,7 +127,7 @@ def _lines(path: Path) -> list[Line]:
     return lines
 
 
-def _mend_keys(lines: Sequence[Line], keys: Sequence[Key]) -> list[int]:
+def _mend_keys(lines: Sequence[TurkishLine], keys: Sequence[Key]) -> list[int]:
     """Returns the numbers of the lines that it has mended."""
     place_of = {key: place for place, key in enumerate(keys)}
     sound = [(index, place_of[line.key]) for index, line in enumerate(lines) if line.key in place_of]
