@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from mmtcheck.corpora.web import hosts
+from mmtcheck.corpora.web import download as downloading
 from mmtcheck.corpora.web.download import too_many_missing
 from mmtcheck.corpora.web.photo_store import DownloadResult, opts_out
 from mmtcheck.net.connections import is_public
@@ -108,14 +108,14 @@ def test_only_passing_failures_are_retried_and_only_on_request(server, mmtcheck)
 def clock(monkeypatch):
     """The hosts' clock, which jumps ahead whenever there is nothing to do but wait."""
     now = SimpleNamespace(seconds=0.0)
-    monkeypatch.setattr(hosts, "time", SimpleNamespace(monotonic=lambda: now.seconds))
-    until_alarm = hosts.HostQueue.seconds_to_next_alarm
+    monkeypatch.setattr(downloading, "time", SimpleNamespace(monotonic=lambda: now.seconds))
+    until_alarm = downloading.HostQueue.seconds_to_next_alarm
 
     def jump(queue):
         now.seconds += until_alarm(queue) or 0
         return 0
 
-    monkeypatch.setattr(hosts.HostQueue, "seconds_to_next_alarm", jump)
+    monkeypatch.setattr(downloading.HostQueue, "seconds_to_next_alarm", jump)
     return now
 
 

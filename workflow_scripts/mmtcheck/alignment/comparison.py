@@ -24,7 +24,7 @@ Links = Sequence[np.ndarray]
 
 
 class Variant(NamedTuple):
-    """`links` names the word aligner behind a method, or for the method `gold`, the two gold files that are compared."""
+    """`links` names the word aligner behind a method, or for the method `gold`, the two gold files compared."""
 
     method: str
     links: str | None = None

@@ -74,8 +74,8 @@ def _lines(bitext: Bitext) -> list[list[str]]:
 def eflomal_links(train: Bitext, wanted: Bitext, unseen: bool = False) -> list[np.ndarray]:
     """For each wanted pair, the union of both directions' links by eflomal (Östling and Tiedemann 2016).
 
-    It is an optional extra, which samples and takes no seed.
-    With `unseen`, it learns priors from the training text, and aligns the wanted pairs under those.
+    It is an optional extra. It samples without a seed, so its links vary. With `unseen`, it learns priors from the
+    training text, and aligns the wanted pairs under those.
     """
     try:
         from eflomal import Aligner, calculate_priors, write_priors

@@ -102,7 +102,7 @@ def heuristic_spans(corresponds: np.ndarray, fragments: np.ndarray) -> np.ndarra
 def _best_substrings(
     corresponds: np.ndarray, fragments: np.ndarray, anchors: np.ndarray, foreign: np.ndarray
 ) -> np.ndarray:
-    """Tries each span that holds all anchors, and reaches no further than to a word that matches only outside."""
+    """Tries each span from all the anchors up to a `foreign` word, which matches only outside the fragment."""
     source_words, target_words = corresponds.shape
     spans = np.zeros((len(fragments), 2), np.int64)
     for n in range(len(fragments)):

@@ -13,7 +13,7 @@ from typing import get_args
 
 from mmtcheck.commands.options import add_output, add_settings, settings_of
 from mmtcheck.corpora.rows import read_rows, write_rows
-from mmtcheck.corpora.translators.backtranslation import translate_as_set
+from mmtcheck.corpora.translators.backtranslation import translate_with_settings
 from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import TranslatorName
 from mmtcheck.storage.files import read_lines, read_parallel, write_lines
@@ -54,7 +54,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     settings = settings_of(args, backtranslation={flag: getattr(args, flag) for flag in FLAGS})
     cache = args.cache or args.output.parent / "translation-cache"
-    translate = partial(translate_as_set, settings=settings, folder=cache, weights=args.weights, device=args.device)
+    translate = partial(
+        translate_with_settings, settings=settings, folder=cache, weights=args.weights, device=args.device
+    )
     if settings.backtranslation.translator == "file":
         if not args.translations or args.table:
             raise InputError("The translator `file` takes plain lines, and --translations with one for each.")

@@ -45,7 +45,7 @@ class Index:
         self._word_starts = np.searchsorted(text.ids[self._by_word], np.arange(len(text.words) + 1))
 
     def matches(self, words: Sequence[str]) -> Iterator[Match]:
-        """From each word on, the longest fragment that an example has, and its beginnings down to two words."""
+        """Each fragment of two or more words that some example has, with up to MAX_EXAMPLES of its occurrences."""
         ids = [self._numbers.get(word, -2) for word in words]
         for first, word in enumerate(ids):
             ends = self._by_word[slice(*self._word_starts[word : word + 2]) if word >= 0 else slice(0)]

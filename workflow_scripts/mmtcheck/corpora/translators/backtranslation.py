@@ -51,10 +51,10 @@ def backtranslate(lines: Sequence[str], make_translator: Callable[[], Translator
     return [translated.get(line.strip(), line) for line in lines]
 
 
-def translate_as_set(
+def translate_with_settings(
     lines: Sequence[str], settings: Settings, folder: Path, weights: str | None, device: str
 ) -> list[str]:
-    """With the translator that the settings name, and its cache under `folder`."""
+    """Each translator keeps its cache in a subfolder of `folder`."""
     chosen = settings.backtranslation
     if not lines:  # A manifest may already hold every translation.
         return []

@@ -89,8 +89,8 @@ def google(request: TranslationRequest, client: Client) -> list[str]:
 
 def baidu(request: TranslationRequest, client: Client) -> list[str]:
     instance = _instance(deep_translator.BaiduTranslator, request, appid=_account("BAIDU_APPID"), appkey=request.key)
-    own_codes = instance.get_supported_languages(as_dict=True)  # such as `jp` and `kor`
-    instance.target = own_codes.get(language_name(request.language).lower(), request.language)
+    baidu_codes = instance.get_supported_languages(as_dict=True)  # such as `jp` and `kor`
+    instance.target = baidu_codes.get(language_name(request.language).lower(), request.language)
     return _translate(instance, request, client)
 
 

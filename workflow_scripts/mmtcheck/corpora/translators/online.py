@@ -47,7 +47,7 @@ class OnlineTranslator:
         self._client = Client(settings.timeout, MAX_ANSWER_BYTES, allow_private=True, reads_errors=True)
 
     def translate(self, sentences: Sequence[str]) -> Iterator[tuple[str, str]]:
-        """The first goes alone, so that a wrong key or language is told from a list that is too long."""
+        """The first sentence is sent alone, so that a wrong key or language is not mistaken for too long a list."""
         self._check_lengths(sentences)
         yield from self._pace.map(self._translate_one, sentences[:1])
         waiting = deque(sentences[1:])
@@ -95,7 +95,7 @@ class OnlineTranslator:
             raise self._explained(error, sentence) from None
 
     def _translate_list(self, texts: list[str]) -> list[str] | None:
-        """None if a shorter list may go better."""
+        """None if the list failed in a way that a shorter one might not."""
         if len(texts) == 1:
             return [self._translate_one(texts[0])]
         try:

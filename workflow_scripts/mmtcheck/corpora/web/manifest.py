@@ -101,7 +101,7 @@ def with_photos(rows: Sequence[Row], links: Sequence[Link]) -> list[Row]:
 
 
 def completed(links: Sequence[Link], pairs: Sequence[Row]) -> list[Link]:
-    """With the splits and translations of the finished corpus, which a rebuild then need not make."""
+    """The links with the finished corpus's splits and translations, so that a rebuild need not make them again."""
     finished = {(row.image, row.caption): row for row in pairs}
     return [
         link._replace(source=row.source, split=row.split) if (row := finished.get((link.path, link.caption))) else link
