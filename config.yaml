@@ -103,6 +103,9 @@ wrong_images:
   draws: 5                    # each gives all the sentences of a photo one other photo
   seed: 1
 
+probes: [other_gender, blank, none]  # further conditions, each with a drop; also blur, grey and module:function
+metrics: []                   # scores of your own, as module:function; see docs/check.md
+
 evaluation:
   gender_words: null          # pronouns or pronouns_and_nouns; null: pronouns, unless a test set's rivals differ in nouns
   hidden_words: null          # gender, colour or a word list, for hidden-word accuracy; a corpus's `hide` sets it

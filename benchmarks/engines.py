@@ -22,17 +22,17 @@ from tabulate import tabulate
 
 from measure import MMTCHECK, Measured, machine, measure
 from mmtcheck.errors import InputError
-from mmtcheck.evaluation.conditions import RIGHT, WRONG
-from mmtcheck.evaluation.test_sets import TestSet
+from mmtcheck.models.fairseq.commands import HYPOTHESIS, Fairseq
+from mmtcheck.models.fairseq.environment import KEEP_HEAP, find_python
 from mmtcheck.nmt.batching import Example
-from mmtcheck.nmt.saved import load_model
+from mmtcheck.nmt.checkpoints import load_model
 from mmtcheck.nmt.subwords import Codec
 from mmtcheck.nmt.translation import translate
-from mmtcheck.runtime.bfloat16 import has_bfloat16
-from mmtcheck.runtime.hardware import set_up
+from mmtcheck.runtime.hardware import has_bfloat16, set_up
 from mmtcheck.storage.files import write_json
-from mmtcheck.systems.fairseq.commands import HYPOTHESIS, Fairseq
-from mmtcheck.systems.fairseq.environment import KEEP_HEAP, find_python
+from mmtcheck.testsets.conditions import RIGHT, by_draw
+from mmtcheck.testsets.saved import save_test
+from mmtcheck.testsets.test_set import TestSet
 from workload import ARCHITECTURES, IN_THE_PAPER, PHOTOS, Workload
 
 WARM_UP_UPDATES = 2
@@ -97,18 +97,16 @@ def search_seconds(run: Measured) -> float:
 def translation(work: Workload, python: str, threads: int) -> dict[str, Any]:
     """A briefly trained gated model, on Test2016, with the right image and five wrong ones."""
     network, card = load_model(work.brief_model())
-    search, test = work.settings.search, TestSet(work.folder / "test2016", *work.test_text, {})
+    search, test = work.settings.search, TestSet(work.folder / "test2016", *work.test_text)
     draws = np.random.default_rng(0).integers(PHOTOS, size=(6, len(test.sources))).astype(str).tolist()
-    test = replace(
-        test, images=dict(zip([RIGHT.name, *(WRONG.draw(draw) for draw in range(1, 6))], draws, strict=True))
-    )
-    test.save()
+    photos_by_draw = by_draw(draws[0], draws[1:])
+    save_test(replace(test, draws={name: test.showing(photos) for name, photos in photos_by_draw.items()}), test.path)
     sources = list(map(Codec(card.codec).encode_source, test.sources))
 
     fairseq = Fairseq(python, card, work.folder / "fairseq-search", "cpu", threads)
     fairseq.write_checkpoint(network.state_dict(), work.index)
     runs = []
-    for name, photos in test.images.items():
+    for name, photos in photos_by_draw.items():
         fairseq.write_split(name, list(map(Example, sources, sources, photos)))
         command = [python, "-m", "fairseq_cli.generate", *fairseq.generation_flags(name, work.index, search)]
         runs.append(measure(command, as_users_run(fairseq)))
@@ -126,7 +124,7 @@ def translation(work: Workload, python: str, threads: int) -> dict[str, Any]:
         name: corpus_bleu(list(map(Codec(card.codec).decode, own)), [test.references], lowercase=True).score
         for name, own in [("as_timed", ours), ("float32", exact)]
     }
-    files = ["--model", work.brief_model(), "--test", test.folder, "--features", work.index]
+    files = ["--model", work.brief_model(), "--test", test.path, "--features", work.index]
     limit = ["--settings", f"search: {search.model_dump_json()}"]
     whole = measure(
         [*MMTCHECK, "decode", *files, "-o", work.folder / "out", "--device", "cpu", "--threads", threads, *limit]

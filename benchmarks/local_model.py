@@ -24,17 +24,16 @@ import transformers
 
 from local_model_peers import batched_losses, chat_of, llama_loss, llama_server, plain_loss, text_length
 from measure import absolute, machine, side_by_side
-from mmtcheck.corpora.layouts.reading import read_test
-from mmtcheck.evaluation.conditions import RIGHT, WRONG
+from mmtcheck.corpora.web.photo_store import PhotoStore
+from mmtcheck.models.protocol import Request
+from mmtcheck.models.registry import system_of
+from mmtcheck.models.system import Context
 from mmtcheck.runtime.hardware import set_up
 from mmtcheck.settings.studies import define_system, load_settings
 from mmtcheck.storage.files import read_lines
-from mmtcheck.systems.asked.questions import Question
-from mmtcheck.systems.asked.vlm.tuning import tuned
-from mmtcheck.systems.interface import Supplies
-from mmtcheck.systems.registry import system_of
+from mmtcheck.testsets.conditions import RIGHT, WRONG, under_conditions
+from mmtcheck.testsets.reading import read_test
 from mmtcheck.vision.decoding import decode_photo
-from mmtcheck.vision.photos import read_photos
 
 PROMPT = 'Rewrite this sentence with the right gender, given the photo: "{source}"'
 
@@ -51,9 +50,8 @@ def loaded(model: str) -> tuple[Any, Any]:
 
 
 @torch.inference_mode()
-def floor(processor: Any, network: Any, questions: Iterable[Question]) -> float:
-    """A pass of the tuned encoder for each photo, and each distinct token's products at the core's best rate."""
-    network = tuned(network)
+def floor(processor: Any, network: Any, requests: Iterable[Request]) -> float:
+    """A pass of the encoder for each photo, and each distinct token's products at the core's best rate."""
     side = network.config.vision_config.image_size
     pixels, matrix = torch.rand(1, 1, 3, side, side), torch.rand(1536, 1536)
     # The best of turns that span half a minute, since a busy moment would raise the floor.
@@ -62,12 +60,12 @@ def floor(processor: Any, network: Any, questions: Iterable[Question]) -> float:
     rate = 2 * len(matrix) ** 3 / product
     placeholder = processor.replace_image_token({"rows": [[0]], "cols": [[0]]}, 0)
     photos, read, predicting = set(), set(), set()
-    for question in questions:
-        ids = processor.tokenizer(chat_of(processor, question).replace(processor.image_token, placeholder))["input_ids"]
-        beginnings = [hash((question.photo, *ids[:end])) for end in range(1, len(ids))]
-        photos.add(question.photo)
+    for request in requests:
+        ids = processor.tokenizer(chat_of(processor, request).replace(processor.image_token, placeholder))["input_ids"]
+        beginnings = [hash((request.photo, *ids[:end])) for end in range(1, len(ids))]
+        photos.add(request.photo)
         read.update(beginnings)
-        predicting.update(beginnings[-text_length(processor, question) :])
+        predicting.update(beginnings[-text_length(processor, request) :])
     weights = sum(weight.numel() for weight in network.model.text_model.layers.parameters())
     text = 2 * (len(read) * weights + len(predicting) * network.lm_head.weight.numel()) / rate
     count = len(photos - {""})
@@ -81,9 +79,9 @@ def check(args: argparse.Namespace) -> None:
         runs = side_by_side("check", args.release, [*command, "--device", "cpu", "--threads", 1, "--json"])
         print("Verdicts:", " and ".join(run.json()["verdict"] for run in runs.values()))
         _compare(Path("release/out/translations"), Path("ours/out/translations"))
-        questions = _answered(args.test, Path("ours/out"))
+        requests = _answered(args.test, Path("ours/out"))
     set_up("cpu", 1)
-    print(f"The floor is {floor(*loaded(args.model), questions) / runs['ours'].cpu_seconds:.0%} of our time.")
+    print(f"The floor is {floor(*loaded(args.model), requests) / runs['ours'].cpu_seconds:.0%} of our time.")
 
 
 def _compare(theirs: Path, ours: Path) -> None:
@@ -94,39 +92,39 @@ def _compare(theirs: Path, ours: Path) -> None:
     print(f"A loss differs by at most {max(differences):.0e}.")
 
 
-def _answered(test_path: Path, output: Path) -> list[Question]:
+def _answered(test_path: Path, output: Path) -> list[Request]:
     """Every text that the run had to read or write."""
-    test, questions = read_test(test_path, load_settings()).test, []
+    test, requests = read_test(test_path, load_settings()), []
     for path in output.glob("translations/*.txt"):
         listing = output / f"test/images.{path.stem}.txt"
         photos = read_lines(listing) if listing.exists() else [""] * len(test.sources)
         lines = zip(test.sources, photos, test.references, test.rivals, read_lines(path), strict=True)
         for source, photo, *texts in lines:
-            questions += [Question(PROMPT.format(source=source), photo, text) for text in texts if text]
-    return questions
+            requests += [Request(PROMPT.format(source=source), photo, text) for text in texts if text]
+    return requests
 
 
 def ranking(args: argparse.Namespace) -> None:
     settings = load_settings()
-    found = read_test(args.test, settings)
-    test, by_photo = found.test.with_draws(found.language, settings), defaultdict(list)
-    for draw, names in test.images.items():
-        if RIGHT.covers(draw) or WRONG.covers(draw):
-            for source, name, *texts in zip(test.sources, names, test.references, test.rivals, strict=True):
-                by_photo[name] += [Question(PROMPT.format(source=source), name, text) for text in texts]
-    photos = dict(read_photos(found.photos, list(by_photo)[: args.photos]))
-    questions = [question for name in photos for question in by_photo[name]]
+    test, by_photo = under_conditions(read_test(args.test, settings), [RIGHT, WRONG], settings), defaultdict(list)
+    store = PhotoStore(test)
+    for draw in test.draws.values():
+        for shown, *texts in zip(draw, test.references, test.rivals, strict=True):
+            checksum = store.checksums[shown.picture]
+            by_photo[checksum] += [Request(PROMPT.format(source=shown.source), checksum, text) for text in texts]
+    photos = dict(store.read(list(by_photo)[: args.photos]))
+    requests = [request for name in photos for request in by_photo[name]]
     processor, network = loaded(args.model)
-    losses: dict[str, dict[Question, float]] = defaultdict(dict)
+    losses: dict[str, dict[Request, float]] = defaultdict(dict)
     seconds = {}
 
     # The peers go first, since ours retunes the heap.
     torch.set_num_threads(1)
-    sample = questions[:: max(1, len(questions) // (args.plain_calls or len(questions)))]
+    sample = requests[:: max(1, len(requests) // (args.plain_calls or len(requests)))]
     start = time.process_time()
-    for question in sample:
-        losses["plain loop"][question] = plain_loss(processor, network, decode_photo(photos[question.photo]), question)
-    seconds["plain loop"] = (time.process_time() - start) * len(questions) / len(sample)
+    for request in sample:
+        losses["plain loop"][request] = plain_loss(processor, network, decode_photo(photos[request.photo]), request)
+    seconds["plain loop"] = (time.process_time() - start) * len(requests) / len(sample)
 
     start = time.process_time()
     for name, content in photos.items():
@@ -136,23 +134,22 @@ def ranking(args: argparse.Namespace) -> None:
     if args.llama:
         with llama_server(shlex.split(args.llama)) as (url, server):
             start = sum(server.cpu_times()[:2])
-            losses["llama.cpp"] = {question: llama_loss(url, photos, question) for question in questions}
+            losses["llama.cpp"] = {request: llama_loss(url, photos, request) for request in requests}
             seconds["llama.cpp"] = sum(server.cpu_times()[:2]) - start
 
-    model = system_of(define_system(model=args.model, precision="float32"), settings).model(
-        Supplies(None, [], "cpu", 1)
-    )
+    model = system_of(define_system(model=args.model, precision="float32"), settings).load(Context("cpu", 1))
+    model.prepare(test)
     start = time.process_time()
-    list(model.answers([(None, [Question("Hello", "", "Hello")])]))
+    list(model.respond([Request("Hello", "", "Hello")]))
     print(f"Loading and trying the model take {time.process_time() - start:.0f} s.")
     start = time.process_time()
-    answers = dict(model.answers((content, by_photo[name]) for name, content in photos.items()))
+    responses = dict(model.respond(requests))
     ours = time.process_time() - start
 
-    print(f"{len(questions):,} likelihoods on {len(photos)} photos; the plain loop is timed on {len(sample):,}.")
-    print(f"mmtcheck: {ours:.1f} s, of which the floor is {floor(processor, network, questions) / ours:.0%}")
+    print(f"{len(requests):,} likelihoods on {len(photos)} photos; the plain loop is timed on {len(sample):,}.")
+    print(f"mmtcheck: {ours:.1f} s, of which the floor is {floor(processor, network, requests) / ours:.0%}")
     for name, own in seconds.items():
-        difference = max(abs(loss - answers[question].loss) for question, loss in losses[name].items())
+        difference = max(abs(loss - responses[request].loss) for request, loss in losses[name].items())
         print(f"{name}: {own:.1f} s, ratio {own / ours:.2f}; a loss differs by at most {difference:.0e}")
 
 
@@ -162,7 +159,7 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("test", type=absolute)
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-256M-Instruct")
     parser.add_argument("--release", type=absolute, help="the python of an environment with another release")
-    parser.add_argument("--photos", type=int, help="ask only the questions about the first few photos")
+    parser.add_argument("--photos", type=int, help="send only the requests about the first few photos")
     parser.add_argument("--plain-calls", type=int, help="time the plain loop on about so many calls, and scale up")
     parser.add_argument("--llama", help="the command that starts llama.cpp's server with this model")
     args = parser.parse_args(arguments)

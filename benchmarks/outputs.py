@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from mmtcheck.storage.files import read_lines, write_lines
-from mmtcheck.storage.tsv import read_tsv
+from mmtcheck.storage.files import read_lines, read_tsv, write_lines
 
 REWORDED_WORDS, CHANGED_LINES = 0.2, 1 / 3
 

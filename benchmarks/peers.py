@@ -16,8 +16,7 @@ from tempfile import TemporaryDirectory
 
 from measure import MMTCHECK, machine, measure
 from mmtcheck.settings.sections import PUBLISHED_FEATURES
-from mmtcheck.storage.files import write_lines
-from mmtcheck.storage.tsv import read_tsv
+from mmtcheck.storage.files import read_tsv, write_lines
 from outputs import write_outputs
 from photo_server import photo_server
 

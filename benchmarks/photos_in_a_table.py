@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mmtcheck.corpora.layouts.reading import read_test
 from mmtcheck.settings.studies import load_settings
+from mmtcheck.testsets.reading import read_test
 from mmtcheck.vision.photos import read_photos
 
 PHOTOS, PHOTO_BYTES = 10_000, 150_000
@@ -26,8 +26,8 @@ def write(path: Path, rows_in_a_group: int) -> None:
 
 
 def read(path: Path, rows_in_a_group: int) -> None:
-    found = read_test(path, load_settings())
-    count = sum(1 for _ in read_photos(found.photos, found.test.photos))
+    test = read_test(path, load_settings())
+    count = sum(1 for _ in read_photos(test.files.photos, test.photos))
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
     print(f"groups of {rows_in_a_group:,} rows: {count:,} photos, {time.process_time():.0f} CPU s, {megabytes} MB")
 

@@ -18,13 +18,13 @@ from tempfile import TemporaryDirectory
 
 from tabulate import tabulate
 
+from mmtcheck.models.inference import Inference
+from mmtcheck.runner.running import run_in_full
 from mmtcheck.runtime.progress import log
-from mmtcheck.systems.asked.controls.opening import open_with_controls
-from mmtcheck.systems.interface import Supplies
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from support.asking import as_version_1, grid_of
+from support.asking import as_version_1, check_of
 from support.chat_server import blind, chat_server, other_gender, reworded, sees
 from support.seeing import coloured_test
 
@@ -32,14 +32,13 @@ LINES = 20
 NOISES = {"wording": reworded, "gender": other_gender}
 
 
-def rerun(grid, model, cache: str) -> tuple[bool, int]:
+def rerun(check, model, cache: str) -> tuple[bool, int]:
     """On a copy of the cache: whether the model is taken to have changed, and how many requests that took."""
     shutil.copytree(cache, "copy")
-    [[row]], [column], before = grid.rows, grid.sets, model.requests_sent
-    interview = row.system.interview(column.test, Supplies(photos=column.photos, cache=Path("copy")), model)
-    open_with_controls(interview.asker, interview.sheet, may_change=True)
+    [[row]], [column], before = check.rows, check.columns, model.requests_sent
+    calls = Inference(row.system, model, column.test, Path("copy")).calls_left()
     shutil.rmtree("copy")
-    return not interview.asker.cache.answers, model.requests_sent - before
+    return not calls.cached, model.requests_sent - before
 
 
 def main() -> None:
@@ -51,22 +50,21 @@ def main() -> None:
     found, trials = Counter(), Counter()
     with TemporaryDirectory() as folder, chdir(folder), chat_server(varies=0.1) as server:
         coloured_test(LINES)
-        grid, _ = grid_of(server, draws=1, asking={"threads": 1})
-        [[row]], [column] = grid.rows, grid.sets
-        supplies = Supplies(photos=column.photos, cache=Path("present"))
-        model = row.system.model(supplies)
+        check = check_of(server, draws=1, asking={"threads": 1})
+        [[row]], [column] = check.rows, check.columns
+        model = row.system.load(check.context)
         for trial in range(args.trials):
             noise = list(NOISES)[trial // 2 % 2]
             first, other = (blind, sees) if trial % 2 else (sees, blind)
             server.answer.model, server.answer.vary = first, NOISES[noise]
             server.answer.rng = random.Random(args.seed + trial)
-            row.system.interview(column.test, supplies, model).whole()
+            run_in_full(Inference(row.system, model, column.test, Path("present")))
             shutil.copytree("present", "0.2.0")
             as_version_1("0.2.0")
             for cache in ("present", "0.2.0"):
                 trials[cache, noise] += 1
                 for server.answer.model in (first, other):
-                    has_changed, requests = rerun(grid, model, cache)
+                    has_changed, requests = rerun(check, model, cache)
                     found[cache, noise, server.answer.model is other] += has_changed
                     assert server.answer.model is other or has_changed or requests <= 30
                 shutil.rmtree(cache)

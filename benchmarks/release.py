@@ -12,8 +12,7 @@ from tempfile import TemporaryDirectory
 
 from measure import SIDES, absolute, machine, side_by_side
 from mmtcheck.corpora.rows import TRAIN, VALID, Row, write_rows
-from mmtcheck.storage.files import read_parallel
-from mmtcheck.storage.tsv import read_tsv
+from mmtcheck.storage.files import read_parallel, read_tsv
 from outputs import write_outputs
 
 

@@ -1,16 +1,16 @@
 """Synthetic test sets, and models whose use of the photo is known."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from mmtcheck.evaluation.conditions import RIGHT, WRONG, Lines, image_lists
-from mmtcheck.evaluation.runs import Notes, Run
-from mmtcheck.evaluation.test_sets import TestSet
+from mmtcheck.outputs.run import Run
 from mmtcheck.settings.studies import load_settings
+from mmtcheck.testsets.conditions import RIGHT, WRONG
+from mmtcheck.testsets.test_set import TestSet
 
 SETTINGS = load_settings()
 VERBS = ["holds", "carries", "finds", "drops"]
@@ -96,13 +96,13 @@ class World:
         own, count = self.own, self.scenario.photos
         if self.scenario.pairs:
             return {RIGHT.name: own, WRONG.draw(1): own ^ 1}
-        lists = image_lists(Lines(list(map(str, own.tolist())), [None] * len(own), {}), self.settings.wrong_images)
+        only_photos = TestSet(Path(), [], [""] * len(own), list(map(str, own.tolist())))
         shown = {RIGHT.name: own}
-        for draw in filter(WRONG.covers, lists):
+        for draw, lines in WRONG.draws(only_photos, self.settings).items():
             if self.scenario.drawn_by_sentence:
                 shown[draw] = (own + self.rng.integers(1, count, len(own))) % count
             else:
-                shown[draw] = np.array(lists[draw], int)
+                shown[draw] = np.array([line.photo for line in lines], int)
         return shown
 
     def _test_set(self) -> TestSet:
@@ -115,7 +115,9 @@ class World:
             sources = [f"Cümle {line}" for line in range(len(male))]
         images = {draw: list(map(str, photos.tolist())) for draw, photos in self.shown.items()}
         rivals = sentences(self.frames, ~male, plain, colours) if scenario.likelihoods else ()
-        return TestSet(Path(), sources, sentences(self.frames, male, plain, colours), images, rivals=rivals)
+        references = sentences(self.frames, male, plain, colours)
+        test = TestSet(Path(), sources, references, images[RIGHT.name], rivals=rivals, language=scenario.language)
+        return replace(test, draws={draw: test.showing(photos) for draw, photos in images.items()})
 
     def run(self) -> Run:
         """Of a new model, such as another seed's."""
@@ -148,4 +150,4 @@ class World:
         if scenario.pairs:  # One source with one photo has one translation, whichever line asks.
             right = translations[RIGHT.name]
             translations[WRONG.draw(1)] = [right[line ^ 1] for line in range(len(own))]
-        return Run(translations, losses=losses, notes=Notes())
+        return Run(translations, losses=losses, made_here=True)

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from mmtcheck.corpora.layouts.reading import read_test
-from mmtcheck.evaluation.comparison import of_one_system
-from mmtcheck.evaluation.conditions import RIGHT, WRONG
-from mmtcheck.evaluation.runs import Notes, Run
-from mmtcheck.evaluation.test_sets import TestSet
-from mmtcheck.report.single import as_record
+from mmtcheck.evaluation.evaluate import evaluate
+from mmtcheck.evaluation.table import SYSTEM
+from mmtcheck.outputs.run import Run
 from mmtcheck.settings.studies import load_settings
+from mmtcheck.testsets.conditions import RIGHT, WRONG, under_conditions
+from mmtcheck.testsets.reading import read_test
+from mmtcheck.testsets.test_set import TestSet
 
 REWORDED, SEEDS = 0.3, 5
 # By name: how often a photo's sense is followed, and whether any photo changes the wording.
@@ -52,24 +52,21 @@ def translations(test: TestSet, sees: float, rng: random.Random, is_disturbed: b
         wording = random.Random(f"{seed} {sense} {photo if is_disturbed else ''}")
         return paraphrase(test, sense, wording)
 
-    draws = [draw for draw in test.images if draw == RIGHT.name or WRONG.covers(draw)]
-    return {draw: list(map(translate, test.sources, test.images[draw])) for draw in draws}
+    return {name: [translate(shown.source, shown.photo) for shown in draw] for name, draw in test.draws.items()}
 
 
 def main(paths: list[str]) -> None:
     settings = load_settings()
     rows = []
     for path in paths:
-        found = read_test(Path(path), settings, needs_photos=False)
-        test = found.test.with_draws(found.language, settings)
+        test = under_conditions(read_test(Path(path), settings, needs_photos=False), [RIGHT, WRONG], settings)
         for name, (sees, is_disturbed) in MODELS.items():
             results = []
             for seed in range(SEEDS):
-                # With notes, as `check` makes a run.
-                run = Run(translations(test, sees, random.Random(seed), is_disturbed), notes=Notes())
-                results.append(as_record(of_one_system(test, run, found.language, settings)))
-            scores = [result["output_ranking_accuracy"] for result in results]
-            verdicts = Counter(result["verdict"] for result in results)
+                run = Run(translations(test, sees, random.Random(seed), is_disturbed), made_here=True)
+                results.append(evaluate(test, {SYSTEM: {1: run}}, settings).systems[SYSTEM])
+            scores = [result.mean("output_ranking_accuracy") for result in results]
+            verdicts = Counter(result.verdict for result in results)
             rows.append([Path(path).name, name, min(scores), max(scores), dict(verdicts)])
     print(tabulate(rows, ["test set", "model", "lowest", "highest", "verdicts"], floatfmt=".1f"))
 

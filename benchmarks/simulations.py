@@ -7,25 +7,28 @@ import argparse
 import math
 import statistics
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
 
-from mmtcheck.evaluation.comparison import SYSTEM, compare, count
-from mmtcheck.evaluation.conditions import RIGHT
-from mmtcheck.evaluation.faults import Inspector
-from mmtcheck.evaluation.metrics.interface import Counts, Metric, References
-from mmtcheck.evaluation.metrics.registry import METRICS
-from mmtcheck.evaluation.quick import quick_check
+from mmtcheck.evaluation.evaluate import evaluate
 from mmtcheck.evaluation.results import SystemResult
-from mmtcheck.evaluation.runs import Run
-from mmtcheck.evaluation.test_sets import TestSet
-from mmtcheck.text.gender import gender_lexicon, load_nouns
-from mmtcheck.text.scripts import tokens_of
+from mmtcheck.evaluation.table import SYSTEM
+from mmtcheck.metrics.metric import Counts, Metric, count_all
+from mmtcheck.metrics.registry import METRICS
+from mmtcheck.outputs.faults import FaultFinder
+from mmtcheck.outputs.run import Fault, Run
+from mmtcheck.runner.running import run_until_known
+from mmtcheck.settings.sections import Settings
+from mmtcheck.testsets.conditions import RIGHT
+from mmtcheck.testsets.test_set import References, TestSet
+from mmtcheck.text.tokens import tokens_of
+from mmtcheck.text.word_lists import gender_lexicon, load_nouns
 from simulated_models import SETTINGS, Scenario, World
 
 FIVE = {"photos": 80, "captions": 5}
@@ -80,14 +83,30 @@ OPEN = [
 def judged(scenario: Scenario, rng: np.random.Generator) -> SystemResult:
     world = World(scenario, rng)
     runs = {seed: world.run() for seed in range(scenario.seeds)}
-    test = replace(world.test, images={RIGHT.name: world.test.photos} if scenario.photos_known else {})
-    return compare(test, {SYSTEM: runs}, scenario.language, SETTINGS).systems[SYSTEM]
+    test = replace(world.test, images=world.test.images if scenario.photos_known else (), draws={})
+    return evaluate(test, {SYSTEM: runs}, SETTINGS).systems[SYSTEM]
 
 
 def answers(run: Run, lines: Sequence[int], draws: Iterable[str], rank_only: bool) -> Run:
     if rank_only:
-        return Run({}, losses={draw: run.losses[draw][lines] for draw in draws}, notes=run.notes)
-    return Run({draw: [run.translations[draw][line] for line in lines] for draw in draws}, notes=run.notes)
+        return Run({}, losses={draw: run.losses[draw][lines] for draw in draws}, made_here=True)
+    return Run({draw: [run.translations[draw][line] for line in lines] for draw in draws}, made_here=True)
+
+
+def quick_result(
+    test: TestSet, run_part: Callable[[TestSet, bool], Run], settings: Settings, has_likelihoods: bool
+) -> SystemResult:
+    """The real quick check. `run_part` stands for the model: it gets some lines, and whether only to rank them."""
+    inference = SimpleNamespace(
+        test=test,
+        system=SimpleNamespace(settings=settings),
+        translates=True,
+        has_likelihoods=has_likelihoods,
+        run_part=run_part,
+        older_requests=lambda *conditions: [],
+    )
+    part, run, sequential = run_until_known(inference)
+    return evaluate(part, {SYSTEM: {1: run}}, settings, quick=sequential).systems[SYSTEM]
 
 
 def judged_quickly(scenario: Scenario, rng: np.random.Generator) -> tuple[SystemResult, int]:
@@ -96,53 +115,49 @@ def judged_quickly(scenario: Scenario, rng: np.random.Generator) -> tuple[System
     whole = world.run()
     line_of = {source: line for line, source in enumerate(zip(world.test.sources, world.test.photos, strict=True))}
 
-    def ask(part: TestSet, rank_only: bool) -> Run:
+    def run_part(part: TestSet, rank_only: bool) -> Run:
         lines = [line_of[source] for source in zip(part.sources, part.photos, strict=True)]
-        return answers(whole, lines, part.images, rank_only)
+        return answers(whole, lines, part.draws, rank_only)
 
     counted: dict[Metric, Counts] = {}
 
     def count_new_lines(references: References, runs: list[Run], metrics: list[Metric]) -> list[dict[Metric, Counts]]:
         """Each step's lines start with the last step's, whose counts are remembered."""
         [run], part = runs, references.test
-        if run.notes is None:  # The plan's stand-in, which is no step.
-            return count(references, runs, metrics)
         known = len(next(iter(counted.values()))[RIGHT.name]) if counted else 0
-        lines = range(known, len(part.references))
-        new = answers(run, lines, part.images, rank_only=not run.translations)
-        [found] = count(replace(references, test=part.take(lines)), [new], metrics)
+        lines = range(known, len(part))
+        new = answers(run, lines, part.draws, rank_only=not run.translations)
+        [found] = count_all(replace(references, test=part.take(lines)), [new], metrics)
         for metric, rows in found.items():
             counted[metric] = {d: np.r_[counted[metric][d], rows[d]] for d in rows} if known else rows
         return [counted]
 
-    with patch("mmtcheck.evaluation.quick.count", count_new_lines):
-        quick = quick_check(world.test, ask, scenario.language, world.settings, scenario.likelihoods)
-    return quick.result.systems[SYSTEM], len(quick.test.references) * (4 if scenario.likelihoods else 2)
+    with patch("mmtcheck.verdict.sequential.count_all", count_new_lines):
+        result = quick_result(world.test, run_part, world.settings, scenario.likelihoods)
+    return result, result.lines_run * (4 if scenario.likelihoods else 2)
 
 
 @contextmanager
 def remembering() -> Iterator[None]:
     """The sentences repeat, so what is found in one is remembered. Metrics that no verdict reads are not taken."""
     lexicons = {language: gender_lexicon(SETTINGS, language) for language in ("en", "de")}
-    plain = {language: References(None, language, lexicon) for language, lexicon in lexicons.items()}
-    real_gender, real_cause, causes = References.gender, Inspector._cause, {}
+    plain = {language: References(None, lexicon) for language, lexicon in lexicons.items()}
+    real_gender, real_classify, faults = References.gender, FaultFinder.classify, {}
     gender = cache(lambda language, text: real_gender(plain[language], text))
 
-    def cause(self: Inspector, text: str, line: int, *sought: object) -> str | None:
-        if (key := (self._references.language, text, self._texts[line])) not in causes:
-            causes[key] = real_cause(self, text, line, *sought)
-        return causes[key]
+    def classify(self: FaultFinder, text: str, line: int) -> Fault | None:
+        if (key := (self._test.language, text, self._test.references[line])) not in faults:
+            faults[key] = real_classify(self, text, line)
+        return faults[key]
 
-    read = {
-        name: metric for name, metric in METRICS.items() if metric.margin or name in ("undetermined", "ranking_ties")
-    }
+    read = [metric for metric in METRICS if metric.policy.margin or metric.name in ("undetermined", "ranking_ties")]
     with (
-        patch.object(Inspector, "_cause", cause),
+        patch.object(FaultFinder, "classify", classify),
         patch.object(References, "gender", lambda self, text: gender(self.language, text)),
-        patch.object(TestSet, "lexicon", lambda self, settings, language: lexicons[language]),
-        patch("mmtcheck.evaluation.metrics.gender.load_nouns", cache(load_nouns)),
-        patch("mmtcheck.evaluation.faults.tokens_of", cache(tokens_of)),
-        patch.dict(METRICS, read, clear=True),
+        patch.object(TestSet, "lexicon", lambda self, settings: lexicons[self.language]),
+        patch("mmtcheck.metrics.gender.load_nouns", cache(load_nouns)),
+        patch("mmtcheck.outputs.faults.tokens_of", cache(tokens_of)),
+        patch("mmtcheck.evaluation.evaluate.METRICS", read),
     ):
         yield
 
@@ -166,7 +181,7 @@ def simulate_quick(scenario: Scenario, sets: int, seed: int = 0) -> dict[str, fl
     rng = np.random.default_rng(seed)
     with remembering():
         results, calls = zip(*(judged_quickly(replace(scenario, numbered=True), rng) for _ in range(sets)), strict=True)
-    return shares([own.verdict for own in results]) | {"median": np.median(calls), "95%": np.quantile(calls, 0.95)}
+    return shares([found.verdict for found in results]) | {"median": np.median(calls), "95%": np.quantile(calls, 0.95)}
 
 
 def simulate_lines(scenario: Scenario, sets: int, seed: int = 0) -> dict[str, float]:

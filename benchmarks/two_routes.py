@@ -8,17 +8,19 @@ from pathlib import Path
 
 import numpy as np
 
-from mmtcheck.evaluation.runs import Run
-from mmtcheck.evaluation.test_sets import TestSet
+from mmtcheck.outputs.files import RunFiles
+from mmtcheck.testsets.conditions import NO_PHOTO
+from mmtcheck.testsets.saved import load_test
 
 
 def main() -> None:
     folders = [Path(name) for name in sys.argv[1:3]]
-    tests = [TestSet.load(folder / "test") for folder in folders]
-    if tests[0].images != tests[1].images or tests[0].references != tests[1].references:
+    tests = [load_test(folder / "test") for folder in folders]
+    if tests[0].draws != tests[1].draws or tests[0].references != tests[1].references:
         sys.exit("The two checks must have the same lines and photos.")
-    runs = [Run.load(folder / "translations", test) for folder, test in zip(folders, tests, strict=True)]
-    for name, draws in {"with a photo": list(tests[0].images), "without": ["none"]}.items():
+    runs = [RunFiles.at(folder / "translations").read(test) for folder, test in zip(folders, tests, strict=True)]
+    with_photo = [draw for draw in tests[0].draws if not NO_PHOTO.covers(draw)]
+    for name, draws in {"with a photo": with_photo, "without": [NO_PHOTO.name]}.items():
         first, second = (np.concatenate([run.losses[draw] for draw in draws]) for run in runs)
         scored = ~np.isnan(first + second).any(axis=1)
         first, second = first[scored], second[scored]

@@ -33,7 +33,6 @@ dependencies:
       - sentencepiece>=0.2
       - subword-nmt>=0.3.8
       - tabulate>=0.9
-      - tenacity>=9
       - timm>=1.0.32
       - torch>=2.6,<2.15
       - tqdm>=4.66

@@ -1,6 +1,6 @@
 # Symmetric Probabilistic Alignment beside other aligners, and translation by example with each.
 
-from mmtcheck.workflow.bitexts import ALIGNMENT, SYNTHETIC, bitext_paths, chosen_bitexts
+from mmtcheck.workflow.plan import ALIGNMENT, SYNTHETIC, bitext_paths, chosen_bitexts
 
 BITEXT = f"{ALIGNMENT}/{{bitext}}"
 

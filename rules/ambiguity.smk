@@ -1,6 +1,6 @@
 # The sweep over the count and the share of ambiguous examples: a small model for each cell of the grid.
 
-from mmtcheck.workflow.sweep import COUNTS_THAT_FIT, SweepPlan
+from mmtcheck.workflow.params import COUNTS_THAT_FIT, SweepPlan
 
 sweep = SweepPlan(plan)
 # Snakemake takes no wildcard named `count`.

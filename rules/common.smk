@@ -5,10 +5,9 @@
 # it: `pace`, which says how the work is done, and `paths`, which only spells out inputs.
 
 from mmtcheck.workflow.corpus_files import DOWNLOADED, MAIN
-from mmtcheck.workflow.digests import CACHE
-from mmtcheck.workflow.launch import Launch
+from mmtcheck.workflow.launch import Launch, job_resources
 from mmtcheck.workflow.params import Params, flags, word_lists
-from mmtcheck.workflow.resources import job_resources
+from mmtcheck.workflow.receipts import CACHE
 from mmtcheck.workflow.watch import files
 
 launch = Launch(config, workflow, rules)
@@ -38,7 +37,7 @@ def one_of(names):
 
 
 def corpora_where(condition):
-    return one_of(name for name, own in plan.corpora.items() if condition(own))
+    return one_of(name for name, found in plan.corpora.items() if condition(found))
 
 
 def needs(megabytes, minutes, gpu=False):

@@ -28,7 +28,7 @@ rule generate:
     params:
         cue=lambda w: corpus(w).definition.synthetic.cue,
         pictures=lambda w: corpus(w).definition.synthetic.pictures,
-    wildcard_constraints: corpus=corpora_where(lambda own: own.origin == "synthetic")
+    wildcard_constraints: corpus=corpora_where(lambda corpus: corpus.origin == "synthetic")
     log: f"{LOG}.generate.log"
     conda: ENV
     shell:
@@ -44,7 +44,7 @@ rule unpack:
     output:
         captions=f"{DATA}/main.captions.tsv",
         photos=f"{DATA}/photos.tar",
-    wildcard_constraints: corpus=corpora_where(lambda own: own.origin == "release")
+    wildcard_constraints: corpus=corpora_where(lambda corpus: corpus.origin == "release")
     log: f"{LOG}.unpack.log"
     resources: **needs(megabytes=2000, minutes=60)
     conda: ENV
@@ -63,7 +63,7 @@ rule parallel:
     params:
         paths=chosen.parallel_files,
         optional=flags("held_out"),
-    wildcard_constraints: corpus=corpora_where(lambda own: own.origin == "parallel")
+    wildcard_constraints: corpus=corpora_where(lambda corpus: corpus.origin == "parallel")
     log: f"{LOG}.{{part}}.parallel.log"
     conda: ENV
     shell: "mmtcheck parallel {params.paths:q} {params.optional:q} -o {output:q} --removed {output:q}.removed.json --log {log:q}"
@@ -127,7 +127,7 @@ rule split:
         ignore=lambda w: corpus(w).definition.ignore_splits,
         repeats=lambda w: "--drop-repeated" if "repeated" in corpus(w).definition.drop else "",
         settings=settings_for("split"),
-    wildcard_constraints: corpus=corpora_where(lambda own: own.origin in ("synthetic", "captions", "manifest"))
+    wildcard_constraints: corpus=corpora_where(lambda corpus: corpus.origin in ("synthetic", "captions", "manifest"))
     log: f"{LOG}.split.log"
     conda: ENV
     shell:
@@ -146,7 +146,7 @@ rule backtranslate:
         options=chosen.translator_options,
         settings=chosen.translator_settings,
         pace=chosen.pace_of("backtranslation"),
-    wildcard_constraints: corpus=corpora_where(lambda own: own.translator != "huggingface")
+    wildcard_constraints: corpus=corpora_where(lambda corpus: corpus.translator != "huggingface")
     log: f"{LOG}.{{part}}.backtranslate.log"
     resources: translators=1
     conda: ENV
@@ -173,7 +173,7 @@ rule backtranslate_locally:
     params:
         options=chosen.translator_options,
         pace=["--device", study.compute.device],
-    wildcard_constraints: corpus=corpora_where(lambda own: own.translator == "huggingface")
+    wildcard_constraints: corpus=corpora_where(lambda corpus: corpus.translator == "huggingface")
     log: f"{LOG}.{{part}}.backtranslate.log"
     threads: 4
     resources: **needs(megabytes=8000, minutes=240, gpu=True), translators=1

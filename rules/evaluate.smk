@@ -1,13 +1,16 @@
 # From models to translations under every image condition, and from those to scores and verdicts.
 
-localrules: test_set
+from mmtcheck.workflow.plan import ALL_CORPORA
+
+localrules: test_set, collect
+ruleorder: collect > decode
 
 
 rule test_set:
     """Write out a test set, with the wrong photos that every system gets."""
     input:
         pairs=files(lambda w: corpus(w).test_source(w.test_set)),
-        its_files=files(lambda w: corpus(w).given_test and corpus(w).given_test.files),
+        its_files=files(lambda w: corpus(w).given_test and corpus(w).given_test.files.read),
         words=word_lists(chosen.test_set_settings),
         changed=watch("test_set", version=3),
     output: directory(f"{CORPUS}/test/{{test_set}}")
@@ -33,6 +36,7 @@ rule decode:
         feature_values=files(lambda w: plan.feature_values(w.corpus, w.system, plan.test_parts(w.corpus, w.system))),
         photos=files(chosen.photos_to_show),
         own_files=files(lambda w: plan.system(w.system).files()),
+        probes=files(chosen.probe_files),
         changed=watch("decode", version=3, always=lambda w: plan.system(w.system).can_change_unseen),
     output: directory(f"{RUN}/translations")
     params:
@@ -41,6 +45,7 @@ rule decode:
         settings=chosen.decoding_settings,
         optional=flags("model", "features"),
         pace=lambda w: [*chosen.engine_flags(w), "--settings", chosen.pace_of("asking")(w)],
+    wildcard_constraints: corpus=one_of([*plan.corpora, ALL_CORPORA])
     log: f"{LOG}.{{system}}.seed{{seed}}.decode.log"
     threads: study.compute.train_threads
     resources: **needs(megabytes=4000, minutes=30, gpu=True)
@@ -50,6 +55,20 @@ rule decode:
         " --settings {params.settings:q} {params.pace:q} --threads {threads} -o {output:q} --log {log:q}"
 
 
+rule collect:
+    """Give a corpus its translations. A ready model that meets several corpora is loaded by one job for them all."""
+    input:
+        translations=f"{STUDY}/{ALL_CORPORA}/{{system}}/seed{{seed}}/translations",
+        changed=watch("collect", version=1),
+    output: directory(f"{RUN}/translations")
+    params:
+        tests=lambda w: [test.name for test in plan.tests(w.corpus, w.system)],
+    wildcard_constraints: system=one_of(plan.loaded_once())
+    log: f"{LOG}.{{system}}.seed{{seed}}.collect.log"
+    conda: ENV
+    shell: "mmtcheck collect {input.translations:q} --test {params.tests:q} -o {output:q} --log {log:q}"
+
+
 rule evaluate:
     """Score all runs of a corpus, with intervals and verdicts."""
     input:
@@ -57,7 +76,8 @@ rule evaluate:
         translations=files(lambda w: [run.files(corpus(w).test_sets) for run in plan.runs(w.corpus)]),
         audit=files(lambda w: corpus(w).audit),
         words=word_lists(chosen.evaluation_settings),
-        changed=watch("evaluate", version=5),
+        metrics=files(chosen.metric_files),
+        changed=watch("evaluate", version=6),
     output: f"{CORPUS}/evaluation.json"
     params:
         language=lambda w: corpus(w).languages[1],

@@ -3,14 +3,18 @@
 import json
 import re
 import shlex
+import subprocess
+import sys
 import tomllib
+from importlib import import_module
 
 import numpy as np
 import pytest
 import yaml
 
 import mmtcheck as package
-from mmtcheck.cli import COMMANDS, STEPS, build_parser, main
+from mmtcheck.cli import COMMANDS, MODULES, STEPS, build_parser, main
+from mmtcheck.commands.options import Command
 from support.files import ROOT, write
 from support.workflow import example_in
 
@@ -30,17 +34,33 @@ def test_help_lists_check_first_and_none_of_the_workflow_s_steps(capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["--help"])
     listed = re.findall(r"^  ([a-z][\w-]+) ", capsys.readouterr().out, re.MULTILINE)
-    modules = (ROOT / "workflow_scripts/mmtcheck/commands").glob("[!_]*.py")
+    declared = [name for module, names in MODULES.items() if module.startswith("commands.") for name in names]
     assert listed[0] == "check"
-    assert sorted(listed) == sorted(path.stem.replace("_", "-") for path in modules)
+    assert sorted(listed) == sorted(declared)
     assert not set(listed) & set(STEPS)
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_every_subcommand_that_a_module_declares_can_be_called(module):
+    members = vars(import_module(f"mmtcheck.{module}"))
+    declared = {name for name, member in members.items() if isinstance(member, Command)}
+    assert declared == {f"{name.replace('-', '_')}_command" for name in MODULES[module]}
+
+
+def test_only_the_aligner_s_subcommands_import_a_slow_library_to_read_their_flags():
+    modules = ", ".join(f"mmtcheck.{module}" for module in MODULES if not module.endswith(".alignment"))
+    slow = {"torch", "numba", "matplotlib", "timm", "transformers", "scipy.sparse", "scipy.special"}
+    check = f"import sys, {modules}; print(*sys.modules.keys() & {slow})"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True).split() == []
 
 
 def test_score_in_python_is_the_command(mmtcheck):
     right, wrong = ["She runs to her dog.", "He naps in his bed."] * 5, ["He runs to his dog."] * 10
     files = ["--ref", write("ref", *right), "--hyp", "ref", "--incongruent", write("wrong", *wrong)]
     found = package.score(right, right, [wrong])
-    assert found == json.loads(mmtcheck("score", *files, "--json").out)
+    printed = json.loads(mmtcheck("score", *files, "--json").out)
+    printed["provenance"]["command"] = "mmtcheck.score()"
+    assert found == printed
     assert found["gender_accuracy_drop"] == 50
     from_arrays = package.score(np.array(right), np.array(right), [np.array(wrong)], images=np.arange(10))
     assert from_arrays == package.score(right, right, [wrong], images=list("0123456789"))

@@ -10,16 +10,16 @@ import torch
 from urllib3.connection import HTTPConnection
 
 from mmtcheck.net.connections import set_body
-from mmtcheck.runtime import torch_internals
+from mmtcheck.runtime import hardware
 from support.files import ROOT
 
 
 def test_torch_internals():
     tensors = [torch.zeros(2)]
-    torch_internals.copy_all(tensors, [torch.tensor([2.0, 4.0])])
-    torch_internals.divide_all(tensors, 2)
+    hardware.copy_all(tensors, [torch.tensor([2.0, 4.0])])
+    hardware.divide_all(tensors, 2)
     assert tensors[0].tolist() == [1, 2]
-    assert torch_internals.cpu_has_bfloat16() in (True, False)
+    assert hardware.cpu_has_bfloat16() in (True, False)
 
 
 def test_slurm_preemption():

@@ -6,13 +6,12 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from mmtcheck.corpora.removals import Removals
 from mmtcheck.corpora.rows import Row, read_rows
-from mmtcheck.corpora.splits import assign_splits
+from mmtcheck.corpora.splits import Removals, assign_splits
 from mmtcheck.errors import InputError
-from mmtcheck.report.outline import CorpusOutline
+from mmtcheck.report.manifest import CorpusManifest
 from mmtcheck.report.study import funnel
-from mmtcheck.settings.sections import Split
+from mmtcheck.settings.sections import SplitSizes
 from mmtcheck.text.gender import words_of
 from mmtcheck.vision.photos import read_photos
 from support.files import archive, photo, table, write
@@ -65,7 +64,7 @@ def test_the_real_conceptual_captions_are_read_whole(mmtcheck, data_dir):
 def test_no_photo_and_no_caption_is_in_two_splits(pairs, seed):
     rows = [Row("a" * caption, f"{image}.jpg") for caption, image in pairs]
     try:
-        split = assign_splits(rows, Split(valid=2, test=2, seed=seed))
+        split = assign_splits(rows, SplitSizes(valid=2, test=2, seed=seed))
     except InputError:
         assume(False)
     assert [row._replace(split="") for row in split] == rows
@@ -75,7 +74,9 @@ def test_no_photo_and_no_caption_is_in_two_splits(pairs, seed):
 
 def test_the_seed_draws_the_split():
     rows = [Row("a" * length, f"{length}.jpg") for length in range(1, 101)]
-    first, again, other = ([r.split for r in assign_splits(rows, Split(valid=10, test=20, seed=s))] for s in (1, 1, 2))
+    first, again, other = (
+        [r.split for r in assign_splits(rows, SplitSizes(valid=10, test=20, seed=s))] for s in (1, 1, 2)
+    )
     assert first == again != other
     assert [first.count(name) for name in ("train", "valid", "test")] == [70, 10, 20]
 
@@ -90,7 +91,7 @@ def test_the_seed_draws_the_split():
 )
 def test_a_split_that_is_empty_or_unknown_is_named(labels, message):
     with pytest.raises(InputError, match=message):
-        assign_splits([Row(label, split=label) for label in labels], Split(valid=1, test=1, seed=1))
+        assign_splits([Row(label, split=label) for label in labels], SplitSizes(valid=1, test=1, seed=1))
 
 
 def test_the_authors_release_and_no_member_lands_outside(mmtcheck, tmp_path):
@@ -129,7 +130,7 @@ def test_training_captions_of_a_held_out_photo_go_and_are_counted(mmtcheck):
     assert [row["caption"] for row in table("split.tsv")] == ["a", "d", "e"]
     assert json.loads(Path("n.json").read_text())["removed"] == {"a training caption of a held-out photo": 2}
     absent = dict.fromkeys(["filter_counts", "link_loss", "audit"])
-    corpus = CorpusOutline(
+    corpus = CorpusManifest(
         description="", evaluation="unused", tables=["split.tsv"], languages=("tr", "en"), removals="n.json", **absent
     )
     assert funnel(corpus)[:2] == [

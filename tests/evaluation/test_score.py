@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from mmtcheck.evaluation.significance import holm
+from mmtcheck.stats.significance import holm
 from mmtcheck.storage.files import read_lines
 from support.files import write
 from support.scoring import score

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from mmtcheck.evaluation.results import CorpusResult
-from mmtcheck.evaluation.runs import StoredTokens
+from mmtcheck.outputs.run import StoredTokens
 from support.files import ROOT
 
 

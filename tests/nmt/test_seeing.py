@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from torch import nn
 
+from mmtcheck.nmt.analysis import attention_maps
 from mmtcheck.nmt.batching import Example
 from mmtcheck.nmt.checkpoints import Checkpoints
 from mmtcheck.nmt.fusion import features_read_by
-from mmtcheck.nmt.probes import gaze
 from mmtcheck.nmt.training import train
 from mmtcheck.nmt.translation import translate
 from mmtcheck.settings.sections import PUBLISHED_FEATURES, Search
@@ -41,8 +41,8 @@ def accuracy(fusion, shuffled=False, kind=ImageFeatures):
     images, network = kind(Path("index.json"), features_read_by(card.system)), card.build().eval()
     network.load_state_dict(train(card, training, training[:20], images, Checkpoints(Path(), "0" * 16, 1), CPU)[0])
 
-    own = {"own": lambda numbers: images.read([test[number].image for number in numbers])}
-    found = translate(network, [example.source for example in test], own, Search(beam=1, max_length=3))["own"]
+    conditions = {"right": lambda numbers: images.read([test[number].image for number in numbers])}
+    found = translate(network, [example.source for example in test], conditions, Search(beam=1, max_length=3))["right"]
     return np.mean([words[0] == example.target[0] for words, example in zip(found, test, strict=True)])
 
 
@@ -59,7 +59,8 @@ def test_with_shuffled_features_it_is_left_to_guess(fusion):
 def test_the_control_sees_nothing_as_each_photo_has_noise_of_its_own():
     assert accuracy("gated", kind=Noise) < 0.65
     first, other, again = Noise(Path("index.json"), "grid").read(["1", "2", "1"])
-    assert (first.tolist() == again.tolist(), first.tolist() == other.tolist()) == (True, False)
+    assert first.tolist() == again.tolist()
+    assert first.tolist() != other.tolist()
     assert first.std() == pytest.approx(1, abs=0.1)
 
 
@@ -69,7 +70,7 @@ def test_unit_features_keep_each_vector_s_direction(tmp_path):
     assert unit * np.sqrt((plain**2).sum(axis=-1, keepdims=True)) == pytest.approx(plain, abs=0.01)
 
 
-def test_the_gaze_falls_on_the_one_patch_that_the_text_attends_to():
+def test_the_attention_map_falls_on_the_one_patch_that_the_text_attends_to():
     network, examples = network_for("selective"), random_examples(3)
     # All positions ask for the first channel, which each photo has in one patch.
     nn.init.zeros_(network.encoder[-1].final_norm.weight)
@@ -77,5 +78,5 @@ def test_the_gaze_falls_on_the_one_patch_that_the_text_attends_to():
     nn.init.ones_(network.fusion.project.weight)
     grid = np.zeros((3, CELLS, IMAGE_WIDTH), np.float16)
     grid[range(3), [5, 48, 20], 0] = 3
-    found = np.array(gaze(network, examples, lambda numbers: grid[numbers]))
+    found = np.array(attention_maps(network, examples, lambda numbers: grid[numbers]))
     assert found == pytest.approx(grid[:, :, 0] / 3, abs=1e-3)

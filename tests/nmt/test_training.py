@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from mmtcheck.errors import StepError
-from mmtcheck.nmt.batching import drop_channels
-from mmtcheck.nmt.checkpoints import Checkpoints
-from mmtcheck.nmt.training import should_stop, train
+from mmtcheck.nmt.checkpoints import Checkpoints, Epoch
+from mmtcheck.nmt.recipe import drop_channels
+from mmtcheck.nmt.training import fewest_epochs_left, train
 from mmtcheck.nmt.translation import translate
 from mmtcheck.settings.sections import Search
 from support.models import CPU, card_for, copy_task
@@ -72,7 +72,8 @@ def test_the_last_epochs_weights_are_averaged():
 
 def test_training_stops_after_so_many_epochs_without_a_better_loss():
     recipe = card_for(patience=2).training
-    assert [should_stop([5, 4, 4.5, 3, 3, 3.5][:epochs], recipe) for epochs in range(7)] == [False] * 6 + [True]
+    history = [Epoch(number, number, 0, loss, 1) for number, loss in enumerate([5, 4, 4.5, 3, 3, 3.5], 1)]
+    assert [fewest_epochs_left(history[:epochs], recipe) for epochs in range(1, 7)] == [2, 2, 1, 2, 1, 0]
 
 
 @pytest.mark.parametrize(("warmup", "warned"), [(1, False), (2000, True)])

@@ -100,7 +100,9 @@ def test_the_smoke_study_keeps_its_evaluation_and_its_table(smoke, mmtcheck):
     commands = {job["rule"]: job["shellcmd"] for job in jobs}
     for rule in ("evaluate", "tables"):
         mmtcheck(*shlex.split(commands[rule])[1:])
-    check_result("smoke_evaluation", json.loads(Path("results/smoke/synthetic/evaluation.json").read_text()))
+    evaluation = json.loads(Path("results/smoke/synthetic/evaluation.json").read_text())
+    assert len(evaluation["sets"]["synthetic"]["pairs"]) == 70  # 10 pairs of systems, in 7 metrics
+    check_result("smoke_evaluation", evaluation)
     check_table("smoke_table2", "results/smoke/table2.tsv")
 
 

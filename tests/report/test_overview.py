@@ -8,20 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mmtcheck.report.claims import claim
-from mmtcheck.report.overview import Overview, Scale
+from mmtcheck.report.overview import Axis, Overview
 from mmtcheck.report.terminal import closing
 from mmtcheck.report.wording import mean_count
-from support.findings import crowded, every_state
+from support.findings import as_synthetic, crowded, every_state
 
 
-def changed(findings, system, **changes):
-    [(name, result)] = findings.sets.items()
+def changed(results, system, **changes):
+    [(name, result)] = results.sets.items()
     systems = result.systems | {system: result.systems[system].model_copy(update=changes)}
-    return replace(findings, sets={name: result.model_copy(update={"systems": systems})})
+    return replace(results, sets={name: result.model_copy(update={"systems": systems})})
 
 
-def claims(findings):
-    return {glance.system: claim(findings, glance) for glance in Overview(findings).glances}
+def claims(results):
+    return {cell.system: claim(results, cell) for cell in Overview(results).cells}
 
 
 @pytest.mark.parametrize("width", [80, 120, 250])
@@ -37,11 +37,11 @@ def test_20_systems_by_6_sets_take_under_25_lines_then_each_caution_once_then_th
 
 
 def test_a_verdict_never_looks_plainer_than_it_is(monkeypatch):
-    findings = changed(every_state(), "sees", slight=True, seeds=[1, 2], verdict_metric="chrf")
+    results = changed(every_state(), "sees", slight=True, seeds=[1, 2], verdict_metric="chrf")
     monkeypatch.setenv("COLUMNS", "120")
-    assert "100.0, slightly, in 1 of 2 seeds, shown by chrF" in closing(findings)
+    assert "100.0, slightly, in 1 of 2 seeds, shown by chrF" in closing(results)
     monkeypatch.setenv("COLUMNS", "40")
-    assert ("uses image*" in closing(findings), "inconclusive!" in closing(findings)) == (True, True)
+    assert ("uses image*" in closing(results), "inconclusive!" in closing(results)) == (True, True)
 
 
 def test_the_terminal_says_how_many_lines_would_settle_an_open_verdict():
@@ -51,10 +51,10 @@ def test_the_terminal_says_how_many_lines_would_settle_an_open_verdict():
 
 def test_a_sample_and_synthetic_data_are_said_in_the_terminal_and_in_the_sentence():
     sample = every_state().sets["captions"].model_copy(update={"sampled_from": 1000})
-    findings = replace(every_state(), sets={"captions": sample}, synthetic=frozenset(["captions"]))
-    assert "A sample: It has 160 of the 1,000 lines of captions." in closing(findings)
-    assert "Synthetic data:" in closing(findings)
-    assert claims(findings)["sees"].startswith("On the synthetic test set captions (a sample of 160 of its 1,000")
+    results = as_synthetic(replace(every_state(), sets={"captions": sample}))
+    assert "A sample: It has 160 of the 1,000 lines of captions." in closing(results)
+    assert "Synthetic data:" in closing(results)
+    assert claims(results)["sees"].startswith("On the synthetic test set captions (a sample of 160 of its 1,000")
 
 
 def test_the_sentence_for_a_paper_claims_what_the_verdict_allows():
@@ -63,7 +63,7 @@ def test_the_sentence_for_a_paper_claims_what_the_verdict_allows():
     assert "change the gender accuracy of blind by less than 2.0 points (drop 0.0, at most 1.2)" in said["blind"]
     assert "could neither show nor rule out" in said["noisy"]
     assert (said["text"], said["faulty"]) == (None, None)
-    assert not any(claims(replace(every_state(), lines_asked={("captions", "sees"): 6})).values())
+    assert not any(claims(changed(every_state(), "sees", lines_run=6)).values())
 
 
 def test_a_mean_of_counts_is_not_rounded_to_a_whole_number():
@@ -71,7 +71,7 @@ def test_a_mean_of_counts_is_not_rounded_to_a_whole_number():
 
 
 @given(st.lists(st.floats(-100, 100, allow_subnormal=False), max_size=5))
-def test_the_scale_holds_every_value_with_a_few_ticks_and_zero(values):
-    scale = Scale.of(values)
-    assert all(scale.low < value < scale.high for value in values + scale.ticks)
-    assert (0 in scale.ticks, 2 <= len(scale.ticks) <= 5) == (True, True)
+def test_the_axis_holds_every_value_with_a_few_ticks_and_zero(values):
+    axis = Axis.of(values)
+    assert all(axis.low < value < axis.high for value in values + axis.ticks)
+    assert (0 in axis.ticks, 2 <= len(axis.ticks) <= 5) == (True, True)

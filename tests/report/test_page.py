@@ -5,7 +5,6 @@ import json
 import re
 import shutil
 import subprocess
-from dataclasses import replace
 from hashlib import sha256
 from itertools import product
 from pathlib import Path
@@ -15,7 +14,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from mmtcheck.report.page import write_page
-from support.findings import crowded, every_state
+from support.findings import as_synthetic, crowded, every_state
 from support.workflow import SMOKE, snakemake
 
 CARDS = [("gated", "helped"), ("gated", "hurt"), ("concat", "helped")]
@@ -84,8 +83,9 @@ def page(tab, report):
     return tab
 
 
-def show(tab, findings):
-    write_page(Path("report.html"), findings, {}, {"test.tsv": "0" * 64}, {})
+def show(tab, results):
+    Path("test.tsv").write_bytes(b"")
+    write_page(Path("report.html"), results, [Path("test.tsv")])
     tab.goto(Path("report.html").absolute().as_uri())
 
 
@@ -103,7 +103,8 @@ def assert_readable(page):
 
 def test_a_study_s_page_opens_offline_and_links_to_its_sections(page):
     assert page.evaluate("performance.getEntriesByType('resource').length") == 0
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 1 + 2 * len(CARDS)
+    # The learning curves, the photo of the test set's first line, and two photos on each card.
+    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 2 + 2 * len(CARDS)
     assert (page.locator(".verdicts tbody tr").count(), page.locator(".verdicts .forest").count()) == (5, 4)
     expect(page.locator(".notices")).to_contain_text("Synthetic data")
     links = page.locator("nav a").evaluate_all("links => links.map(link => link.hash)")
@@ -114,8 +115,7 @@ def test_a_study_s_page_opens_offline_and_links_to_its_sections(page):
 
 
 def test_a_grid_of_the_demo_s_size_is_on_the_first_screen_with_its_notice_and_key(tab):
-    findings = crowded(systems=5, sets=2)
-    show(tab, replace(findings, synthetic=frozenset(findings.sets)))
+    show(tab, as_synthetic(crowded(systems=5, sets=2)))
     for part in [".notices", ".verdicts", ".key"]:
         expect(tab.locator(part)).to_be_in_viewport(ratio=1)
 
@@ -168,7 +168,7 @@ def test_it_is_dark_on_a_dark_screen_and_never_in_print_and_always_legible(tab):
 
 def test_what_is_folded_on_screen_is_printed(tab):
     show(tab, every_state())
-    folded = [tab.get_by_text("0" * 64), tab.get_by_text("9 lines have an error message")]
+    folded = [tab.get_by_text(sha256(b"").hexdigest()), tab.get_by_text("9 lines have an error message")]
     assert [part.is_visible() for part in folded] == [False, False]
     tab.emulate_media(media="print")
     assert [part.evaluate("own => own.checkVisibility()") for part in folded] == [True, True]

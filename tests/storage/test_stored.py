@@ -8,22 +8,21 @@ import numpy as np
 import pytest
 
 from mmtcheck import Aligner, InputError
-from mmtcheck.alignment.hidden import Hidden
-from mmtcheck.alignment.leaks import Audit
-from mmtcheck.alignment.parameters import Parameters
+from mmtcheck.alignment.leaks import Audit, Hidden
+from mmtcheck.alignment.methods import Parameters
 from mmtcheck.corpora.web.manifest import read_manifest
-from mmtcheck.evaluation.ambiguity import Sample
-from mmtcheck.evaluation.pairings import check_pairings
 from mmtcheck.evaluation.results import CorpusResult
-from mmtcheck.evaluation.runs import Run
-from mmtcheck.evaluation.test_sets import TestSet
+from mmtcheck.evaluation.sweep import Sample
 from mmtcheck.nmt.checkpoints import Checkpoints
-from mmtcheck.nmt.prepared import CodecSpec
-from mmtcheck.storage.claims import folder_for
+from mmtcheck.nmt.vocabulary import CodecSpec
+from mmtcheck.outputs.files import RunFiles
+from mmtcheck.outputs.pairings import check_pairings
+from mmtcheck.storage.records import folder_for
+from mmtcheck.testsets.saved import load_test, save_test
 from mmtcheck.vision.features import ImageFeatures
 from mmtcheck.vision.store import FeatureStore
-from mmtcheck.workflow.owner import Owner
-from support.asking import grid_of
+from mmtcheck.workflow.launch import Owner
+from support.asking import check_of
 from support.files import ROOT, table, write
 
 
@@ -71,11 +70,14 @@ def test_results_and_the_aligner_s_files():
     assert Aligner.load("dictionary.safetensors", "weights.json").align("la fleur", "the flower", 1, 1).text == "flower"
 
 
-def test_evaluation_2_a_run_s_notes_and_the_cache_of_answers(mmtcheck):
+def test_evaluation_2_a_run_s_metadata_and_the_cache_of_answers(mmtcheck):
     shutil.copytree(ROOT / "tests/stored/2", ".", dirs_exist_ok=True)
     found = CorpusResult.load(Path("evaluation.json")).sets["test"].systems["seer"]
     assert (found.benefit, found.made_with["model"]) == ("inconclusive", "seer")
-    assert Run.load(Path("check/translations"), TestSet.load(Path("check/test"))).notes.made_with == found.made_with
+    assert (
+        RunFiles.at(Path("check/translations")).read(load_test(Path("check/test"))).metadata.made_with
+        == found.made_with
+    )
     assert Hidden.load(Path("hidden.json")).masked == {"red": 1}
     flags = ["--model", "seer", "--url", "http://127.0.0.1:9/v1", "--photos", "photos", "--lang", "en", "-o", "check"]
     assert "0 calls to make" in mmtcheck("check", "check/test", *flags).err
@@ -90,7 +92,7 @@ def test_the_records_of_a_study_and_its_caches():
 
 def test_outputs_stay_paired_with_their_test_set():
     shutil.copytree(ROOT / "tests/stored/2/check/translations", "outputs/test")
-    outputs, test = Path("outputs"), TestSet.load(ROOT / "tests/stored/2/check/test")
+    outputs, test = Path("outputs"), load_test(ROOT / "tests/stored/2/check/test")
     check_pairings(Path("records/pairings.json"), [outputs], test)
     with pytest.raises(InputError, match="made for another test set"):
         check_pairings(Path("records/pairings.json"), [outputs], replace(test, sources=["new"] * len(test.sources)))
@@ -98,12 +100,11 @@ def test_outputs_stay_paired_with_their_test_set():
 
 def test_the_cache_of_answers_2_gives_the_later_of_its_two_models_and_a_run_keeps_its_controls():
     shutil.copytree(ROOT / "tests/stored/3/check", ".", dirs_exist_ok=True)
-    grid, _ = grid_of("seer", draws=1, url="http://127.0.0.1:9/v1")
-    [cell] = grid.cells()
-    replace(cell.test, folder=Path("test")).save()
-    for run in (cell.run, Run.load(Path("translations"), TestSet.load(Path("test")))):
+    [cell] = check_of("seer", draws=1, url="http://127.0.0.1:9/v1").run_cells()
+    save_test(cell.test, Path("test"))
+    for run in (cell.run, RunFiles.at(Path("translations")).read(load_test(Path("test")))):
         assert run.translations["right"] == cell.test.references
-        assert (run.notes.photo_arrives, run.notes.made_with["image_tokens"]) == (True, "64")
+        assert (run.metadata.photo_arrives, run.metadata.made_with["image_tokens"]) == (True, "64")
         assert run.token_losses["right"][0][-1][0] == len(cell.test.references[0])
 
 

@@ -3,31 +3,34 @@
 import json
 from pathlib import Path
 
-from mmtcheck.checking.cells import Grid
-from mmtcheck.checking.outcome import Outcome
-from mmtcheck.checking.rows import rows_by_model
-from mmtcheck.checking.sets import read_sets
+from mmtcheck.models.system import Context
+from mmtcheck.runner.check import Check
 from mmtcheck.settings.studies import load_settings
 from support.files import write
 
 
-def grid_of(model, draws=2, asking=None, cache="cache", test="test.tsv", quick=False, **flags):
+def check_of(model, draws=2, asking=None, cache="cache", test="test.tsv", quick=False, **flags):
+    """`model` is a server, a function, or a function's name."""
     changes = {"wrong_images": {"draws": draws}, "asking": asking or {}}
     settings = load_settings(changes | {"evaluation": {"resamples": 200, "permutations": 1000, "min_photos": 30}})
     if not isinstance(model, str) and hasattr(model, "url"):
         model, flags = "seer", {"url": f"{model.url}/v1", **flags}
-    rows = rows_by_model([model], [], flags, settings)
-    return Grid(rows, read_sets([Path(test)], settings), Path(cache), is_quick=quick), settings
+    context = Context("auto", cache=Path(cache))
+    return Check.of([Path(test)], [model], settings, context, "mmtcheck check", model_options=flags, quick=quick)
 
 
 def run_of(model, **options):
-    """`model` is a server, a function, or a function's name."""
-    return grid_of(model, **options)[0].cells()[0].run
+    return check_of(model, **options).run_cells()[0].run
 
 
 def result_of(model, **options):
-    grid, settings = grid_of(model, **options)
-    return Outcome(grid.cells(), settings).records
+    check = check_of(model, **options)
+    return check.evaluate(check.run_cells())[1]
+
+
+def without_provenance(result):
+    """All that two calls have in common if they differ only in how they were made."""
+    return {key: value for key, value in result.items() if key != "provenance"}
 
 
 def as_version_1(cache="cache"):

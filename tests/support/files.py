@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from mmtcheck.storage.tsv import read_tsv
+from mmtcheck.storage.files import read_tsv
 
 ROOT = Path(__file__).parents[2]
 

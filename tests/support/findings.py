@@ -1,14 +1,15 @@
-"""Findings with every state that a cell can be in, from simulated outputs, for the page and the terminal."""
+"""Results with every state that a cell can be in, from simulated outputs, for the page and the terminal."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import cycle, product
 from pathlib import Path
 
-from mmtcheck.evaluation.comparison import compare
-from mmtcheck.evaluation.runs import Run
-from mmtcheck.evaluation.test_sets import TestSet
-from mmtcheck.report.findings import Findings
+from mmtcheck.evaluation.table import Origin, Results
+from mmtcheck.outputs.run import Run
+from mmtcheck.runner.scoring import score_runs
 from mmtcheck.settings.studies import load_settings
+from mmtcheck.testsets.test_set import TestSet
 from support.scoring import captions, flipped, sometimes
 
 LINES = 160
@@ -23,7 +24,8 @@ def every_state():
     references = captions(LINES)
     photos = [f"{number}.png" for number in range(LINES)]
     sources = [f"{source} {number}" for number, source in zip(range(LINES), cycle(SOURCES))]
-    test = TestSet(Path(), sources, references, {"right": photos, "wrong1": photos[1:] + photos[:1]})
+    test = TestSet(Path(), sources, references, photos)
+    test = replace(test, draws={"right": test.showing(photos), "wrong1": test.showing(photos[1:] + photos[:1])})
     guesses = sometimes(flipped, references, 0.4, 0)
     outputs = {
         "text": [guesses],
@@ -33,9 +35,12 @@ def every_state():
         "noisy": [guesses, sometimes(flipped, guesses, 0.1, 2)],
         "faulty": [guesses, ["Error: timed out"] * 9 + guesses[9:]],
     }
-    runs = {name: {1: Run(dict(zip(["right", "wrong1"], own, strict=False)))} for name, own in outputs.items()}
-    result = compare(test, runs, "en", settings, baseline="text")
-    return Findings.of_one_set("captions", result, {name: name for name in runs}, settings)
+    runs = {name: Run(dict(zip(["right", "wrong1"], texts, strict=False))) for name, texts in outputs.items()}
+    return replace(score_runs("captions", test, runs, settings, "mmtcheck compare", baseline="text"), tests={})
+
+
+def as_synthetic(results):
+    return replace(results, corpora=dict.fromkeys(results.sets, Origin("made up", is_synthetic=True)))
 
 
 def crowded(systems=20, sets=6):
@@ -48,10 +53,13 @@ def crowded(systems=20, sets=6):
     for (row, label), (column, name) in product(enumerate(labels), enumerate(names)):
         cells[name][label] = in_turns[(row + column + 1) % len(in_turns)]
     del cells[names[-1]][labels[1]]
-    return Findings(
+    pairs = [pair.model_copy(update={"first": labels[0], "second": labels[2]}) for pair in result.pairs[:3]]
+    changes = {"sampled_from": None, "pairs": pairs}
+    return Results(
         "crowded",
         {label: label for label in labels},
         every_state().rules,
-        {name: result.model_copy(update={"systems": own, "sampled_from": None}) for name, own in cells.items()},
+        {name: result.model_copy(update=changes | {"systems": found}) for name, found in cells.items()},
+        every_state().provenance,
         failures={(names[-1], labels[1]): "The server answered 503 five times."},
     )

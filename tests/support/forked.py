@@ -6,7 +6,9 @@ import snakemake.cli
 import snakemake.report.html_reporter
 import timm  # noqa: F401
 
-import mmtcheck.steps.report
+import mmtcheck.report.page
+import mmtcheck.report.plots
+import mmtcheck.steps.results
 import mmtcheck.workflow.launch
 from mmtcheck.settings.studies import WORKFLOW
 

@@ -1,28 +1,34 @@
 """Our local model, and transformers' own loss and search to hold it against."""
 
 import io
+from types import SimpleNamespace
 
 import numpy as np
 import torch
 from PIL import Image
 
+from mmtcheck.models.registry import system_of
+from mmtcheck.models.system import Context
 from mmtcheck.settings.studies import define_system, load_settings
-from mmtcheck.systems.interface import Supplies
-from mmtcheck.systems.registry import system_of
 
 
 def local_model(name="model", **settings):
     definition = define_system(model=name, **{"precision": "float32"} | settings)
-    return system_of(definition, load_settings()).model(Supplies(None, [], "cpu", 1))
+    return system_of(definition, load_settings()).load(Context("cpu", 1))
+
+
+def responses_of(model, requests, photos=None):
+    """The requests name their photos by the keys of `photos`, in place of checksums."""
+    contents = {"": None} | {name: _png(photo) for name, photo in (photos or {}).items() if photo}
+    model.photos = SimpleNamespace(read=lambda names: ((name, contents[name]) for name in names))
+    return model.respond(requests)
 
 
 def noise(width, height, seed=0):
     return Image.fromarray(np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8))
 
 
-def png(photo):
-    if photo is None:
-        return None
+def _png(photo):
     buffer = io.BytesIO()
     photo.save(buffer, "PNG")
     return buffer.getvalue()

@@ -29,9 +29,11 @@ IS_PINNING = bool(os.environ.get("MMTCHECK_PIN"))
 FLOAT = re.compile(r"-?\d+(?:\.\d+)?e[-+]?\d+\b|-?\d+\.\d+")
 # What differs from run to run, or with a library's release.
 INCIDENTAL = re.compile(
-    r"127\.0\.0\.1:\d+|<svg.*?</svg>|base64,[^\"]*|<summary>(?:Settings|Versions)<.*?</details>|version:[\d.]+|\b[0-9a-f]{64}\b",
+    r"127\.0\.0\.1:\d+|<svg.*?</svg>|base64,[^\"]*|<summary>(?:Command|Settings|Versions)<.*?</details>"
+    r"|version:[\d.]+|\b[0-9a-f]{64}\b",
     re.DOTALL,
 )
+INCIDENTAL_KEYS = {"libraries", "provenance"}
 # Rules that run the same command, and so share its fate.
 VARIANTS = {"train": ["train_on_sample"], "decode": ["decode_sample"], "dictionary": ["unseen_dictionary"]}
 DICTIONARY = "dictionary.safetensors"
@@ -53,13 +55,22 @@ def files_of(folder, rule):
     return rule_version, sorted(file for file in files if file.suffix not in (".svg", ".pdf"))
 
 
+def _text(path):
+    """Without a JSON file's record of the command and the libraries that made it."""
+    text = path.read_text(errors="replace")
+    if path.suffix != ".json" or not any(f'"{key}"' in text for key in INCIDENTAL_KEYS):
+        return text
+    kept = json.loads(text, object_pairs_hook=lambda pairs: {k: v for k, v in pairs if k not in INCIDENTAL_KEYS})
+    return json.dumps(kept, indent=1, ensure_ascii=False) + "\n"
+
+
 def whole(path):
     """All of a file that no floating-point hardware has shaped."""
     if path.suffix == ".tar":
         with tarfile.open(path) as tar:
             pictures = [Image.open(io.BytesIO(tar.extractfile(member).read())) for member in tar]
             return tar.getnames(), [255 - np.mean(picture) for picture in pictures]
-    text = INCIDENTAL.sub("", path.read_text(errors="replace")) if path.suffix != ".bmp" else ""
+    text = INCIDENTAL.sub("", _text(path)) if path.suffix != ".bmp" else ""
     if path.suffix == ".html":  # Its numbers are those of the tables.
         return re.sub(r"[\d.+]+\w*", "", text), []
     return FLOAT.sub("", text), [abs(float(number)) for number in FLOAT.findall(text)]
@@ -80,7 +91,7 @@ def outline(path):
         arrays = [np.load(file).astype(float) for file in sorted(path.parent.glob("*/*.npy"))]
         return sorted({array.shape[1:] for array in arrays}), [np.abs(array).sum() for array in arrays]
     if path.suffix == ".json":
-        return sorted(json.loads(path.read_text())), []
+        return sorted(json.loads(_text(path))), []
     return path.read_text().partition("\n")[0] if path.suffix == ".tsv" else "", []
 
 
@@ -91,7 +102,7 @@ def exact_bytes(path):
         return b""
     if path.parent.name == "features":
         return b"".join(file.read_bytes() for file in sorted(path.parent.glob("*/*.npy")))
-    return re.sub(rb"127\.0\.0\.1:\d+", b"", path.read_bytes())
+    return re.sub(rb"127\.0\.0\.1:\d+", b"", _text(path).encode() if path.suffix == ".json" else path.read_bytes())
 
 
 def check_pins(folder, in_whole=(), in_outline=()):

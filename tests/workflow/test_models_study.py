@@ -40,8 +40,34 @@ def test_a_study_of_test_sets_alone():
             "0.0",
         )
     assert "Learning curves" not in Path("results/models/report.html").read_text()
-    assert planned(".", *study)["decode"] == 4
+    assert planned(".", *study)["decode"] == 2
     assert "test sets only" in snakemake(".", *study, "systems=[gated]", status=2)
+
+
+def test_a_model_is_loaded_once_for_all_corpora_each_in_its_own_language():
+    references = coloured_test(12)
+    write(
+        "german.tsv",
+        "source\treference\timage",
+        *(f"{line}\tEin Mann und ein Hund {n}.\t{n}.png" for n, line in enumerate(references)),
+    )
+    write(
+        "counted.py",
+        "print(file=open('loads', 'a'))",
+        "def echo(source, photo): return source.partition(':')[0] + ' Text.'",
+    )
+    settings = {
+        "corpus_definitions": {"a": {"test_set": "test.tsv"}, "b": {"test_set": "german.tsv", "target_language": "de"}},
+        "system_definitions": {"echo": {"model": "counted:echo", "prompt": "{language}: {source}"}},
+        "systems": ["echo"],
+    }
+    write("s.yaml", json.dumps(settings))
+    snakemake(".", "--config", "study=s.yaml")
+    assert Path("loads").read_text() == "\n"
+    for corpus, language in [("a", "English"), ("b", "German")]:
+        raw = json.loads(Path(f"results/s/{corpus}/echo/seed1/translations/{corpus}/raw.json").read_text())
+        assert set(raw["right"]) == {f"{language} Text."}
+    assert jobs_run(".", "results/s/table2.tsv", "--config", "study=s.yaml") == {"decode": 1}
 
 
 def test_a_served_model_is_rechecked_on_every_run_and_its_keys_are_recorded_nowhere():

@@ -4,14 +4,14 @@ import pytest
 
 from mmtcheck.settings.studies import load_study
 from mmtcheck.workflow.plan import Plan
-from mmtcheck.workflow.supplies import check_supplies
+from mmtcheck.workflow.prerequisites import check_prerequisites
 from support.files import write
 
 
 def notes(corpus, *settings):
     write("captions.csv", "image,caption,source", "1.jpg,He runs.,Koşuyor.")
     write("pets.yaml", "systems: [transformer]", f"corpus_definitions: {{pets: {{{corpus}}}}}", *settings)
-    return check_supplies(Plan(load_study({"study": "pets.yaml"})))
+    return check_prerequisites(Plan(load_study({"study": "pets.yaml"})))
 
 
 def test_nouns_that_are_kept_but_not_scored_are_named():

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from mmtcheck.corpora.rows import read_rows
-from mmtcheck.report.outline import CorpusOutline, Outline
-from mmtcheck.report.table1 import table1_rows
+from mmtcheck.report.manifest import CorpusManifest, StudyManifest
+from mmtcheck.report.study import table1_rows
 from mmtcheck.settings.studies import load_settings
 from mmtcheck.storage.files import read_lines
-from mmtcheck.text.gender import load_pronouns
-from mmtcheck.text.moses import Moses
+from mmtcheck.text.tokens import Moses
+from mmtcheck.text.word_lists import load_pronouns
 from support.files import photo, table, write
 from support.pins import check_pins
 from support.servers import Server, photos
@@ -67,7 +67,7 @@ def test_every_cell_of_table_2_comes_out(monkeypatch):
             "seeds": [1],
             "systems": ["transformer", "concat_wd"],  # The smoke study has all five.
             "download": {"allow_private_hosts": True, "timeout": 5, "retries": 1},
-            "backtranslation": {"url": google.url},
+            "backtranslation": {"translator": "google", "url": google.url},
             "split": {"valid": 10, "test": 20},
             "features": {"backbone": "test_resnet", "pretrained": False, "image_size": 64},
             "model": {"encoder_layers": 1, "decoder_layers": 1, "width": 16, "feed_forward": 16},
@@ -105,7 +105,7 @@ def test_multi30k_is_prepared_as_its_authors_did_and_counted_for_table_1(data_di
         assert list(map(Moses(language).tokenise, (getattr(row, side) for row in rows))) == theirs
 
     files = dict.fromkeys(["filter_counts", "link_loss", "audit"])
-    corpus = CorpusOutline(description="", evaluation="unused", tables=tables, languages=("en", "de"), **files)
-    outline = Outline(study="paper", labels={}, rules=load_settings().evaluation, corpora={"multi30k": corpus})
-    [row] = table1_rows(outline, load_pronouns())
+    corpus = CorpusManifest(description="", evaluation="unused", tables=tables, languages=("en", "de"), **files)
+    manifest = StudyManifest(study="paper", labels={}, rules=load_settings().evaluation, corpora={"multi30k": corpus})
+    [row] = table1_rows(manifest, load_pronouns())
     assert list(row[1:4]) == [31_014, 369_064, 4_200]

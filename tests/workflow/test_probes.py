@@ -1,4 +1,4 @@
-"""The other-gender and blank-image probes, from photos to scores, on a model whose answers are known."""
+"""The probes of a study, from photos to scores, on a model whose answers are known."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from support.files import table, write
-from support.workflow import caption, snakemake
+from support.workflow import caption, jobs_run, snakemake
 
 # The men's photos are the blank picture's own grey, and the women's are red.
 STUDY = """
@@ -47,3 +47,14 @@ def test_the_other_gender_s_photo_gives_the_other_gender_and_a_blank_one_the_gen
         ("blank", "ranking_accuracy"): 75,
     }
     assert {key: float(scores[key]) for key in expected} == pytest.approx(expected)
+
+    write("mine.py", "from PIL import Image", "def paint(photo): return Image.new('RGB', photo.size, 'red')")
+    study = ["results/probes/scores.tsv", "--config", "study=probes.yaml", "probes=[blur,mine:paint]"]
+    assert jobs_run(".", *study) == {"test_set": 1, "decode": 1, "evaluate": 1, "tables": 1}
+    [row] = table("results/probes/table2.tsv")
+    assert (row["plain_blur_drop"], row["plain_mine:paint_drop"]) == ("0.0", "75.0")
+    assert "plain_blank_drop" not in row
+
+    write("mine.py", "def paint(photo): return photo")
+    assert jobs_run(".", *study) == {"decode": 1, "evaluate": 1, "tables": 1}
+    assert table("results/probes/table2.tsv")[0]["plain_mine:paint_drop"] == "0.0"

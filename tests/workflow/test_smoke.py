@@ -117,8 +117,8 @@ def test_wrong_settings_are_refused_before_any_job(settings, message):
 
 
 def test_planning_a_study_or_reading_a_commands_flags_imports_nothing_heavy():
-    check = "import sys; from mmtcheck.workflow import launch, outlines, params, sweep; "
-    check += "from mmtcheck.commands import check, compare, make_test, rank, score; "
+    check = "import sys; from mmtcheck.workflow import launch, manifests, params; "
+    check += "from mmtcheck.commands import check, scoring, testsets; "
     check += "print(*sys.modules.keys() & {'torch', 'numba', 'matplotlib', 'scipy.sparse', 'scipy.special'})"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).split() == []
 

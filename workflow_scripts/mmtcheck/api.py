@@ -1,8 +1,8 @@
 """What `import mmtcheck` offers. See docs/python.md."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -11,58 +11,71 @@ import numpy as np
 
 from mmtcheck.alignment.bitext import MAX_ALIGNED_WORDS, Bitext, split_words
 from mmtcheck.alignment.dictionary import Dictionary
-from mmtcheck.alignment.methods import METHODS
+from mmtcheck.alignment.methods import METHODS, Parameters
 from mmtcheck.alignment.pair import Pair
-from mmtcheck.alignment.parameters import Parameters
 from mmtcheck.alignment.training import train_dictionary
 from mmtcheck.errors import InputError, suggest
-from mmtcheck.evaluation.comparison import of_one_system
-from mmtcheck.evaluation.conditions import RIGHT, by_draw
-from mmtcheck.evaluation.own_scores import own_name
-from mmtcheck.evaluation.runs import Run, require_text
-from mmtcheck.evaluation.score_functions import score_functions
-from mmtcheck.evaluation.test_sets import TestSet
+from mmtcheck.evaluation.table import BASELINE, SYSTEM
+from mmtcheck.metrics.user import GivenMetric, checked_name
+from mmtcheck.outputs.files import require_text
+from mmtcheck.outputs.run import Run
 from mmtcheck.report.single import as_record
+from mmtcheck.runner.scoring import read_test_to_score, score_runs, with_baselines_cautions
+from mmtcheck.runtime.extensions import function_name
 from mmtcheck.runtime.progress import logging_to_terminal
 from mmtcheck.settings.studies import load_settings
+from mmtcheck.testsets.conditions import RIGHT, by_draw
+from mmtcheck.testsets.probes import GivenProbe, conditions_with
+from mmtcheck.testsets.test_set import TestSet
 
 if TYPE_CHECKING:
-    from mmtcheck.checking.rows import GivenModel
+    from mmtcheck.runner.rows import GivenModel
 
 
 def score(
-    references: Sequence[str],
-    translations: Sequence[str],
+    references: Sequence[str] | None = None,
+    translations: Sequence[str] = (),
     incongruent: Sequence[Sequence[str]] = (),
     *,
+    test: str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
     images: Sequence[str] | None = None,
-    lang: str = "en",
+    lang: str | None = None,
     settings: dict[str, Any] | None = None,
     further_references: Sequence[Sequence[str]] = (),
     sources: Sequence[str] | None = None,
     baseline: Sequence[str] | None = None,
+    probes: Mapping[str, Sequence[str]] | None = None,
     scores: Mapping[str, Sequence[Sequence[float]]] | None = None,
+    metric: GivenMetric | Sequence[GivenMetric] = (),
 ) -> dict[str, Any]:
-    """What `mmtcheck score --json` prints. `incongruent` holds the translations under each draw of wrong images."""
-    count = len(references)
+    """What `mmtcheck score --json` prints. `incongruent` holds the translations under each draw of wrong images.
 
-    def text(lines: Sequence[str], origin: str) -> list[str]:
-        return require_text(_as_lines(lines, count), origin)
+    A `test` set takes the place of the references, sources and images. `probes` has translations by a probe's name.
+    """
+    chosen = load_settings(settings)
+    if test is not None and references is None and images is None and sources is None and not len(further_references):
+        test_set = read_test_to_score(Path(test), chosen, lang, columns, ())
+    elif test is None and references is not None:
+        test_set = _test_set_of(references, further_references, sources, images, lang or "en")
+    else:
+        raise InputError("Give either `test`, or `references` with perhaps their sources and images.")
 
-    first, *further = (text(lines, "`references`") for lines in [references, *further_references])
-    photos = {} if images is None else {RIGHT.name: _as_lines(images, count)}
-    test = TestSet(Path(), [] if sources is None else text(sources, "`sources`"), first, photos, further)
+    def run_of(texts: Mapping[str, Sequence[str]], origins: Mapping[str, str]) -> Run:
+        return Run({draw: _as_text(texts[draw], len(test_set), origins[draw]) for draw in texts}, origins=origins)
+
+    probed = {conditions_with([name])[-1].name: lines for name, lines in (probes or {}).items()}
     origins = by_draw("`translations`", (f"`incongruent[{number}]`" for number in range(len(incongruent))))
-    texts = {draw: text(lines, origins[draw]) for draw, lines in by_draw(translations, incongruent).items()}
-    own = {own_name(name): _as_numbers(name, lists, count) for name, lists in (scores or {}).items()}
-    without = (
-        None
-        if baseline is None
-        else Run({RIGHT.name: text(baseline, "`baseline`")}, origins={RIGHT.name: "`baseline`"})
+    run = run_of(
+        by_draw(translations, incongruent) | probed, origins | {name: f"`probes['{name}']`" for name in probed}
     )
-    return as_record(
-        of_one_system(test, Run(texts, scores=own, origins=origins), lang, load_settings(settings), without)
-    )
+    numbers = {checked_name(name): _as_numbers(name, lists, len(test_set)) for name, lists in (scores or {}).items()}
+    runs = {SYSTEM: replace(run, scores=numbers)}
+    if baseline is not None:
+        runs[BASELINE] = run_of({RIGHT.name: baseline}, {RIGHT.name: "`baseline`"})
+    command = _call_in_words("score", test=test, columns=columns, lang=lang, metric=metric)
+    results = score_runs("test", test_set, runs, chosen, command, baseline=BASELINE, metrics=_listed(metric))
+    return as_record(with_baselines_cautions(results))
 
 
 def check(
@@ -77,7 +90,8 @@ def check(
     quick: bool = False,
     dry_run: bool = False,
     prompt: str | Sequence[str] | None = None,
-    metric: str | Callable[..., float] | Sequence[str | Callable[..., float]] = (),
+    probes: GivenProbe | Sequence[GivenProbe] | None = None,
+    metric: GivenMetric | Sequence[GivenMetric] = (),
     cache: str | Path | None = None,
     device: str = "auto",
     settings: dict[str, Any] | None = None,
@@ -85,23 +99,64 @@ def check(
 ) -> Any:
     """What `mmtcheck check --json` prints. `of_the_model` are its further flags, such as `url` and `max_tokens`.
 
-    A model or a metric may be the function itself. Without an `output` folder, nothing is kept.
+    A model, a probe or a metric may be the function itself. Without an `output` folder, nothing is kept.
     """
-    from mmtcheck.checking.cells import Grid
-    from mmtcheck.checking.outcome import run_check
-    from mmtcheck.checking.rows import rows_by_model
-    from mmtcheck.checking.sets import read_sets
+    from mmtcheck.models.system import Context
+    from mmtcheck.runner.check import Check
 
     if limit is not None and limit < 2:
         raise InputError(f"The limit is {limit}, but it takes two lines to have a wrong photo.")
-    chosen = load_settings(settings)
-    rows = rows_by_model(_listed(model), _listed(prompt or ()), of_the_model, chosen)
-    places = list(map(Path, _listed(photos)))
+    given = {"photos": photos, "lang": lang, "columns": columns, "limit": limit, "quick": quick, "prompt": prompt}
+    command = _call_in_words("check", test=test, model=model, **given, probes=probes, metric=metric, **of_the_model)
     with TemporaryDirectory() as scratch, logging_to_terminal():
-        sets = read_sets(list(map(Path, _listed(test))), chosen, lang, columns, places, limit)
         folder = Path(output or scratch)
-        grid = Grid(rows, sets, Path(cache or folder / "cache"), device, None, quick, score_functions(_listed(metric)))
-        return grid.call_records() if dry_run else run_check(grid, folder, chosen).records
+        planned = Check.of(
+            list(map(Path, _listed(test))),
+            _listed(model),
+            load_settings(settings),
+            Context(device, cache=Path(cache or folder / "cache")),
+            command,
+            prompts=_listed(prompt or ()),
+            model_options=of_the_model,
+            probes=None if probes is None else _listed(probes),
+            metrics=_listed(metric),
+            quick=quick,
+            limit=limit,
+            language=lang,
+            columns=columns,
+            photos=list(map(Path, _listed(photos))),
+        )
+        return planned.call_records() if dry_run else planned.run(folder)[1]
+
+
+def _call_in_words(name: str, **arguments: Any) -> str:
+    """For a result's provenance, without the arguments that were left out."""
+
+    def shown(value: Any) -> str:
+        if isinstance(value, list | tuple):
+            return f"[{', '.join(map(shown, value))}]"
+        return function_name(value) if callable(value) else repr(str(value) if isinstance(value, Path) else value)
+
+    given = [f"{key}={shown(value)}" for key, value in arguments.items() if value not in (None, False, ())]
+    return f"mmtcheck.{name}({', '.join(given)})"
+
+
+def _test_set_of(
+    references: Sequence[str],
+    further: Sequence[Sequence[str]],
+    sources: Sequence[str] | None,
+    images: Sequence[str] | None,
+    language: str,
+) -> TestSet:
+    count = len(references)
+    first, *others = (_as_text(lines, count, "`references`") for lines in [references, *further])
+    given_sources = [] if sources is None else _as_text(sources, count, "`sources`")
+    photos = [] if images is None else _as_lines(images, count)
+    return TestSet(Path(), given_sources, first, photos, others, language=language)
+
+
+def _as_text(given: Sequence[str], count: int, origin: str) -> list[str]:
+    return require_text(_as_lines(given, count), origin)
 
 
 def _listed(given: Any) -> list[Any]:

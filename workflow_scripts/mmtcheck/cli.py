@@ -1,9 +1,11 @@
-"""The `mmtcheck` command. Each subcommand is a module of `commands` or `steps`, imported only when it is called."""
+"""The `mmtcheck` command. It imports only the module of `commands` or `steps` that has the chosen subcommand."""
 
 import argparse
 import atexit
 import gc
 import importlib
+import os
+import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +13,7 @@ from typing import Any
 
 from mmtcheck import __version__
 from mmtcheck.errors import InputError, StepError
-from mmtcheck.runtime.progress import log, start_logging
+from mmtcheck.runtime.progress import COMMAND_VARIABLE, log, start_logging
 
 # What users type, as `--help` lists it.
 GROUPS = {
@@ -42,8 +44,22 @@ GROUPS = {
         "ebmt": "translate by example",
     },
 }
+# Where each subcommand is declared: `make-test` is the function `make_test_command` in commands/testsets.py.
+MODULES = {
+    "commands.check": ["check"],
+    "commands.testsets": ["make-test", "wrong-images"],
+    "commands.scoring": ["score", "rank", "compare"],
+    "commands.study": ["run", "translate"],
+    "commands.corpus": ["filter", "download", "audit", "generate"],
+    "commands.alignment": ["align", "dictionary", "tune-aligner", "ebmt"],
+    "steps.corpus": ["unpack", "parallel", "split", "manifest", "prepare", "sample", "test-set", "generate-bitext"],
+    "steps.sources": ["backtranslate", "hide", "drop-leaks"],
+    "steps.models": ["device", "fetch", "features", "train", "decode"],
+    "steps.results": ["collect", "evaluate", "tables", "report", "sweep", "gather"],
+    "steps.alignment": ["compare-aligners", "compare-ebmt", "alignment-report"],
+}
 COMMANDS = [name for group in GROUPS.values() for name in group]
-STEPS = sorted(path.stem.replace("_", "-") for path in Path(__file__).with_name("steps").glob("[!_]*.py"))
+STEPS = [name for names in MODULES.values() for name in names if name not in COMMANDS]
 
 
 def _overview() -> str:
@@ -64,8 +80,7 @@ class _Once(argparse.Action):
 
 
 def module_of(command: str) -> str:
-    package = "commands" if command in COMMANDS else "steps"
-    return f"mmtcheck.{package}.{command.replace('-', '_')}"
+    return next(f"mmtcheck.{module}" for module, names in MODULES.items() if command in names)
 
 
 def build_parser(chosen: str | None) -> argparse.ArgumentParser:
@@ -84,12 +99,13 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
         for name in COMMANDS:
             commands.add_parser(name)
         return parser
-    module = importlib.import_module(module_of(chosen))
-    command = commands.add_parser(chosen, description=module.__doc__, formatter_class=parser.formatter_class)
+    declared = getattr(importlib.import_module(module_of(chosen)), f"{chosen.replace('-', '_')}_command")
+    command = commands.add_parser(chosen, description=declared.description, formatter_class=parser.formatter_class)
     command.register("action", None, _Once)
-    module.add_arguments(command)
+    for add_to in declared.arguments:
+        add_to(command)
     command.add_argument("--log", type=Path, metavar="FILE", help="write the full log here")
-    command.set_defaults(run=module.run)
+    command.set_defaults(run=declared.run)
     return parser
 
 
@@ -104,6 +120,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     start_logging(None)
     try:
         args = parser.parse_args(argv)
+        args.command_line = os.environ.get(COMMAND_VARIABLE) or shlex.join(["mmtcheck", *argv])
         start_logging(args.log)
         args.run(args)
     except (InputError, StepError, OSError) as error:

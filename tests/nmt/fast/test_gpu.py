@@ -11,18 +11,17 @@ import torch
 import torch.nn.functional as F
 
 from mmtcheck.errors import InputError, StepError
-from mmtcheck.evaluation.conditions import RIGHT
+from mmtcheck.nmt.analysis import target_losses
 from mmtcheck.nmt.batching import make_batches
 from mmtcheck.nmt.checkpoints import Checkpoints
-from mmtcheck.nmt.fast.feeding import feed
-from mmtcheck.nmt.fast.gradients import backward_passes
+from mmtcheck.nmt.fast.gradients import backward_passes, feed
 from mmtcheck.nmt.fast.replay import Replay
 from mmtcheck.nmt.fusion import features_read_by
-from mmtcheck.nmt.probes import target_losses
 from mmtcheck.nmt.training import train
 from mmtcheck.nmt.translation import translate
 from mmtcheck.runtime.hardware import set_up
 from mmtcheck.settings.sections import Features, Search
+from mmtcheck.testsets.conditions import RIGHT
 from mmtcheck.vision.backbone import Backbone
 from mmtcheck.vision.features import ImageFeatures
 from support.models import CPU, card_for, copy_task, network_for, random_examples, stored_features
@@ -55,7 +54,7 @@ def gpu():
 
 @pytest.fixture
 def _float32(monkeypatch):
-    monkeypatch.setattr("mmtcheck.nmt.fast.precision.has_bfloat16", lambda device: False)
+    monkeypatch.setattr("mmtcheck.nmt.fast.gradients.has_bfloat16", lambda device: False)
 
 
 def images_for(card, count):
@@ -191,4 +190,6 @@ def test_a_full_gpu_is_named(smoke):
     command = [*MMTCHECK, "train", smoke / "results/smoke/synthetic/data/text", "-o", "model"]
     little = os.environ | {"PYTORCH_CUDA_ALLOC_CONF": "per_process_memory_fraction:0.00001"}
     run = subprocess.run(command, env=little, text=True, capture_output=True)
-    assert (run.returncode, "jobs_per_gpu" in run.stderr, "Traceback" in run.stderr) == (1, True, False)
+    assert run.returncode == 1
+    assert "jobs_per_gpu" in run.stderr
+    assert "Traceback" not in run.stderr

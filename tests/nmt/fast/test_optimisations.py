@@ -8,20 +8,15 @@ import torch.nn.functional as F
 from torch import nn
 
 from mmtcheck.nmt.attention import additive_mask
-from mmtcheck.nmt.batching import Batch
-from mmtcheck.nmt.fast.best_words import OutputLayer
-from mmtcheck.nmt.fast.dropout import dropout
-from mmtcheck.nmt.fast.feeding import feed, prefetch
-from mmtcheck.nmt.fast.gradients import backward_passes, batch_loss
-from mmtcheck.nmt.fast.incremental import attend_to_rows
-from mmtcheck.nmt.fast.kernels.compiler import kernel
-from mmtcheck.nmt.fast.layers import FusedAddAndNorm, PackedCrossAttention, PackedSelfAttention
+from mmtcheck.nmt.batching import Batch, Memory, Packing
+from mmtcheck.nmt.fast.attention import PackedCrossAttention, PackedSelfAttention
+from mmtcheck.nmt.fast.compiler import kernel
+from mmtcheck.nmt.fast.gradients import backward_passes, batch_loss, feed, prefetch
+from mmtcheck.nmt.fast.incremental import OutputLayer, attend_to_rows
+from mmtcheck.nmt.fast.layers import ChunkedProjection, FusedAddAndNorm, dropout
 from mmtcheck.nmt.fast.loss import chunked_loss, token_losses
-from mmtcheck.nmt.fast.projection import ChunkedProjection
-from mmtcheck.nmt.loss import smoothed_loss
 from mmtcheck.nmt.model import Transformer
-from mmtcheck.nmt.optimiser import Adam
-from mmtcheck.nmt.packing import Memory, Packing
+from mmtcheck.nmt.recipe import Adam, smoothed_loss
 from mmtcheck.nmt.training import learn_from
 from mmtcheck.vision.features import ImageFeatures
 from support.models import CPU, card_for, features_for, network_for, random_examples, stored_features
@@ -90,7 +85,7 @@ def test_attention_over_many_cells_in_bfloat16(width, heads, cells):
 
 @pytest.mark.parametrize("fusion", ["none", "gated", "concat", "selective"])
 def test_the_accelerated_model_is_the_plain_one(fusion, monkeypatch):
-    monkeypatch.setattr("mmtcheck.nmt.fast.precision.has_bfloat16", lambda device: False)
+    monkeypatch.setattr("mmtcheck.nmt.fast.gradients.has_bfloat16", lambda device: False)
     card, fast = card_for(fusion), network_for(fusion)
     plain = Transformer(card.shape, len(card.codec.vocabulary), fusion, card.image_width).eval()
     plain.load_state_dict(fast.state_dict())
@@ -167,10 +162,10 @@ def test_attention_to_scattered_rows(queries_each, width, either_form):
 
 
 def test_a_batch_in_parts_teaches_what_it_does_whole(monkeypatch, tmp_path):
-    monkeypatch.setattr("mmtcheck.nmt.fast.precision.has_bfloat16", lambda device: False)
+    monkeypatch.setattr("mmtcheck.nmt.fast.gradients.has_bfloat16", lambda device: False)
     images, moments, counts = ImageFeatures(stored_features(tmp_path, 16), "grid"), [], []
     for values in (10**9, 3000):
-        monkeypatch.setattr("mmtcheck.nmt.fast.feeding.PART_FEATURE_VALUES", values)
+        monkeypatch.setattr("mmtcheck.nmt.fast.gradients.PART_FEATURE_VALUES", values)
         network, [parts] = network_for("concat"), map(list, feed([random_examples(16)], images, CPU))
         optimiser = Adam(network, card_for().training)
         learn_from(backward_passes([parts], network, card_for("concat").objective), optimiser)
@@ -203,7 +198,7 @@ def test_bfloat16_gives_nearly_the_loss_and_gradients_of_float32(fusion, monkeyp
     network, batch = network_for(fusion), Batch.of(random_examples(16), features_for(fusion, 16), CPU)
     losses, gradients = [], []
     for enabled in (False, True):
-        monkeypatch.setattr("mmtcheck.nmt.fast.precision.has_bfloat16", lambda device, enabled=enabled: enabled)
+        monkeypatch.setattr("mmtcheck.nmt.fast.gradients.has_bfloat16", lambda device, enabled=enabled: enabled)
         losses.append(batch_loss(network, batch, 0.1))
         gradients.append(torch.cat([g.flatten() for g in torch.autograd.grad(losses[-1], list(network.parameters()))]))
     assert 0 < abs(losses[1] / losses[0] - 1) < 0.01

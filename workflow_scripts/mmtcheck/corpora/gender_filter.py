@@ -4,7 +4,7 @@ import json
 import re
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from mmtcheck.corpora.rows import Row
@@ -21,7 +21,7 @@ class Profession:
 
 
 class GenderFilter:
-    """Filters a stream of rows. Once that is used up, `removed` and `professions` say what happened."""
+    """Filters a stream of rows. `removed` and `professions` are complete once the stream has been read."""
 
     def __init__(
         self, pronouns: Mapping[str, Entry], nouns: Mapping[str, Entry], professions: Sequence[str], rules: Filter
@@ -36,8 +36,18 @@ class GenderFilter:
         self._counts: defaultdict[str, Counter[Gender]] = defaultdict(Counter)
 
     def apply(self, rows: Iterable[Row], keep: Keep, drop_animals: bool = False) -> Iterator[Row]:
-        rows = self._about_people(self._with_text(rows)) if drop_animals else self._with_text(rows)
-        return rows if keep == "all" else self._ambiguous(rows) if keep == "ambiguous" else self._one_gender(rows)
+        lexicon = {**self._nouns, **self._pronouns}
+
+        def is_about_people(row: Row) -> bool:
+            return not may_be_an_animal(words_of(row.caption), self._pronouns, lexicon)
+
+        rows = self._with_text(rows)
+        if drop_animals:
+            rows = self._where(rows, is_about_people, "pronoun beside an animal")
+        if keep == "one_gender":
+            self.removed["no gender, or both"] = 0
+            return self._where(rows, lambda row: gender_of(words_of(row.caption), lexicon), "no gender, or both")
+        return self._ambiguous(rows) if keep == "ambiguous" else rows
 
     @property
     def professions(self) -> list[Profession]:
@@ -58,22 +68,12 @@ class GenderFilter:
             else:
                 self.removed["empty caption"] += 1
 
-    def _about_people(self, rows: Iterable[Row]) -> Iterator[Row]:
-        lexicon = {**self._nouns, **self._pronouns}
+    def _where(self, rows: Iterable[Row], passes: Callable[[Row], object], cause: str) -> Iterator[Row]:
         for row in rows:
-            if may_be_an_animal(words_of(row.caption), self._pronouns, lexicon):
-                self.removed["pronoun beside an animal"] += 1
-            else:
-                yield row
-
-    def _one_gender(self, rows: Iterable[Row]) -> Iterator[Row]:
-        lexicon = {**self._nouns, **self._pronouns}
-        self.removed["no gender, or both"] = 0
-        for row in rows:
-            if gender_of(words_of(row.caption), lexicon):
+            if passes(row):
                 yield row
             else:
-                self.removed["no gender, or both"] += 1
+                self.removed[cause] += 1
 
     def _ambiguous(self, rows: Iterable[Row]) -> Iterator[Row]:
         self.removed.update({"no gender pronoun": 0, "gendered noun": 0, "single-gender profession": 0})

@@ -1,1 +1,1 @@
-"""How good a translation is, and how much of that it owes to the image."""
+"""Runs on a test set, turned into results. Nothing here asks a model."""

@@ -3,14 +3,13 @@
 from collections import Counter
 from typing import Literal
 
-from mmtcheck.evaluation.conditions import RIGHT, WRONG
-from mmtcheck.evaluation.metrics.interface import References
-from mmtcheck.evaluation.photo_words import Savings
 from mmtcheck.evaluation.results import Change
-from mmtcheck.evaluation.runs import Run
-from mmtcheck.text.scripts import tokens_of
+from mmtcheck.metrics.cxmi import Cxmi
+from mmtcheck.outputs.run import Run
+from mmtcheck.testsets.conditions import FIRST_WRONG, RIGHT
+from mmtcheck.testsets.test_set import References
+from mmtcheck.text.tokens import tokens_of
 
-FIRST_DRAW = WRONG.draw(1)
 SHOWN_PER_OUTCOME = 4
 
 
@@ -23,22 +22,20 @@ def _is_right(references: References, line: int, text: str) -> bool:
         return references.gender(text) is wanted
     if not test.rivals or not test.rivals[line]:
         return False
-    own, rivals, given = map(tokens_of, (test.references[line], test.rivals[line], text))
-    return len(given & (own - rivals)) > len(given & (rivals - own))
+    reference, rival, given = map(tokens_of, (test.references[line], test.rivals[line], text))
+    return len(given & (reference - rival)) > len(given & (rival - reference))
 
 
-def changed_examples(run: Run, references: References, savings: Savings | None) -> list[Change]:
+def changed_examples(run: Run, references: References, cxmi: Cxmi | None) -> list[Change]:
     """The first few of each outcome, in the test set's order: nothing is picked for looking good."""
-    translations, gazes = run.translations, run.notes.gazes if run.notes else {}
-    if FIRST_DRAW not in translations:
+    translations, gazes = run.translations, run.metadata.gazes
+    if FIRST_WRONG not in translations:
         return []
     test, photos = references.test, references.test.photos
-    unasked = run.unasked_lines(test)
-    if FIRST_DRAW in test.images:
-        unasked |= run.unasked_lines(test, FIRST_DRAW)
+    left_out = run.lines_left_out(test) | run.lines_left_out(test, FIRST_WRONG)
     examples, shown, seen = [], Counter[str](), set()
-    for line, (right, wrong) in enumerate(zip(translations[RIGHT.name], translations[FIRST_DRAW], strict=True)):
-        if right == wrong or unasked[line] or (photo := photos[line]) in seen:
+    for line, (right, wrong) in enumerate(zip(translations[RIGHT.name], translations[FIRST_WRONG], strict=True)):
+        if right == wrong or left_out[line] or (photo := photos[line]) in seen:
             continue
         outcome: Literal["helped", "hurt", "reworded"] = "reworded"
         with_own, with_wrong = (_is_right(references, line, text) for text in (right, wrong))
@@ -54,12 +51,12 @@ def changed_examples(run: Run, references: References, savings: Savings | None) 
                     reference=test.references[line],
                     photo=photo if test.images else "",
                     translation=right,
-                    wrong_photo=test.images[FIRST_DRAW][line] if FIRST_DRAW in test.images else "",
+                    wrong_photo=test.draws[FIRST_WRONG][line].picture if FIRST_WRONG in test.draws else "",
                     wrong_translation=wrong,
                     outcome=outcome,
                     gaze=gazes.get(RIGHT.name, {}).get(line),
-                    wrong_gaze=gazes.get(FIRST_DRAW, {}).get(line),
-                    reference_bits=savings.pieces_of(line) if savings else [],
+                    wrong_gaze=gazes.get(FIRST_WRONG, {}).get(line),
+                    reference_bits=cxmi.pieces_of(line) if cxmi else [],
                 )
             )
     return examples

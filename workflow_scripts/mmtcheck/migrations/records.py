@@ -6,7 +6,7 @@ stages up to training are brought forward, as all later ones have changed since.
 
 import json
 from base64 import urlsafe_b64encode
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from safetensors import SafetensorError, safe_open
 
 from mmtcheck.errors import InputError
-from mmtcheck.migrations.faults import has_old_fault
+from mmtcheck.settings.languages import language_code
 from mmtcheck.settings.sections import BUILT_IN_FUSIONS
-from mmtcheck.storage.files import file_sha256, fingerprint, read_json
+from mmtcheck.storage.files import file_sha256, fingerprint, read_json, read_tsv
 
 if TYPE_CHECKING:
-    from mmtcheck.workflow.receipts import Digests, Job
+    from mmtcheck.workflow.receipts import Digests, Job, Receipts
 
 Content = Callable[[str], str | None]
 # A name is one of the rule's inputs, params or wildcards. `--flag?name` is there only if the name has a value.
@@ -47,6 +47,9 @@ ARGUMENTS = {
 }
 ARGUMENTS |= {"backtranslate_locally": ARGUMENTS["backtranslate"], "train_on_sample": ARGUMENTS["train"]}
 SECOND_VERSIONS = {"hide", "audit", "dictionary"}
+
+# As `download` has it, by default.
+FEWEST_MISSING, LARGEST_MISSING_SHARE = 10, 0.05
 
 
 class Vouched(NamedTuple):
@@ -99,8 +102,8 @@ def _record(job: "Job", path: str) -> dict[str, Any]:
 def _from_records(job: "Job", records: list[dict[str, Any]], command: str, content: Content) -> "Digests | None":
     digests = {}
     for path, digest in records[0]["inputs"].items():
-        own = _record(job, path)  # What was absent when 0.2.0 took it over has a made-up digest.
-        digests[str(Path(path))] = own["content"] if own and own["digest"] == digest else digest
+        made = _record(job, path)  # What was absent when 0.2.0 took it over has a made-up digest.
+        digests[str(Path(path))] = made["content"] if made and made["digest"] == digest else digest
     digests |= {record["path"]: record["content"] for record in records}
     for path, digest in digests.items():  # An index of published features went by its bytes, which hold their paths.
         if path.startswith("results/cache/features/") and content(path) and file_sha256(Path(path)) == digest:
@@ -114,7 +117,7 @@ def _is_release_0_1(job: "Job", arguments: list[str], version: int, content: Con
     metadata = _stored(Path(".snakemake/metadata", urlsafe_b64encode(job.outputs[0].encode()).decode()))
     params = metadata.get("params") or []
     if not any('"folders"' in param for param in params):
-        return job.rule == "train" and _is_own_model(job)
+        return job.rule == "train" and _model_matches(job)
     folders = [content(path) for path in job.input_paths if not path.startswith("results/") and Path(path).is_dir()]
     if not {repr(arguments), repr(json.dumps({"version": version, "folders": folders}))} <= set(params):
         return False
@@ -125,7 +128,7 @@ def _is_release_0_1(job: "Job", arguments: list[str], version: int, content: Con
     return True
 
 
-def _is_own_model(job: "Job") -> bool:
+def _model_matches(job: "Job") -> bool:
     """A model tells its settings and vocabulary itself, but not the code of a user's fusion.
 
     The stages before it are cheap. They run again, and if one comes out differently, so does the training.
@@ -146,3 +149,52 @@ def _is_own_model(job: "Job") -> bool:
         is_ours = settings["engine"] == "mmtcheck" and system["fusion"] in BUILT_IN_FUSIONS
         return is_ours and all(card.get(key) == value for key, value in wanted.items())
     return False
+
+
+def _trains_on_a_held_out_photo(job: "Job") -> bool:
+    rows = [row for row in read_tsv(Path(job.outputs[0]), ["image", "split"]) if row["image"]]
+    trained_on = {row["image"] for row in rows if row["split"] == "train"}
+    return any(row["image"] in trained_on for row in rows if row["split"] != "train")
+
+
+def _lost_a_busy_hosts_photos(job: "Job") -> bool:
+    statuses = {row["url"]: row["status"] for row in read_tsv(Path(job.outputs[0]), ["url", "status"])}
+    missing = sum(status.startswith(("http_429", "http_5")) for status in statuses.values())
+    return missing >= FEWEST_MISSING and missing > LARGEST_MISSING_SHARE * len(statuses)
+
+
+def _left_turkish_forms_unmasked(job: "Job") -> bool:
+    hides_gender = [word.lower() for word in job.params["hidden"]] == ["--words", "gender"]
+    return hides_gender and language_code(job.params["languages"][0]) == "tr"
+
+
+FAULTS: dict[str, Callable[["Job"], bool]] = {
+    "split": _trains_on_a_held_out_photo,
+    "download": _lost_a_busy_hosts_photos,
+    "hide": _left_turkish_forms_unmasked,
+}
+
+
+def has_old_fault(job: "Job") -> bool:
+    """Whether releases 0.1.0 and 0.2.0 got this output wrong, as they did on some data. Only then is it made again."""
+    with suppress(InputError):  # An output that is gone or damaged is made again anyway.
+        return job.rule in FAULTS and FAULTS[job.rule](job)
+    return False
+
+
+def refuse_unnamed_google(corpus: str, tables: Sequence[str], receipts: "Receipts", default_cache: Path) -> None:
+    """Google was the default translator up to release 0.2.0, so a study that it translated may name no translator.
+
+    Today's default would translate the corpus's `tables` again, and every model would then be trained again.
+    """
+    if receipt := next(filter(None, map(receipts.find, tables)), None):
+        is_googles = receipt.params.get("options", [])[:2] == ["--translator", "google"]
+    else:  # Those releases wrote no receipts, so only the caches can show that the local model was used instead.
+        was_local = any(default_cache.glob("*.jsonl")) and not any(default_cache.parent.glob("google-*/*.jsonl"))
+        is_googles = any(Path(table).exists() for table in tables) and not was_local
+    if is_googles:
+        raise InputError(
+            f"The corpus '{corpus}' seems to have been translated by Google, which is no longer the default. To keep "
+            "its translations and models, add `translator: google` to its definition. To translate and train again "
+            "with the local model, add `translator: huggingface`."
+        )

@@ -1,29 +1,125 @@
-"""A client for OpenAI's chat completions, which vLLM, llama.cpp and Ollama speak too."""
+"""A client for OpenAI's chat completions, which vLLM, llama.cpp and Ollama speak too.
+
+It also decides which key may be sent, and what a failure means, from its status and from what the server says.
+"""
 
 import json
+import os
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
+from ipaddress import ip_address
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from urllib.parse import urlsplit
 
 from mmtcheck.errors import InputError, StepError
-from mmtcheck.net.advice import FILTERED, SPENT, WANTS_COMPLETION_TOKENS, advice_on, lasting_cause
-from mmtcheck.net.keys import key_for
-from mmtcheck.net.pace import Pace
-from mmtcheck.net.retries import NO_ANSWER, FetchError, may_pass
+from mmtcheck.net.retries import NO_ANSWER, FetchError, Pace, may_pass
 from mmtcheck.runtime.progress import in_words
-from mmtcheck.settings.secrets import masked, secrets_in, shown_url
+from mmtcheck.settings.secrets import key_in, masked, secrets_in, shown_url
 
 if TYPE_CHECKING:
     from mmtcheck.net.sdk import Session
 
+_saying = partial(re.compile, flags=re.IGNORECASE | re.DOTALL)
+FILTERED = _saying(
+    r"content[_ ](policy|filter|management)|safety|invalid_prompt|data_inspection|moderation|flagged|prohibited"
+)
+SPENT = _saying(r"insufficient[_ ](quota|credit|balance|funds)|credit balance|billing_")
+TOKEN_LIMIT = _saying(r"max_(completion_)?tokens")
+WANTS_COMPLETION_TOKENS = _saying(r"max_completion_tokens|(unsupported|unrecognized|unknown).{0,40}max_tokens")
+# Failures that neither a retry nor another photo fixes. The first pattern that matches the error gives the advice.
+LASTING = {
+    _saying(r"mmproj|projector"): "The server has no image projector. Start llama-server with --mmproj and its file.",
+    _saying(
+        r"not an? (multi-?modal|vision)|(not|n't) support (image|vision|multi-?modal)(?! (format|type|size|mode))"
+        r"|image input (is )?not supported|image_url is only supported|at most 0 image"
+    ): "This model takes no photos here. Check its name, and how the server was started.",
+    SPENT: "The account's credit or quota is spent.",
+    _saying(r"temperature"): "To leave out a parameter that the model refuses: --options '{temperature: null}'.",
+    TOKEN_LIMIT: "The server refuses the limit on tokens. Change --max-tokens, or leave it out.",
+}
+BY_CAUSE = {
+    "http_400": "Check --options, and that the model takes photos.",
+    "http_402": "The account's credit is spent.",
+    "http_404": "Check the model's name, and the URL, which mostly ends in /v1.",
+    "http_405": "Check the URL, which mostly ends in /v1, and whether it needs https.",
+    "http_413": "The request is too large for the server or its proxy. Raise that limit, or use smaller photos.",
+    "http_422": "Check --options, and that the model takes photos.",
+    "http_429": "Its quota may be counted by the day. Try later, or lower `asking: threads`.",
+    "bad_answer": "Check the URL, and the server's log.",
+    "timeout": "If the server is just slow, raise `asking: timeout`.",
+    "tls_failure": "Check that the server speaks https, and that its certificate is trusted.",
+    "too_many_bytes": "Check the URL, and limit the answer with --max-tokens.",
+}
+
+OPENAI_KEY = "OPENAI_API_KEY"
+OPENAI_HOST = re.compile(r"(\w+\.)?api\.openai\.com")
 COMPLETIONS = "/chat/completions"
 STOPPED_BY_FILTER = re.compile(r"content_filter|safety|prohibited|blocklist|recitation|sensitive", re.IGNORECASE)
 Message = Mapping[str, Any]
 Result = TypeVar("Result")
+
+
+def lasting_cause(failure: FetchError) -> str | None:
+    if failure.cause == "http_429":  # A rate limit's message may mention tokens or models, yet only asks for a wait.
+        return LASTING[SPENT] if SPENT.search(failure.body) else None
+    return next((advice for words, advice in LASTING.items() if words.search(failure.body)), None)
+
+
+def advice_on(failure: FetchError, key_advice: str) -> str:
+    if advice := lasting_cause(failure):
+        return advice
+    if FILTERED.search(failure.body):
+        return "The provider's filter refuses the prompt or the photos."
+    if failure.cause in ("http_401", "http_403"):
+        return key_advice
+    if failure.cause.startswith("http_5"):
+        return "The server has failed: see its log."
+    return BY_CAUSE.get(failure.cause, "Check the URL, and that the server runs.")
+
+
+class Key(NamedTuple):
+    """`variable` is None for a server that is sent no key."""
+
+    variable: str | None
+    value: str = ""
+
+
+def key_for(url: str, named_variable: str | None) -> Key:
+    if named_variable is None and not may_have_openai_key(url):
+        return Key(None)
+    variable = named_variable or OPENAI_KEY
+    if not (value := key_in(variable)) and named_variable:
+        raise InputError(f"The variable {variable}, which should hold the endpoint's key, is not set.")
+    return Key(variable, value)
+
+
+def may_have_openai_key(url: str) -> bool:
+    """Most users set OPENAI_API_KEY for OpenAI, and would not want it sent to any other server that they try."""
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    if parts.scheme == "https" and OPENAI_HOST.fullmatch(host):
+        return True
+    base = urlsplit(os.environ.get("OPENAI_BASE_URL", ""))
+    if host == base.hostname and parts.scheme in ("https", base.scheme):
+        return True
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def _about_key(key: Key) -> str:
+    if key.variable is None:
+        return (
+            f"No key was sent, as {OPENAI_KEY} goes only to OpenAI, to this machine and to the host of "
+            "OPENAI_BASE_URL. Name the variable that holds this server's key with --api-key-env."
+        )
+    if not key.value:
+        return f"No key was sent. Put it in {key.variable}, or name another variable with --api-key-env."
+    return f"Check the key in {key.variable}, and that it may use this model. --api-key-env names another variable."
 
 
 class Reply(NamedTuple):
@@ -75,11 +171,11 @@ class Chat:
         except FetchError as failure:
             if "max_tokens" not in body or not WANTS_COMPLETION_TOKENS.search(failure.body):
                 raise
-        self._token_limit = "max_completion_tokens"  # Reasoning models take no other.
+        self._token_limit = "max_completion_tokens"  # Reasoning models refuse `max_tokens`.
         return self.complete(messages, retries, **fields)
 
     def post(self, path: str, body: Mapping[str, Any], read: Callable[[Any], Result], retries: bool = True) -> Result:
-        """`read` takes the reply's JSON. Without `retries`, a server's own error is taken as its answer."""
+        """`read` takes the reply's JSON. Without `retries`, an internal error or a malformed reply is final."""
         seconds_left = self._timeout * (1 + self._pace.retries)
 
         def once() -> Result:
@@ -99,13 +195,16 @@ class Chat:
         return self._pace.call(once)
 
     def _await(self, request: Future[bytes], seconds_left: float) -> bytes:
-        """A quick server has lost a request that is late. A slow one is still at it, and a second would only queue."""
+        """Waits past the timeout only if the server is known to be slow, or has not answered yet.
+
+        A fast server has probably lost a late request. A slow one is still working on it, and a retry would only queue.
+        """
         start = time.monotonic()
         either: list[Future[Any]] = [request, self._pace.abandoned]
         try:
             is_late = not wait(either, min(self._timeout, seconds_left), FIRST_COMPLETED).done
             is_slow = self._slowest_answer is None or self._slowest_answer > self._timeout / 4
-            patience = seconds_left - 2 * self._timeout  # One more try is kept in hand.
+            patience = seconds_left - 2 * self._timeout  # This leaves time for one more try.
             if is_late and is_slow and patience > 0:
                 self._pace.notice(
                     f"The server is slow: it has not answered within {in_words(self._timeout)} (`asking: timeout`). "
@@ -159,7 +258,7 @@ class Chat:
     def explained(self, failure: FetchError) -> InputError | StepError:
         message = (
             f"Asking {self.model} at {shown_url(self._url)} failed ({self.described(failure)}). "
-            f"{advice_on(failure, self._key)}"
+            f"{advice_on(failure, _about_key(self._key))}"
         )
         is_spent = failure.cause == "http_402" or SPENT.search(failure.body)
         if is_spent or (may_pass(failure.cause) and not self._is_lasting(failure)):
@@ -171,7 +270,7 @@ class Chat:
         return self._shown(" ".join(str(reply.whole.get(key) or "") for key in ("model", "system_fingerprint")))
 
     def _shown(self, text: str) -> str:
-        """Servers quote the keys and the addresses that they refuse."""
+        """A server's text, made safe to show: servers quote the keys and the addresses that they refuse."""
         return " ".join(masked(text.encode(errors="replace").decode(), self._secrets).split())[:200]
 
 

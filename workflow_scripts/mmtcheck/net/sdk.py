@@ -22,7 +22,7 @@ CONNECT_SECONDS = 20
 
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
-    """A request can be cancelled only in an event loop. One of our own also works beside a notebook's."""
+    """A request can be cancelled only in an event loop. A separate one also works inside a notebook."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop
@@ -58,7 +58,7 @@ class Session:
         bundle = os.environ.get("REQUESTS_CA_BUNDLE")
         common: dict[str, Any] = {
             "base_url": self.base_url,
-            "api_key": key or "none",  # Else it takes OPENAI_API_KEY by itself.
+            "api_key": key or "none",  # Without a value, the SDK would read OPENAI_API_KEY.
             "max_retries": 0,
             "timeout": httpx2.Timeout(None, connect=CONNECT_SECONDS),
             "http_client": openai.DefaultAsyncHttpxClient(
@@ -72,9 +72,8 @@ class Session:
         else:
             self._client = openai.AsyncOpenAI(**common)
         if not key:
-            self._options["headers"] = dict.fromkeys(
-                ["Authorization", "OpenAI-Organization", "OpenAI-Project"], openai.omit
-            )
+            unsent = ["Authorization", "OpenAI-Organization", "OpenAI-Project"]
+            self._options["headers"] = dict.fromkeys(unsent, openai.omit)
         weakref.finalize(self, _close, self._client).atexit = False
 
     def start(self, path: str, body: Mapping[str, Any]) -> Future[bytes]:
@@ -90,9 +89,8 @@ class Session:
         except openai.APIStatusError as error:
             headers, said = error.response.headers, error.response.text[:MAX_ERROR_BYTES]
             is_final = headers.get("x-should-retry") == "false"
-            raise FetchError(
-                f"http_{error.status_code}", wait_asked_in(headers), body=said, is_final=is_final
-            ) from None
+            cause = f"http_{error.status_code}"
+            raise FetchError(cause, wait_asked_in(headers), body=said, is_final=is_final) from None
         except (openai.APIConnectionError, httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise FetchError(_cause_of(error), answered=False) from None
         return response.content

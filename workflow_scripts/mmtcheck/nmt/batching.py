@@ -1,23 +1,79 @@
-"""Sentence pairs in batches of about equal length, formed as fairseq forms them."""
+"""Sentence pairs in batches of about equal length, formed as fairseq forms them.
+
+They are packed, without padding. Only attention needs the padded layout, so all other layers skip the padding.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
-
-from mmtcheck.nmt.packing import Packing
-from mmtcheck.nmt.vocabulary import EOS, UNK
 
 SENTENCE_MULTIPLE = 8
 
 
+class Packing:
+    """Moves between padded [sentence, position, ...] and packed [token, ...]."""
+
+    def __init__(self, real: Tensor, device: torch.device | None = None) -> None:
+        """`real` [sentence, position] is false at padding. Pass it on the CPU, since counting would stall a GPU."""
+        flat = real.flatten()
+        self.shape = real.shape
+        self.has_padding = not bool(flat.all())
+        self.real = real.to(device)
+        self._token_indices = flat.nonzero().squeeze(1).to(device)
+        self.positions = self._token_indices % real.size(1)
+        self._padding_indices = (~flat).nonzero().squeeze(1).to(device)
+        self.starts = F.pad(real.sum(1).cumsum(0), (1, 0))
+        self._token_at = (flat.cumsum(0) - 1).to(device)
+
+    def pack(self, padded: Tensor) -> Tensor:
+        rows = padded.flatten(0, 1)
+        return _PackOrPad.apply(rows, self._take, self._spread) if self.has_padding else rows
+
+    def pad(self, packed: Tensor) -> Tensor:
+        rows = _PackOrPad.apply(packed, self._spread, self._take) if self.has_padding else packed
+        return rows.unflatten(0, self.shape)
+
+    def _take(self, rows: Tensor) -> Tensor:
+        return rows.index_select(0, self._token_indices)
+
+    def _spread(self, rows: Tensor) -> Tensor:
+        return rows.index_select(0, self._token_at).index_fill_(0, self._padding_indices, 0)
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What the decoder attends to: states [sentence, position, width], and a mask to add to the scores."""
+
+    states: Tensor
+    mask: Tensor | None
+
+    @property
+    def starts(self) -> Tensor:
+        return torch.arange(len(self.states) + 1) * self.states.size(1)
+
+
+class _PackOrPad(torch.autograd.Function):
+    """Packing and padding are each other's gradient. Autograd would scatter and add, which is slower."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, move: Any, inverse: Any) -> Tensor:
+        ctx.inverse = inverse
+        return move(rows)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.inverse(gradient.contiguous()), None, None
+
+
 @dataclass(frozen=True)
 class Example:
-    """Both sides end in EOS."""
+    """A sentence pair as token ids, each side ending in EOS, and the name of its photo."""
 
     source: list[int]
     target: list[int]
@@ -45,12 +101,12 @@ class Batch:
 
     @property
     def previous(self) -> Tensor:
-        """The decoder's input. Packed, each sentence's EOS rolls on to start the next, as in fairseq."""
+        """The decoder's input: the target shifted by one, so that each sentence starts with EOS as in fairseq."""
         return self.target.roll(1)
 
 
 def make_batches(examples: Sequence[Example], max_tokens: int, seed: int) -> list[list[Example]]:
-    """A batch's size is its sentences times its longest side, padding included."""
+    """`max_tokens` bounds the padded size: the number of sentences times the longest source or target."""
     shuffled = [examples[index] for index in np.random.RandomState(seed).permutation(len(examples))]
     batches, batch, longest = [], list[Example](), 0
 
@@ -66,18 +122,3 @@ def make_batches(examples: Sequence[Example], max_tokens: int, seed: int) -> lis
         batch.append(example)
         longest = max(longest, length(example))
     return [*batches, batch]
-
-
-def drop_words(source: Tensor, rate: float) -> Tensor:
-    """Each source token but EOS becomes UNK with probability `rate` (Li et al. 2021, section 2)."""
-    if rate == 0:
-        return source
-    return source.masked_fill((torch.rand(source.shape, device=source.device) < rate) & (source != EOS), UNK)
-
-
-def drop_channels(features: Tensor | None, rate: float) -> Tensor | None:
-    """Dropout on a photo's features. A grid loses a channel in all its cells, as each is much like its neighbours."""
-    if features is None or rate == 0:
-        return features
-    shape = (len(features), *[1] * (features.dim() - 2), features.size(-1))
-    return features * ((torch.rand(shape, device=features.device) >= rate) / (1 - rate)).to(features.dtype)

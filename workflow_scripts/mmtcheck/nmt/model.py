@@ -1,6 +1,6 @@
 """The paper's Transformer: post-norm, sinusoidal positions, one embedding for source, target and output.
 
-This is the plain form. `fast/layers.py` puts quicker layers in the place of some of these.
+This is the plain form. `fast/layers.py` replaces some of its layers with faster ones.
 """
 
 import math
@@ -11,15 +11,15 @@ from torch import Tensor, nn
 
 from mmtcheck.errors import InputError
 from mmtcheck.nmt.attention import CrossAttention, SelfAttention, additive_mask
+from mmtcheck.nmt.batching import Memory, Packing
 from mmtcheck.nmt.fusion import BUILT_IN, fusion_class
-from mmtcheck.nmt.packing import Memory, Packing
 from mmtcheck.nmt.vocabulary import PAD
 from mmtcheck.runtime.extensions import users_code
-from mmtcheck.settings.sections import Model
+from mmtcheck.settings.sections import ModelShape
 
 
 def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
-    """As in fairseq: all sines and then all cosines, counting from the padding's number plus one."""
+    """As in fairseq: all sines and then all cosines, with positions counted from PAD + 1."""
     half = width // 2
     rates = torch.exp(torch.arange(half, device=device) * (-math.log(10_000) / (half - 1)))
     angles = torch.arange(PAD + 1, PAD + 1 + length, device=device)[:, None] * rates
@@ -27,7 +27,7 @@ def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
 
 
 class AddAndNorm(nn.LayerNorm):
-    def __init__(self, shape: Model) -> None:
+    def __init__(self, shape: ModelShape) -> None:
         super().__init__(shape.width)
         self.dropout = nn.Dropout(shape.dropout)
 
@@ -35,14 +35,14 @@ class AddAndNorm(nn.LayerNorm):
         return super().forward(states + self.dropout(update))
 
 
-def feed_forward(shape: Model) -> nn.Module:
+def feed_forward(shape: ModelShape) -> nn.Module:
     return nn.Sequential(
         nn.Linear(shape.width, shape.feed_forward), nn.ReLU(inplace=True), nn.Linear(shape.feed_forward, shape.width)
     )
 
 
 class EncoderLayer(nn.Module):
-    def __init__(self, shape: Model) -> None:
+    def __init__(self, shape: ModelShape) -> None:
         super().__init__()
         self.self_attention, self.self_norm = SelfAttention(shape.width, shape.heads), AddAndNorm(shape)
         self.feed_forward, self.final_norm = feed_forward(shape), AddAndNorm(shape)
@@ -53,7 +53,7 @@ class EncoderLayer(nn.Module):
 
 
 class DecoderLayer(nn.Module):
-    def __init__(self, shape: Model) -> None:
+    def __init__(self, shape: ModelShape) -> None:
         super().__init__()
         self.self_attention, self.self_norm = SelfAttention(shape.width, shape.heads), AddAndNorm(shape)
         self.cross_attention, self.cross_norm = CrossAttention(shape.width, shape.heads), AddAndNorm(shape)
@@ -68,7 +68,7 @@ class DecoderLayer(nn.Module):
 class Transformer(nn.Module):
     """Tokens and their states are packed: [token] and [token, width], with no padding."""
 
-    def __init__(self, shape: Model, words: int, fusion: str = "none", image_width: int = 0) -> None:
+    def __init__(self, shape: ModelShape, words: int, fusion: str = "none", image_width: int = 0) -> None:
         super().__init__()
         self.shape = shape
         self.embedding = nn.Embedding(words, shape.width)
@@ -87,8 +87,8 @@ class Transformer(nn.Module):
         return self.embedding.weight.device
 
     def embed(self, tokens: Tensor, positions: Tensor | int, length: int) -> Tensor:
-        where = sinusoids(length, self.shape.width, tokens.device)[positions]
-        return self.dropout(where.add(self.embedding(tokens), alpha=self.shape.width**0.5))
+        encoding = sinusoids(length, self.shape.width, tokens.device)[positions]
+        return self.dropout(encoding.add(self.embedding(tokens), alpha=self.shape.width**0.5))
 
     def encode(self, source: Tensor, packing: Packing) -> Tensor:
         """The text alone, padded: [sentence, position, width]."""
@@ -98,7 +98,7 @@ class Transformer(nn.Module):
         return packing.pad(states)
 
     def fuse(self, text: Tensor, packing: Packing, image: Tensor | None) -> Memory:
-        # The built-in fusions convert float16 features a little at a time. A user's own gets float32.
+        # The built-in fusions convert float16 features a little at a time. A user's fusion gets float32.
         if image is not None and self.fusion_name not in BUILT_IN:
             image = image.float()
         with users_code(self.fusion_name):

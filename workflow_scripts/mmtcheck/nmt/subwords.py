@@ -1,27 +1,78 @@
 """Sentences to subword numbers and back: Moses tokens, then joint BPE."""
 
+import heapq
 import html
 import io
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cache
-from itertools import accumulate, chain
+from itertools import accumulate, chain, pairwise
 
 from subword_nmt.apply_bpe import BPE
 
 from mmtcheck.corpora.rows import TRAIN, Row
 from mmtcheck.errors import InputError
-from mmtcheck.nmt.prepared import CodecSpec
-from mmtcheck.nmt.vocabulary import Vocabulary
+from mmtcheck.nmt.vocabulary import CodecSpec, Vocabulary
 from mmtcheck.runtime.progress import progress
 from mmtcheck.settings.sections import Text
-from mmtcheck.text.merges import learn_merges
-from mmtcheck.text.moses import Moses
-from mmtcheck.text.scripts import spaced
+from mmtcheck.text.tokens import Moses, spaced
 
+SymbolPair = tuple[str, str]
+END_OF_WORD = "</w>"
+FEWEST_USES = 2
 CODES_HEADER = "#version: 0.2"
 MAX_WORD_CHARACTERS = 200
+
+
+def learn_merges(words: Mapping[str, int], count: int) -> list[str]:
+    """Byte-pair merges (Sennrich et al. 2016) from word frequencies: those of subword-nmt, but faster, from a heap.
+
+    Of equally frequent pairs, the last in the alphabet goes first.
+    """
+    spellings, frequencies = [[*word[:-1], word[-1] + END_OF_WORD] for word in words], list(words.values())
+    uses, found_in = Counter[SymbolPair](), defaultdict[SymbolPair, set[int]](set)
+    for number, symbols in enumerate(spellings):
+        for pair in pairwise(symbols):
+            uses[pair] += frequencies[number]
+            found_in[pair].add(number)
+
+    @cache
+    def reverse_order(symbol: str) -> tuple[int, ...]:
+        return (*(-ord(character) for character in symbol), 1)
+
+    def entry(pair: SymbolPair) -> tuple[int, tuple[int, ...], tuple[int, ...], SymbolPair]:
+        return -uses[pair], reverse_order(pair[0]), reverse_order(pair[1]), pair
+
+    heap, merges = sorted(entry(pair) for pair in uses if uses[pair] >= FEWEST_USES), list[str]()
+    while heap and len(merges) < count:
+        negated_uses, *_, best = heapq.heappop(heap)
+        if -negated_uses != uses[best]:  # The entry is outdated. A newer one has the pair's current count.
+            continue
+        merges.append(" ".join(best))
+        changes = defaultdict[SymbolPair, int](int)
+        for number in found_in.pop(best):
+            for pair in pairwise(spellings[number]):
+                changes[pair] -= frequencies[number]
+            spellings[number] = _joined(spellings[number], best)
+            for pair in pairwise(spellings[number]):
+                changes[pair] += frequencies[number]
+                found_in[pair].add(number)
+        for pair, change in changes.items():
+            uses[pair] += change
+            if change and uses[pair] >= FEWEST_USES:
+                heapq.heappush(heap, entry(pair))
+    return merges
+
+
+def _joined(symbols: list[str], pair: SymbolPair) -> list[str]:
+    joined: list[str] = []
+    for symbol in symbols:
+        if symbol == pair[1] and joined and joined[-1] == pair[0]:
+            joined[-1] += symbol
+        else:
+            joined.append(symbol)
+    return joined
 
 
 def _tokenise(moses: Moses, sentence: str, max_tokens: int) -> list[str]:
@@ -34,7 +85,7 @@ def _tokenise(moses: Moses, sentence: str, max_tokens: int) -> list[str]:
 
 
 def _segmenter(merges: Sequence[str]) -> Callable[[list[str]], list[str]]:
-    # subword-nmt needs at least one merge; Moses never lets this one apply.
+    # subword-nmt needs at least one merge. The placeholder never applies, because Moses escapes < and >.
     bpe = BPE(io.StringIO("\n".join([CODES_HEADER, *(merges or ["< >"])])))
     pieces = cache(lambda word: bpe.segment_tokens([word]))
     return lambda words: [piece for word in words for piece in pieces(word)]
@@ -45,9 +96,8 @@ def prepare(rows: Sequence[Row], languages: tuple[str, str], settings: Text) -> 
     source_moses, target_moses = (Moses(language, settings.cased) for language in languages)
     pairs = []
     for row in progress(rows, "sentences tokenised", len(rows)):
-        source = _tokenise(
-            source_moses, spaced(row.source) if settings.source_characters else row.source, settings.max_tokens
-        )
+        text = spaced(row.source) if settings.source_characters else row.source
+        source = _tokenise(source_moses, text, settings.max_tokens)
         target = _tokenise(target_moses, row.caption, settings.max_tokens)
         if not source or not target:
             raise InputError(f"'{row.caption or row.source}' has no {'caption' if source else 'translation'}.")
@@ -87,7 +137,7 @@ class Codec:
         return self.vocabulary.encode(self._segment(_tokenise(self._target, sentence, self._max_tokens)))
 
     def target_ends(self, sentence: str) -> list[int]:
-        """Where in the sentence each subword of `encode_target` ends. The mark for its end lies past it."""
+        """The offset in `sentence` at which each subword of `encode_target` ends. EOS ends one past the sentence."""
         subwords = self._segment(_tokenise(self._target, sentence, self._max_tokens))
         pieces = [html.unescape(piece.removesuffix("@@")) for piece in subwords]
         # Tokenising changes case, spaces and some punctuation, so the two texts are matched character by character.

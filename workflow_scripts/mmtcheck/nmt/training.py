@@ -12,18 +12,16 @@ from tqdm import tqdm
 
 from mmtcheck.errors import StepError
 from mmtcheck.nmt.batching import Batch, Example, make_batches
-from mmtcheck.nmt.checkpoints import Checkpoints, Epoch
-from mmtcheck.nmt.fast.feeding import feed
-from mmtcheck.nmt.fast.gradients import BackwardPass, backward_passes, batch_loss
+from mmtcheck.nmt.checkpoints import Checkpoints, Epoch, ModelCard
+from mmtcheck.nmt.fast.gradients import BackwardPass, backward_passes, batch_loss, feed
 from mmtcheck.nmt.fast.replay import Replay, can_replay
 from mmtcheck.nmt.model import Transformer
-from mmtcheck.nmt.optimiser import Adam
-from mmtcheck.nmt.saved import ModelCard
+from mmtcheck.nmt.recipe import Adam
 from mmtcheck.runtime.progress import log, progress
 from mmtcheck.settings.sections import Training
 from mmtcheck.vision.features import ImageFeatures
 
-LONG_WARMUP_EPOCHS = 50  # The paper's takes 16.
+LONG_WARMUP_EPOCHS = 50  # A longer warm-up gets a warning. The paper's takes 16 epochs.
 
 
 def learn_from(passes: Iterable[BackwardPass], optimiser: Adam) -> float:
@@ -32,7 +30,7 @@ def learn_from(passes: Iterable[BackwardPass], optimiser: Adam) -> float:
     for loss, tokens in passes:
         optimiser.step(tokens)
         total, all_tokens = total + loss, all_tokens + tokens
-        # A look at the loss would stall a GPU, which gets to the epoch's end soon enough.
+        # Reading the loss would stall a GPU, so there a NaN is noticed only at the end of the epoch.
         if not total.is_cuda and not total.isfinite():
             break
     return total.item() / all_tokens
@@ -45,22 +43,16 @@ def mean_loss(batches: Iterable[Iterable[Batch]], network: Transformer, smoothin
     return sum(loss for loss, _ in losses) / sum(tokens for _, tokens in losses)
 
 
-def should_stop(valid_losses: Sequence[float], recipe: Training, updates: int = 0) -> bool:
-    if recipe.updates or not valid_losses:
-        return updates >= (recipe.updates or math.inf)
-    since_best = len(valid_losses) - 1 - int(np.argmin(valid_losses))
-    return since_best >= recipe.patience or len(valid_losses) >= (recipe.max_epochs or math.inf)
-
-
 def _time_left(history: Sequence[Epoch], recipe: Training) -> str:
-    """A process's first epoch also loads and compiles, which can take many times as long as the work."""
+    """Empty until two epochs are done, because the first also loads and compiles, and can take many times as long."""
     if len(history) < 2:
         return ""
-    seconds = median_low(epoch.seconds for epoch in history) * _fewest_epochs_left(history, recipe)
+    seconds = median_low(epoch.seconds for epoch in history) * fewest_epochs_left(history, recipe)
     return f", {tqdm.format_interval(seconds)} or more left"
 
 
-def _fewest_epochs_left(history: Sequence[Epoch], recipe: Training) -> float:
+def fewest_epochs_left(history: Sequence[Epoch], recipe: Training) -> float:
+    """Training stops once none is left. A better validation loss adds more."""
     if recipe.updates:
         return (recipe.updates - history[-1].updates) / history[0].updates
     since_best = len(history) - 1 - int(np.argmin([epoch.valid_loss for epoch in history]))
@@ -97,12 +89,13 @@ def train(
         log.info(f"Resuming after epoch {len(history)}")
     replay = Replay(batches, images, network, card.objective) if can_replay(network, batches) else None
 
-    while not should_stop([epoch.valid_loss for epoch in history], recipe, optimiser.updates):
+    while not history or fewest_epochs_left(history, recipe) > 0:
         number, start = len(history) + 1, time.monotonic()
-        # Each epoch's chance comes from its number alone, so a resumed training repeats it exactly.
-        chance = np.random.default_rng([card.seed, number])
-        torch.manual_seed(int(chance.integers(2**32)))
-        order = chance.permutation(len(batches)).tolist()[: recipe.updates and recipe.updates - optimiser.updates]
+        # Each epoch is seeded by its number, so that a resumed training gives the same weights.
+        rng = np.random.default_rng([card.seed, number])
+        torch.manual_seed(int(rng.integers(2**32)))
+        updates_left = recipe.updates and recipe.updates - optimiser.updates
+        order = rng.permutation(len(batches)).tolist()[:updates_left]
         if replay:
             passes = replay.backward_passes(order)
         else:

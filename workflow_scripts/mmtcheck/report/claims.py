@@ -1,38 +1,38 @@
 """A sentence for a paper that says what a verdict allows, and no more."""
 
 from mmtcheck import __version__
-from mmtcheck.evaluation.conditions import WRONG
-from mmtcheck.evaluation.metrics.registry import metrics_among
 from mmtcheck.evaluation.results import SystemResult
-from mmtcheck.evaluation.wording import amount, counted, interval, number, p_value
-from mmtcheck.report.findings import Findings
-from mmtcheck.report.overview import Glance
+from mmtcheck.evaluation.table import Results
+from mmtcheck.metrics.registry import metric_named
+from mmtcheck.report.overview import VerdictCell
+from mmtcheck.testsets.conditions import WRONG
+from mmtcheck.wording import counted, p_value
 
 
-def claim(findings: Findings, glance: Glance) -> str | None:
+def claim(results: Results, cell: VerdictCell) -> str | None:
     """None for a quick check, and where cautions mean that the scores count lines which the test left out."""
-    found = glance.found
-    if not found or not found.verdict or not glance.metric or glance.cautions or findings.is_quick:
+    found = cell.found
+    if not found or not found.verdict or not cell.metric or cell.cautions or results.is_quick:
         return None
-    [metric] = metrics_among([found.verdict_metric or glance.metric.name])
+    metric = metric_named(found.verdict_metric or cell.metric.name)
     drop = found.cells[metric.name].drop
     if drop is None or drop.low is None:
         return None
-    where, system = _where(findings, glance.test_set), findings.labels[glance.system]
-    spread = f"95% interval {interval(drop, metric)}"
+    where, system = _where(results, cell.test_set), results.labels[cell.system]
+    spread = f"95% interval {metric.interval(drop)}"
     if drop.low == drop.high:  # Outputs that all agree have no interval, and "0.0 to 0.0" would claim certainty.
         spread = "with no spread over photos"
         if found.verdict != "uses image" and metric.name == found.leading_metric and found.at_most is not None:
-            spread = f"at most {number(found.at_most, metric.digits)}"
-    size = f"drop {number(drop.value, metric.digits)}, {spread}"
-    margin = amount(findings.sets[glance.test_set].margins.get(metric.name, 0), metric)
+            spread = f"at most {metric.number(found.at_most)}"
+    size = f"drop {metric.number(drop.value)}, {spread}"
+    margin = metric.amount(results.sets[cell.test_set].margins.get(metric.name, 0))
     if found.verdict == "ignores image":
         said = f"wrong photos change the {metric.label} of {system} by less than {margin} ({size})"
         said += ", and no other metric shows an effect."
     elif found.verdict == "inconclusive":
         said = f"we could neither show nor rule out an effect of the image on the {metric.label} of {system} ({size})."
     else:
-        change = f"{'raise' if drop.value < 0 else 'lower'} its {metric.label} by {amount(drop.value, metric)}"
+        change = f"{'raise' if drop.value < 0 else 'lower'} its {metric.label} by {metric.amount(drop.value)}"
         seeds = f" in {found.seeds_using} of {len(found.seeds)} seeds" if found.seeds[1:] else ""
         mean = "on average, " if seeds else ""
         said = f"{system} uses the image{seeds}: {mean}wrong photos {change} ({spread})."
@@ -41,9 +41,9 @@ def claim(findings: Findings, glance: Glance) -> str | None:
     return f"On {where}, {said} {_method(found)}"
 
 
-def _where(findings: Findings, test_set: str) -> str:
-    result = findings.sets[test_set]
-    name = f"the synthetic test set {test_set}" if test_set in findings.synthetic else test_set
+def _where(results: Results, test_set: str) -> str:
+    result = results.sets[test_set]
+    name = f"the synthetic test set {test_set}" if results.is_synthetic(test_set) else test_set
     size = counted(result.sentences, "sentence")
     if result.sampled_from:
         size = f"a sample of {result.sentences:,} of its {result.sampled_from:,} sentences"

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from math import isqrt
@@ -14,11 +14,12 @@ import regex
 from PIL import Image, ImageOps
 
 from mmtcheck.errors import InputError
-from mmtcheck.evaluation.results import Change, Gaze
-from mmtcheck.evaluation.test_sets import TestSet
-from mmtcheck.report.findings import Findings
+from mmtcheck.evaluation.results import Change
+from mmtcheck.evaluation.table import Results
+from mmtcheck.outputs.run import AttentionMap
 from mmtcheck.runtime.progress import log
-from mmtcheck.text.scripts import UNSPACED
+from mmtcheck.testsets.test_set import TestSet
+from mmtcheck.text.tokens import UNSPACED
 from mmtcheck.vision.decoding import BadPhotoError, decode_photo
 from mmtcheck.vision.photos import read_photos
 
@@ -40,7 +41,7 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Specimen:
+class SampleLine:
     """A test set's first line, to show what the model was asked."""
 
     source: str
@@ -49,8 +50,8 @@ class Specimen:
     photo: str | None
 
     @classmethod
-    def of(cls, test: TestSet, sources: Sequence[Path]) -> Self:
-        photo = _small_photos(sources, test.photos[:1]).get(test.photos[0])
+    def of(cls, test: TestSet) -> Self:
+        photo = _small_photos(test.files.photos, test.photos[:1]).get(test.photos[0]) if test.files.photos else None
         rival = test.rivals[0] if test.rivals else ""
         return cls(test.sources[0], test.references[0], rival, _thumbnail(photo, None) if photo else None)
 
@@ -69,17 +70,17 @@ def mark_changes(first: str, second: str) -> tuple[Marked, Marked]:
     return marked
 
 
-def _thumbnail(photo: Image.Image, gaze: Gaze | None) -> str:
-    """With a gaze, it shows what the backbone saw, darkened where the model did not look."""
+def _thumbnail(photo: Image.Image, attention: AttentionMap | None) -> str:
+    """With an attention map, it shows what the backbone saw, darkened where the model did not look."""
     size, buffer = (THUMBNAIL_PIXELS, THUMBNAIL_PIXELS), io.BytesIO()
-    if gaze is None:
+    if attention is None:
         shown = ImageOps.fit(photo, size)
     else:
         shown = photo.resize(size)
-        if gaze.crop:
-            around = round(THUMBNAIL_PIXELS * (1 / gaze.crop - 1) / 2)
+        if attention.crop:
+            around = round(THUMBNAIL_PIXELS * (1 / attention.crop - 1) / 2)
             shown = ImageOps.crop(ImageOps.fit(photo, (THUMBNAIL_PIXELS + 2 * around,) * 2), around)
-        weights = np.reshape(gaze.percent, (isqrt(len(gaze.percent)), -1)) / (max(gaze.percent) or 1)
+        weights = np.reshape(attention.percent, (isqrt(len(attention.percent)), -1)) / (max(attention.percent) or 1)
         light = Image.fromarray((255 * (UNSEEN + (1 - UNSEEN) * weights)).astype(np.uint8))
         shown = Image.composite(shown, Image.new("RGB", size), light.resize(size, Image.Resampling.BILINEAR))
     shown.save(buffer, "JPEG", quality=70)
@@ -87,7 +88,7 @@ def _thumbnail(photo: Image.Image, gaze: Gaze | None) -> str:
 
 
 def _small_photos(sources: Sequence[Path], names: Collection[str]) -> dict[str, Image.Image]:
-    """If no system of ours reads the photos, nothing has checked them. The results do not wait for that."""
+    """Where no model has read the photos, some may be missing or broken. That must not cost the report."""
     try:
         size = (2 * THUMBNAIL_PIXELS,) * 2
         photos = ((name, decode_photo(content)) for name, content in read_photos(sources, names))
@@ -97,18 +98,18 @@ def _small_photos(sources: Sequence[Path], names: Collection[str]) -> dict[str, 
         return {}
 
 
-def cards(findings: Findings, photos: Mapping[str, Sequence[Path]]) -> list[Card]:
+def cards(results: Results) -> list[Card]:
     found = []
-    for test_set, result in findings.sets.items():
-        examples = [(system, example) for system, own in result.systems.items() for example in own.examples]
+    for test_set, result in results.sets.items():
+        examples = [(system, example) for system, cell in result.systems.items() for example in cell.examples]
         names = {name for _, example in examples for name in (example.photo, example.wrong_photo)} - {""}
-        sources = photos.get(test_set)
+        sources = results.tests[test_set].files.photos if test_set in results.tests else ()
         shown = _small_photos(sources, names) if sources and names else {}
         for system, example in examples:
             right, wrong = mark_changes(example.translation, example.wrong_translation)
-            own, other = (
-                _thumbnail(shown[name], gaze) if name in shown else None
-                for name, gaze in [(example.photo, example.gaze), (example.wrong_photo, example.wrong_gaze)]
+            photo, wrong_photo = (
+                _thumbnail(shown[name], attention) if name in shown else None
+                for name, attention in [(example.photo, example.gaze), (example.wrong_photo, example.wrong_gaze)]
             )
-            found.append(Card(test_set, system, example, right, wrong, own, other))
+            found.append(Card(test_set, system, example, right, wrong, photo, wrong_photo))
     return found

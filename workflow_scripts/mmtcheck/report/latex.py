@@ -6,8 +6,9 @@ from itertools import groupby
 from textwrap import shorten
 
 from mmtcheck.evaluation.results import SystemResult
-from mmtcheck.report.findings import Findings
-from mmtcheck.report.grid import GridCell, grid, legend, notes
+from mmtcheck.evaluation.table import Results
+from mmtcheck.report.printed import GridCell, grid
+from mmtcheck.report.wording import legend, notes
 
 ESCAPES = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
@@ -54,20 +55,20 @@ def _row(cells: list[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _caption(findings: Findings) -> str:
-    results = findings.results()
-    used = [f"${mark}$~{meaning}" for mark, meaning, holds in MARKS if any(holds(found) for *_, found in results)]
+def _caption(results: Results) -> str:
+    cells = results.cells()
+    used = [f"${mark}$~{meaning}" for mark, meaning, holds in MARKS if any(holds(found) for *_, found in cells)]
     marks = f"Marks, from a permutation test of the right photo against wrong ones: {'; '.join(used)}." if used else ""
-    return " ".join(filter(None, [_text(legend(findings)), marks, *map(_text, notes(findings))]))
+    return " ".join(filter(None, [_text(legend(results)), marks, *map(_text, notes(results))]))
 
 
-def latex(findings: Findings) -> str:
+def latex(results: Results) -> str:
     """The reasons are comments, for the author to take into the text."""
-    columns, (_, rows) = findings.columns(), grid(findings)
+    columns, (_, rows) = results.columns(), grid(results)
     sets = [
-        rf"\multicolumn{{{len(list(own))}}}{{c}}{{{_text(name)}}}" for name, own in groupby(columns, lambda c: c[0])
+        rf"\multicolumn{{{len(list(group))}}}{{c}}{{{_text(name)}}}" for name, group in groupby(columns, lambda c: c[0])
     ]
-    named = [(f"{findings.labels[system]} on {name}", found) for name, system, found in findings.results()]
+    named = [(f"{results.labels[system]} on {name}", found) for name, system, found in results.cells()]
     cautions = " ".join(f"{where}: {' '.join(found.cautions)}" for where, found in named if found.cautions)
     cautions = shorten(cautions, CAUTIONS_CHARACTERS, placeholder=" ... The report has the rest.")
     return "\n".join(
@@ -89,7 +90,7 @@ def latex(findings: Findings) -> str:
             *(_row(list(map(_cell, row))) for row in rows),
             r"\bottomrule",
             r"\end{tabular}}}",
-            rf"\caption{{{_caption(findings)}}}",
+            rf"\caption{{{_caption(results)}}}",
             *(
                 [rf"\smallskip\parbox{{\linewidth}}{{\footnotesize\raggedright Cautions. {_text(cautions)}}}"]
                 if cautions

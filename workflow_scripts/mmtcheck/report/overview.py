@@ -7,19 +7,20 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
-from mmtcheck.evaluation.metrics.interface import Metric
-from mmtcheck.evaluation.metrics.registry import LEADING, metrics_among
-from mmtcheck.evaluation.results import Estimate, SystemResult
-from mmtcheck.evaluation.wording import counted, listed
-from mmtcheck.report.findings import Findings
+from mmtcheck.evaluation.results import SystemResult
+from mmtcheck.evaluation.table import Results
+from mmtcheck.metrics.metric import Metric
+from mmtcheck.metrics.registry import metric_named, metrics_among
 from mmtcheck.report.wording import faults_of
+from mmtcheck.stats.bootstrap import Estimate
+from mmtcheck.wording import counted, listed
 
 FAILED, NO_VERDICT, NOT_TESTED = "failed", "no verdict", "not tested"
 MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
-class Glance:
+class VerdictCell:
     """One system on one test set. `metric` is the leading one, and `state` is the verdict or why there is none."""
 
     test_set: str
@@ -29,18 +30,17 @@ class Glance:
     metric: Metric | None = None
     margin: float = 0
     cautions: list[str] = field(default_factory=list)
-    lines_asked: int | None = None
 
     @property
     def drop(self) -> Estimate | None:
-        if self.found and self.found.verdict and self.metric:
+        if self.found and self.metric:
             return self.found.cells[self.metric.name].drop
         return None
 
     @property
     def has_interval(self) -> bool:
         """Outputs that all agree give none, and that of a quick check does not hold."""
-        return bool(self.drop and self.drop.low != self.drop.high and not self.lines_asked)
+        return bool(self.found and self.drop and self.drop.low != self.drop.high and not self.found.lines_run)
 
     @property
     def has_more_to_say(self) -> bool:
@@ -56,12 +56,12 @@ class Glance:
         if 0 < found.seeds_using < len(found.seeds):
             words.append(f"in {found.seeds_using} of {len(found.seeds)} seeds")
         if self.metric and found.verdict_metric not in (None, self.metric.name):
-            words.append(f"shown by {metrics_among([str(found.verdict_metric)])[0].label}")
+            words.append(f"shown by {metric_named(str(found.verdict_metric)).label}")
         return words
 
 
 @dataclass(frozen=True)
-class Scale:
+class Axis:
     """One axis for all cells. Every metric that can lead is in points from 0 to 100."""
 
     low: float
@@ -86,81 +86,77 @@ class Scale:
 
 @dataclass(frozen=True)
 class Overview:
-    findings: Findings
+    results: Results
 
     @cached_property
-    def rows(self) -> dict[str, list[Glance]]:
+    def rows(self) -> dict[str, list[VerdictCell]]:
         """By system."""
-        test_sets = self.findings.test_sets
-        return {system: [self._glance(name, system) for name in test_sets] for system in self.findings.labels}
+        test_sets = self.results.test_sets
+        return {system: [self._cell(name, system) for name in test_sets] for system in self.results.labels}
 
     @cached_property
-    def glances(self) -> list[Glance]:
-        return [glance for row in self.rows.values() for glance in row]
+    def cells(self) -> list[VerdictCell]:
+        return [cell for row in self.rows.values() for cell in row]
 
     @cached_property
-    def judged(self) -> list[Glance]:
-        return [glance for glance in self.glances if glance.found and glance.found.verdict]
+    def judged(self) -> list[VerdictCell]:
+        return [cell for cell in self.cells if cell.found and cell.found.verdict]
 
     @cached_property
     def metrics(self) -> list[Metric]:
         """Those that lead a verdict."""
-        return metrics_among(glance.metric.name for glance in self.judged if glance.metric)
+        return metrics_among(cell.metric.name for cell in self.judged if cell.metric)
 
     @cached_property
-    def scale(self) -> Scale:
+    def axis(self) -> Axis:
         values = []
-        for glance in self.judged:
-            values += [-glance.margin, glance.margin]
-            if drop := glance.drop:
+        for cell in self.judged:
+            values += [-cell.margin, cell.margin]
+            if drop := cell.drop:
                 values += [value for value in (drop.value, drop.low, drop.high) if value is not None]
-        return Scale.of(values)
+        return Axis.of(values)
 
-    def _glance(self, test_set: str, system: str) -> Glance:
-        if error := self.findings.failures.get((test_set, system)):
-            return Glance(test_set, system, FAILED, cautions=[error])
-        found = self.findings.result(test_set, system)
+    def _cell(self, test_set: str, system: str) -> VerdictCell:
+        if error := self.results.failures.get((test_set, system)):
+            return VerdictCell(test_set, system, FAILED, cautions=[error])
+        found = self.results.cell(test_set, system)
         if found is None:
-            return Glance(test_set, system, NOT_TESTED)
-        result = self.findings.sets[test_set]
-        # A system without a verdict is shown in the metric of those beside it.
-        beside = [other.leading_metric for other in result.systems.values()]
-        names = [found.leading_metric, *beside, result.verdict_metric, *(metric.name for metric in LEADING)]
-        name = next((name for name in names if name in found.cells), None)
-        metric = metrics_among([name])[0] if name else None
-        margin = result.margins.get(name or "", 0)
-        lines = self.findings.lines_asked.get((test_set, system))
-        return Glance(test_set, system, found.verdict or NO_VERDICT, found, metric, margin, faults_of(found), lines)
+            return VerdictCell(test_set, system, NOT_TESTED)
+        if not found.verdict or not found.leading_metric:
+            return VerdictCell(test_set, system, NO_VERDICT, found, cautions=faults_of(found))
+        metric = metric_named(found.leading_metric)
+        margin = self.results.sets[test_set].margins.get(metric.name, 0)
+        return VerdictCell(test_set, system, found.verdict, found, metric, margin, faults_of(found))
 
     def notices(self) -> list[tuple[str, str]]:
         """What a reader must know before any figure: a heading and a sentence for each."""
-        findings = self.findings
+        results = self.results
         notices = []
-        if synthetic := [name for name in findings.test_sets if name in findings.synthetic]:
-            which = "These results" if synthetic == findings.test_sets else f"The results on {listed(synthetic)}"
+        if synthetic := [name for name in results.test_sets if results.is_synthetic(name)]:
+            which = "These results" if synthetic == results.test_sets else f"The results on {listed(synthetic)}"
             notices.append(("Synthetic data", f"{which} say nothing of real photos and text."))
         samples = [
             f"{result.sentences:,} of the {result.sampled_from:,} lines of {name}"
-            for name, result in findings.sets.items()
+            for name, result in results.sets.items()
             if result.sampled_from
         ]
-        if findings.is_quick:
+        if results.is_quick:
             notices.append(("Quick check", "The verdict holds, but figures for a paper need a run without --quick."))
         elif samples:
             notices.append(("A sample", f"It has {listed(samples)}."))
         return notices
 
-    def place_of(self, glance: Glance) -> str:
-        return f"{self.findings.labels[glance.system]} on {glance.test_set}"
+    def place_of(self, cell: VerdictCell) -> str:
+        return f"{self.results.labels[cell.system]} on {cell.test_set}"
 
     def cautions(self) -> list[tuple[str, str]]:
         """Each caution or failure once, with a heading that says where it holds."""
         places: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for glance in self.glances:
-            for caution in glance.cautions:
-                places["Failed" if glance.state == FAILED else "Caution", caution].append(self.place_of(glance))
+        for cell in self.cells:
+            for caution in cell.cautions:
+                places["Failed" if cell.state == FAILED else "Caution", caution].append(self.place_of(cell))
         said = []
-        for (kind, caution), own in places.items():
-            where = listed(own) if len(own) <= MOST_NAMED else f"{own[0]} and {counted(len(own) - 1, 'other')}"
-            said.append((kind if len(self.glances) == 1 else f"{kind} ({where})", caution))
+        for (kind, caution), names in places.items():
+            where = listed(names) if len(names) <= MOST_NAMED else f"{names[0]} and {counted(len(names) - 1, 'other')}"
+            said.append((kind if len(self.cells) == 1 else f"{kind} ({where})", caution))
         return said

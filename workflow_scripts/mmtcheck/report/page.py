@@ -1,32 +1,34 @@
 """The report: one HTML file that works offline."""
 
-import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import partial
-from importlib.metadata import version
+from hashlib import sha256
 from pathlib import Path
 
-from mmtcheck import __version__
-from mmtcheck.evaluation import wording as numbers
-from mmtcheck.evaluation.conditions import NO_PHOTO, PROBES, RIGHT, WRONG, Condition
-from mmtcheck.evaluation.metrics.interface import Metric
-from mmtcheck.evaluation.metrics.registry import METRICS
+import yaml
+
+from mmtcheck import wording as numbers
+from mmtcheck.errors import InputError
 from mmtcheck.evaluation.results import SetResult
-from mmtcheck.report import controls, wording
+from mmtcheck.evaluation.table import Results
+from mmtcheck.metrics.metric import Metric
+from mmtcheck.metrics.registry import METRICS, metric_named
+from mmtcheck.report import wording
 from mmtcheck.report.claims import claim
-from mmtcheck.report.findings import Findings
-from mmtcheck.report.gallery import Specimen, cards, data_uri
+from mmtcheck.report.gallery import SampleLine, cards, data_uri
 from mmtcheck.report.latex import latex
 from mmtcheck.report.overview import Overview
+from mmtcheck.report.paper import printed_cells
 from mmtcheck.report.printed import PAIRS_HEADER, pair_rows
-from mmtcheck.report.prompts import leading_spreads
-from mmtcheck.report.table2 import corrected_p_values
 from mmtcheck.report.templating import render
-from mmtcheck.storage.files import write_bytes
+from mmtcheck.storage.files import file_sha256, write_bytes
+from mmtcheck.testsets.conditions import RIGHT, WRONG, Condition
+from mmtcheck.testsets.probes import conditions_among
+from mmtcheck.testsets.test_set import TestSet
+from mmtcheck.vision.photos import read_photos
 
-LIBRARIES = ("torch", "timm", "sacrebleu", "sacremoses", "subword-nmt", "numpy", "pillow")
 MEDIA_TYPES = {".tex": "application/x-tex", ".svg": "image/svg+xml", ".pdf": "application/pdf"}
-OF_A_STUDY = ["funnels", "hidden", "audits", "settings", "narrow_curves"]
+OF_A_STUDY = ["funnels", "hidden", "audits", "narrow_curves"]
 
 
 def _details_of(result: SetResult) -> list[tuple[Metric, Condition]]:
@@ -35,52 +37,63 @@ def _details_of(result: SetResult) -> list[tuple[Metric, Condition]]:
     def exists(metric: Metric, condition: Condition) -> bool:
         return any(found.mean(metric.name, condition) is not None for found in result.systems.values())
 
-    details = [m for m in METRICS.values() if m.place == "details"]
+    details = [m for m in METRICS if m.place == "details"]
     rows = [(m, RIGHT if exists(m, RIGHT) else WRONG) for m in details]
-    rows += [(m, probe) for m in METRICS.values() if m not in details for probe in [*PROBES, NO_PHOTO]]
+    conditions = conditions_among(score.condition for found in result.systems.values() for score in found.scores)
+    rows += [(m, probe) for m in METRICS if m not in details for probe in conditions if probe not in (RIGHT, WRONG)]
     return [row for row in rows if exists(*row)]
-
-
-def comparison_plots(findings: Findings) -> dict[str, bytes]:
-    """By file name. One verdict makes no figure, nor does a quick check, and then matplotlib is not even loaded."""
-    if findings.is_quick or len(Overview(findings).judged) < 2:
-        return {}
-    from mmtcheck.report import plots
-
-    return plots.as_files("awareness", plots.awareness(findings))
 
 
 def write_page(
     path: Path,
-    findings: Findings,
-    photos: Mapping[str, Sequence[Path]],
-    checksums: Mapping[str, str],
-    plots: Mapping[str, bytes],
-    specimens: Mapping[str, Specimen] | None = None,
+    results: Results,
+    inputs: Iterable[Path] = (),
+    plots: Mapping[str, bytes] | None = None,
     of_study: Mapping[str, object] | None = None,
 ) -> None:
-    """`photos` says for each test set where its photos lie. `plots` are files, by name, for the reader to take away."""
-    files = {"table2.tex": f"{latex(findings)}\n".encode(), **plots}
-    versions = {"mmtcheck": __version__, "Python": platform.python_version()}
+    """`inputs` are checksummed beside the test sets. `plots` are files, by name, for the reader to take away."""
+    files = {"table2.tex": f"{latex(results)}\n".encode(), **(plots or {})}
+    provenance = results.provenance.with_libraries(found.libraries for *_, found in results.cells())
     page = render(
         "report.html",
-        findings=findings,
-        overview=Overview(findings),
-        claim=partial(claim, findings),
+        results=results,
+        overview=Overview(results),
+        claim=partial(claim, results),
+        printed_cells=partial(printed_cells, results),
+        metric_named=metric_named,
         files={name: data_uri(content, MEDIA_TYPES[Path(name).suffix]) for name, content in files.items()},
         wording=wording,
-        control_in_words=controls.in_words,
         numbers=numbers,
         right_and_wrong=(RIGHT, WRONG),
-        details={name: _details_of(result) for name, result in findings.sets.items()},
-        p_values=corrected_p_values(findings),
-        prompt_spreads=leading_spreads(findings),
+        details={name: _details_of(result) for name, result in results.sets.items()},
         pairs_header=PAIRS_HEADER,
-        pairs={name: pair_rows(findings, result) for name, result in findings.sets.items() if result.pairs},
-        cards=cards(findings, photos),
-        specimens=specimens or {},
-        checksums=checksums,
-        versions=versions | {name: version(name) for name in LIBRARIES},
+        pairs={name: pair_rows(results, result) for name, result in results.sets.items() if result.pairs},
+        cards=cards(results),
+        sample_lines={name: SampleLine.of(test) for name, test in results.tests.items() if test.sources},
+        checksums=_checksums(results.tests, inputs),
+        provenance=provenance,
+        settings=yaml.safe_dump(provenance.settings, sort_keys=False, allow_unicode=True),
         **{**dict.fromkeys(OF_A_STUDY, ()), **(of_study or {})},
     )
     write_bytes(path, page.encode())
+
+
+def _checksums(tests: Mapping[str, TestSet], inputs: Iterable[Path]) -> dict[str, str]:
+    """SHA-256. A pipe has been read already, and is left out."""
+    paths = [*inputs, *(path for test in tests.values() for path in test.files.read)]
+    found = {str(path): file_sha256(path) for path in paths if path.is_file()}
+    for name, test in tests.items():
+        if test.images and test.files.photos:
+            found[f"{numbers.counted(len(set(test.photos)), 'photo')} of {name}"] = _checksum_of_photos(test)
+    return found
+
+
+def _checksum_of_photos(test: TestSet) -> str:
+    """That of the list which `sha256sum` prints for them, in the order of their names."""
+    try:
+        digests = {
+            name: sha256(content).hexdigest() for name, content in read_photos(test.files.photos, {*test.photos})
+        }
+    except InputError:
+        return "none, since they could not all be read"
+    return sha256("".join(f"{digests[name]}  {name}\n" for name in sorted(digests)).encode()).hexdigest()

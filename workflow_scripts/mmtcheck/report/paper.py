@@ -1,5 +1,7 @@
 """The figures that Li, Ataman and Sennrich (2021) print. They are shown only as the paper's."""
 
+from mmtcheck.evaluation.table import Results
+
 # Of each corpus and test set. One of the same name between other languages is not the paper's.
 LANGUAGES = {
     **dict.fromkeys(["multi30k", "test2016", "multisense"], ("en", "de")),
@@ -24,3 +26,9 @@ _COLUMNS: dict[tuple[str, str], list[tuple[float, float | None]]] = {
     ("ambigcaps", "gender_accuracy"): [(73.9, None), (80.9, 16.5), (79.3, 16.1), (79.4, 18.1), (79.0, 18.2)],
 }
 TABLE2 = {column: dict(zip(_SYSTEMS, cells, strict=True)) for column, cells in _COLUMNS.items()}
+
+
+def printed_cells(results: Results, test_set: str, metric: str) -> dict[str, tuple[float, float | None]]:
+    """By system, the paper's figures for that column of ours, if its Table 2 has the same."""
+    origin = results.origins.get(test_set)
+    return TABLE2.get((test_set, metric), {}) if origin and origin.languages == LANGUAGES.get(test_set) else {}

@@ -13,9 +13,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from mmtcheck.evaluation.metrics.registry import METRICS, metrics_among
-from mmtcheck.report.findings import Findings
-from mmtcheck.storage.tsv import read_tsv
+from mmtcheck.evaluation.table import Results
+from mmtcheck.metrics.registry import METRICS, metric_named
+from mmtcheck.storage.files import read_tsv
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ["#555555", "#0072b2", "#56b4e9", "#d55e00", "#e69f00", "#009e73", "#cc79a7"]
@@ -25,7 +25,7 @@ matplotlib.rcParams.update(
 )
 matplotlib.rcParams["svg.fonttype"] = "none"  # The viewer's fonts have the scripts that matplotlib's lack.
 
-IN_POINTS = {"bleu", "chrf"} | {name for name, metric in METRICS.items() if metric.unit == "%"}
+IN_POINTS = {"bleu", "chrf"} | {metric.name for metric in METRICS if metric.scale.unit == "%"}
 WIDE, NARROW = 6.3, 3.4  # inches: a page's text, and a phone's screen at the same size of type
 
 
@@ -35,30 +35,28 @@ def _panels(title: str, count: int, width: float, height: float) -> tuple[Figure
     return figure, list(figure.subplots(count, squeeze=False).flat)
 
 
-def _colour(findings: Findings, system: str) -> str:
-    return COLOURS[list(findings.labels).index(system) % len(COLOURS)]
+def _colour(results: Results, system: str) -> str:
+    return COLOURS[list(results.labels).index(system) % len(COLOURS)]
 
 
-def awareness(findings: Findings, width: float = WIDE) -> Figure:
+def awareness(results: Results, width: float = WIDE) -> Figure:
     """Each system's drop with its interval, and the margin, in each metric that carries a verdict."""
     carrying = [
-        (name, found.verdict_metric or findings.sets[name].verdict_metric)
-        for name, _, found in findings.results()
-        if found.verdict
+        (name, found.verdict_metric or str(found.leading_metric)) for name, _, found in results.cells() if found.verdict
     ]
-    shown = list(dict.fromkeys(carrying)) or [(name, result.verdict_metric) for name, result in findings.sets.items()]
-    labels = {system: fill(label, round(5 * width)) for system, label in findings.labels.items()}
+    shown = list(dict.fromkeys(carrying)) or [(name, result.verdict_metric) for name, result in results.sets.items()]
+    labels = {system: fill(label, round(5 * width)) for system, label in results.labels.items()}
     row_height = 0.1 + 0.15 * max((label.count("\n") + 1 for label in labels.values()), default=1)
     figure, panels = _panels("What wrong photos cost each system", len(shown), width, 1 + row_height * len(labels))
     in_points = [axes for axes, (_, metric) in zip(panels, shown, strict=True) if metric in IN_POINTS]
     for axes in in_points[1:]:
         axes.sharex(in_points[0])
     for axes, (name, metric_name) in zip(panels, shown, strict=True):
-        result, [metric] = findings.sets[name], metrics_among([metric_name])
+        result, metric = results.sets[name], metric_named(metric_name)
         margin = result.margins.get(metric_name, 0)
         cells = {system: found.cells.get(metric_name) for system, found in result.systems.items()}
         drops = {system: cell.drop for system, cell in cells.items() if cell and cell.drop}
-        title = f"{name} (synthetic data)" if name in findings.synthetic else name
+        title = f"{name} (synthetic data)" if results.is_synthetic(name) else name
         axes.set_title(fill(title, round(7 * width)), loc="left", fontsize=9)
         if not drops:
             axes.set_axis_off()
@@ -67,7 +65,7 @@ def awareness(findings: Findings, width: float = WIDE) -> Figure:
         axes.axvspan(-margin, margin, color=MARGIN)
         axes.axvline(0, color="#999999", linewidth=0.8)
         for row, (system, drop) in enumerate(drops.items()):
-            colour = _colour(findings, system)
+            colour = _colour(results, system)
             axes.plot(drop.value, row, "o", color=colour)
             if drop.low is not None and drop.high is not None:
                 axes.plot([drop.low, drop.high], [row, row], "|-", color=colour)
@@ -81,7 +79,7 @@ def awareness(findings: Findings, width: float = WIDE) -> Figure:
 
 
 def learning_curves(
-    findings: Findings, histories: Mapping[str, Mapping[str, Sequence[Path]]], width: float = WIDE
+    results: Results, histories: Mapping[str, Mapping[str, Sequence[Path]]], width: float = WIDE
 ) -> Figure:
     trained = list(dict.fromkeys(system for systems in histories.values() for system in systems))
     height = 2.2 + 0.1 * len(trained) * (1 + (width != WIDE)) / len(histories)
@@ -93,11 +91,11 @@ def learning_curves(
         for system, paths in systems.items():
             for path in paths:
                 losses = [float(epoch["valid_loss"]) for epoch in read_tsv(path, ["valid_loss"])]
-                axes.plot(range(1, len(losses) + 1), losses, ".-", ms=2, lw=1, color=_colour(findings, system))
+                axes.plot(range(1, len(losses) + 1), losses, ".-", ms=2, lw=1, color=_colour(results, system))
         axes.set_title(fill(corpus, round(10 * width)), loc="left", fontsize=9)
         axes.set(xlabel="epochs of training", ylabel="validation loss (nats a token)")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    if keys := [Line2D([], [], color=_colour(findings, own), label=fill(findings.labels[own], 42)) for own in trained]:
+    if keys := [Line2D([], [], color=_colour(results, name), label=fill(results.labels[name], 42)) for name in trained]:
         figure.legend(handles=keys, loc="outside lower center", ncols=1 + (width == WIDE), frameon=False)
     return figure
 

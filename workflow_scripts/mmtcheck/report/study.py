@@ -1,22 +1,39 @@
-"""What a study's page has beyond its results: the corpora, their leaks, and where it all came from."""
+"""What a study reports beyond its results: Table 1, how each corpus was made, and its leaks."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 
-from mmtcheck.alignment.hidden import Hidden
-from mmtcheck.alignment.leaks import Audit
-from mmtcheck.corpora.removals import Removals
+from mmtcheck.alignment.leaks import Audit, Hidden
 from mmtcheck.corpora.rows import read_rows
+from mmtcheck.corpora.splits import Removals
 from mmtcheck.evaluation.results import CorpusResult
-from mmtcheck.evaluation.test_sets import TestSet
-from mmtcheck.report import checksums
-from mmtcheck.report.outline import CorpusOutline, Outline, Provenance
-from mmtcheck.storage.files import read_json
-from mmtcheck.storage.tsv import read_tsv
+from mmtcheck.report.manifest import CorpusManifest, StudyManifest
+from mmtcheck.report.paper import LANGUAGES, TABLE1
+from mmtcheck.storage.files import Cell, read_json, read_tsv
+from mmtcheck.text.gender import Entry, words_of
+
+COUNTS = ["sentences", "words", "gender_pronouns"]
+TABLE1_HEADER = ["corpus", *COUNTS, *(f"{count}_paper" for count in COUNTS), "note"]
 
 
-def funnel(corpus: CorpusOutline) -> list[tuple[str, int]]:
+def table1_rows(manifest: StudyManifest, pronouns: Mapping[str, Entry]) -> Iterator[list[Cell]]:
+    """How large each corpus is, and how often it states a gender.
+
+    Words are split at spaces, on the English side, over the training, validation and first test set.
+    """
+    for name, corpus in manifest.corpora.items():
+        if not corpus.tables:
+            continue
+        source_is_english = corpus.languages[0] == "en" != corpus.languages[1]
+        rows = [row for table in corpus.tables for row in read_rows(table)]
+        english = [row.source if source_is_english else row.caption for row in rows]
+        words = sum(len(sentence.split()) for sentence in english)
+        stated = sum(word in pronouns for sentence in english for word in words_of(sentence))
+        printed = TABLE1.get(name) if LANGUAGES.get(name) == corpus.languages else None
+        yield [name, len(rows), words, stated, *(printed or (None, None, None)), corpus.description]
+
+
+def funnel(corpus: CorpusManifest) -> list[tuple[str, int]]:
     """How many captions are left after each stage, and where they end up."""
     splits = Counter(row.split for table in corpus.tables for row in read_rows(table))
     removed = {}
@@ -36,8 +53,8 @@ def funnel(corpus: CorpusOutline) -> list[tuple[str, int]]:
     return stages + [(f"{name} split", count) for name, count in splits.most_common()]
 
 
-def study_sections(outline: Outline, provenance: Provenance) -> dict[str, object]:
-    corpora = outline.corpora
+def study_sections(manifest: StudyManifest) -> dict[str, object]:
+    corpora = manifest.corpora
     return {
         "funnels": {name: funnel(corpus) for name, corpus in corpora.items() if corpus.tables},
         "link_loss": {name: list(read_tsv(c.link_loss)) for name, c in corpora.items() if c.link_loss},
@@ -45,13 +62,4 @@ def study_sections(outline: Outline, provenance: Provenance) -> dict[str, object
             name: (Audit.load(c.audit), CorpusResult.load(c.evaluation).sets) for name, c in corpora.items() if c.audit
         },
         "hidden": {name: Hidden.load(c.hidden) for name, c in corpora.items() if c.hidden},
-        "settings": provenance.settings,
     }
-
-
-def study_checksums(provenance: Provenance, photos: Mapping[str, Sequence[Path]]) -> dict[str, str]:
-    found = checksums.of_files(provenance.data_files)
-    for name, folder in provenance.tests.items():
-        found |= checksums.of_files([folder / "source.txt", folder / "reference.txt"])
-        found |= checksums.of_photos(name, photos.get(name, ()), TestSet.load(folder).photos)
-    return found

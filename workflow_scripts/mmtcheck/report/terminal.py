@@ -7,10 +7,10 @@ from pathlib import Path
 from string import ascii_lowercase
 from textwrap import fill
 
-from mmtcheck.evaluation.wording import interval, listed, number
-from mmtcheck.report.findings import Findings
-from mmtcheck.report.overview import FAILED, MOST_NAMED, NO_VERDICT, Glance, Overview
+from mmtcheck.evaluation.table import Results
+from mmtcheck.report.overview import FAILED, MOST_NAMED, NO_VERDICT, Overview, VerdictCell
 from mmtcheck.report.printed import scores_table
+from mmtcheck.wording import listed
 
 MOST_ROWS = 20
 WIDEST_PROSE = 110
@@ -29,16 +29,16 @@ class Detail(IntEnum):
     INTERVALS = 4
 
 
-def summary(findings: Findings, report: Path | str | None) -> str:
+def summary(results: Results, report: Path | str | None) -> str:
     """The closing lines, after Table 2 where that fits or is all there is."""
-    table = scores_table(findings)
+    table = scores_table(results)
     fits = _width(table.partition("\n")[0]) <= _terminal_width()
-    parts = [table] if fits or not Overview(findings).judged else []
-    return "\n\n".join(filter(None, [*parts, closing(findings, report)]))
+    parts = [table] if fits or not Overview(results).judged else []
+    return "\n\n".join(filter(None, [*parts, closing(results, report)]))
 
 
-def closing(findings: Findings, report: Path | str | None = None) -> str:
-    overview = Overview(findings)
+def closing(results: Results, report: Path | str | None = None) -> str:
+    overview = Overview(results)
     notices = [paragraph(f"{heading}: {text}") for heading, text in overview.notices()]
     grid = _grid(overview, _terminal_width()) if overview.judged else []
     cautions = [paragraph(f"{heading}: {text}") for heading, text in overview.cautions()]
@@ -49,13 +49,13 @@ def closing(findings: Findings, report: Path | str | None = None) -> str:
 
 def _what_would_settle(overview: Overview) -> list[str]:
     """Where there is no report, or one result, the reasons are printed, and say so already."""
-    still_open = [glance for glance in overview.judged if glance.state == "inconclusive"]
-    if not still_open or len(overview.glances) == 1:
+    still_open = [cell for cell in overview.judged if cell.state == "inconclusive"]
+    if not still_open or len(overview.cells) == 1:
         return []
     needs = [
-        f"about {own.found.lines_needed:,} for {overview.place_of(own)}"
-        for own in still_open
-        if own.found and own.found.lines_needed
+        f"about {cell.found.lines_needed:,} for {overview.place_of(cell)}"
+        for cell in still_open
+        if cell.found and cell.found.lines_needed
     ]
     hint = "Inconclusive: The report gives each reason."
     if len(needs) > MOST_NAMED:
@@ -79,12 +79,12 @@ def _terminal_width() -> int:
 
 def _grid(overview: Overview, width: int) -> list[str]:
     systems = list(overview.rows)[:MOST_ROWS]
-    labels = ["", *(overview.findings.labels[system] for system in systems)]
+    labels = ["", *(overview.results.labels[system] for system in systems)]
     longest = max(map(_width, labels))
     for detail in reversed(Detail):
         columns = [
             _column(overview, name, [overview.rows[system][place] for system in systems], detail)
-            for place, name in enumerate(overview.findings.test_sets)
+            for place, name in enumerate(overview.results.test_sets)
         ]
         room = width - sum(len(GAP) + _width(column[0]) for column in columns)
         if room >= min(longest, width // 4):
@@ -103,7 +103,7 @@ def _title(overview: Overview, detail: Detail) -> str:
     if detail is Detail.ONE_WORD:
         return "Does it use the image?"
     metric = f" in {overview.metrics[0].label}" if len(overview.metrics) == 1 else ""
-    has_intervals = detail is Detail.INTERVALS and any(glance.has_interval for glance in overview.judged)
+    has_intervals = detail is Detail.INTERVALS and any(cell.has_interval for cell in overview.judged)
     intervals = " (95% interval)" if has_intervals else ""
     return f"Verdict, and the drop{metric} with wrong photos{intervals}:"
 
@@ -113,42 +113,42 @@ def _key(overview: Overview, detail: Detail) -> str:
     if len(overview.metrics) > 1 and detail >= Detail.DROPS:
         entries += [f"{letter}: {m.label}" for letter, m in zip(ascii_lowercase, overview.metrics, strict=False)]
     if detail < Detail.VERDICTS:
-        states = {glance.state for glance in overview.glances}
+        states = {cell.state for cell in overview.cells}
         entries += [f"{SHORT_STATES[state]}: {state}" for state in ("inconclusive", NO_VERDICT) if state in states]
-    qualifiers = list(dict.fromkeys(words for glance in overview.judged for words in glance.qualifiers))
+    qualifiers = list(dict.fromkeys(words for cell in overview.judged for words in cell.qualifiers))
     if detail < Detail.QUALIFIERS and qualifiers:
         entries.append(f"*: {', or '.join(qualifiers)}")
-    if any(glance.cautions and glance.state != FAILED for glance in overview.glances):
+    if any(cell.cautions and cell.state != FAILED for cell in overview.cells):
         entries.append(
             "!: a caution, and the drop counts any faulty lines" if detail >= Detail.VERDICTS else "!: a caution"
         )
     return GAP.join(entries)
 
 
-def _column(overview: Overview, heading: str, glances: list[Glance], detail: Detail) -> list[str]:
+def _column(overview: Overview, heading: str, cells: list[VerdictCell], detail: Detail) -> list[str]:
     """Its lines are equally wide, and its figures stand under each other."""
-    states = [_state(glance, detail) for glance in glances]
-    drops = [number(own.drop.value, own.metric.digits) if own.drop and own.metric else "" for own in glances]
+    states = [_state(cell, detail) for cell in cells]
+    drops = [cell.metric.number(cell.drop.value) if cell.drop and cell.metric else "" for cell in cells]
     state_width, drop_width = max(map(_width, states)), max(map(len, drops))
-    cells = []
-    for glance, state, drop in zip(glances, states, drops, strict=True):
-        cell = state
-        if glance.drop and glance.metric and detail >= Detail.DROPS:
-            cell = f"{_padded(state, state_width)} {drop:>{drop_width}}"
+    texts = []
+    for cell, state, drop in zip(cells, states, drops, strict=True):
+        text = state
+        if cell.drop and cell.metric and detail >= Detail.DROPS:
+            text = f"{_padded(state, state_width)} {drop:>{drop_width}}"
             if len(overview.metrics) > 1:
-                cell += ascii_lowercase[overview.metrics.index(glance.metric)]
-            if detail is Detail.INTERVALS and glance.has_interval:
-                cell += f" ({interval(glance.drop, glance.metric)})"
-        cells.append(", ".join([cell, *glance.qualifiers]) if detail >= Detail.QUALIFIERS else cell)
-    width = max(*map(_width, cells), NARROWEST_HEADING if detail < Detail.VERDICTS else _width(heading))
-    return [_fitted(heading, width), *(_padded(cell, width) for cell in cells)]
+                text += ascii_lowercase[overview.metrics.index(cell.metric)]
+            if detail is Detail.INTERVALS and cell.has_interval:
+                text += f" ({cell.metric.interval(cell.drop)})"
+        texts.append(", ".join([text, *cell.qualifiers]) if detail >= Detail.QUALIFIERS else text)
+    width = max(*map(_width, texts), NARROWEST_HEADING if detail < Detail.VERDICTS else _width(heading))
+    return [_fitted(heading, width), *(_padded(text, width) for text in texts)]
 
 
-def _state(glance: Glance, detail: Detail) -> str:
-    state = SHORT_STATES.get(glance.state, glance.state) if detail < Detail.VERDICTS else glance.state
-    if glance.qualifiers and detail < Detail.QUALIFIERS:
+def _state(cell: VerdictCell, detail: Detail) -> str:
+    state = SHORT_STATES.get(cell.state, cell.state) if detail < Detail.VERDICTS else cell.state
+    if cell.qualifiers and detail < Detail.QUALIFIERS:
         state += "*"
-    return f"{state}!" if glance.cautions and glance.state != FAILED else state
+    return f"{state}!" if cell.cautions and cell.state != FAILED else state
 
 
 def _width(text: str) -> int:

@@ -1,19 +1,22 @@
 """Results in words."""
 
-from mmtcheck.evaluation.metrics.interface import Metric
-from mmtcheck.evaluation.metrics.registry import metrics_among
-from mmtcheck.evaluation.quick import NOT_FOR_A_PAPER
-from mmtcheck.evaluation.results import SetResult, SystemResult
-from mmtcheck.evaluation.wording import listed, number
+from mmtcheck.evaluation.results import Ablation, SetResult, SystemResult
+from mmtcheck.evaluation.table import PromptSpread, Results
+from mmtcheck.metrics.metric import Metric
+from mmtcheck.metrics.registry import metric_named, metrics_among
+from mmtcheck.stats.bootstrap import Estimate
+from mmtcheck.stats.significance import LEVEL
+from mmtcheck.verdict.reasons import NOT_FOR_A_PAPER
+from mmtcheck.wording import listed, number, p_value, sentences
 
 
 def as_in_paper(metric: Metric, score: float, drop: float | None) -> str:
     """`80.9% (↓ 16.5%)`: the arrow shows what wrong images do to the score."""
-    text = number(score, metric.digits) + metric.unit
+    text = metric.number(score) + metric.scale.unit
     if drop is None:
         return text
-    arrow = "" if round(drop, metric.digits) == 0 else "↓ " if drop > 0 else "↑ "
-    return f"{text} ({arrow}{number(abs(drop), metric.digits)}{metric.unit})"
+    arrow = "" if round(drop, metric.scale.digits) == 0 else "↓ " if drop > 0 else "↑ "
+    return f"{text} ({arrow}{number(abs(drop), metric.scale.digits)}{metric.scale.unit})"
 
 
 def mean_count(value: float) -> str:
@@ -52,7 +55,7 @@ def saving(found: SystemResult, words: int = 0) -> str:
     """What the right photo saves, and on which `words` most."""
     if found.photo_bits is None:
         return ""
-    most = listed([f"“{own.word}”" for own in found.photo_words[:words]])
+    most = listed([f"“{word.word}”" for word in found.photo_words[:words]])
     where = f", most on {most}" if most else ""
     return f"Against a wrong photo, the right one saves {number(found.photo_bits, 2)} bits of a reference{where}."
 
@@ -60,10 +63,68 @@ def saving(found: SystemResult, words: int = 0) -> str:
 def copying(result: SetResult) -> str:
     if not (scores := result.copy_scores):
         return ""
-    each = [f"{number(scores[m.name], m.digits)} in {m.label}" for m in metrics_among(scores)]
+    each = [f"{m.number(scores[m.name])} in {m.label}" for m in metrics_among(scores)]
     return f"Copying the source scores {listed(each)}."
 
 
 def guessing(result: SetResult) -> str:
     score = result.majority_accuracy
     return "" if score is None else f"Always answering the commoner gender scores {number(score)}."
+
+
+def ablation_in_words(results: Results, test_set: str, ablation: Ablation) -> str:
+    """By the metric that carries the system's verdict."""
+    carrying = results.sets[test_set].systems[ablation.system].verdict_metric
+    metric = metric_named(carrying if carrying in ablation.scores else next(iter(ablation.scores)))
+    system, twin, score = results.labels[ablation.system], results.labels[ablation.twin], ablation.scores[metric.name]
+
+    def change(found: Estimate) -> str:
+        size = f"{metric.amount(found.value)} {'higher' if found.value > 0 else 'lower'}" if found.value else "the same"
+        chance = ", which may be chance" if found.value and (found.p or 1) >= LEVEL else ""
+        return f"{size} (95% interval of the difference: {metric.interval(found)}){chance}"
+
+    said = [f"{system}, against {twin}: {metric.label} is {change(score)}."]
+    if ablation.kind == "noise" and score.value > 0 and (score.p or 1) < LEVEL:
+        said.append("That much comes from what the photos show, and not from regularising.")
+    if ablation.kind == "word_dropout" and metric.name in ablation.drops:
+        said.append(f"Its drop with wrong photos is {change(ablation.drops[metric.name])}.")
+    if ablation.changed:
+        ours, theirs = map(mean_count, ablation.changed)
+        said.append(f"On average, a wrong photo changes {ours} of its translations, against {theirs}.")
+    return sentences(*said)
+
+
+def spread_in_words(spread: PromptSpread) -> str:
+    metric = spread.metric
+    low, high = metric.number(spread.lowest), metric.number(spread.highest)
+    test = "" if spread.p is None else f", {p_value(spread.p)}"
+    verdicts = f" Its verdict changes too: {listed(spread.verdicts)}." if len(spread.verdicts) > 1 else ""
+    return (
+        f"On {spread.test_set}, the prompt alone moves the {metric.label} of {spread.model} by "
+        f"{metric.amount(spread.size)} ({low} to {high}{test}).{verdicts}"
+    )
+
+
+def probes_in_words(found: SystemResult) -> str:
+    if not found.probe_drops or not found.leading_metric:
+        return ""
+    metric = metric_named(found.leading_metric)
+    drops = [
+        f"{name} {metric.number(drop.value)} ({metric.interval(drop)})" for name, drop in found.probe_drops.items()
+    ]
+    return f"The drop in {metric.label} under each probe, with its 95% interval: {'; '.join(drops)}."
+
+
+def legend(results: Results) -> str:
+    means = "Means over seeds. " if any(found.seeds[1:] for *_, found in results.cells()) else ""
+    return f"{means}In brackets, the change with wrong images, in points: ↓ means that they lower the score."
+
+
+def notes(results: Results) -> list[str]:
+    """What a reader has to know of each test set."""
+    said = {name: f"{origin.description}." for name, origin in results.origins.items()}
+    texts = {
+        name: sentences(said.get(name, ""), copying(found), guessing(found)) for name, found in results.sets.items()
+    }
+    of_sets = [f"{name}: {text}" for name, text in texts.items() if text]
+    return of_sets + list(map(spread_in_words, results.main_prompt_spreads))

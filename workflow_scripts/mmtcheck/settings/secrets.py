@@ -1,9 +1,12 @@
 """Keys that users put into an address or a request's options, and what may be shown in their place."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus, urlsplit
+
+from mmtcheck.errors import InputError
 
 MASK = "[hidden]"
 SECRET_NAME = re.compile(r"key|token(?!s|i[sz])|secret|passw|auth|credential|cookie|signature|headers", re.IGNORECASE)
@@ -11,6 +14,14 @@ SECRET_NAME = re.compile(r"key|token(?!s|i[sz])|secret|passw|auth|credential|coo
 SECRET_VALUE = re.compile(r"^(?:sk|hf|gsk|key)[-_]\S{6}|^Bearer |(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16}")
 PUBLIC_PARAMETERS = {"api-version"}
 SHORTEST_SECRET = 6
+
+
+def key_in(variable: str) -> str:
+    """From the environment, and never from a file. Empty if the variable is not set."""
+    key = os.environ.get(variable, "").strip()
+    if not re.fullmatch(r"[!-~]*", key):
+        raise InputError(f"The key in {variable} has a space or a character that no key has.")
+    return key
 
 
 def shown_url(url: str) -> str:

@@ -1,6 +1,5 @@
 """The types and limits of every setting. Their defaults and meanings are in config.yaml."""
 
-import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
@@ -11,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.runtime.extensions import OWN_NAME
 from mmtcheck.settings.languages import language_code
-from mmtcheck.settings.secrets import SECRET_VALUE
+from mmtcheck.settings.secrets import SECRET_VALUE, key_in, shown_options, shown_url
 
 
 def _as_list(value: Any) -> Any:
@@ -28,7 +27,7 @@ def _check_fusion(name: str) -> str:
 
 
 def _check_prompt(prompt: str) -> str:
-    if "{source}" not in (prompt := prompt.replace("{src}", "{source}")):
+    if "{source}" not in prompt:
         raise ValueError("the prompt needs {source} where the sentence goes")
     return prompt
 
@@ -139,14 +138,12 @@ class Corpus(Section):
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
-        if [self.captions or self.manifest or self.release, self.parallel, self.synthetic, self.test_set].count(
-            None
-        ) != 3:
+        kinds = [self.captions or self.manifest or self.release, self.parallel, self.synthetic, self.test_set]
+        if kinds.count(None) != 3:
             raise ValueError("give exactly one of captions (or a manifest), parallel, test_set and synthetic")
         if self.parallel is not None:
-            if not self.parallel.keys() - {"train", "valid"} or ("train" in self.parallel) != (
-                "valid" in self.parallel
-            ):
+            splits = self.parallel.keys()
+            if not splits - {"train", "valid"} or ("train" in splits) != ("valid" in splits):
                 raise ValueError("parallel needs train, valid and at least one test set, or test sets alone")
             if len({split.source is None for split in self.parallel.values()}) > 1:
                 raise ValueError("give a source for every split of parallel, or for none")
@@ -172,8 +169,8 @@ class Corpus(Section):
         return bool(self.translations or self.test_set or self.layout) or "source" in self.columns
 
 
-class SystemDefinition(Section):
-    """Which kind of system takes which of these is for `systems/` to say."""
+class FusionOptions(Section):
+    """Of a system that is trained here."""
 
     fusion: Annotated[str, AfterValidator(_check_fusion)] | None = None
     word_dropout: Share = 0
@@ -182,7 +179,20 @@ class SystemDefinition(Section):
     noise: bool = False
     backbone: Location | None = None
     features: Location | None = None
-    outputs: str | None = None
+
+    @model_validator(mode="after")
+    def _reads_what_it_is_given(self) -> Self:
+        if self.backbone and self.features:
+            raise ValueError("give either a backbone or features of your own")
+        for option in ("feature_dropout", "unit_features", "noise", "backbone", "features"):
+            if self.fusion in (None, "none") and getattr(self, option):
+                raise ValueError(f"{option} goes with a fusion that reads images")
+        return self
+
+
+class ModelOptions(Section):
+    """Of a system that has a `model` to run. They are the flags of `mmtcheck check`."""
+
     model: str | None = None
     url: Annotated[str, Field(pattern=r"^https?://[^/@\s?]+(/\S*)?$")] | None = None
     api_key_env: Annotated[str, AfterValidator(_check_variable)] | None = None
@@ -193,23 +203,31 @@ class SystemDefinition(Section):
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     trust_remote_code: bool = False
     rank_only: bool = False
+
+    @model_validator(mode="after")
+    def _has_its_model(self) -> Self:
+        if self.api_key_env and not self.url:
+            raise ValueError("api_key_env goes with a url")
+        given = self.model_dump(exclude_defaults=True).keys() & ModelOptions.model_fields.keys()
+        if given and not self.model:
+            raise ValueError(f"{min(given)} goes with a model")
+        return self
+
+
+class SystemDefinition(ModelOptions, FusionOptions):
+    """A fusion to train, a model to run, or the folder of a system's `outputs`."""
+
+    outputs: str | None = None
     label: str = ""
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
         if [self.fusion, self.outputs, self.model].count(None) != 2:
             raise ValueError("give either fusion or outputs, or a model")
-        if self.backbone and self.features:
-            raise ValueError("give either a backbone or features of your own")
-        if self.api_key_env and not self.url:
-            raise ValueError("api_key_env goes with a url")
-        anywhere = {*TRAINED_WITH, "backbone", "features", "outputs", "label"}
-        if not self.model and (given := self.model_dump(exclude_defaults=True).keys() - anywhere):
-            raise ValueError(f"{min(given)} goes with a model")
-        for option in ("feature_dropout", "unit_features", "noise", "backbone", "features"):
-            if self.fusion in (None, "none") and getattr(self, option):
-                raise ValueError(f"{option} goes with a fusion that reads images")
         return self
+
+    def without_secrets(self) -> Self:
+        return self.model_copy(update={"url": self.url and shown_url(self.url), "options": shown_options(self.options)})
 
 
 class Asking(Section):
@@ -230,7 +248,7 @@ class Filter(Section):
     profession_purity: Annotated[float, Field(gt=0.5, le=1)]
 
 
-class Split(Section):
+class SplitSizes(Section):
     valid: PositiveInt
     test: PositiveInt
     seed: Seed
@@ -264,12 +282,9 @@ class Backtranslation(Section):
     @model_validator(mode="before")
     @classmethod
     def _null_names_none(cls, values: Any) -> Any:
-        """A local model has no address, so a `url` alone is for Google's page."""
-        if not isinstance(values, dict) or values.get("translator") not in (None, "null"):
-            return values
-        if values.get("url") not in (None, "null"):
-            return values | {"translator": "google"}
-        return {key: value for key, value in values.items() if key != "translator"}
+        if isinstance(values, dict) and values.get("translator") in (None, "null"):
+            return {key: value for key, value in values.items() if key != "translator"}
+        return values
 
     @model_validator(mode="after")
     def _leaves_english(self) -> Self:
@@ -280,9 +295,6 @@ class Backtranslation(Section):
     @property
     def is_named(self) -> bool:
         return "translator" in self.model_fields_set
-
-    def by(self, translator: TranslatorName) -> Self:
-        return self.model_copy(update={"translator": translator})
 
     @property
     def name(self) -> str:
@@ -298,12 +310,10 @@ class Backtranslation(Section):
         return self.api_key_env or usual
 
     def key(self) -> str:
-        """From the environment, and never from a file. A server of your own may need none."""
-        key = os.environ.get(self.key_variable or "", "").strip()
+        """A server of your own may need none."""
+        key = key_in(self.key_variable or "")
         if self.key_variable and not key and not (self.translator in ("libre", "openai") and self.url):
             raise InputError(f"The translator '{self.translator}' needs its key in the variable {self.key_variable}.")
-        if not re.fullmatch(r"[!-~]*", key):
-            raise InputError(f"The key in {self.key_variable} has a space or a character that no key has.")
         return key
 
 
@@ -352,13 +362,13 @@ class Features(Section):
     @property
     def name(self) -> str:
         """Features may stand in for each other exactly when their names are equal."""
-        own = self.settled()
+        settled = self.settled()
         parts = [
-            re.sub(r"[^\w.-]+", "--", own.backbone).lstrip(".-")[-100:],
-            None if own.pretrained or own.recipe == "given" else "untrained",
-            own.image_size and f"{own.image_size}px",
-            own.grid_size and f"grid{own.grid_size}",
-            "own" if own.recipe == "own" else None,
+            re.sub(r"[^\w.-]+", "--", settled.backbone).lstrip(".-")[-100:],
+            None if settled.pretrained or settled.recipe == "given" else "untrained",
+            settled.image_size and f"{settled.image_size}px",
+            settled.grid_size and f"grid{settled.grid_size}",
+            "own" if settled.recipe == "own" else None,
         ]
         return "-".join(str(part) for part in parts if part)
 
@@ -366,7 +376,7 @@ class Features(Section):
 PUBLISHED_FEATURES = Features(backbone="resnet50.tv_in1k", pretrained=True, image_size=224, grid_size=None)
 
 
-class Model(Section):
+class ModelShape(Section):
     encoder_layers: PositiveInt
     decoder_layers: PositiveInt
     heads: PositiveInt
@@ -482,7 +492,7 @@ class Cluster(Section):
     train_minutes: PositiveInt
 
 
-class Fairseq(Section):
+class FairseqEnvironment(Section):
     python: str | None
 
 
@@ -498,15 +508,17 @@ class Settings(Section):
     words: Words
     filter: Filter
     download: Download
-    split: Split
+    split: SplitSizes
     backtranslation: Backtranslation
     text: Text
     features: Features
-    model: Model
+    model: ModelShape
     training: Training
     search: Search
     asking: Asking
     wrong_images: WrongImages
+    probes: Annotated[list[str], BeforeValidator(_as_list)] = ["other_gender", "blank", "none"]
+    metrics: Annotated[list[str], BeforeValidator(_as_list)] = []
     evaluation: Evaluation
     audit: AuditRules
     ambiguity: Ambiguity
@@ -514,7 +526,7 @@ class Settings(Section):
     bitext_definitions: dict[Name, BitextFiles]
     eflomal: bool
     engine: Literal["mmtcheck", "fairseq"]
-    fairseq: Fairseq
+    fairseq: FairseqEnvironment
     compute: Compute
     cluster: Cluster
 

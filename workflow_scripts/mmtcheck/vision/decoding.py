@@ -7,7 +7,6 @@ import numpy as np
 from PIL import ExifTags, Image
 
 MAX_PIXELS = 80_000_000
-BLANK_PHOTO = "mmtcheck-blank.bmp"
 # Not all that Pillow knows: some of its formats start other programs.
 FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "BMP", "TIFF", "AVIF")
 HEIC_BRANDS = (b"ftyphei", b"ftyphev")
@@ -71,8 +70,13 @@ def _as_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def blank_photo() -> bytes:
-    """A mid-grey picture: an image with nothing in it."""
+def as_bmp(picture: Image.Image) -> bytes:
+    """Without loss, quick to write, and the same bytes with every release of Pillow, so that caches stay valid."""
     buffer = io.BytesIO()
-    Image.new("RGB", (256, 256), (128, 128, 128)).save(buffer, "BMP")
+    _as_rgb(picture).save(buffer, "BMP", dpi=(96, 96))
     return buffer.getvalue()
+
+
+def blank_picture() -> Image.Image:
+    """Mid-grey: an image with nothing in it."""
+    return Image.new("RGB", (256, 256), (128, 128, 128))

@@ -12,6 +12,7 @@ import tempfile
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -39,7 +40,7 @@ BASE64 = re.compile(
 NEVER_IN_BASE64 = '\t\r\n" '
 NAME = re.compile(r"sha-[0-9a-f]{12}\.[a-z]{3,4}")
 
-# It is given each photo that is met, and returns what stands in its place.
+# Called with each photo in a table. It returns the name that replaces the photo.
 Namer = Callable[[bytes], str]
 
 
@@ -48,7 +49,7 @@ def name_of(photo: bytes) -> str:
 
 
 def labelled(name: str, label: str) -> str:
-    """With the stem of `label`, which may be the path that the photo once had."""
+    """Prefixes `name` with the stem of `label`, which may be the photo's original path."""
     stem = " ".join(PureWindowsPath(label).stem.split())
     return f"{stem}.{name}" if stem else name
 
@@ -58,7 +59,7 @@ def _suffix(content: bytes) -> str | None:
 
 
 def text_with_names(path: Path, namer: Namer = name_of) -> Iterator[str]:
-    """A text file in blocks, which are as large as those of `stream_text`."""
+    """A text file with names in place of its base64 photos, in blocks as large as those of `stream_text`."""
     block = ""
     for piece in _with_whole_photos(stream_text(path), path):
         block += _named(piece, namer)
@@ -69,7 +70,7 @@ def text_with_names(path: Path, namer: Namer = name_of) -> Iterator[str]:
 
 
 def _with_whole_photos(blocks: Iterable[str], path: Path) -> Iterator[str]:
-    """The same text, cut only where no photo is."""
+    """The same text, in blocks that never end inside a photo."""
     waiting: list[str] = []
     for block in blocks:
         if cut := max(map(block.rfind, NEVER_IN_BASE64)) + 1:
@@ -92,10 +93,19 @@ def _named(text: str, namer: Namer) -> str:
     return BASE64.sub(name, text)
 
 
-def parquet_with_names(path: Path, namer: Namer = name_of) -> Iterator[dict[str, Any]]:
-    import pyarrow
+@contextmanager
+def open_parquet(path: Path) -> Iterator[Any]:
     import pyarrow.parquet
 
+    try:
+        # Without these two, a whole group of rows is read at once, and that may be the whole file.
+        with pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+            yield file
+    except (OSError, pyarrow.ArrowException) as error:
+        raise InputError(f"Cannot read {path} as Parquet: {error}") from error
+
+
+def parquet_with_names(path: Path, namer: Namer = name_of) -> Iterator[dict[str, Any]]:
     def named(cell: Any) -> Any:
         match cell:
             case {"bytes": bytes(photo)} if len(photo) > MAX_PHOTO_BYTES:
@@ -112,14 +122,10 @@ def parquet_with_names(path: Path, namer: Namer = name_of) -> Iterator[dict[str,
                 return list(map(named, cell))
         return cell
 
-    try:
-        # Without these two, a whole group of rows is read at once, and that may be the whole file.
-        with pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
-            for batch in file.iter_batches(PARQUET_ROWS_AT_ONCE, use_threads=False):
-                for row in batch.to_pylist():
-                    yield {column: named(cell) for column, cell in row.items()}
-    except (OSError, pyarrow.ArrowException) as error:
-        raise InputError(f"Cannot read {path} as Parquet: {error}") from error
+    with open_parquet(path) as file:
+        for batch in file.iter_batches(PARQUET_ROWS_AT_ONCE, use_threads=False):
+            for row in batch.to_pylist():
+                yield {column: named(cell) for column, cell in row.items()}
 
 
 def _too_large(path: Path) -> InputError:
@@ -131,9 +137,9 @@ def is_table(path: Path) -> bool:
 
 
 class TablePhotos:
-    """A table's photos, copied to a temporary file, since Parquet and packed text give no quick way to a single row.
+    """A table's photos, copied to a temporary file, since Parquet and compressed text have no quick random access.
 
-    The file has no name, so it goes with the process however that ends.
+    The file has no name, so the system deletes it however the process ends.
     """
 
     def __init__(self, table: Path) -> None:
@@ -157,15 +163,9 @@ class TablePhotos:
                 ) from error
         return name
 
-    def _place(self, name: str) -> tuple[int, int] | None:
-        match = NAME.search(name)
-        return self._places.get(match[0]) if match else None
-
     def __contains__(self, name: str) -> bool:
-        return self._place(name) is not None
+        return any(found in self._places for found in NAME.findall(name)[:1])
 
     def read(self, name: str) -> bytes:
-        place = self._place(name)
-        assert place
-        start, size = place
+        start, size = self._places[NAME.findall(name)[0]]
         return os.pread(self._file.fileno(), size, start)

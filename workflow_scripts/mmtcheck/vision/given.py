@@ -1,8 +1,8 @@
-"""Features that users bring, of any width: a vector or a grid for each photo, by its name."""
+"""Features that were computed elsewhere: a user's, of any width and named by photo, and Multi30k's published ones."""
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -11,9 +11,9 @@ from zipfile import BadZipFile
 import numpy as np
 
 from mmtcheck.errors import InputError, some_of
-from mmtcheck.settings.sections import Features
+from mmtcheck.settings.sections import PUBLISHED_FEATURES, PUBLISHED_FILES, Features
 from mmtcheck.storage.files import read_lines, users_files
-from mmtcheck.vision.features import FeatureIndex
+from mmtcheck.vision.features import FeatureIndex, Shard
 from mmtcheck.vision.photos import PHOTO_SUFFIXES, photo_name
 from mmtcheck.vision.store import FeatureStore
 
@@ -22,7 +22,10 @@ LAYOUTS = (
     "Give an .npz with an array for each photo, a folder with PHOTO.npy for each, "
     "or an .npy beside a .txt that names the photo of each row."
 )
-Entry = tuple[Path, Callable[[], np.ndarray]]
+# A file, and a function that reads one photo's array from it.
+LazyArray = tuple[Path, Callable[[], np.ndarray]]
+
+PUBLISHED_VALUES_PER_PHOTO = {"pooled": 2048, "grid": 1024 * 14 * 14}
 
 
 def names_file(path: Path) -> Path:
@@ -30,10 +33,9 @@ def names_file(path: Path) -> Path:
 
 
 def index_given(source: Path, names: Collection[str], folder: Path) -> FeatureIndex:
-    """They are copied into a store, where each is known by its values."""
-    entries = defaultdict[str, list[Entry]](list)
-    files = sorted(users_files(source)) if source.is_dir() else [source]
-    for file in files if not source.is_dir() else [own for own in files if own.suffix in (".npy", ".npz")]:
+    """Copies a user's features into the feature store, where each is keyed by a hash of its values."""
+    entries = defaultdict[str, list[LazyArray]](list)
+    for file in _numpy_files(source) if source.is_dir() else [source]:
         with _reading(file):
             for name, read in _entries(file, source):
                 for key in dict.fromkeys([_key(name), PurePosixPath(_key(name)).name]):
@@ -50,12 +52,16 @@ def index_given(source: Path, names: Collection[str], folder: Path) -> FeatureIn
             grid = _grid(name, found[name])
             shapes.setdefault(grid.shape, name)
             if len(shapes) > 1:
-                unequal = " and ".join(f"{list(shape)} for {own}" for shape, own in shapes.items())
+                unequal = " and ".join(f"{list(shape)} for {photo}" for shape, photo in shapes.items())
                 raise InputError(f"The features in {source} differ in shape: {unequal}.")
             yield name, hashlib.sha256(repr(grid.shape).encode() + grid.tobytes()).hexdigest(), grid
 
     settings = Features.given_in(str(source))
     return FeatureIndex(settings, FeatureStore(folder / settings.name).copy(arrays()), crop=None)
+
+
+def _numpy_files(folder: Path) -> list[Path]:
+    return sorted(file for file in users_files(folder) if file.suffix in (".npy", ".npz"))
 
 
 def _key(name: str) -> str:
@@ -88,8 +94,8 @@ def _entries(file: Path, source: Path) -> Iterator[tuple[str, Callable[[], np.nd
         raise InputError(f"Cannot tell which photos the features in {file} belong to. {LAYOUTS}")
 
 
-def _grid(name: str, entries: Sequence[Entry]) -> np.ndarray:
-    """[cell, channel] in float16. A file with a row for each caption repeats its photo's."""
+def _grid(name: str, entries: Sequence[LazyArray]) -> np.ndarray:
+    """A photo's features as [cell, channel] in float16. Repeats, as from a row for each caption, must agree."""
     grids = []
     for file, read in entries:
         with _reading(file):
@@ -101,14 +107,39 @@ def _grid(name: str, entries: Sequence[Entry]) -> np.ndarray:
                 )
             if len(shape) == 3 and shape[0] != shape[1] == shape[2]:  # Channels come first, as from a CNN.
                 values = np.moveaxis(values.reshape(shape), 0, -1)
+            channels = values.shape[-1] if len(shape) == 3 else shape[-1]
             with np.errstate(over="ignore"):
-                grids.append(
-                    np.ascontiguousarray(
-                        values.reshape(-1, values.shape[-1] if len(shape) == 3 else shape[-1]), np.float16
-                    )
-                )
+                grids.append(np.ascontiguousarray(values.reshape(-1, channels), np.float16))
         if not np.isfinite(grids[-1]).all():
             raise InputError(f"The features of {name} in {file} hold NaN, or a value beyond ±65,504.")
         if grids[-1].shape != grids[0].shape or not np.allclose(grids[-1], grids[0], rtol=0.01, atol=0.01):
             raise InputError(f"The photo '{name}' has two different features, in {entries[0][0]} and {file}.")
     return grids[0]
+
+
+def index_published(split_photos: Mapping[str, Sequence[str]], prefixes: Mapping[str, str]) -> FeatureIndex:
+    """Indexes Multi30k's ResNet-50 features in place. They have a row for each sentence.
+
+    `prefixes` has the start of each split's file names. Either the pooled file or the grid file may be absent.
+    """
+    photos: dict[str, tuple[Shard, int]] = {}
+    for split, prefix in prefixes.items():
+        names = split_photos[split]
+        paths = {kind: Path(prefix + ending) for kind, ending in PUBLISHED_FILES.items()}
+        for kind, path in paths.items():
+            if path.exists() or not any(other.exists() for other in paths.values()):
+                _check_published(path, len(names), PUBLISHED_VALUES_PER_PHOTO[kind])
+        shard = Shard(paths["pooled"], paths["grid"], grid_channels=1024)
+        photos |= {name: (shard, row) for row, name in enumerate(names)}
+    return FeatureIndex(PUBLISHED_FEATURES, photos)
+
+
+def _check_published(path: Path, sentences: int, values: int) -> None:
+    try:
+        array = np.load(path, mmap_mode="r")
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(f"{path} is missing, cut off, or no .npy file of numbers.") from error
+    if len(array) != sentences:
+        raise InputError(f"{path} has {len(array):,} rows, but its split has {sentences:,} sentences.")
+    if array[0].size != values or (array.ndim > 2 and array.shape[1] not in (1024, 2048)):
+        raise InputError(f"{path} has rows of shape {array.shape[1:]}, which are not ResNet-50's features.")

@@ -16,9 +16,9 @@ import numpy as np
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.runtime.progress import log, progress
 from mmtcheck.settings.sections import Features
-from mmtcheck.storage.claims import folder_for
 from mmtcheck.storage.files import atomic, check_format, fingerprint, read_json, write_json
-from mmtcheck.vision.decoding import BLANK_PHOTO, BadPhotoError, blank_photo, decode_photo
+from mmtcheck.storage.records import folder_for
+from mmtcheck.vision.decoding import BadPhotoError, as_bmp, blank_picture, decode_photo
 from mmtcheck.vision.features import FEATURE_KINDS, PAPER_CROP, FeatureIndex, Shard
 from mmtcheck.vision.photos import read_photos
 
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 FORMAT = 1
 BATCH_PHOTOS = 8
 SHARD_PHOTOS = 256
+# Every index has this picture. Its features show whether two sets of weights agree, and serve the probe `blank`.
+BLANK = "mmtcheck-blank.bmp"
 ROUNDING = 0.01  # how far the same weights may differ between a CPU and a GPU
 
 
@@ -38,17 +40,17 @@ def index_photos(
     folder: Path,
     load_backbone: "Callable[[], Backbone]",
     weights: Path | None = None,
+    further: Iterable[tuple[str, bytes]] = (),
 ) -> FeatureIndex:
-    """Of these photos and the blank picture. Without `weights`, the backbone has its published ones."""
+    """Of these photos, the `further` pictures and the blank one. `weights` replace the backbone's published ones."""
     from mmtcheck.vision.weights import find_weights, weights_digest
 
-    backbone, place = cache(load_backbone), folder / settings.name
+    backbone, plain = cache(load_backbone), folder / settings.name
+    place = plain
     if weights := weights or find_weights(settings):
-        place = folder_for(
-            place, weights_digest(weights), lambda: FeatureStore(folder / settings.name).agrees_with(backbone())
-        )
-    photos, store = chain(read_photos(sources, names), [(BLANK_PHOTO, blank_photo())]), FeatureStore(place)
-    places = store.encode(progress(photos, "photos", len(names) + 1), backbone)
+        place = folder_for(plain, weights_digest(weights), lambda: FeatureStore(plain).agrees_with(backbone()))
+    photos, store = progress(read_photos(sources, names), "photos", len(names)), FeatureStore(place)
+    places = store.encode(chain(photos, [(BLANK, as_bmp(blank_picture()))], further), backbone)
     return FeatureIndex(settings.settled(), places, store.crop)
 
 
@@ -61,7 +63,8 @@ def index_digest(path: Path) -> str | None:
     shards = {shard for shard, _ in index.photos.values()}
     if any(shard.grid_channels for shard in shards):  # Published features, which no store holds. They may be moved.
         return fingerprint({name: [shard.grid.name, row] for name, (shard, row) in index.photos.items()})
-    rows = {own: _photos_in(own.grid.with_name(own.grid.name.replace("grid.npy", "shard.json"))) for own in shards}
+    listings = {shard: shard.grid.with_name(shard.grid.name.replace("grid.npy", "shard.json")) for shard in shards}
+    rows = {shard: _photos_in(listing) for shard, listing in listings.items()}
     if not all(rows.values()):
         return None
     return fingerprint([index.settings.name, {name: rows[shard][row] for name, (shard, row) in index.photos.items()}])
@@ -117,10 +120,10 @@ class FeatureStore:
 
     def agrees_with(self, backbone: "Backbone") -> bool:
         """By the blank picture, which every finished store holds."""
-        if (place := self._places.get(hashlib.sha256(blank_photo()).hexdigest())) is None:
+        if (place := self._places.get(hashlib.sha256(as_bmp(blank_picture())).hexdigest())) is None:
             return True
         stored = np.load(place[0].pooled)[place[1]].astype(float)
-        [fresh], _ = backbone.encode([backbone.crop(decode_photo(blank_photo()))], in_float32=True)
+        [fresh], _ = backbone.encode([backbone.crop(blank_picture())], in_float32=True)
         return bool(np.linalg.norm(fresh - stored) <= ROUNDING * np.linalg.norm(stored))
 
     def _add_encoded(self, crops: Iterator[tuple[str, np.ndarray]], backbone: "Backbone") -> None:
@@ -131,7 +134,7 @@ class FeatureStore:
             while batch := dict(islice(crops, BATCH_PHOTOS)):
                 digests += batch
                 batches.append(encoder.submit(backbone.encode, list(batch.values())))
-            self._add_shard(digests, [own.result() for own in batches], backbone.network.crop)
+            self._add_shard(digests, [encoded.result() for encoded in batches], backbone.network.crop)
         finally:
             encoder.shutdown(cancel_futures=True)
 

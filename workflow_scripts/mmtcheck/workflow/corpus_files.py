@@ -4,23 +4,23 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
-from mmtcheck.corpora.layouts.reading import FoundTest, read_test
 from mmtcheck.corpora.parallel import listed_photos
 from mmtcheck.corpora.rows import TEST, TRAIN, VALID
 from mmtcheck.errors import some_of
+from mmtcheck.migrations.records import refuse_unnamed_google
 from mmtcheck.settings.sections import DOWNLOAD, PUBLISHED_FILES, ParallelSplit, Settings
 from mmtcheck.settings.studies import expanded, matches
-from mmtcheck.storage.files import plain_suffix
-from mmtcheck.storage.tsv import read_tsv
-from mmtcheck.text.hidden_words import word_file
-from mmtcheck.workflow.digests import CACHE
-from mmtcheck.workflow.earlier_translator import usual_translator
+from mmtcheck.storage.files import plain_suffix, read_tsv
+from mmtcheck.testsets.reading import read_test
+from mmtcheck.testsets.test_set import TestSet
+from mmtcheck.text.word_lists import word_file
+from mmtcheck.workflow.receipts import CACHE, Receipts
 
 MAIN = "main"
-# Beside a table of splits. It is no declared output, or every study that was made without one would be made again.
+# The suffix of a file beside a table of splits. It is optional, so no rule declares it as an output.
 REMOVED = ".removed.json"
 DOWNLOADED = CACHE + "/downloads/photos/.{study}.{corpus}"
-Origin = Literal["synthetic", "parallel", "release", "manifest", "captions", "test_set"]
+CorpusOrigin = Literal["synthetic", "parallel", "release", "manifest", "captions", "test_set"]
 
 
 class CorpusFiles:
@@ -35,7 +35,7 @@ class CorpusFiles:
         return f"{self.folder}/data/{name}"
 
     @cached_property
-    def origin(self) -> Origin:
+    def origin(self) -> CorpusOrigin:
         definition = self.definition
         if definition.test_set:
             return "test_set"
@@ -49,18 +49,17 @@ class CorpusFiles:
 
     @property
     def trains(self) -> bool:
-        """Else it has test sets only."""
+        """False for a corpus that has only test sets."""
         return self.origin != "test_set" and TRAIN in (self.definition.parallel or [TRAIN])
 
     @cached_property
-    def given_test(self) -> FoundTest | None:
+    def given_test(self) -> TestSet | None:
         """A ready test set, if it is at hand."""
-        path, language = self.definition.test_set, self.definition.target_language
-        is_stated = "target_language" in self.definition.model_fields_set
-        if not path or not Path(path).exists():
+        definition = self.definition
+        if not definition.test_set or not (path := Path(definition.test_set)).exists():
             return None
-        stated = language if is_stated else None
-        return read_test(Path(path), self._settings, stated, self.definition.columns, needs_photos=False)
+        stated = definition.target_language if "target_language" in definition.model_fields_set else None
+        return read_test(path, self._settings, stated, definition.columns, needs_photos=False)
 
     @property
     def is_filtered(self) -> bool:
@@ -98,14 +97,15 @@ class CorpusFiles:
         """A part's parallel files, under the name that the split has in the part's table."""
         if not self._splits:
             return {}
-        return (
-            {name: self._splits[name] for name in (TRAIN, VALID) if self.trains}
-            if part == MAIN
-            else {TEST: self._splits[part]}
-        )
+        if part != MAIN:
+            return {TEST: self._splits[part]}
+        return {name: self._splits[name] for name in (TRAIN, VALID) if self.trains}
 
     def held_out_lists(self, part: str) -> list[str]:
-        """Those that name a photo of the training split. Published features go by line, so with them all lines stay."""
+        """The held-out splits' lists of photos that overlap with the training split's.
+
+        None with published features, which are matched by line number, so that no line may be removed.
+        """
         train = self.splits(part).get(TRAIN)
         if not train or self.published(part):
             return []
@@ -119,7 +119,7 @@ class CorpusFiles:
 
     @property
     def removals(self) -> str | None:
-        """The counts of the captions that went while the splits were made."""
+        """The file that counts the captions that were removed while the splits were made."""
         return self.captions_table(MAIN) + REMOVED if self.trains and self.origin != "release" else None
 
     @cached_property
@@ -140,12 +140,12 @@ class CorpusFiles:
         if self.in_shards:
             return [str(self.definition.captions)]
         if self.given_test and not self.definition.photos:
-            return list(map(str, self.given_test.photos))
+            return list(map(str, self.given_test.files.photos))
         given = [split.photos or self.definition.photos for split in self.splits(part).values()]
         return [pattern for pattern in dict.fromkeys(given or [self.definition.photos]) if pattern]
 
     def photo_inputs(self, part: str) -> list[str]:
-        """Downloaded photos are named by their content, so a table of their names stands for them."""
+        """What a rule depends on. Downloads are named by their content, so a marker file stands in for them."""
         marks = [DOWNLOADED.format(study=self._settings.study, corpus=self.name)]
         return marks if self.downloads else [str(path) for path in expanded(self.photos(part))]
 
@@ -170,12 +170,16 @@ class CorpusFiles:
         """None if the corpus brings its own source side."""
         if self.origin == "release" or self.definition.brings_source:
             return None
-        tables = [self.data(f"{part}.pairs.tsv") for part in self.parts]
-        return self.definition.translator or usual_translator(self._settings, tables)
+        default = self._settings.backtranslation
+        if not self.definition.translator and not default.is_named:
+            tables = [self.data(f"{part}.pairs.tsv") for part in self.parts]
+            receipts = Receipts(f"results/{self._settings.study}", reread_files=False)
+            refuse_unnamed_google(self.name, tables, receipts, Path(CACHE, "translations", default.name))
+        return self.definition.translator or default.translator
 
     @cached_property
     def manifest_has_sources(self) -> bool:
-        """That of a finished corpus has."""
+        """The manifest of a finished corpus includes the translations."""
         path = Path(self.definition.manifest or "")
         return self.origin == "manifest" and path.is_file() and any(cells.get("source") for cells in read_tsv(path))
 
@@ -187,7 +191,7 @@ class CorpusFiles:
 
     @property
     def tabled_parts(self) -> list[str]:
-        """Those that go through our tables, which a ready test set does not."""
+        """The parts that become tables of sentence pairs. A ready test set is read as it is."""
         return [] if self.origin == "test_set" else self.parts
 
     @property
@@ -216,7 +220,7 @@ class CorpusFiles:
 
     @property
     def audit(self) -> str | None:
-        """The gendered words that the audit follows are English."""
+        """The audit's file. Only a corpus with an English target has one, as the gendered words are English."""
         return f"{self.folder}/audit.json" if self.trains and self.definition.target_language == "en" else None
 
     def pairs_table(self, part: str) -> str:

@@ -1,35 +1,39 @@
-"""What the Snakefile does around its rules: check the settings, try what could fail hours later, show the table."""
+"""What the Snakefile does around its rules: check the settings, try what could fail hours later, show the table.
 
+It also says what a job asks of the machine or the cluster. A change to those requests reruns nothing.
+"""
+
+import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from mmtcheck.errors import refusing
-from mmtcheck.evaluation.pairings import Pairings
+from mmtcheck.errors import InputError, refusing
+from mmtcheck.models.fairseq.environment import find_python
+from mmtcheck.outputs.pairings import Pairings
 from mmtcheck.report.terminal import summary
 from mmtcheck.runtime import fork_server
-from mmtcheck.settings.studies import PACKAGE, WORKFLOW, load_study, study_named
+from mmtcheck.runtime.progress import COMMAND_VARIABLE
+from mmtcheck.settings.provenance import shown_command
+from mmtcheck.settings.sections import Settings
+from mmtcheck.settings.studies import PACKAGE, WORKFLOW, load_study, study_file, study_named
 from mmtcheck.storage.files import read_lines
-from mmtcheck.systems.fairseq.environment import find_python
-from mmtcheck.workflow.digests import CACHE
-from mmtcheck.workflow.outlines import outline_of
-from mmtcheck.workflow.owner import check_owner, claim_folder
+from mmtcheck.storage.records import Stored
+from mmtcheck.workflow.display import Terminal
+from mmtcheck.workflow.manifests import manifest_of
 from mmtcheck.workflow.plan import Plan
-from mmtcheck.workflow.preemption import count_preemption_as_failure
-from mmtcheck.workflow.receipts import Receipt
-from mmtcheck.workflow.resources import has_gpu, totals
-from mmtcheck.workflow.supplies import check_supplies
-from mmtcheck.workflow.terminal import Terminal
-from mmtcheck.workflow.watch import Watch
+from mmtcheck.workflow.prerequisites import check_prerequisites
+from mmtcheck.workflow.receipts import CACHE, Receipt
+from mmtcheck.workflow.watch import ReceiptWatch
 
 GPU_RULES = {"backtranslate_locally", "features", "train", "train_on_sample", "decode", "decode_sample"}
 
 
 class Launch:
-    """Ends the program with one message if the settings or the files that they name are not right."""
+    """A run of the workflow. Creating it exits with one message if the settings or the files they name are wrong."""
 
     def __init__(self, config: Mapping[str, Any], workflow: Any, rules: Any) -> None:
         self._workflow = workflow
@@ -37,48 +41,51 @@ class Launch:
         self._uses_conda = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
         with refusing():
             self.plan = Plan(load_study(config))
-            notes = check_supplies(self.plan) if workflow.is_main_process else []
-            check_owner(self.plan, self._study)
+            notes = check_prerequisites(self.plan) if workflow.is_main_process else []
+            _check_owner(self.plan, self._study)
             if self.plan.settings.engine == "fairseq" and not self._uses_conda:
                 find_python(self.plan.settings.fairseq.python)
         for note in notes:
             print(f"note: {note}", file=sys.stderr)
-        self.watch = Watch(self.plan, workflow, rules)
-        self._terminal = Terminal(workflow, self.watch, self._do_nothing)
+        self.watch = ReceiptWatch(self.plan, workflow, rules)
+        self._terminal = Terminal(workflow, self.watch, self._on_nothing_to_do)
         self._display = self._terminal.display
 
     @property
     def shell_prefix(self) -> str:
         """Makes `mmtcheck` in a rule this very copy of the package.
 
-        An installed copy has brought its dependencies, and fairseq's conda environment cannot hold them.
+        It uses conda's Python only for a clone with our engine: an installed copy already has its dependencies, and
+        fairseq's environment cannot hold them.
         """
         from_clone = not WORKFLOW.is_relative_to(PACKAGE)
         in_conda = self._uses_conda and from_clone and self.plan.settings.engine != "fairseq"
-        command = _own_command("python" if in_conda else sys.executable, "mmtcheck.job")
+        command = _module_command("python" if in_conda else sys.executable, "mmtcheck.job")
         prefix = f'set -euo pipefail; mmtcheck() {{ {command} "$@"; }}; '
         return prefix.replace("{", "{{").replace("}", "}}")
 
     def before_jobs(self) -> None:
         workflow, display = self._workflow, self._display
+        os.environ[COMMAND_VARIABLE] = shown_command(shlex.join(["snakemake", *sys.argv[1:]]), self.plan.settings)
         for name, total in totals(self.plan.settings, workflow.local_exec).items():
-            if name not in workflow.global_resources:  # The user's own limits stand.
+            if name not in workflow.global_resources:  # Limits that the user gave come first.
                 workflow.register_resource(name, total)
         if not workflow.local_exec:
             count_preemption_as_failure()
         elif GPU_RULES & display.waiting.keys() and has_gpu(self.plan.settings) and not self._uses_conda:
-            command = f"{_own_command(sys.executable, 'mmtcheck')} device {self.plan.settings.compute.device}"
+            command = f"{_module_command(sys.executable, 'mmtcheck')} device {self.plan.settings.compute.device}"
             if status := subprocess.run(command, shell=True).returncode:
                 raise SystemExit(status)
         with refusing():
             self._try_translators()
-            claim_folder(self.plan, self._study)
+            # Relative if possible, so that a copied project is not tied to the original.
+            Owner(study=self._study.removeprefix(f"{Path.cwd()}/")).save(self.plan.owner)
             _pair_outputs(self.plan)
             self.watch.save_migrated()
             self.watch.hand_over_jobs()
         self._terminal.begin(f"Study {self.plan.settings.study}", GPU_RULES)
         if self._can_fork_jobs:
-            fork_server.start(_own_command(sys.executable, fork_server.__name__))
+            fork_server.start(_module_command(sys.executable, fork_server.__name__))
 
     @property
     def _can_fork_jobs(self) -> bool:
@@ -87,24 +94,24 @@ class Launch:
         is_here = self._workflow.local_exec and not self._uses_conda
         return is_here and sys.platform == "linux" and settings.engine == "mmtcheck" and not has_gpu(settings)
 
-    def _do_nothing(self) -> None:
+    def _on_nothing_to_do(self) -> None:
         self.watch.save_migrated()
         if self._terminal.is_brief:
             self.succeed()
 
     def succeed(self) -> None:
         self._display.end()
-        if self._workflow.touch:  # With --touch, the user vouches for the outputs.
+        if self._workflow.touch:  # With --touch, the user declares the outputs current.
             receipts = self.watch.fresh_receipts()
             for job in (job for job in self.watch.jobs.values() if job.log in self._terminal.started):
                 receipts.save(Receipt.of(job, receipts.contents(job.input_paths + job.outputs)))
-        asked = self._workflow.dag_settings
+        options = self._workflow.dag_settings
         outputs = [output for job in self.watch.jobs.values() for output in job.outputs]
-        if not (asked.until or asked.omit_from) and (words := closing_words(self.plan, outputs)):
-            print(words, flush=True)
+        if not (options.until or options.omit_from) and (message := _closing_message(self.plan, outputs)):
+            print(message, flush=True)
 
     def fail(self) -> None:
-        """With each failure's cause, which Snakemake's own account would push off the screen."""
+        """Prints the cause of each failure last, where Snakemake's messages cannot push it off the screen."""
         self._display.end()
         print(self._display.causes() or "error: The run stopped. See .snakemake/log/.", file=sys.stderr)
 
@@ -115,19 +122,20 @@ class Launch:
             if job.rule == "backtranslate" and has_work and self._display.waiting[job.rule]:
                 names.add(self.plan.corpora[job.wildcards["corpus"]].translator)
         for name in names:
-            from mmtcheck.corpora.translators.choice import try_translator
+            from mmtcheck.translators.backtranslation import try_translator
 
             chosen = self.plan.settings.backtranslation.model_copy(update={"translator": name})
             try_translator(chosen, Path(CACHE, "translations"))
 
 
-def _own_command(python: str, module: str) -> str:
+def _module_command(python: str, module: str) -> str:
+    """A shell line that runs a module of this copy of the package."""
     search_path = shlex.quote(str(PACKAGE.parent)) + '"${PYTHONPATH:+:$PYTHONPATH}"'
     return f"PYTHONPATH={search_path} {shlex.quote(python)} -P -m {module}"
 
 
 def _pair_outputs(plan: Plan) -> None:
-    """With the test sets as they lie now, before any job can replace them."""
+    """Records which test set each external output belongs to, before a job can replace the test set."""
     pairs = [
         (Path(run.folder), Path(plan.test_folder(corpus, name)))
         for corpus, files in plan.corpora.items()
@@ -139,8 +147,8 @@ def _pair_outputs(plan: Plan) -> None:
         Pairings.at(plan.pairings).with_new(pairs).save(plan.pairings)
 
 
-def closing_words(plan: Plan, targets: Collection[str]) -> str:
-    """The verdicts, and where to go from here."""
+def _closing_message(plan: Plan, targets: Collection[str]) -> str:
+    """The message at the end of a run: the verdicts, and which file to open."""
     table = Path(plan.folder, "table2.md")
     if f"{plan.folder}/ambiguity.tsv" in targets and (answer := Path(plan.folder, "ambiguity.txt")).exists():
         return f"\n{read_lines(answer)[0]}\nThe plot is {plan.folder}/plots/ambiguity.svg."
@@ -149,9 +157,80 @@ def closing_words(plan: Plan, targets: Collection[str]) -> str:
     if not table.exists() or f"{plan.folder}/table2.tsv" not in targets:
         return ""
     report = Path(plan.folder, "report.html")
-    outline = outline_of(plan)
-    if not all(corpus.evaluation.exists() for corpus in outline.corpora.values()):
+    manifest = manifest_of(plan)
+    if not all(corpus.evaluation.exists() for corpus in manifest.corpora.values()):
         return f"\nThe table is {table}"
     if report.exists():
-        return f"\n{summary(outline.findings(), report)}"
-    return f"\n{summary(outline.findings(), None)}\n\nTo remake the report, ask snakemake for {report}."
+        return f"\n{summary(manifest.results(), report)}"
+    return f"\n{summary(manifest.results(), None)}\n\nTo remake the report, ask snakemake for {report}."
+
+
+class Owner(Stored):
+    """The study file that a results folder belongs to. Two files of one name would otherwise share the folder."""
+
+    format: int = 1
+    study: str
+
+
+def _check_owner(plan: Plan, study: str) -> None:
+    """Refuses a different study of the same name. A study file that has only moved keeps its results."""
+    owner = Owner.load(plan.owner).study if plan.owner.exists() else study
+    earlier, present = study_file(owner), study_file(study)
+    if earlier.exists() and earlier.read_bytes() != present.read_bytes():
+        raise InputError(
+            f"{plan.folder}/ holds the results of the study {owner}, and {study} would overwrite them. "
+            f"Rename its file, or move {plan.folder}/ away."
+        )
+
+
+def growing(amount: int) -> Callable[..., int]:
+    """Half as much again on each retry, since a job on a cluster mostly fails for lack of time or memory."""
+    return lambda wildcards, attempt: round(amount * 1.5 ** (attempt - 1))
+
+
+def job_resources(settings: Settings, megabytes: int, minutes: int, gpu: bool = False) -> dict[str, Any]:
+    cluster = settings.cluster
+    asks_for_gpu = gpu and settings.compute.device.startswith("cuda")
+    wanted = {
+        "mem_mb": growing(megabytes),
+        "runtime": growing(minutes),
+        "gpu": 1 if asks_for_gpu else None,
+        "gpu_jobs": 1 if gpu else None,
+        "slurm_partition": (cluster.gpu_partition if asks_for_gpu else None) or cluster.partition,
+        "slurm_account": cluster.account,
+    }
+    return {name: value for name, value in wanted.items() if value is not None}
+
+
+def has_gpu(settings: Settings) -> bool:
+    device = settings.compute.device
+    return device.startswith("cuda") or (device == "auto" and Path("/dev/nvidiactl").exists())
+
+
+def totals(settings: Settings, local: bool) -> dict[str, int]:
+    """Jobs that share a cache take turns, so that no photo or sentence is worked on twice."""
+    shared_gpu = {"gpu_jobs": settings.compute.jobs_per_gpu} if local and has_gpu(settings) else {}
+    return {"encoders": 1, "downloaders": 1, "translators": 1} | shared_gpu
+
+
+def count_preemption_as_failure() -> None:
+    """Patches Snakemake's SLURM plugin, which has no setting for this.
+
+    The plugin (2.8) counts PREEMPTED as still running, since it expects SLURM to requeue the job. A cluster with
+    `PreemptMode=CANCEL` never does, so the run would wait for ever.
+    """
+    import snakemake_executor_plugin_slurm as plugin
+
+    query = plugin.query_job_status
+
+    async def query_job_status(*arguments: Any) -> Any:
+        states, seconds = await query(*arguments)
+        for job, state in (states or {}).items():
+            if state == "PREEMPTED":
+                command = ["squeue", "--noheader", "--states=all", "--format=%T", f"--jobs={job}"]
+                now = subprocess.run(command, capture_output=True, text=True)
+                if now.stdout.strip() == "PREEMPTED" or "Invalid job id" in now.stderr:
+                    states[job] = "FAILED"
+        return states, seconds
+
+    plugin.query_job_status = query_job_status

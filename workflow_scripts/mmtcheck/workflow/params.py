@@ -10,18 +10,19 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from mmtcheck.evaluation.controls import find_twins
+from mmtcheck.errors import InputError
+from mmtcheck.evaluation.evaluate import ablation_pairs
+from mmtcheck.models.system import Needs
+from mmtcheck.runtime.extensions import own_files
 from mmtcheck.settings.languages import language_code
-from mmtcheck.settings.secrets import shown_options, shown_url
+from mmtcheck.settings.secrets import shown_url
 from mmtcheck.settings.sections import TRAINED_WITH, SystemDefinition, Training
 from mmtcheck.settings.studies import expanded
-from mmtcheck.systems.interface import Needs
-from mmtcheck.text.hidden_words import word_file
-from mmtcheck.text.turkish import TURKISH
+from mmtcheck.text.word_lists import TURKISH, word_file
 from mmtcheck.workflow import stand_ins
-from mmtcheck.workflow.digests import CACHE
 from mmtcheck.workflow.feature_files import FeatureFiles
-from mmtcheck.workflow.plan import Plan
+from mmtcheck.workflow.plan import Plan, PlannedTest
+from mmtcheck.workflow.receipts import CACHE
 from mmtcheck.workflow.watch import files
 
 # How the work is done, which is no part of what comes out.
@@ -30,6 +31,8 @@ PACE = {
     "download": {"timeout", "threads", "per_host", "retries", "retry_failed", "longest_wait", "max_missing"},
     "backtranslation": {"threads", "requests_per_second", "timeout", "retries", "api_key_env"},
 }
+
+COUNTS_THAT_FIT = ["1of4", "1of2", "1of1"]
 
 
 def settings_text(**sections: Any) -> str:
@@ -58,11 +61,6 @@ def flags(*names: str) -> Callable[[Any, Any], list[str]]:
         return words
 
     return given
-
-
-def without_secrets(definition: SystemDefinition) -> SystemDefinition:
-    url = definition.url and shown_url(definition.url)
-    return definition.model_copy(update={"url": url, "options": shown_options(definition.options)})
 
 
 class Params:
@@ -152,11 +150,11 @@ class Params:
         if not key:
             return FeatureFiles(self._settings, self._plan.corpora[wildcards.corpus], part)
         candidates = (self._plan.features(wildcards.corpus, part, name) for name in self._settings.system_definitions)
-        return next(own for own in candidates if own.key == key)
+        return next(found for found in candidates if found.key == key)
 
     def feature_settings(self, wildcards: Any) -> str:
-        own = self.features(wildcards)
-        return settings_text() if own.given or own.published else settings_text(features=own.encoder)
+        found = self.features(wildcards)
+        return settings_text() if found.given or found.published else settings_text(features=found.encoder)
 
     def training_settings(self, system: str, training: Training) -> str:
         definition = self._settings.system_definitions[system]
@@ -183,30 +181,38 @@ class Params:
 
     def test_set_settings(self, wildcards: Any) -> str:
         evaluation = {"gender_words": self._settings.evaluation.gender_words}
-        return settings_text(
-            wrong_images=self._settings.wrong_images, words=self._scored_words(), evaluation=evaluation
-        )
+        shown = {"wrong_images": self._settings.wrong_images, "probes": self._settings.probes}
+        return settings_text(**shown, words=self._scored_words(), evaluation=evaluation)
 
-    def _parts_to_show(self, wildcards: Any) -> list[str]:
-        """A model that is trained here reads features, and any other the photos themselves."""
-        if self._plan.is_trained(wildcards.system):
+    def _tests_with_photos(self, wildcards: Any) -> list[PlannedTest]:
+        """A model that is trained here reads features. It needs the photos only for probes that transform them."""
+        plan, corpus, system = self._plan, wildcards.corpus, wildcards.system
+        if plan.is_trained(system) and not (plan.photo_transforms and plan.can_transform_photos(corpus, system)):
             return []
-        return self._plan.test_parts(wildcards.corpus, wildcards.system)
+        return plan.tests(corpus, system)
 
     def photos_to_show(self, wildcards: Any) -> list[list[str]]:
-        return list(map(self._plan.corpora[wildcards.corpus].photo_inputs, self._parts_to_show(wildcards)))
+        return [test.corpus.photo_inputs(test.part) for test in self._tests_with_photos(wildcards)]
 
     def photo_flags(self, wildcards: Any) -> list[str]:
-        words = []
-        for part in self._parts_to_show(wildcards):
-            words += ["--photos", *map(str, expanded(self._plan.corpora[wildcards.corpus].photos(part)))]
-        return words
+        words, tests = [], self._tests_with_photos(wildcards)
+        for test in tests:
+            words += ["--photos", *map(str, expanded(test.corpus.photos(test.part)))]
+        weights = self._plan.feature_values(wildcards.corpus, wildcards.system, [test.part for test in tests[:1]])
+        return [*words, "--weights", *weights] if weights else words
+
+    def probe_files(self, wildcards: Any) -> list[list[str]]:
+        return list(map(own_files, self._settings.probes)) if self._tests_with_photos(wildcards) else []
+
+    def metric_files(self, wildcards: Any) -> list[list[str]]:
+        return list(map(own_files, self._settings.metrics))
 
     def asking_options(self, wildcards: Any) -> list[str]:
         if self._plan.is_trained(wildcards.system):
             return []
-        language = self._plan.corpora[wildcards.corpus].languages[1]
-        return ["--system", wildcards.system, "--lang", language, "--cache", CACHE]
+        languages = [test.corpus.languages[1] for test in self._plan.tests(wildcards.corpus, wildcards.system)]
+        languages = languages if len(set(languages)) > 1 else languages[:1]
+        return ["--system", wildcards.system, "--lang", *languages, "--cache", CACHE]
 
     def decoding_settings(self, wildcards: Any) -> str:
         shared: dict[str, Any] = {"engine": self._settings.engine, "search": self._settings.search}
@@ -214,18 +220,18 @@ class Params:
             return settings_text(**shared)
 
         def naming(definition: SystemDefinition) -> str:
-            return settings_text(
-                **shared, system_definitions={wildcards.system: definition.model_dump(exclude={"label"})}
-            )
+            definitions = {wildcards.system: definition.model_dump(exclude={"label"})}
+            return settings_text(**shared, probes=self._settings.probes, system_definitions=definitions)
 
         definition = self._plan.system(wildcards.system).definition
-        return stand_ins.for_secret(naming(definition), naming(without_secrets(definition)))
+        return stand_ins.for_secret(naming(definition), naming(definition.without_secrets()))
 
     def evaluation_settings(self, wildcards: Any) -> str:
         corpus, rules = self._plan.corpora[wildcards.corpus], self._settings.evaluation
         if corpus.definition.hide and corpus.languages[1] == "en":
             rules = rules.model_copy(update={"hidden_words": corpus.definition.hide})
-        return settings_text(evaluation=rules, words=self._scored_words(with_nouns=bool(rules.hidden_words)))
+        words = self._scored_words(with_nouns=bool(rules.hidden_words))
+        return settings_text(evaluation=rules, words=words, metrics=self._settings.metrics)
 
     def runs_to_compare(self, wildcards: Any) -> list[str]:
         plan, runs = self._plan, list(self._plan.runs(wildcards.corpus))
@@ -236,6 +242,51 @@ class Params:
             words += ["--pairings", str(plan.pairings), *external]
         if text_only := [run.system for run in runs if plan.systems[run.system].needs == Needs.TRAINING]:
             words += ["--baseline", text_only[0]]
-        for kind, *pair in find_twins({name: system.definition for name, system in plan.systems.items()}):
+        for kind, *pair in ablation_pairs({name: system.definition for name, system in plan.systems.items()}):
             words += [f"--{kind.replace('_', '-')}", *pair]
         return words
+
+
+class SweepPlan:
+    """Which models the sweep over ambiguous examples trains, and what they are tested on."""
+
+    def __init__(self, plan: Plan) -> None:
+        asked, corpora = plan.settings.ambiguity, plan.corpora
+        self._plan = plan
+        self.system = asked.system
+        self.corpus = asked.corpus or max(
+            corpora, key=lambda name: (corpora[name].trains, bool(corpora[name].definition.hide))
+        )
+        self.training = plan.settings.training.model_copy(update={"updates": asked.updates, "average_last": 1})
+        counts = asked.counts or COUNTS_THAT_FIT
+        self.grid = {"corpus": self.corpus, "ambiguous": counts, "share": asked.shares, "seed": asked.seeds}
+
+    def test_folder(self, corpus: str) -> str:
+        return self._plan.test_folder(corpus, self._test(corpus).name)
+
+    def test_part(self, corpus: str) -> str:
+        return self._test(corpus).part
+
+    def _test(self, corpus: str) -> PlannedTest:
+        tests = self._plan.tests(corpus, self.system)
+        if Needs.FEATURES not in self._plan.system(self.system).needs or not tests:
+            raise InputError(
+                f"The sweep trains {self.system} on {corpus}, which takes a fusion and photos. See `ambiguity`."
+            )
+        return tests[0]
+
+    def word_settings(self, corpus: str, **evaluation: Any) -> str:
+        """The words that make a sentence ambiguous. Gender has an accuracy of its own, which needs no exact word."""
+        settings, hide = self._plan.settings, self._plan.corpora[corpus].definition.hide
+        if str(hide).lower() == "gender":
+            evaluation |= {"gender_words": "pronouns_and_nouns", "hidden_words": None}
+        else:
+            evaluation["gender_words"] = settings.evaluation.gender_words or "pronouns"
+            evaluation["hidden_words"] = hide or settings.evaluation.hidden_words
+        return settings_text(words=settings.words.model_dump(include={"pronouns", "nouns"}), evaluation=evaluation)
+
+    def scoring_settings(self, wildcards: Any) -> str:
+        return self.word_settings(self.corpus, resamples=self._plan.settings.evaluation.resamples)
+
+    def run_flags(self, cells: list[str]) -> list[str]:
+        return [word for cell in cells for word in ("--run", f"{cell}/text", f"{cell}/translations")]

@@ -1,18 +1,39 @@
-"""Which jobs a study has, and where their files lie."""
+"""Which jobs a study has and where their files lie, and the language pairs that the aligners are measured on."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from mmtcheck.errors import InputError
-from mmtcheck.settings.sections import Settings
-from mmtcheck.systems.interface import Needs, System
-from mmtcheck.systems.registry import system_named
-from mmtcheck.workflow.bitexts import ALIGNMENT
+from mmtcheck.models.registry import system_named
+from mmtcheck.models.system import Needs, System
+from mmtcheck.settings.sections import BitextFiles, Settings
+from mmtcheck.testsets.probes import conditions_with
 from mmtcheck.workflow.corpus_files import MAIN, CorpusFiles
-from mmtcheck.workflow.digests import CACHE
 from mmtcheck.workflow.feature_files import FeatureFiles
-from mmtcheck.workflow.receipts import RECORDS
+from mmtcheck.workflow.receipts import CACHE, RECORDS
+
+# In the place of a corpus, for the one job that runs a model on the test sets of several. No corpus can have this name.
+ALL_CORPORA = "_all"
+
+ALIGNMENT = "results/alignment"
+SYNTHETIC = BitextFiles(
+    folder=f"{ALIGNMENT}/synthetic/data",
+    train=["train.source", "train.target"],
+    dev=["dev.source", "dev.target", "dev.gold", "dev.gold2"],
+    test=["test.source", "test.target", "test.gold", "test.gold2"],
+    translate_dev=["translate_dev.source", "translate_dev.target", "translate_dev.target2"],
+    translate_test=["translate_test.source", "translate_test.target", "translate_test.target2"],
+)
+
+
+class PlannedTest(NamedTuple):
+    """`part` is the one of its corpus that holds it."""
+
+    corpus: CorpusFiles
+    name: str
+    part: str
 
 
 @dataclass(frozen=True)
@@ -34,9 +55,11 @@ class Plan:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.folder = f"results/{settings.study}"
+        self.owner = Path(self.folder, RECORDS, "study.json")
         self.pairings = Path(self.folder, RECORDS, "outputs.json")
         self.corpora = {name: CorpusFiles(name, settings) for name in settings.corpora or settings.corpus_definitions}
         self.systems = {name: system_named(name, settings) for name in settings.systems}
+        self.photo_transforms = [probe.name for probe in conditions_with(settings.probes) if probe.transforms_photos]
         if not self.corpora:
             raise InputError(f"The study '{settings.study}' has no `corpus_definitions`. See docs/own-data.md.")
         if self.folder in (CACHE, ALIGNMENT) or set(settings.study) & set("{}"):
@@ -59,43 +82,56 @@ class Plan:
         return f"{self.run_folder(corpus, system, seed)}/model/model.safetensors" if self.is_trained(system) else None
 
     def feature_indexes(self, corpus: str, system: str, parts: Iterable[str]) -> list[str]:
-        if Needs.FEATURES not in self.system(system).needs:
-            return []
-        return [self.features(corpus, part, system).index for part in parts]
+        return [found.index for found in self.features_read(corpus, system, parts)]
 
     def feature_values(self, corpus: str, system: str, parts: Iterable[str]) -> list[str]:
+        fusion = self.system(system).definition.fusion
+        return [path for found in self.features_read(corpus, system, parts) for path in found.values(fusion)]
+
+    def features_read(self, corpus: str, system: str, parts: Iterable[str]) -> list[FeatureFiles]:
         if Needs.FEATURES not in self.system(system).needs:
             return []
-        fusion = self.system(system).definition.fusion
-        return [path for part in parts for path in self.features(corpus, part, system).values(fusion)]
+        return [self.features(corpus, part, system) for part in parts]
 
     def features(self, corpus: str, part: str, system: str) -> FeatureFiles:
         return FeatureFiles(self.settings, self.corpora[corpus], part, self.system(system).definition)
 
-    def test_sets(self, corpus: str, system: str) -> dict[str, str]:
-        """Those that the system can translate, each with the part that holds it."""
-        files, needs = self.corpora[corpus], self.system(system).needs
-        return {
-            name: part
+    def tests(self, corpus: str, system: str) -> list[PlannedTest]:
+        """Those that the system can translate."""
+        needs = self.system(system).needs
+        return [
+            PlannedTest(files, name, part)
+            for files in (self.corpora.values() if corpus == ALL_CORPORA else [self.corpora[corpus]])
             for name, part in files.test_sets.items()
             if Needs.TRAINING not in needs or files.trains
-            if Needs.FEATURES not in needs or all(self.features(corpus, own, system).exist for own in (part, MAIN))
+            if all(found.exist for found in self.features_read(files.name, system, (part, MAIN)))
             if Needs.PHOTOS not in needs or files.photos_exist(part)
-        }
+        ]
 
     def test_parts(self, corpus: str, system: str) -> list[str]:
-        return list(self.test_sets(corpus, system).values())
+        return [test.part for test in self.tests(corpus, system)]
 
     def test_folders(self, corpus: str, system: str | None = None) -> list[str]:
-        names = self.test_sets(corpus, system) if system else self.corpora[corpus].test_sets
-        return [self.test_folder(corpus, name) for name in names]
+        if system:
+            return [self.test_folder(test.corpus.name, test.name) for test in self.tests(corpus, system)]
+        return [self.test_folder(corpus, name) for name in self.corpora[corpus].test_sets]
+
+    def loaded_once(self) -> list[str]:
+        """The ready models that meet several corpora. One job runs such a model on them all."""
+        ready = self.needing(Needs.PHOTOS)
+        return [name for name in ready if len({test.corpus.name for test in self.tests(ALL_CORPORA, name)}) > 1]
+
+    def can_transform_photos(self, corpus: str, system: str) -> bool:
+        """Whether a trained system's features are encoded here, so that those of a blurred photo can be too."""
+        features = self.features_read(corpus, system, self.test_parts(corpus, system))
+        return bool(features) and not any(found.given or found.published for found in features)
 
     def runs(self, corpus: str) -> Iterator[PlannedRun]:
         for name, system in self.systems.items():
             for seed, folder in system.finished_runs().items():
                 if any(Path(folder, test_set).is_dir() for test_set in self.corpora[corpus].test_sets):
                     yield PlannedRun(name, seed, folder, external=True)
-            if not system.finished_runs() and self.test_sets(corpus, name):
+            if not system.finished_runs() and self.tests(corpus, name):
                 for seed in self.settings.seeds if self.is_trained(name) else [1]:
                     yield PlannedRun(name, seed, f"{self.run_folder(corpus, name, seed)}/translations", external=False)
 
@@ -104,3 +140,22 @@ class Plan:
 
     def run_folder(self, corpus: str, system: str, seed: int | str) -> str:
         return f"{self.folder}/{corpus}/{system}/seed{seed}"
+
+
+def chosen_bitexts(settings: Settings, to_translate: bool = False) -> list[str]:
+    """Those that the settings name, or else those whose folder exists, or else the generated one."""
+    defined = settings.bitext_definitions | {"synthetic": SYNTHETIC}
+    on_disk = [name for name, files in settings.bitext_definitions.items() if Path(files.folder).is_dir()]
+    chosen = [name for name in settings.bitexts or on_disk if defined[name].translate_test or not to_translate]
+    return chosen or ["synthetic"]
+
+
+def check_bitexts(settings: Settings) -> None:
+    for name in settings.bitexts or []:
+        files = settings.bitext_definitions.get(name)
+        if files and (absent := [path for path in files.all_paths() if not Path(path).exists()]):
+            raise InputError(f"The bitext '{name}' lacks {', '.join(absent)}. See docs/alignment.md for how to get it.")
+
+
+def bitext_paths(settings: Settings, bitext: str, split: str) -> list[str]:
+    return settings.bitext_definitions.get(bitext, SYNTHETIC).paths(split)

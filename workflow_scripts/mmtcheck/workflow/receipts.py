@@ -1,30 +1,35 @@
 """What made each output. A job is current exactly when its params and its inputs' content are those in its receipt.
 
-Dates play no part, and nor does where an input lies. A receipt outlives its output, so what was made from a deleted
-file can still be vouched for.
+Dates play no part, and nor does where an input lies. A receipt is kept when its output is deleted, so results
+made from a deleted file still count as current.
 """
 
 import json
+import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from stat import S_ISREG
 
-from mmtcheck.errors import InputError
-from mmtcheck.migrations.settings import as_first_written
-from mmtcheck.storage.files import fingerprint, plain_suffix
+from mmtcheck.errors import InputError, StepError
+from mmtcheck.migrations.formats import as_first_written
+from mmtcheck.storage.files import file_sha256, fingerprint, plain_suffix, read_json, users_files, write_json
 from mmtcheck.storage.records import Stored
-from mmtcheck.workflow.digests import CACHE, DAMAGED, content_digest
 
 RECORDS = ".made"
 NO_RECEIPT = "it has no receipt"
-# `pace` says how the work is done, and `paths` only spells out inputs, which count by their content.
+# `pace` says how the work is done, not what it gives. `paths` only repeats inputs, which are compared by content.
 UNRECORDED_PARAMS = {"pace", "paths"}
-# By path. None stands for a file that was absent, and agrees with any digest.
+# Digests by path. None stands for a file that was absent, and matches any digest.
 Digests = dict[str, str | None]
+
+CACHE = "results/cache"
+DAMAGED = "damaged"
+REMEMBERED_BYTES, REMEMBERED_FILES = 2**20, 100  # Checksums are stored only for a path above either size.
+CLOCK_TICK_NANOSECONDS = 2 * 10**9  # A second write within one tick of a file system's clock leaves no trace.
 
 
 class Job(Stored):
-    """A rule with its wildcards filled in, as Snakemake's process hands it to the job's own."""
+    """A rule with its wildcards filled in. Snakemake's process saves it for the job's process to read."""
 
     format: int = 1
     rule: str
@@ -40,7 +45,7 @@ class Job(Stored):
 
     @staticmethod
     def place(log: str) -> Path:
-        """A job finds its own by the log that its command names."""
+        """The file is named for the job's log, because that is what the job's command line gives."""
         return Path(".snakemake", "jobs", f"{fingerprint(log)}.json")
 
     @property
@@ -64,11 +69,11 @@ class Receipt(Stored):
     outputs: Digests
 
     @classmethod
-    def of(cls, job: Job, digests: Digests, **differences: Any) -> "Receipt":
+    def of(cls, job: Job, digests: Digests, version: int | None = None) -> "Receipt":
         inputs = {name: {path: digests[path] for path in paths} for name, paths in job.inputs.items() if paths}
         outputs = {path: digests[path] for path in job.outputs}
-        receipt = cls(rule=job.rule, version=job.version, params=job.recorded_params, inputs=inputs, outputs=outputs)
-        return receipt.model_copy(update=differences)
+        version = job.version if version is None else version
+        return cls(rule=job.rule, version=version, params=job.recorded_params, inputs=inputs, outputs=outputs)
 
     @property
     def recipe(self) -> str:
@@ -78,7 +83,7 @@ class Receipt(Stored):
 
 
 class Receipts:
-    """Those of one study. It looks at each file once, so one that is edited during a job counts as changed after it."""
+    """One study's receipts. Each file is hashed once, so one edited during a job counts as changed afterwards."""
 
     def __init__(self, study_folder: str, reread_files: bool) -> None:
         self._study_folder = study_folder
@@ -94,7 +99,7 @@ class Receipts:
         return {path: self.content(path) for path in paths}
 
     def find(self, output: str) -> Receipt | None:
-        with suppress(InputError):  # Without one, the job runs.
+        with suppress(InputError):  # Without a readable receipt, the job runs.
             return Receipt.load(self._place(output))
         return None
 
@@ -103,7 +108,7 @@ class Receipts:
             receipt.save(self._place(output))
 
     def changes(self, job: Job, receipt: Receipt | None) -> list[str]:
-        """What differs from the receipt. An output that is missing is for Snakemake to notice."""
+        """What differs from the receipt. Missing outputs are left for Snakemake to notice."""
         if receipt is None or list(receipt.outputs) != job.outputs:
             return [NO_RECEIPT]
         changed = []
@@ -113,10 +118,8 @@ class Receipts:
             changed.append("its settings")
         for name in job.inputs | receipt.inputs:
             changed += self._changed_inputs(job.inputs.get(name, []), receipt.inputs.get(name, {}))
-        changed += [
-            path for path, digest in receipt.outputs.items() if digest and self.content(path) not in (None, digest)
-        ]
-        return changed
+        outputs = receipt.outputs.items()
+        return changed + [path for path, digest in outputs if digest and self.content(path) not in (None, digest)]
 
     def can_keep(self, job: Job) -> bool:
         """Whether a job that Snakemake has started has nothing to do, as its inputs came out the same."""
@@ -141,7 +144,7 @@ class Receipts:
         return False
 
     def _place(self, output: str) -> Path:
-        """Beside the output. For the cache it is in the study's folder, to stay when the cache is deleted."""
+        """Beside the output, or for a cached output in the study's folder, so that deleting the cache keeps it."""
         if output.startswith(f"{CACHE}/"):
             return Path(self._study_folder, RECORDS, f"{fingerprint(output)}.receipt.json")
         return Path(output).parent / f".{Path(output).name}.receipt.json"
@@ -150,3 +153,41 @@ class Receipts:
 def _labels(paths: list[str]) -> list[str]:
     """What a step may read from a path: a file's type, and the names that tell several files apart."""
     return [Path(path).name if len(paths) > 1 else plain_suffix(Path(path)) for path in paths]
+
+
+def content_digest(name: str, reread: bool) -> str | None:
+    """A digest of a file, which is its SHA-256, or of a folder. None if the path does not exist."""
+    if not (path := Path(name)).exists():
+        return None
+    if name.startswith(f"{CACHE}/features/"):
+        from mmtcheck.vision.store import index_digest  # It brings NumPy, which most jobs start faster without.
+
+        return index_digest(path) or DAMAGED
+    try:
+        found = _checksums(path, reread)
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    return fingerprint(found) if path.is_dir() else found.get("")
+
+
+def _checksums(root: Path, reread: bool) -> dict[str, str]:
+    """Each file's SHA-256, remembered until its size, inode, mtime or ctime changes. No program can set a ctime."""
+    memo_path, memo, now = Path(CACHE, "digests", f"{fingerprint(str(root.resolve()))}.json"), {}, time.time_ns()
+    with suppress(InputError):
+        memo = read_json(memo_path)
+    found, settled, size, depth = {}, {}, 0, len(root.parts)
+    for path in users_files(root) if root.is_dir() else [root]:
+        with suppress(FileNotFoundError):  # a link that leads nowhere
+            if not S_ISREG((status := path.stat()).st_mode):
+                continue
+            name = "/".join(path.parts[depth:])
+            signature = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+            *remembered, checksum = memo.get(name, [None])
+            found[name] = checksum if remembered == signature and not reread else file_sha256(path)
+            size += status.st_size
+            if now - status.st_ctime_ns > CLOCK_TICK_NANOSECONDS:
+                settled[name] = [*signature, found[name]]
+    if settled != memo and (size > REMEMBERED_BYTES or len(found) > REMEMBERED_FILES):
+        with suppress(StepError):
+            write_json(memo_path, settled)
+    return found

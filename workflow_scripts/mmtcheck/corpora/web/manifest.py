@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mmtcheck.corpora.rows import Row
-from mmtcheck.corpora.web.photo_store import OK, Outcome
-from mmtcheck.storage.files import check_format, plain_suffix, stream_lines
-from mmtcheck.storage.tsv import Cell, read_tsv, write_tsv
+from mmtcheck.corpora.web.photo_store import OK, DownloadResult
+from mmtcheck.storage.files import Cell, check_format, plain_suffix, read_tsv, stream_lines, write_tsv
 from mmtcheck.text.gender import Entry, Gender, gender_of, words_of
 
 FORMAT = 1
@@ -51,7 +50,7 @@ def write_manifest(path: Path, links: Sequence[Link]) -> None:
     write_tsv(path, [*Link._fields, "format"], ([*link, FORMAT] for link in links))
 
 
-def links_of(rows: Sequence[Row], outcomes: Mapping[str, Outcome], placeholder_urls: int) -> list[Link]:
+def links_of(rows: Sequence[Row], outcomes: Mapping[str, DownloadResult], placeholder_urls: int) -> list[Link]:
     """One picture behind many URLs is a placeholder. Behind a few, it is one photo with several captions."""
     urls_of = defaultdict(list)
     for url in dict.fromkeys(row.image for row in rows):
@@ -59,21 +58,18 @@ def links_of(rows: Sequence[Row], outcomes: Mapping[str, Outcome], placeholder_u
     links = []
     for row in rows:
         outcome = outcomes[row.image]
-        link, urls = (
-            Link(row.image, outcome.status, "", "", row.caption, row.source, row.split),
-            urls_of[outcome.path],
-        )
+        link = Link(row.image, outcome.status, "", "", row.caption, row.source, row.split)
+        urls = urls_of[outcome.path]
         if outcome.status == OK and len(urls) >= placeholder_urls:
             link = link._replace(status="placeholder", sha256=outcome.sha256)
         elif outcome.status == OK:
-            link = link._replace(
-                path=outcome.path, sha256=outcome.sha256, duplicate_of="" if urls[0] == link.url else urls[0]
-            )
+            first = "" if urls[0] == link.url else urls[0]
+            link = link._replace(path=outcome.path, sha256=outcome.sha256, duplicate_of=first)
         links.append(link)
     return links
 
 
-def rebuilt(links: Sequence[Link], outcomes: Mapping[str, Outcome]) -> Iterator[Link]:
+def rebuilt(links: Sequence[Link], outcomes: Mapping[str, DownloadResult]) -> Iterator[Link]:
     """A photo counts only if it is byte for byte the original's. What the original lacked stays out."""
     found = {outcome.sha256: outcome for outcome in outcomes.values() if outcome.status == OK}
     for link in links:
@@ -103,7 +99,7 @@ def with_photos(rows: Sequence[Row], links: Sequence[Link]) -> list[Row]:
 
 
 def completed(links: Sequence[Link], pairs: Sequence[Row]) -> list[Link]:
-    """With the splits and translations of the finished corpus, which a rebuild then need not make."""
+    """The links with the finished corpus's splits and translations, so that a rebuild need not make them again."""
     finished = {(row.image, row.caption): row for row in pairs}
     return [
         link._replace(source=row.source, split=row.split) if (row := finished.get((link.path, link.caption))) else link

@@ -1,1 +1,0 @@
-"""`mmtcheck check`: models on test sets in one process, without Snakemake."""

@@ -1,0 +1,97 @@
+"""How a subcommand is declared, and the arguments that several of them share."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from inspect import getdoc
+from pathlib import Path
+from typing import Any
+
+from mmtcheck.settings.sections import Settings
+from mmtcheck.settings.studies import load_settings, merge, parse_yaml, read_yaml
+
+Argument = Callable[[Any], object]  # adds itself to a parser, or to one of its groups
+Work = Callable[[Namespace], None]
+
+
+@dataclass(frozen=True)
+class Command:
+    description: str | None
+    arguments: Sequence[Argument]
+    run: Work
+
+
+def command(*arguments: Argument) -> Callable[[Work], Command]:
+    """Declares the function `NAME_command` as a subcommand, with its docstring as --help. List it in `cli.MODULES`."""
+    return lambda run: Command(getdoc(run), arguments, run)
+
+
+def argument(*flags: str, **details: Any) -> Argument:
+    """Takes what argparse's `add_argument` takes."""
+    return lambda parser: parser.add_argument(*flags, **details)
+
+
+def repeatable(*flags: str, **details: Any) -> Argument:
+    """A flag that may be given any number of times. Its values come as a list."""
+    return lambda parser: parser.add_argument(*flags, action="append", default=[], **details)
+
+
+def one_of(*alternatives: Argument, required: bool = True) -> Argument:
+    def add_group(parser: ArgumentParser) -> None:
+        group = parser.add_mutually_exclusive_group(required=required)
+        for add_to in alternatives:
+            add_to(group)
+
+    return add_group
+
+
+def output(metavar: str, what: str, required: bool = True) -> Argument:
+    return argument("-o", "--output", type=Path, required=required, metavar=metavar, help=what)
+
+
+def photos(what: str) -> Argument:
+    return argument("--photos", type=Path, nargs="+", action="extend", default=[], help=what)
+
+
+SETTINGS = repeatable(
+    "--settings",
+    metavar="YAML",
+    help="what differs from config.yaml: a .yaml file, or text such as 'search: {beam: 1}'",
+)
+COLUMNS = argument(
+    "--columns",
+    type=lambda text: parse_yaml(text, "--columns"),
+    metavar="YAML",
+    help="a table's own names for its columns, as in '{source: en, reference: de, image: file}'",
+)
+JSON = argument("--json", action="store_true", help="print JSON")
+METRICS = repeatable("--metric", metavar="MODULE:FUNCTION", help="a score of your own")
+TEST_FOLDERS = argument("--test", type=Path, nargs="+", required=True, metavar="DIR", help="from `mmtcheck test-set`")
+REFERENCE_LANGUAGE = argument("--lang", default="en", help="the references' language (default: en)")
+# --lang is None unless given, so that a test set can name its language itself.
+LANGUAGE = (
+    argument("--lang", help="the references' language (default: en)"),
+    argument("--gender-words", choices=["pronouns", "pronouns_and_nouns"], help="default: pronouns"),
+)
+HARDWARE = (
+    argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N"),
+    argument("--threads", type=int, metavar="N", help="CPU threads (default: all)"),
+)
+ENGINE = (argument("--fairseq-python", metavar="PATH", help="for `engine: fairseq`"), SETTINGS, *HARDWARE)
+
+
+def at_least_two(text: str) -> int:
+    if not text.isdigit() or int(text) < 2:
+        raise ArgumentTypeError(f"'{text}' is no whole number of at least 2")
+    return int(text)
+
+
+def settings_of(args: Namespace, **flags: dict[str, Any]) -> Settings:
+    """The defaults, then --settings, then those flags of each section that were given."""
+    overrides: dict[str, Any] = {}
+    for given in args.settings:
+        is_file = given.endswith((".yaml", ".yml"))
+        overrides = merge(overrides, read_yaml(Path(given)) if is_file else parse_yaml(given, "--settings"))
+    for section, values in flags.items():
+        overrides = merge(overrides, {section: {key: value for key, value in values.items() if value is not None}})
+    return load_settings(overrides)

@@ -1,0 +1,200 @@
+"""Commands that score outputs which were made elsewhere."""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from mmtcheck.commands import options
+from mmtcheck.commands.options import argument, command, one_of, output, repeatable, settings_of
+from mmtcheck.errors import InputError, suggest
+from mmtcheck.evaluation.table import BASELINE, SYSTEM, Results
+from mmtcheck.metrics.user import checked_name
+from mmtcheck.outputs.files import RunFiles, lines_for, read_likelihoods, read_numbers, read_with_references
+from mmtcheck.outputs.run import Run
+from mmtcheck.report.printed import evidence
+from mmtcheck.report.single import as_record, as_text
+from mmtcheck.report.terminal import closing
+from mmtcheck.report.writing import REPORT, write_results
+from mmtcheck.runner.scoring import read_test_to_score, score_runs, with_baselines_cautions
+from mmtcheck.settings.sections import Settings
+from mmtcheck.storage.files import read_lines
+from mmtcheck.testsets.conditions import FIRST_WRONG, RIGHT, by_draw
+from mmtcheck.testsets.probes import PROBES
+from mmtcheck.testsets.reading import read_test
+from mmtcheck.testsets.test_set import TestFiles, TestSet
+
+REPORT_FILE = argument("--report", type=Path, metavar="FILE.html", help="also write the report")
+TEST_FILES = (
+    one_of(
+        argument("--test", type=Path, help="any that `mmtcheck check` takes, in place of --ref, --source and --images"),
+        argument("--ref", type=Path, nargs=1, action="extend", help="references, one a line; may be repeated"),
+    ),
+    argument("--images", type=Path, metavar="LIST", help="each line's photo, if some lines share one"),
+    argument("--source", "--src", type=Path, help="for the gallery, and to show what copying it scores"),
+    argument("--wrong-images", type=Path, metavar="LIST", help="for the gallery: the first wrong draw's"),
+    options.photos("for the gallery: where they lie"),
+    options.COLUMNS,
+    *options.LANGUAGE,
+    options.METRICS,
+    options.JSON,
+    options.SETTINGS,
+)
+
+
+def _read_runs(
+    args: Namespace, outputs: Mapping[str, RunFiles], settings: Settings
+) -> tuple[str, TestSet, dict[str, Run]]:
+    """The test set's name, the test set, and each system's run on it."""
+    if args.test:
+        if args.source or args.images:
+            raise InputError("--test has its own sources and photos, so leave out --source and --images.")
+        test = read_test_to_score(args.test, settings, args.lang, args.columns, args.photos)
+        if args.wrong_images:
+            [wrong] = lines_for(test, {args.wrong_images: read_lines(args.wrong_images)}).values()
+            test = replace(test, draws={FIRST_WRONG: test.showing(wrong)})
+        return args.test.resolve().stem, test, {name: files.read(test) for name, files in outputs.items()}
+
+    if args.columns:
+        raise InputError("--columns goes with --test.")
+    if (args.wrong_images or args.photos) and not args.images:
+        raise InputError("--photos and --wrong-images go with --images, which names each line's own photo.")
+    lists = {draw: path for draw, path in [(RIGHT.name, args.images), (FIRST_WRONG, args.wrong_images)] if path}
+    test, runs = read_with_references(args.ref, args.source, lists, outputs)
+    return test.path.stem, replace(test, language=args.lang or "en", files=TestFiles(args.ref, args.photos)), runs
+
+
+def _show_result(args: Namespace, results: Results, inputs: Iterable[Path]) -> None:
+    """Prints one system's, and writes its report if that was asked for."""
+    if args.report:
+        from mmtcheck.report.page import write_page
+
+        write_page(args.report, results, inputs)
+    print(json.dumps(as_record(results), indent=1) if args.json else as_text(results, args.report))
+
+
+@command(
+    *TEST_FILES,
+    argument("--hyp", type=Path, required=True, help="translations made with the right images"),
+    argument(
+        "--incongruent",
+        type=Path,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="HYP",
+        help="translations made with wrong images (see `mmtcheck wrong-images`)",
+    ),
+    *(
+        argument(f"--{probe.name.replace('_', '-')}", type=Path, metavar="HYP", help=f"with {probe.meaning}")
+        for probe in PROBES
+    ),
+    argument("--baseline", type=Path, metavar="HYP", help="without a photo, or by a text-only system"),
+    repeatable(
+        "--scores",
+        nargs="+",
+        metavar=("NAME RIGHT", "WRONG"),
+        help="files of per-sentence scores, such as COMET's, where higher is better",
+    ),
+    repeatable(
+        "--losses", nargs="+", metavar=("NAME RIGHT", "WRONG"), help="the same, where lower is better; they are negated"
+    ),
+    REPORT_FILE,
+)
+def score_command(args: Namespace) -> None:
+    """Score any system's output and, given its output with wrong images, say whether it uses the image.
+
+    example:
+      mmtcheck score --ref test.en --hyp right.txt --incongruent wrong1.txt wrong2.txt --images test.images.txt
+    """
+    settings = settings_of(args, evaluation={"gender_words": args.gender_words})
+    files = by_draw(args.hyp, args.incongruent) | {p.name: path for p in PROBES if (path := getattr(args, p.name))}
+    outputs = {SYSTEM: RunFiles(files)} | ({BASELINE: RunFiles({RIGHT.name: args.baseline})} if args.baseline else {})
+    name, test, runs = _read_runs(args, outputs, settings)
+    runs[SYSTEM] = replace(runs[SYSTEM], scores=_sentence_scores(args, len(test)))
+    labels = {SYSTEM: str(args.hyp), BASELINE: f"baseline: {args.baseline}"}
+    results = score_runs(
+        name, test, runs, settings, args.command_line, labels=labels, baseline=BASELINE, metrics=args.metric
+    )
+    _show_result(args, with_baselines_cautions(results), [*files.values(), *filter(None, [args.baseline])])
+
+
+def _sentence_scores(args: Namespace, count: int) -> dict[str, dict[str, list[float]]]:
+    scores = {}
+    for sign, (name, *files) in [*((1, given) for given in args.scores), *((-1, given) for given in args.losses)]:
+        if not files or checked_name(name) in scores:
+            raise InputError(f"Give the scores '{name}' once: their name, the right photos' file, and the wrong ones'.")
+        right, *wrong = ([sign * value for value in read_numbers(Path(file), count)] for file in files)
+        scores[name] = by_draw(right, wrong)
+    return scores
+
+
+@command(
+    argument("test", type=Path, metavar="TEST", help="any that `mmtcheck check` takes"),
+    argument("--correct", type=Path, required=True, metavar="FILE", help="the references' likelihoods"),
+    argument("--incorrect", type=Path, required=True, metavar="FILE", help="the rivals'"),
+    repeatable(
+        "--wrong",
+        type=Path,
+        nargs=2,
+        metavar=("CORRECT", "INCORRECT"),
+        help="the same with wrong photos; may be repeated",
+    ),
+    argument("--perplexity", action="store_true", help="lower numbers are likelier"),
+    options.JSON,
+    REPORT_FILE,
+    options.COLUMNS,
+    options.SETTINGS,
+)
+def rank_command(args: Namespace) -> None:
+    """Say how often the reference is likelier than its rival, from likelihoods that you computed. It needs no photos.
+
+    Each file has a number for each line of TEST: the mean log-probability of a token, or with --perplexity the
+    perplexity or loss. Where lines come in pairs that swap translations, as in CoMMuTE, that is enough for a verdict.
+
+    example:
+      mmtcheck rank CoMMuTE/en-fr --correct correct.txt --incorrect incorrect.txt --perplexity
+    """
+    settings = settings_of(args)
+    test = read_test(args.test, settings, columns=args.columns, needs_photos=False, needs_language=False)
+    files = [(args.correct, args.incorrect), *args.wrong]
+    runs, labels = {SYSTEM: read_likelihoods(test, files, args.perplexity)}, {SYSTEM: str(args.correct)}
+    results = score_runs(args.test.stem, test, runs, settings, args.command_line, labels=labels)
+    _show_result(args, results, [path for pair in files for path in pair])
+
+
+@command(
+    argument("systems", nargs="+", metavar="NAME=DIR"),
+    *TEST_FILES,
+    argument("--baseline", metavar="NAME", help="the text-only system, to say whether the image helps"),
+    output("DIR", "gets report.html, and table2.tsv, .md and .tex", required=False),
+)
+def compare_command(args: Namespace) -> None:
+    """Put several systems' outputs in one table, with verdicts and paired tests between them.
+
+    Each folder holds right.txt, and for a verdict wrong1.txt and so on, as the translations/ of a check does. A file
+    stands for a system without photos.
+
+    example:
+      mmtcheck compare --ref test.en text=text_only.txt gated=gated/ mine=mine/ --baseline text -o comparison/
+    """
+    settings, outputs = settings_of(args, evaluation={"gender_words": args.gender_words}), {}
+    for name, _, folder in (given.partition("=") for given in args.systems):
+        if not name or not folder or name in outputs:
+            raise InputError(f"Give each system once, as NAME=DIR. That does not hold for '{name}'.")
+        outputs[name] = RunFiles.at(Path(folder).expanduser())
+    if args.baseline and args.baseline not in outputs:
+        raise InputError(f"--baseline: there is no system '{args.baseline}'. {suggest(args.baseline, outputs)}")
+    name, test, runs = _read_runs(args, outputs, settings)
+    results = score_runs(name, test, runs, settings, args.command_line, baseline=args.baseline, metrics=args.metric)
+    if args.output:
+        write_results(
+            results, args.output, [path for files in outputs.values() for path in files.translations.values()]
+        )
+    if args.json:
+        records = {"systems": {system: as_record(results, system) for system in runs}}
+        records |= results.sets[name].model_dump(include={"pairs"}) | {"provenance": results.provenance.model_dump()}
+        print(json.dumps(records, indent=1))
+    else:
+        print(evidence(results), closing(results, args.output and args.output / REPORT), sep="\n\n")

@@ -1,0 +1,150 @@
+"""Systems on one test set: each one's result, and how they stand to each other."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations, compress
+from typing import NamedTuple
+
+import numpy as np
+
+from mmtcheck.evaluation.results import Ablation, AblationKind, PairedTest, SetResult
+from mmtcheck.evaluation.system import Scorer, SystemEvaluation
+from mmtcheck.metrics.contrast import clusters_of
+from mmtcheck.metrics.metric import count_all, users_metric
+from mmtcheck.metrics.reactions import CHANGED
+from mmtcheck.metrics.registry import METRICS
+from mmtcheck.metrics.user import ScoreFunction, score_functions, with_scores
+from mmtcheck.outputs.faults import FaultFinder
+from mmtcheck.outputs.run import Run
+from mmtcheck.settings.sections import Settings, SystemDefinition
+from mmtcheck.stats.bootstrap import Estimate, estimate
+from mmtcheck.stats.significance import holm
+from mmtcheck.testsets.conditions import RIGHT, WRONG
+from mmtcheck.testsets.test_set import References, TestSet
+from mmtcheck.verdict.leading import leading_metrics, sentences_to_score
+from mmtcheck.verdict.sequential import SequentialTest
+
+# By system, and then by seed.
+Runs = Mapping[str, Mapping[int, Run]]
+
+
+class AblationPair(NamedTuple):
+    """Two systems that differ only in word dropout (Li et al. 2021), or in real features for noise (Wu et al. 2021)."""
+
+    kind: AblationKind
+    system: str
+    twin: str
+
+
+def evaluate(
+    test: TestSet,
+    systems: Runs,
+    settings: Settings,
+    *,
+    baseline: str | None = None,
+    functions: Sequence[ScoreFunction] | None = None,
+    leaks: Sequence[bool] | None = None,
+    ablations: Sequence[AblationPair] = (),
+    quick: SequentialTest | None = None,
+) -> SetResult:
+    """`baseline` names the text-only system. Without one, each system is compared with itself without photos.
+
+    `functions` are the user's own metrics, by default those of the settings. `leaks` says of each sentence whether its
+    source tells the gender. A `quick` check's test takes the place of the permutation test.
+    """
+    references, rules = References.of(test, settings, leaks), settings.evaluation
+    functions = score_functions(settings.metrics) if functions is None else functions
+    systems = {
+        name: {seed: with_scores(run, test, functions) for seed, run in by_seed.items()}
+        for name, by_seed in systems.items()
+    }
+    runs = [run for by_seed in systems.values() for run in by_seed.values()]
+    spreads = {name: float(np.std(scores[RIGHT.name])) for run in runs for name, scores in run.scores.items()}
+    counts = count_all(references, runs, [*METRICS, *map(users_metric, spreads, spreads.values())])
+    scorer, remaining = Scorer(references, clusters_of(test, rules), FaultFinder(references), rules), iter(counts)
+    evaluated = {
+        name: SystemEvaluation(by_seed, [next(remaining) for _ in by_seed], scorer) for name, by_seed in systems.items()
+    }
+
+    genders = references.gender_counts
+    existing = dict.fromkeys(metric for of_run in counts for metric in of_run)
+    in_the_paper = sentences_to_score(references, (metric for metric in METRICS if metric.place == "paper"))
+    return SetResult(
+        sentences=len(test),
+        photos=len(set(test.photos)),
+        gendered=sum(genders),
+        gendered_without_leaks=sum(not leak for leak in compress(leaks, references.genders)) if leaks else None,
+        majority_accuracy=100 * max(genders) / sum(genders) if any(genders) else None,
+        sampled_from=test.sampled_from,
+        verdict_metric=leading_metrics(references, in_the_paper, rules)[0].name,
+        signatures={m.name: text for m in existing if m.signature and (text := m.signature(references))},
+        systems={
+            name: system.result(evaluated.get(baseline or ""), name == baseline, quick)
+            for name, system in evaluated.items()
+        },
+        margins={metric.name: metric.margin(rules) for metric in existing if metric.policy.margin},
+        copy_scores=_copy_scores(references) if any(run.translations for run in runs) else None,
+        pairs=_paired_tests(evaluated),
+        controls=[_ablation(pair, evaluated, len(test)) for pair in ablations if {*pair[1:]} <= evaluated.keys()],
+    )
+
+
+def require_metrics(test: TestSet, settings: Settings) -> None:
+    """A tokeniser or word list that is missing should fail before any model is run, and not after."""
+    references = References.of(test, settings)
+    for metric in METRICS:
+        if metric.signature:
+            metric.signature(references)
+
+
+def _copy_scores(references: References) -> dict[str, float] | None:
+    if not references.test.has_one_language:
+        return None
+    copy = Run({RIGHT.name: references.test.sources})
+    [counts] = count_all(references, [copy], [metric for metric in METRICS if metric.policy.margin])
+    return {m.name: value for m, rows in counts.items() if (value := m.score(rows[RIGHT.name])) is not None}
+
+
+def _corrected(differences: Sequence[Estimate]) -> list[Estimate]:
+    return list(map(Estimate.with_p, differences, holm([difference.p or 1.0 for difference in differences])))
+
+
+def _paired_tests(systems: Mapping[str, SystemEvaluation]) -> list[PairedTest]:
+    found = {
+        (first, second, metric.name): scores.over(systems[second].scores[metric]).estimate
+        for first, second in combinations(systems, 2)
+        for metric, scores in systems[first].scores.items()
+        if metric in systems[second].scores
+    }
+    return [
+        PairedTest(first=first, second=second, metric=metric, difference=difference)
+        for (first, second, metric), difference in zip(found, _corrected(list(found.values())), strict=True)
+    ]
+
+
+def ablation_pairs(systems: Mapping[str, SystemDefinition]) -> Iterator[AblationPair]:
+    unlabelled = {name: definition.model_copy(update={"label": ""}) for name, definition in systems.items()}
+    for name, system in unlabelled.items():
+        for other, twin in unlabelled.items():
+            if system.word_dropout and twin == system.model_copy(update={"word_dropout": 0}):
+                yield AblationPair("word_dropout", name, other)
+            if not system.noise and twin == system.model_copy(update={"noise": True}):
+                yield AblationPair("noise", name, other)
+
+
+def _ablation(pair: AblationPair, systems: Mapping[str, SystemEvaluation], sentences: int) -> Ablation:
+    system, twin = systems[pair.system], systems[pair.twin]
+    shared = {m.name: (system.scores[m], twin.scores[m]) for m in system.scores if m.policy.margin and m in twin.scores}
+    scores = {name: ours.over(theirs).estimate for name, (ours, theirs) in shared.items()}
+    drops = {
+        name: estimate(ours.drop.differences, ours.units, theirs.drop.differences)
+        for name, (ours, theirs) in shared.items()
+        if ours.has(WRONG) and theirs.has(WRONG)
+    }
+    corrected = _corrected([*scores.values(), *drops.values()])
+    first, second = system.mean(CHANGED.name, WRONG), twin.mean(CHANGED.name, WRONG)
+    return Ablation(
+        **pair._asdict(),
+        scores=dict(zip(scores, corrected, strict=False)),
+        drops=dict(zip(drops, corrected[len(scores) :], strict=True)),
+        changed=None if first is None or second is None else (first * sentences / 100, second * sentences / 100),
+    )

@@ -1,0 +1,1 @@
+"""Sentence statistics, their formulas, and the contrast of two conditions in one metric."""

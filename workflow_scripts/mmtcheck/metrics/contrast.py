@@ -1,0 +1,198 @@
+"""One metric's scores of one system: with the right photos, between two conditions, and against another system."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mmtcheck.metrics.metric import Counts, Metric, without_lines
+from mmtcheck.settings.sections import Evaluation
+from mmtcheck.stats.bootstrap import Clusters, Estimate, estimate, widened
+from mmtcheck.stats.significance import holm, influences, permutation_p, without_repeats
+from mmtcheck.testsets.conditions import RIGHT, WRONG, Condition
+from mmtcheck.testsets.test_set import TestSet
+
+CAPTIONS_OF_A_PHOTO, LINES_OF_A_SOURCE = 5, 2
+
+
+def clusters_of(test: TestSet, rules: Evaluation) -> Clusters:
+    """Lines that share a photo or a source are one cluster. Where we are not told which do, neighbours may."""
+    block = 1
+    if not test.partners and not test.images:
+        block = CAPTIONS_OF_A_PHOTO
+    elif not test.sources and 2 * len(set(test.photos)) > len(test):
+        block = LINES_OF_A_SOURCE
+    return Clusters(test.photos, rules.resamples, test.partners, block)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`gains` are [block of clusters, output]: what each output of each independent block adds to the score."""
+
+    estimate: Estimate
+    gains: np.ndarray
+
+    @cached_property
+    def step(self) -> float:
+        """How far a block whose outputs differ moves the score, the larger moves weighing more."""
+        moves = np.ptp(self.gains, axis=1)
+        return float(np.average(moves, weights=moves)) if moves.any() else 0.0
+
+    def bound(self, sign: int = 1) -> float:
+        """The most that it can be, or with a sign of -1, that its opposite can."""
+        value, high = self.estimate.value, self.estimate.high
+        if high is None:
+            return math.inf if self.step else 0.0
+        return sign * value + float(widened(high - value, self.step))
+
+
+class MetricScores:
+    """`runs` has each seed's counts. `lines` marks the lines that the metric bears on."""
+
+    def __init__(self, metric: Metric, runs: Sequence[Counts], clusters: Clusters, rules: Evaluation) -> None:
+        self.metric = metric
+        self.runs = runs
+        self.clusters = clusters
+        self.rules = rules
+        self.margin = metric.margin(rules)
+        bearing = [counts[RIGHT.name].any(axis=1) for counts in runs]
+        self.lines = np.any(bearing, axis=0)
+        self.sentences = int(min(map(np.sum, bearing)))
+        self.photos = min(len(np.unique(clusters.label_of[lines])) for lines in bearing)
+        self.units = min(self.photos, clusters.count)
+        self.exists = self.photos > 0 and all(metric.score(counts[RIGHT.name]) is not None for counts in runs)
+        self._over: dict[MetricScores, Difference] = {}
+
+    def without(self, lines: Sequence[np.ndarray]) -> "MetricScores":
+        """Leaves each seed's lines out under every condition alike, which keeps the test exact."""
+        if not np.any(lines):
+            return self
+        return MetricScores(self.metric, list(map(without_lines, self.runs, lines)), self.clusters, self.rules)
+
+    def has(self, condition: Condition) -> bool:
+        return all(any(map(condition.covers, counts)) for counts in self.runs)
+
+    @cached_property
+    def drop(self) -> "Contrast":
+        """Right photos against wrong ones."""
+        return Contrast(self, RIGHT, WRONG)
+
+    @cached_property
+    def _resampled(self) -> np.ndarray:
+        """[seed, resample], with the right photos."""
+        if self.has(WRONG):  # The drop has these already.
+            return np.array([scores[0] for scores in self.drop.resampled])
+        sums = (self.clusters.sums([counts[RIGHT.name]]) for counts in self.runs)
+        return np.array([self.clusters.bootstrap(of_seed, self.metric.formula)[0] for of_seed in sums])
+
+    @property
+    def score(self) -> Estimate:
+        found = estimate(self._resampled, self.units)
+        if found.low is None or found.high is None or not self.metric.scale.is_bounded:
+            return found
+        return found.model_copy(update={"low": max(found.low, 0.0), "high": min(found.high, 100.0)})
+
+    def over(self, other: "MetricScores") -> Difference:
+        """This system's score minus another's, on the lines that both have.
+
+        Its p is two-sided. It is the larger of the interval's, which allows for the seeds, and the permutation test's.
+        """
+        if other not in self._over:
+            unshared = self.lines != other.lines
+            both = [scores.without([unshared] * len(scores.runs)) for scores in (self, other)]
+            means = [np.mean([counts[RIGHT.name] for counts in scores.runs], axis=0, dtype=float) for scores in both]
+            gains = self.gains(self.clusters.sums(means))
+            difference = both[0].difference(both[0]._resampled, gains, both[1]._resampled)
+            found = difference.estimate
+            one_sided = self.p_value(gains if found.value > 0 else -gains)
+            p = min(1.0, 2 * self.refined(one_sided, found))
+            self._over[other] = Difference(found.with_p(found.p and max(found.p, p)), difference.gains)
+        return self._over[other]
+
+    def gains(self, sums: np.ndarray) -> np.ndarray:
+        return influences(sums, self.metric.formula)[self.clusters.in_line_order]
+
+    def p_value(self, gains: np.ndarray) -> float:
+        inflation = self.clusters.inflation_of_blocks(gains[:, 0])
+        return permutation_p(self.clusters.blocks(gains), self.rules.permutations, inflation)
+
+    def difference(self, resampled: np.ndarray, gains: np.ndarray, minus: np.ndarray | None = None) -> Difference:
+        found = estimate(resampled, self.units, minus, self.clusters.inflation_of_rows(gains[:, 0]))
+        return Difference(found, self.clusters.blocks(gains))
+
+    def refined(self, p: float, found: Estimate) -> float:
+        """A p-value too small for the permutations to resolve is the interval's, so that a table can correct it."""
+        return min(p, found.p or p) if p <= 1 / (1 + self.rules.permutations) else p
+
+
+@dataclass(eq=False)
+class Contrast:
+    """The score under the `first` condition minus the mean over the `second` one's draws, with a one-sided test.
+
+    Several draws of the first are averaged. No p-value is smaller than that of the contrast that must `confirm` it.
+    """
+
+    scores: MetricScores
+    first: Condition
+    second: Condition
+    confirm: "Contrast | None" = None
+
+    @property
+    def metric(self) -> Metric:
+        return self.scores.metric
+
+    def _sums(self) -> Iterator[np.ndarray]:
+        """Each seed's. They are quick to add up, and too large to keep."""
+        for counts in self.scores.runs:
+            first, second = ([counts[draw] for draw in counts if c.covers(draw)] for c in (self.first, self.second))
+            yield self.scores.clusters.sums([np.mean(first, axis=0) if first[1:] else first[0], *second])
+
+    @cached_property
+    def resampled(self) -> list[np.ndarray]:
+        """For each seed, the scores by [output, resample]."""
+        return [self.scores.clusters.bootstrap(sums, self.metric.formula) for sums in self._sums()]
+
+    @cached_property
+    def differences(self) -> np.ndarray:
+        """[seed, resample]."""
+        return np.array([(scores[0] - scores[1:]).mean(axis=0) for scores in self.resampled]).round(10)
+
+    @cached_property
+    def _gains(self) -> list[np.ndarray]:
+        return [self.scores.gains(without_repeats(sums)) for sums in self._sums()]
+
+    @cached_property
+    def p_values(self) -> list[float]:
+        """Each seed's, since each is a model of its own."""
+        found = list(map(self.scores.p_value, self._gains))
+        return list(map(max, found, self.confirm.p_values)) if self.confirm else found
+
+    @cached_property
+    def by_seed(self) -> list[Difference]:
+        pairs = zip(self.differences, self._gains, strict=True)
+        return [self.scores.difference(differences[None], gains) for differences, gains in pairs]
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        """The mean over seeds. Its p is that of the best seed, corrected for their number."""
+        p_values = [self.scores.refined(p, seed.estimate) for p, seed in zip(self.p_values, self.by_seed, strict=True)]
+        mean_gains = np.mean([gains[:, :1] for gains in self._gains], axis=0)
+        return self.scores.difference(self.differences, mean_gains).estimate.with_p(min(holm(p_values)))
+
+    @property
+    def is_within_margin(self) -> bool:
+        return all(seed.bound(sign) <= self.scores.margin for seed in self.by_seed for sign in (1, -1))
+
+    @property
+    def at_most(self) -> float | None:
+        """The largest difference that any seed can have.
+
+        Outputs that never differ have no interval. They are granted the margin on `min_photos`, and less on more.
+        """
+        unseen = self.scores.margin * self.scores.rules.min_photos / self.scores.photos
+        highest = max(unseen, *(seed.bound() for seed in self.by_seed))
+        if self.metric.scale.is_bounded:
+            return min(highest, 100.0)
+        return highest if math.isfinite(highest) else None

@@ -1,0 +1,169 @@
+"""The cache around a model. On disk it has each answer with the run that gave it, and what the controls found.
+
+One name or address may stand for several models in turn. Each record says whose it is, and only the latest model's are
+read. Nothing is ever deleted.
+"""
+
+import math
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from mmtcheck.errors import InputError
+from mmtcheck.migrations.formats import upgraded
+from mmtcheck.models.protocol import Model, Request, Response, Responses
+from mmtcheck.outputs.run import Fault
+from mmtcheck.settings.provenance import merged_versions, versions_of
+from mmtcheck.storage.records import Journal, Record
+
+FORMAT = 3
+THIS_RUN = "this run"
+
+
+class Controls(Record):
+    """What a server showed. `image_tokens` is what a photo added to its count, and `served_as` what it says it runs."""
+
+    photo_arrives: bool | None = None
+    image_tokens: int | None = None
+    has_losses: bool = False
+    served_as: str = ""
+
+
+class ResponseCache:
+    """`repeats` has the further responses to a request that was sent again. Without a `folder`, nothing is stored.
+
+    `runs` names the run that gave each response, and `libraries` has the versions that each run used.
+    """
+
+    def __init__(self, folder: Path | None) -> None:
+        self._journal = Journal(folder, FORMAT) if folder else None
+        self.is_stored = folder is not None
+        records = [(run, upgraded(record)) for run, record in self._journal.read_by_file()] if self._journal else []
+        self.begin_model(records[-1][1]["model"] if records else "")
+        for run, record in records:
+            if record["model"] == self._model:
+                self._take_in(run, record)
+
+    def begin_model(self, name: str) -> None:
+        self._model = name
+        self.responses: dict[Request, Response] = {}
+        self.runs: dict[Request, str] = {}
+        self.repeats: dict[Request, list[Response]] = defaultdict(list)
+        self.libraries: dict[str, Mapping[str, str]] = {}
+        self.controls: Controls | None = None
+
+    def keep(self, request: Request, response: Response) -> None:
+        self._store({"question": request[:3], "answer": response})
+        self.responses[request], self.runs[request] = response, THIS_RUN
+
+    def keep_repeat(self, request: Request, response: Response) -> None:
+        self._store({"question": request[:3], "repeat": response})
+        self.repeats[request].append(response)
+
+    def keep_controls(self, controls: Controls) -> None:
+        if controls != self.controls:
+            self._store({"controls": controls.model_dump()})
+            self.controls = controls
+
+    def keep_libraries(self, versions: Mapping[str, str]) -> None:
+        self._store({"libraries": versions})
+        self.libraries[THIS_RUN] = versions
+
+    def _store(self, record: Mapping[str, Any]) -> None:
+        if self._journal:
+            self._journal.append({"model": self._model, **record})
+
+    def _take_in(self, run: str, record: Mapping[str, Any]) -> None:
+        if "controls" in record:
+            self.controls = Controls(**record["controls"])
+        elif "libraries" in record:
+            self.libraries[run] = record["libraries"]
+        elif not (response := _response(*record.get("answer") or record["repeat"])).is_outage:
+            request = Request(*record["question"])
+            if "repeat" in record:
+                self.repeats[request].append(response)
+            else:
+                self.responses[request], self.runs[request] = response, run
+
+
+def _response(raw: str, loss: float | None, fault: str | None, *rest: Any) -> Response:
+    return Response(raw, loss, Fault(fault) if fault else None, *rest)
+
+
+class CachedModel:
+    """Once the model is known to be out of reach, `failure` says why, and only the cache can answer."""
+
+    def __init__(self, model: Model, cache: ResponseCache) -> None:
+        self.model = model
+        self.cache = cache
+        self.has_repeated = False
+        self.failure: Exception | None = None
+        self._unkept: dict[Request, Response] = {}
+
+    def __getitem__(self, request: Request) -> Response:
+        return self._unkept.get(request) or self.cache.responses[request]
+
+    def __contains__(self, request: Request) -> bool:
+        return request in self._unkept or request in self.cache.responses
+
+    def missing(self, requests: Iterable[Request]) -> list[Request]:
+        return [request for request in requests if request not in self]
+
+    def respond(self, requests: Sequence[Request]) -> Responses:
+        """Sends each, and stores its response as it comes. That of an outage is good for this run only."""
+        for request, response in self.uncached(requests):
+            if THIS_RUN not in self.cache.libraries:  # Only now, as a function may import its own on the first call.
+                self.cache.keep_libraries(versions_of(self.model.libraries()))
+            if response.is_outage or response.fault is Fault.REJECTED:
+                self._unkept[request] = response
+            else:
+                self.cache.keep(request, response)
+            yield request, response
+
+    def uncached(self, requests: Iterable[Request]) -> Responses:
+        """Sends each without reading or writing the cache, as a control needs."""
+        if not (distinct := list(dict.fromkeys(requests))):
+            return
+        if self.failure:
+            raise self.failure
+        for request, response in self.model.respond(distinct):
+            is_loss = request.text is not None and response.fault is None
+            if is_loss and (response.loss is None or not 0 <= response.loss < math.inf):
+                raise InputError(
+                    f"The model's loss for '{request.text}' is {response.loss}. It must be finite, and not below 0."
+                )
+            yield request, response
+
+    def repeat(self, requests: Iterable[Request]) -> None:
+        """Sends cached requests again, for the record of how well the model repeats itself."""
+        self.has_repeated = True
+        for request, response in self.uncached(requests):
+            if response.is_usable:
+                self.cache.keep_repeat(request, response)
+
+    def keep_rejections(self) -> None:
+        """Called once a run is complete. Rejections that end a run are not stored, so that the next one retries."""
+        for request, response in list(self._unkept.items()):
+            if response.fault is Fault.REJECTED:
+                self.cache.keep(request, self._unkept.pop(request))
+
+    def retry_rejections(self, requests: Iterable[Request]) -> None:
+        """If one of the cached rejections goes through now, as after a limit is raised, they are all forgotten."""
+        cached = self.cache.responses
+        rejected = {request for request, response in cached.items() if response.fault is Fault.REJECTED}
+        trial = [request for request in requests if request in rejected][:1]
+        if any(response.is_usable for _, response in list(self.uncached(trial))):
+            for request in rejected:
+                del cached[request]
+
+    def libraries_behind(self, requests: Iterable[Request]) -> dict[str, str]:
+        """The versions that gave these responses, which for cached ones need not be today's."""
+        runs = dict.fromkeys(self.cache.runs.get(request, THIS_RUN) for request in requests if request in self)
+        return merged_versions(self.cache.libraries.get(run, {}) for run in runs)
+
+    def begin_new_model(self) -> None:
+        self.has_repeated = False
+        self._unkept.clear()
+        self.cache.begin_model(uuid.uuid4().hex[:8])

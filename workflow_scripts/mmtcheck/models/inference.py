@@ -1,0 +1,167 @@
+"""One model on one test set: the controls first, then the requests that the cache cannot answer, then the run."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from mmtcheck.errors import InputError
+from mmtcheck.models import mixed_runs, recheck
+from mmtcheck.models.cache import CachedModel, ResponseCache
+from mmtcheck.models.plan import RequestPlan
+from mmtcheck.models.preflight import Preflight, arrival_in_responses, preflight
+from mmtcheck.models.protocol import Model, Request, Server
+from mmtcheck.models.rejections import Rejections, trial_requests
+from mmtcheck.models.responses import run_of
+from mmtcheck.models.system import System
+from mmtcheck.outputs.run import Run
+from mmtcheck.runtime.progress import progress
+from mmtcheck.testsets.conditions import Condition
+from mmtcheck.testsets.pictures import NO_PICTURE
+from mmtcheck.testsets.test_set import TestSet
+
+REPEATED_FOR_A_PART = 4
+ERRATIC = "The model seldom gives the same answer twice, so a rerun cannot tell whether it has been replaced."
+CANNOT_RANK = "Ranking alone needs a test set with rivals, and a model that gives likelihoods."
+
+
+class Calls(NamedTuple):
+    """Among the `new` calls are those for `likelihoods` and `controls`. `perhaps` are not: they depend on a trial."""
+
+    new: int = 0
+    likelihoods: int = 0
+    controls: int = 0
+    cached: int = 0
+    perhaps: int = 0
+
+    def __str__(self) -> str:
+        kinds = {"likelihoods": self.likelihoods, "controls": self.controls}
+        among = " and ".join(f"{count:,} for {kind}" for kind, count in kinds.items() if count)
+        text = f"{self.new:,} calls to make{f', of which {among}' if among else ''}; {self.cached:,} are in the cache."
+        return f"{text} If the server gives likelihoods, {self.perhaps:,} more." if self.perhaps else text
+
+
+class Inference:
+    """`model` is the system's, loaded once for all its test sets. `test` keeps the draws that it can be given."""
+
+    def __init__(self, system: System, model: Model, test: TestSet, cache: Path) -> None:
+        self.system = system
+        self.translates = not system.definition.rank_only
+        if not self.translates and not any(test.rivals):
+            raise InputError(CANNOT_RANK)
+        self.test = model.prepare(test)
+        self._model = CachedModel(model, ResponseCache(model.cache_folder(cache)))
+        self._is_served = isinstance(model, Server)
+        self._whole = RequestPlan(model, self.test, system.prompt(test), self.translates, True, model.has_token_losses)
+        self._latest = self._whole
+
+    @cached_property
+    def _preflight(self) -> Preflight:
+        found = preflight(self._model, self._whole, self.system.can_change_unseen)
+        if not self.translates and not found.controls.has_losses:
+            raise InputError(CANNOT_RANK)
+        return found
+
+    @property
+    def has_likelihoods(self) -> bool:
+        return self._preflight.controls.has_losses
+
+    def estimated_calls(self) -> Calls:
+        """What `run` would take if the model has not changed. This sends nothing."""
+        known = self._model.cache.controls
+        ranks = known.has_losses if known else self._model.model.has_likelihoods
+        calls = self._count(self._whole.ranking(ranks), recheck.MOST_REQUESTS if self.system.can_change_unseen else 0)
+        if self._is_served and not known:
+            return calls._replace(perhaps=self._count(self._whole, 0).likelihoods)
+        return calls
+
+    def calls_left(self) -> Calls:
+        """What `run` will take after the preflight, which this sends."""
+        plan = self._whole.ranking(self.has_likelihoods)
+        calls = self._count(plan, 0)
+        return self._count(plan, min(recheck.REPEATED_AT_FIRST, calls.new)) if self._needs_repeats else calls
+
+    def run(self) -> Run:
+        return self._run(self._whole.ranking(self.has_likelihoods), recheck.REPEATED_AT_FIRST)
+
+    def run_part(self, part: TestSet, rank_only: bool) -> Run:
+        """Some of the lines and draws, with only their likelihoods or only their translations."""
+        ranks = self.has_likelihoods and rank_only
+        plan = replace(self._whole, test=part, translates=not rank_only, ranks=ranks, scores_all_references=False)
+        return self._run(plan, REPEATED_FOR_A_PART)
+
+    def older_requests(self, *compared: Condition) -> list[Request]:
+        """The cached requests behind the latest result's lines that mix runs. See `mixed_runs`."""
+        if not self.system.can_change_unseen or self._model.failure:
+            return []
+        return mixed_runs.older_requests(self._model, self._latest, compared)
+
+    def draws_of_the_same_run(self) -> dict[int, str]:
+        return mixed_runs.draws_of_the_same_run(self._model, self._latest)
+
+    def send_again(self, requests: list[Request]) -> None:
+        if mixed_runs.has_changed_when_sent_again(self._model, requests):
+            del self._preflight
+
+    def _run(self, planned: RequestPlan, repeats: int) -> Run:
+        rejections = self._send_all(planned)
+        plan = self._latest = rejections.usable_plan()
+        if self._needs_repeats:
+            recheck.record_repeatability(self._model, plan, repeats)
+        self._model.keep_rejections()
+        left_out = {photo.image for photo in rejections.left_out}
+        return self._with_metadata(run_of(plan, self._model, left_out, self.system.takes_prompt), plan, rejections)
+
+    def _send_all(self, planned: RequestPlan) -> Rejections:
+        """A rejected photo brings a second round, for its substitutes."""
+        list(self._model.respond(self._model.missing(self._first_requests(planned))))
+        rejections = self._rejections(planned)
+        while new := self._model.missing(rejections.requests_needed()):
+            for request, response in progress(self._model.respond(new), "calls", len(new)):
+                rejections.note(request, response)
+        return rejections
+
+    def _first_requests(self, planned: RequestPlan) -> list[Request]:
+        if self._is_served:
+            return trial_requests(planned)
+        # A local model's count of a photo's tokens is the difference between a request with it and one without.
+        lacks_text_alone = all(draw[0].picture for draw in planned.test.draws.values())
+        if lacks_text_alone and self._model.model.takes_no_photo and not self.system.can_change_unseen:
+            return [request._replace(photo=NO_PICTURE) for request in planned.requests[:1]]
+        return []
+
+    def _rejections(self, planned: RequestPlan) -> Rejections:
+        genders = planned.test.genders(planned.test.lexicon(self.system.settings))
+        return Rejections(planned, self._model, genders, len(self.test))
+
+    def _count(self, planned: RequestPlan, controls: int) -> Calls:
+        needed = self._rejections(planned).requests_needed()
+        new = self._model.missing(needed)
+        likelihoods = sum(request.text is not None for request in new)
+        return Calls(len(new) + controls, likelihoods, controls, len(needed) - len(new))
+
+    @property
+    def _needs_repeats(self) -> bool:
+        """A recheck has measured the model's repeatability, and a cache that is not stored has no use for it."""
+        is_known = self._preflight.was_rechecked or self._model.failure or self._model.has_repeated
+        return self.system.can_change_unseen and self._model.cache.is_stored and not is_known
+
+    def _with_metadata(self, run: Run, plan: RequestPlan, rejections: Rejections) -> Run:
+        model, controls = self._model.model, self._preflight.controls
+        arrived = arrival_in_responses(self._model, plan, controls)
+        cautions = [*self._preflight.cautions, *rejections.cautions(), *arrived.cautions, *run.metadata.cautions]
+        if recheck.is_erratic(self._model):
+            cautions.append(ERRATIC)
+        prompt = plan.template if self.system.takes_prompt else None
+        facts = {"prompt": prompt, "image_tokens": arrived.tokens, "served_as": controls.served_as}
+        internals = model.internals(plan.by_draw)
+        metadata = {
+            "made_with": model.description() | {name: str(value) for name, value in facts.items() if value},
+            "libraries": self._model.libraries_behind(plan.requests),
+            "cautions": cautions,
+            "photo_arrives": arrived.is_shown,
+            "photo_in_doubt": self._is_served and not arrived.is_shown,
+            "left_out": rejections.left_out,
+            "gazes": internals.attention,
+        }
+        return replace(run, measured=internals.measured, metadata=run.metadata.model_copy(update=metadata))

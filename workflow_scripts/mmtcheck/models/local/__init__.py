@@ -1,0 +1,34 @@
+"""A Hugging Face vision-language model or an adapter of one, by its name or from a folder."""
+
+from pathlib import Path
+
+from mmtcheck.errors import InputError
+from mmtcheck.models.protocol import Model
+from mmtcheck.models.system import Context, System
+
+
+class LocalSystem(System):
+    def fits(self) -> bool:
+        return self.definition.model is not None
+
+    def files(self) -> list[str]:
+        from mmtcheck.models.local.sources import ADAPTER_CONFIG, base_of
+
+        names = [str(self.definition.model)]
+        if (adapter_config := Path(names[0], ADAPTER_CONFIG)).exists():
+            names.append(base_of(adapter_config)[0])
+        return [name for name in names if Path(name).is_dir()]
+
+    def load(self, context: Context) -> Model:
+        from mmtcheck.models.local.sources import find
+
+        # First, so that a wrong name is refused without waiting for PyTorch to load.
+        sources = find(str(self.definition.model), self.definition.revision)
+        try:
+            from mmtcheck.models.local.model import VisionLanguageModel
+        except ModuleNotFoundError as error:
+            raise InputError(
+                f"A Hugging Face model needs the extra 'vlm', as there is no {error.name}. "
+                "In mmtcheck's folder: pip install -e '.[vlm]'"
+            ) from error
+        return VisionLanguageModel(self.definition, sources, self.settings.asking.batch_size, context)

@@ -1,0 +1,118 @@
+"""A local vision-language model. Its weights are loaded at the first request, so a cached run needs none."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import torch
+from PIL import Image
+
+from mmtcheck.errors import StepError
+from mmtcheck.models.local.chat_template import ChatTemplate
+from mmtcheck.models.local.decoding import Strategy
+from mmtcheck.models.local.images import are_overridden, require_effect, with_options
+from mmtcheck.models.local.loading import (
+    first_line,
+    has_only_attention,
+    load_config,
+    load_network,
+    load_processor,
+    require_room,
+)
+from mmtcheck.models.local.sources import Sources
+from mmtcheck.models.protocol import Model, Request, Response, Responses
+from mmtcheck.models.system import Context
+from mmtcheck.outputs.run import Fault
+from mmtcheck.runtime.hardware import has_bfloat16, set_up
+from mmtcheck.settings.sections import SystemDefinition
+from mmtcheck.vision.decoding import decode_photo
+
+
+class VisionLanguageModel(Model):
+    has_likelihoods = has_token_losses = takes_no_photo = True
+
+    def __init__(self, definition: SystemDefinition, sources: Sources, batch_size: int, context: Context) -> None:
+        self._definition = definition
+        self._batch_size = batch_size
+        self._name = str(definition.model)
+        self._sources = sources
+        self._device = set_up(context.device, context.threads)
+        self._precision: str = definition.precision
+        if self._precision == "auto":
+            self._precision = "bfloat16" if has_bfloat16(self._device) else "float32"
+        if definition.options:  # Checked even if every response is cached, since the results record the options.
+            require_effect(self._name, self._processor, definition.options)
+        self.identity = self._identity()
+
+    def libraries(self) -> list[str]:
+        return ["torch", "transformers", "tokenizers", "pillow", *(["peft"] if self._sources.adapter else [])]
+
+    def respond(self, requests: Sequence[Request]) -> Responses:
+        """Each photo is encoded once, for its translations and its likelihoods."""
+        try:
+            for content, about_it in self.by_photo(requests):
+                yield from self._respond(decode_photo(content) if content else None, about_it)
+            yield from self._strategy.finish()
+        finally:
+            if "_strategy" in vars(self):
+                self._strategy.cancel()
+
+    generate = loglikelihood = respond
+
+    def _respond(self, photo: Image.Image | None, batch: Sequence[Request]) -> Responses:
+        strategy = self._strategy
+        requests = []
+        for request in batch:
+            if mark := strategy.template.placeholder_in(request):
+                yield request, Response(f"the text holds {mark}, which is the model's own mark", fault=Fault.REJECTED)
+            else:
+                requests.append(request)
+        if not requests:
+            return
+        try:
+            yield from strategy.submit(photo, requests)
+        except Exception as error:  # Processors and encoders raise many kinds.
+            if photo is None or strategy.accepts(photo, requests[0].photo):
+                raise StepError(f"The model {self._name} failed: {first_line(error)}") from error
+            why = f"the model cannot take its {photo.width} by {photo.height} pixels: {first_line(error)}"
+            yield from ((request, Response(why, fault=Fault.REJECTED)) for request in requests)
+
+    def _identity(self) -> dict[str, str]:
+        base, adapter = self._sources.base, self._sources.adapter
+        identity = {"model": self._name, "revision": (adapter or base).revision, "precision": self._precision}
+        if adapter:
+            identity |= {"base": base.name, "base_revision": base.revision}
+        if options := self._definition.model_dump(include={"max_tokens"}, exclude_none=True) | self._definition.options:
+            identity["options"] = json.dumps(options, sort_keys=True)
+        if self._key_has_method():
+            identity["method"] = "2"
+        return identity
+
+    def _key_has_method(self) -> bool:
+        """The cache key has a "method" for a hybrid model in bfloat16, and for options that a processor overrides.
+
+        In these two cases, responses that are cached under the key without it are wrong, and must not be reused.
+        """
+        if self._precision == "bfloat16" and not has_only_attention(self._config):
+            return True
+        return bool(self._definition.options) and are_overridden(self._processor, self._definition.options)
+
+    @cached_property
+    def _config(self) -> Any:
+        return load_config(self._sources.base, self._definition.trust_remote_code)
+
+    @cached_property
+    def _processor(self) -> Any:
+        return load_processor(self._sources, self._definition.trust_remote_code)
+
+    @cached_property
+    def _strategy(self) -> Strategy:
+        """Whatever can be checked without the weights is checked before they are downloaded."""
+        from mmtcheck.models.local.trial import fastest_strategy  # Slow to import; a cached run skips it.
+
+        definition, dtype = self._definition, getattr(torch, self._precision)
+        require_room(self._sources.base, self._config, definition.trust_remote_code, dtype, self._device)
+        template = ChatTemplate(with_options(self._processor, definition.options))
+        network = load_network(self._sources, self._config, definition.trust_remote_code, dtype, self._device)
+        return fastest_strategy(self._name, template, network, definition.max_tokens, self._batch_size)

@@ -1,0 +1,134 @@
+"""From a model's responses to a run: the translation in each answer, the likelihoods, and each line's fault."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mmtcheck.models.cache import CachedModel
+from mmtcheck.models.plan import RequestPlan
+from mmtcheck.models.protocol import Response
+from mmtcheck.outputs.extraction.translations import find_translations
+from mmtcheck.outputs.faults import line_of
+from mmtcheck.outputs.run import Fault, Metadata, RawAnswer, Run, TokenLosses
+from mmtcheck.testsets.conditions import RIGHT, is_tested
+
+ANSWERS_SHOWN, CHARACTERS_SHOWN = 2, 600  # of each kind
+# A zero byte, or half of a surrogate pair. A model or its server can give them, but no text file can hold them.
+UNWRITABLE = re.compile("[\0\ud800-\udfff]")
+
+
+ByDraw = Mapping[str, Sequence[Response]]
+
+
+def run_of(plan: RequestPlan, model: CachedModel, left_out: Collection[str], extracts: bool) -> Run:
+    """The lines of the photos that are `left_out` have no text and no likelihoods.
+
+    Unless it `extracts` the translation from each answer, the answers are the translations.
+    """
+    is_kept = [photo not in left_out for photo in plan.test.photos]
+
+    def responses(role: str) -> dict[str, list[Response]]:
+        requests = {draw: [getattr(line, role) for line in lines] for draw, lines in plan.by_draw.items()}
+        return {
+            draw: [
+                model[request] if request and kept else Response() for request, kept in zip(sent, is_kept, strict=True)
+            ]
+            for draw, sent in requests.items()
+        }
+
+    references, rivals = responses("reference"), responses("rival")
+    losses = _losses(references, rivals) if plan.ranks and any(plan.test.rivals) else {}
+    metadata = Metadata(cautions=_unscored(references, rivals))
+    run = Run({}, losses, _token_losses(references), metadata=metadata, made_here=True)
+    if not plan.translates:
+        return run
+
+    answers = {draw: list(map(_writable, lines)) for draw, lines in responses("translation").items()}
+    raw = {draw: [answer.raw for answer in lines] for draw, lines in answers.items()}
+    if not extracts:
+        return replace(run, translations=raw)
+    found = _translations(plan, answers)
+    translations = {draw: [text or "" for text in lines] for draw, lines in found.items()}
+    facts = {"faults": _faults(answers, found, is_kept), "raw_answers": _samples(plan, raw, found, is_kept)}
+    return replace(run, translations=translations, raw=raw, metadata=metadata.model_copy(update=facts))
+
+
+def _writable(answer: Response) -> Response:
+    return answer._replace(raw=UNWRITABLE.sub("\N{REPLACEMENT CHARACTER}", answer.raw))
+
+
+def _translations(plan: RequestPlan, written: ByDraw) -> dict[str, list[str | None]]:
+    test = plan.test
+    lines = [line_of(test, line, plan.prompt(source)) for line, source in enumerate(test.sources)]
+    texts = {
+        draw: ["" if answer.fault is Fault.REJECTED or answer.is_outage else answer.raw for answer in answers]
+        for draw, answers in written.items()
+    }
+    return find_translations(texts, lines, test.has_one_language)
+
+
+def _faults(
+    written: ByDraw, found: Mapping[str, Sequence[str | None]], is_kept: Sequence[bool]
+) -> dict[Fault, dict[str, list[int]]]:
+    faults: dict[Fault, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for draw, answers in written.items():
+        for line, answer in enumerate(answers):
+            if is_kept[line] and (answer.fault or not found[draw][line]):
+                faults[answer.fault or (Fault.OUTAGE if answer.is_outage else Fault.NO_TRANSLATION)][draw].append(line)
+    return faults
+
+
+def _samples(
+    plan: RequestPlan,
+    raw: Mapping[str, Sequence[str]],
+    found: Mapping[str, Sequence[str | None]],
+    is_kept: Sequence[bool],
+) -> list[RawAnswer]:
+    """The first few that were trimmed, that had no translation, and that were scored as they came."""
+    by_kind: dict[str, list[RawAnswer]] = defaultdict(list)
+    for line, (answer, scored) in enumerate(zip(raw[RIGHT.name], found[RIGHT.name], strict=True)):
+        kind = "none" if not scored else "whole" if scored == answer.strip() else "trimmed"
+        if is_kept[line] and len(by_kind[kind]) < ANSWERS_SHOWN:
+            shown = answer if len(answer) <= CHARACTERS_SHOWN else f"… {answer[-CHARACTERS_SHOWN:]}"
+            by_kind[kind].append(RawAnswer(line=line + 1, source=plan.test.sources[line], answer=shown, scored=scored))
+    return [sample for kind in ("trimmed", "none", "whole") for sample in by_kind[kind]]
+
+
+def _losses(references: ByDraw, rivals: ByDraw) -> dict[str, np.ndarray]:
+    """A line that lacks a likelihood under one photo has none under any."""
+
+    def column(answers: Sequence[Response]) -> list[float]:
+        return [math.nan if answer.loss is None else answer.loss for answer in answers]
+
+    losses = np.array([np.c_[column(references[draw]), column(rivals[draw])] for draw in references])
+    losses[:, np.isnan(losses).any(axis=(0, 2))] = math.nan
+    return dict(zip(references, losses, strict=True))
+
+
+def _unscored(references: ByDraw, rivals: ByDraw) -> list[str]:
+    lines_by_fault = defaultdict(set)
+    for answers in [*references.values(), *rivals.values()]:
+        for line, answer in enumerate(answers):
+            if answer.fault:
+                lines_by_fault[answer.fault].add(line)
+    return [
+        f"The likelihoods leave out {len(lines):,} of the lines, for {fault}. The first is line {min(lines) + 1}."
+        for fault, lines in lines_by_fault.items()
+    ]
+
+
+def _token_losses(references: ByDraw) -> dict[str, list[TokenLosses]]:
+    tested = {draw: answers for draw, answers in references.items() if is_tested(draw)}
+    is_whole = [all(answer.tokens for answer in line) for line in zip(*tested.values(), strict=True)]
+    if not any(is_whole):
+        return {}
+    return {
+        draw: [
+            answer.tokens if whole and answer.tokens else [] for answer, whole in zip(answers, is_whole, strict=True)
+        ]
+        for draw, answers in tested.items()
+    }

@@ -1,0 +1,180 @@
+"""A run: what a system gave for one test set with one seed, and the folder that holds it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+
+from mmtcheck.errors import InputError
+from mmtcheck.storage.files import read_json, read_tsv, write_json, write_lines, write_tsv
+from mmtcheck.storage.records import Record, Stored
+from mmtcheck.testsets.conditions import RIGHT
+from mmtcheck.testsets.test_set import TestSet
+from mmtcheck.vision.photos import photo_name
+
+METADATA_FILE, DETAILS_FILE, RAW_FILE, TOKENS_FILE = "mmtcheck.json", "details.json", "raw.json", "token_losses.json"
+LOSSES = ".losses.tsv"
+
+# For each token of a reference: the character at which it ends, and its loss in nats. A mark for the end of the
+# sentence ends past the last character. A line without likelihoods has no tokens.
+TokenLosses = Sequence[tuple[int, float]]
+
+
+class Fault(StrEnum):
+    """What can be wrong with an output. Caches and run folders store the values, so those must never change."""
+
+    # Reported by a model or its server.
+    REJECTED = "a request that was rejected"
+    UNSCORED = "a text that the server cannot score"
+    CUT_OFF = "an answer that was cut off"
+    EMPTY = "an empty answer"
+    # Found in a model's answer.
+    OUTAGE = "no text or an error message, which the next run asks for again"
+    NO_TRANSLATION = "an answer without a translation"
+    # Found in a translation, wherever it came from.
+    NO_TEXT = "no text"
+    ERROR_MESSAGE = "an error message"
+    REFUSAL = "a refusal"
+    NOTE = "a note or reasoning"
+    FAIRSEQ_LOG = "fairseq's number or score"
+    HEDGE = "a hedge between genders"
+    CANNED = "one text that has nothing to do with the sentence"
+    UNRELATED = "nothing to do with their sentences"
+
+
+class AttentionMap(Record):
+    """Attention to a square grid's cells, row by row. They cover the photo, or with `crop` a central square of it."""
+
+    percent: list[float]
+    crop: float | None
+
+
+class LeftOut(Record):
+    """A photo that the model would not take. Its lines count under no condition."""
+
+    image: str
+    why: str
+
+
+class RawAnswer(Record):
+    """A model's answer with the right photo, and the translation that was found in it."""
+
+    line: int
+    source: str
+    answer: str
+    scored: str | None
+
+
+class RunFacts(Record):
+    """What results repeat of how a model was run. `photo_arrives` is true where a control has shown that it does."""
+
+    made_with: dict[str, str] = Field(default_factory=dict)
+    libraries: dict[str, str] = Field(default_factory=dict)
+    photo_arrives: bool | None = None
+    left_out: list[LeftOut] = Field(default_factory=list)
+    raw_answers: list[RawAnswer] = Field(default_factory=list)
+
+
+class Metadata(Stored, RunFacts):
+    """`faults` has lines by kind and draw, and `gazes` are by draw and line.
+
+    With `photo_in_doubt`, a server may have dropped the photos.
+    """
+
+    format: int = 3
+    faults: dict[Fault, dict[str, list[int]]] = Field(default_factory=dict)
+    cautions: list[str] = Field(default_factory=list)
+    gazes: dict[str, dict[int, AttentionMap]] = Field(default_factory=dict, exclude_if=lambda gazes: not gazes)
+    photo_in_doubt: bool = False
+
+
+class StoredTokens(Stored):
+    format: int = 1
+    by_draw: dict[str, list[list[tuple[int, float]]]]
+
+
+@dataclass(frozen=True)
+class Run:
+    """All is by draw, such as `right` or `wrong2`, except the user's own `scores`, which are by name and then by draw.
+
+    `losses` are [sentence, (reference, rival)]: the mean loss of a token, and NaN for a line without a rival.
+    `token_losses` are the references'. `measured` has the metrics that the model took itself, `raw` the answers as
+    they came, and `origins` each draw's name in messages. Only files that were not `made_here` can be mixed up.
+    """
+
+    translations: Mapping[str, Sequence[str]]
+    losses: Mapping[str, np.ndarray] = field(default_factory=dict)
+    token_losses: Mapping[str, Sequence[TokenLosses]] = field(default_factory=dict)
+    measured: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    scores: Mapping[str, Mapping[str, Sequence[float]]] = field(default_factory=dict)
+    raw: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    origins: Mapping[str, object] = field(default_factory=dict)
+    metadata: Metadata = field(default_factory=Metadata)
+    made_here: bool = False
+
+    def origin(self, draw: str) -> str:
+        return str(self.origins.get(draw, f"{draw}.txt"))
+
+    def lines_left_out(self, test: TestSet, draw: str = RIGHT.name) -> np.ndarray:
+        """Marks the lines whose photo in that draw the model would not take."""
+        refused = {photo_name(photo.image) for photo in self.metadata.left_out}
+        if not refused or (draw != RIGHT.name and draw not in test.draws):
+            return np.zeros(len(test), bool)
+        photos = test.photos if draw == RIGHT.name else [photo_name(shown.photo or "") for shown in test.draws[draw]]
+        return np.array([photo in refused for photo in photos])
+
+    def picked(self, picks: Mapping[str, Sequence[tuple[str, int]]]) -> Self:
+        """A run whose draws are put together from this one's. Each of its lines is a draw and a line of this one."""
+        translations, losses = {}, {}
+        faults: dict[Fault, dict[str, list[int]]] = {}
+        for name, places in picks.items():
+            if all(draw in self.translations for draw, _ in places):
+                translations[name] = [self.translations[draw][line] for draw, line in places]
+            if all(draw in self.losses for draw, _ in places):
+                losses[name] = np.array([self.losses[draw][line] for draw, line in places])
+            for fault, by_draw in self.metadata.faults.items():
+                faulty = {(draw, line) for draw, lines in by_draw.items() for line in lines}
+                faults.setdefault(fault, {})[name] = [n for n, place in enumerate(places) if place in faulty]
+        origins = {name: self.origin(places[0][0]) for name, places in picks.items()}
+        metadata = Metadata(faults=faults, left_out=self.metadata.left_out)
+        return type(self)(translations, losses, origins=origins, metadata=metadata, made_here=self.made_here)
+
+    def save(self, folder: Path) -> None:
+        for draw, lines in self.translations.items():
+            write_lines(folder / f"{draw}.txt", lines)
+        for draw, losses in self.losses.items():
+            write_tsv(folder / f"{draw}{LOSSES}", ["reference", "rival"], losses.tolist())
+        for name, content in [(DETAILS_FILE, self.measured), (RAW_FILE, self.raw)]:
+            if content:
+                write_json(folder / name, content)
+        if self.token_losses:  # On one line, as there is a pair of numbers for every token.
+            stored = StoredTokens.model_validate({"by_draw": self.token_losses})
+            write_lines(folder / TOKENS_FILE, [stored.model_dump_json()])
+        self.metadata.save(folder / METADATA_FILE)
+
+    def with_saved(self, folder: Path, draws: Collection[str], test: TestSet) -> Self:
+        """With what `save` wrote into the folder beside the translations of these draws."""
+        losses = {draw: _read_losses(path, test) for draw in draws if (path := folder / f"{draw}{LOSSES}").exists()}
+        tokens = StoredTokens.load(folder / TOKENS_FILE).by_draw if (folder / TOKENS_FILE).exists() else {}
+        if any(len(lines) != len(test) for lines in tokens.values()):
+            raise InputError(
+                f"{folder / TOKENS_FILE} was made for another test set: it lacks a line for each sentence."
+            )
+        measured = read_json(folder / DETAILS_FILE) if (folder / DETAILS_FILE).exists() else {}
+        run = replace(self, losses=losses, token_losses=tokens, measured=measured)
+        if not (folder / METADATA_FILE).exists():
+            return run
+        return replace(run, metadata=Metadata.load(folder / METADATA_FILE), made_here=True)
+
+
+def _read_losses(path: Path, test: TestSet) -> np.ndarray:
+    with suppress(ValueError):
+        losses = np.array([(row["reference"], row["rival"]) for row in read_tsv(path, ["reference", "rival"])], float)
+        if len(losses) == len(test):
+            return losses
+    raise InputError(f"{path} needs the columns reference and rival, with a number or nan for each sentence.")

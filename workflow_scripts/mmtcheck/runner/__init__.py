@@ -1,0 +1,1 @@
+"""Joins running a model to evaluating it, for every command and for Python."""

@@ -1,0 +1,83 @@
+"""How far a model is run on a test set: through all of it, or until a quick check's verdict is known."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from mmtcheck.evaluation.evaluate import evaluate
+from mmtcheck.evaluation.results import SystemResult
+from mmtcheck.models.inference import Inference
+from mmtcheck.models.protocol import Request
+from mmtcheck.outputs.run import Run
+from mmtcheck.runtime.progress import log
+from mmtcheck.testsets.conditions import FIRST_WRONG, NO_PHOTO, RIGHT, WRONG
+from mmtcheck.testsets.test_set import TestSet
+from mmtcheck.verdict.sequential import Schedule, SequentialTest
+
+
+class QuickRun(NamedTuple):
+    """`test` has the lines that were run, in that order."""
+
+    test: TestSet
+    run: Run
+    sequential: SequentialTest
+
+
+def run_in_full(inference: Inference) -> Run:
+    if inference.system.takes_prompt:
+        log.info(inference.calls_left())
+    run = inference.run()
+    if doubtful := _requests_in_doubt(inference, run):
+        inference.send_again(doubtful)
+        run = inference.run()
+    return run
+
+
+def run_until_known(inference: Inference) -> QuickRun:
+    """Each step pays only for its new lines, as the others' answers are in the cache."""
+    schedule = Schedule(inference.test, inference.system.settings, inference.translates, inference.has_likelihoods)
+    rank_only = not schedule.lead.policy.reads_translations
+    for groups in schedule.steps():
+        part = schedule.part(groups)
+        run = inference.run_part(part, rank_only)
+        if older := inference.older_requests(WRONG):  # They are too few to be worth asking whether they matter.
+            inference.send_again(older)
+            run = inference.run_part(part, rank_only)
+        sequential = SequentialTest(schedule, groups, part, run)
+        if sequential.can_stop:
+            break
+    return QuickRun(part, run, sequential)
+
+
+def _requests_in_doubt(inference: Inference, run: Run) -> list[Request]:
+    """Where a line's answers come from several runs and differ, the older ones, if the result rests on them.
+
+    Mostly it does not, and nothing is paid for twice.
+    """
+    if not (older := inference.older_requests(WRONG, NO_PHOTO)):
+        return []
+    result = _result(inference, inference.test, run)
+    if result.benefit == "helps" and result.verdict != "uses image":
+        return older
+    if inference.older_requests(WRONG) and not _holds_within_runs(inference, run, result):
+        return older
+    return []
+
+
+def _holds_within_runs(inference: Inference, run: Run, whole: SystemResult) -> bool:
+    """Whether the result stands if each right photo is compared only with a wrong one of the same run."""
+    draws = inference.draws_of_the_same_run()
+    if len(draws) < 2:
+        return False
+    picks = {RIGHT.name: [(RIGHT.name, line) for line in draws], FIRST_WRONG: [(draws[line], line) for line in draws]}
+    within = _result(inference, replace(inference.test.take(list(draws)), draws={}), run.picked(picks))
+    if whole.verdict == "uses image" and within.verdict != "uses image":
+        return False
+    metric = whole.verdict_metric or ""
+    drop, checked = (result.cells[metric].drop if metric in result.cells else None for result in (whole, within))
+    if not drop or not checked or checked.low is None or checked.high is None:
+        return False
+    return checked.low - 1e-9 <= drop.value <= checked.high + 1e-9
+
+
+def _result(inference: Inference, test: TestSet, run: Run) -> SystemResult:
+    return evaluate(test, {"model": {1: run}}, inference.system.settings, functions=()).systems["model"]

@@ -1,1 +1,0 @@
-"""Models behind an endpoint that speaks OpenAI's chat completions."""

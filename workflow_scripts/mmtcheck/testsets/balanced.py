@@ -1,0 +1,72 @@
+"""A test set with as many men as women, from captions and their photos."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+from mmtcheck.corpora.rows import Row
+from mmtcheck.errors import InputError
+from mmtcheck.storage.files import write_bytes, write_tsv
+from mmtcheck.testsets.layouts import PHOTO_FOLDER
+from mmtcheck.testsets.layouts.table import TABLE_FILE
+from mmtcheck.text.gender import Entry, Gender, gender_of, may_be_an_animal, words_of
+from mmtcheck.text.rivals import Neutraliser, rival_of
+from mmtcheck.text.word_lists import load_pronouns
+from mmtcheck.vision.photos import read_photos
+
+
+def balanced(
+    rows: Iterable[Row], lexicon: Mapping[str, Entry], most: int | None, seed: int, unusable: Container[Row] = ()
+) -> list[Row]:
+    """One caption for each photo, a man's and a woman's in turn, so that any even number of first rows is balanced.
+
+    A photo is left out if any of its captions has a word of the other gender, even one that is `unusable`.
+    """
+    captions = defaultdict[str, list[Row]](list)
+    stated = defaultdict[str, set[Gender | None]](set)
+    pronouns = load_pronouns()
+    for row in rows:
+        if not row.image:
+            raise InputError(f"The caption '{row.caption}' names no photo. Head the photos' column 'image'.")
+        words = words_of(row.caption)
+        stated[row.image] |= {lexicon[word].gender for word in words if word in lexicon} - {None}
+        if row not in unusable and not may_be_an_animal(words, pronouns, lexicon) and rival_of(row.caption, lexicon):
+            captions[row.image].append(row)
+
+    def sort_key(row: Row) -> bytes:
+        return hashlib.sha256(f"{seed} {row.image} {row.caption}".encode()).digest()
+
+    chosen = sorted(
+        (min(candidates, key=sort_key) for photo, candidates in captions.items() if len(stated[photo]) == 1),
+        key=lambda row: sort_key(row._replace(caption="")),
+    )
+    men, women = ([row for row in chosen if gender_of(words_of(row.caption), lexicon) is gender] for gender in Gender)
+    if not men or not women:
+        raise InputError(
+            f"A balanced set needs both genders, but {len(men):,} photos show men and {len(women):,} women."
+        )
+    pairs = list(zip(men, women, strict=False))
+    if most:
+        pairs = pairs[: most // 2]
+    return [row for pair in pairs for row in pair]
+
+
+def write_test(folder: Path, rows: Sequence[Row], photos: Sequence[Path], lexicon: Mapping[str, Entry]) -> None:
+    """Writes the table and copies its photos. A caption without a source gets its own neutralised text as one."""
+    names = {row.image: PurePosixPath(row.image.replace("\\", "/")).name for row in rows}
+    if len(set(names.values())) < len(names):
+        names = {photo: f"{number}-{name}" for number, (photo, name) in enumerate(names.items(), 1)}
+    for photo, content in read_photos(photos, names):
+        write_bytes(folder / PHOTO_FOLDER / names[photo], content)
+    neutral = dict(Neutraliser(lexicon).translate([row.caption for row in rows]))
+    table = [
+        (
+            row.source or neutral[row.caption],
+            row.caption,
+            f"{PHOTO_FOLDER}/{names[row.image]}",
+            rival_of(row.caption, lexicon),
+        )
+        for row in rows
+    ]
+    write_tsv(folder / TABLE_FILE, ["source", "reference", "image", "rival"], table)

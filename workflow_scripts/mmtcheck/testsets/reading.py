@@ -1,0 +1,128 @@
+"""The one way in which every command and a study read a test set, whatever its layout."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import regex
+
+from mmtcheck.errors import InputError, some_of
+from mmtcheck.settings.languages import language_code
+from mmtcheck.settings.sections import Settings
+from mmtcheck.testsets.layouts import Query, aligned, demo, folders, mlt, table
+from mmtcheck.testsets.layouts.table import checked_columns
+from mmtcheck.testsets.test_set import TestSet
+from mmtcheck.text.gender import gender_of, words_of
+from mmtcheck.text.word_lists import load_nouns
+from mmtcheck.vision.embedded import is_table
+
+# The first that recognises a path reads it.
+LAYOUTS = [
+    demo.DEMO,
+    folders.COMMUTE,
+    folders.DEJAVU,
+    folders.SAVED,
+    table.DATA_SET,
+    mlt.MLT,
+    aligned.ALIGNED,
+    table.TABLE,
+]
+NAME_THE_LANGUAGE = "Give their language with --lang, or in a study with `target_language`."
+ENGLISH = {"the", "he", "she", "his", "her", "they", "this", "with", "and", "of", "are", "it"}
+# Common in languages that can go for lines without an accent.
+FOREIGN = {
+    *("ein", "eine", "einem", "einer", "der", "das", "und", "ist", "mit", "auf", "een", "het", "zijn"),
+    *("le", "la", "les", "un", "une", "est", "dans", "el", "los", "una", "en", "del", "um", "uma", "di", "che"),
+    *("bir", "ve", "yang", "och", "og", "na", "je", "ja"),
+}
+OTHER_SCRIPT = regex.compile(r"[^\P{L}\p{Latin}]")
+
+
+def read_test(
+    path: Path,
+    settings: Settings,
+    language: str | None = None,
+    columns: Mapping[str, object] | None = None,
+    photos: Sequence[Path] = (),
+    needs_photos: bool = True,
+    needs_language: bool = True,
+) -> TestSet:
+    """`language`, `columns` and `photos` are the user's, and are needed only where the test set does not tell."""
+    test = _in_its_layout(
+        Query(path, language and language_code(language), checked_columns(columns or {}), needs_photos)
+    )
+    if not test.references:
+        raise InputError(f"{path} holds no sentences.")
+    if test.synthetic:  # The user's flags are meant for the other test sets of the command.
+        language, photos = None, ()
+
+    language = _language(test, path, language)
+    if needs_language and not language:
+        raise InputError(f"The references of {path} do not look English. {NAME_THE_LANGUAGE}")
+
+    places = [*filter(is_table, test.files.photos), *photos] if photos else test.files.photos
+    if needs_photos and not test.images:
+        raise InputError(f"{path} names no photos.")
+    if needs_photos and not places:
+        raise InputError(
+            f"Cannot find the photos of {path}, such as '{test.photos[0][:100]}'. "
+            "Say where they lie with --photos, or in a study with `photos`."
+        )
+
+    counts_nouns = test.counts_nouns or _rivals_differ_in_nouns(test, settings)
+    return replace(test, language=language, counts_nouns=counts_nouns, files=replace(test.files, photos=places))
+
+
+def _in_its_layout(query: Query) -> TestSet:
+    path = query.path
+    if not path.exists() and not demo.DEMO.recognises(path):
+        longer = [str(file) for file in sorted(path.parent.glob("*")) if file.name.startswith(f"{path.name}.")]
+        hint = f" Did you mean one of {some_of(longer)}?" if longer else ""
+        raise InputError(f"There is no test set {path}.{hint}")
+    for layout in LAYOUTS:
+        if layout.recognises(path):
+            return layout.read(query)
+    *labels, last = (layout.label for layout in reversed(LAYOUTS))
+    raise InputError(f"{path} is no test set. Give {', '.join(labels)} or {last}.")
+
+
+def _language(test: TestSet, path: Path, given: str | None) -> str:
+    """Empty if it is unknown."""
+    if given and test.language and language_code(given) != test.language:
+        raise InputError(f"The references of {path} are in '{test.language}', but the language is set to '{given}'.")
+    language = given or test.language
+    if language_code(language) == "en" and are_plainly_not_english(test.references):
+        raise InputError(
+            f"The references of {path} are taken for English, but read like '{test.references[0][:60]}'. "
+            f"{NAME_THE_LANGUAGE}"
+        )
+    return language or ("en" if look_english(test.references) else "")
+
+
+def _rivals_differ_in_nouns(test: TestSet, settings: Settings) -> bool:
+    nouns = load_nouns(settings.words.nouns)
+    differing = 0
+    for reference, rival in zip(test.references, test.rivals, strict=False):
+        genders = {gender_of(words_of(reference), nouns), gender_of(words_of(rival), nouns)}
+        differing += len(genders - {None}) == 2
+    return 2 * differing > len(test.rivals)
+
+
+def _is_in_another_script(line: str) -> bool:
+    return not line.isascii() and 4 * len(OTHER_SCRIPT.findall(line)) > sum(map(str.isalpha, line))
+
+
+def _is_english(line: str) -> bool:
+    return not ENGLISH.isdisjoint(words_of(line)) and not _is_in_another_script(line)
+
+
+def _is_foreign(line: str) -> bool:
+    return any(word in FOREIGN or not word.isascii() for word in words_of(line))
+
+
+def look_english(lines: Sequence[str]) -> bool:
+    return 3 * sum(map(_is_english, lines)) > len(lines)
+
+
+def are_plainly_not_english(lines: Sequence[str]) -> bool:
+    return not look_english(lines) and 2 * sum(map(_is_foreign, lines)) > len(lines)

@@ -1,0 +1,70 @@
+"""A test set as a folder of line-aligned files, which is what a study writes and a system elsewhere translates."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from mmtcheck.storage.files import read_parallel, write_bytes, write_lines
+from mmtcheck.testsets.conditions import NO_PHOTO, RIGHT
+from mmtcheck.testsets.pictures import read_pictures
+from mmtcheck.testsets.probes import condition_of
+from mmtcheck.testsets.test_set import Shown, TestSet
+
+NOUNS_FILE = "gender_words.txt"
+
+
+def save_test(test: TestSet, folder: Path) -> None:
+    texts = {"source": test.sources, "reference": test.references, "rival": test.rivals, "word": test.words}
+    texts |= {f"reference{number}": lines for number, lines in enumerate(test.further_references, 2)}
+    for name, lines in texts.items():
+        if lines:
+            write_lines(folder / f"{name}.txt", lines)
+    if test.counts_nouns:
+        write_lines(folder / NOUNS_FILE, ["pronouns_and_nouns"])
+    save_draws(test, folder)
+
+
+def save_draws(test: TestSet, folder: Path) -> None:
+    """A draw has a list of its pictures, and one of its sources if it changes those.
+
+    A picture that is made from no photo, such as the blank one, is written too.
+    """
+    for name, draw in test.draws.items():
+        if draw[0].picture:
+            write_lines(folder / f"images.{name}.txt", [shown.picture for shown in draw])
+        if (sources := [shown.source for shown in draw]) != list(test.sources):
+            write_lines(folder / f"source.{name}.txt", sources)
+        for picture, content in read_pictures([], [shown for shown in draw[:1] if not shown.photo]):
+            write_bytes(folder / picture, content)
+
+
+def load_test(folder: Path, language: str = "en") -> TestSet:
+    patterns = ("images.*", "source.*", "reference[2-9]", "rival", "word")
+    optional = [path for pattern in patterns for path in sorted(folder.glob(f"{pattern}.txt"))]
+    sources, references, *rest = read_parallel([folder / "source.txt", folder / "reference.txt", *optional])
+    texts = {path.stem: lines for path, lines in zip(optional, rest, strict=True)}
+    test = TestSet(
+        folder,
+        sources,
+        references,
+        images=texts.get(f"images.{RIGHT.name}", ()),
+        further_references=[lines for name, lines in texts.items() if name.startswith("reference")],
+        rivals=texts.get("rival", ()),
+        words=texts.get("word", ()),
+        language=language,
+        counts_nouns=(folder / NOUNS_FILE).exists(),
+    )
+    listed = [name.partition(".")[2] for name in texts if "." in name]
+    # The text alone needs no list, so every saved set has that draw.
+    names = dict.fromkeys([RIGHT.name, *listed, NO_PHOTO.name]) if test.images else {}
+    return replace(test, draws={name: _draw(name, test, texts) for name in names})
+
+
+def _draw(name: str, test: TestSet, texts: Mapping[str, Sequence[str]]) -> Sequence[Shown]:
+    sources = texts.get(f"source.{name}", test.sources)
+    photos = [picture or None for picture in texts.get(f"images.{name}", [""] * len(test))]
+    condition = condition_of(name)
+    if not condition or not condition.transform:
+        return list(map(Shown, sources, photos))
+    originals = [(picture or "").partition("/")[2] or None for picture in photos]
+    return condition.transformed(list(map(Shown, sources, originals)))

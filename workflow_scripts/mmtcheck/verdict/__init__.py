@@ -1,0 +1,1 @@
+"""From the drops of all metrics to a verdict and its reason."""

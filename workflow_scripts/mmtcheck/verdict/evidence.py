@@ -1,0 +1,132 @@
+"""A verdict's inputs: the drops in all metrics, what stands in the way of ruling an effect out, and the lines that
+would settle it.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from itertools import compress
+from typing import NamedTuple, Self
+
+import numpy as np
+import scipy
+
+from mmtcheck.metrics.contrast import Contrast, Difference
+from mmtcheck.metrics.metric import Metric
+from mmtcheck.settings.sections import Evaluation
+from mmtcheck.stats.bootstrap import MIN_CLUSTERS, widened
+from mmtcheck.stats.significance import LEVEL
+from mmtcheck.testsets.test_set import References
+from mmtcheck.text.gender import Gender
+
+# A wrong photo nearly always contradicts a gender that is this rare. A model that sees only a few of its photos then
+# reaches the margin already, and it takes more of them to be sure of meeting one.
+RARE_SHARE, RARE_FACTOR = 0.25, 2.5
+WANTED_CHANCE = 0.85
+# The sizes that are tried, as multiples of the present one, which has failed already.
+GROWTHS = np.geomspace(1.25, 10_000, 200)
+SPARE_LINES = 1.2  # More lines bring the expected number of a rare gender's photos only on average.
+
+
+class Reason(StrEnum):
+    """Why a verdict is what it is. All but the first three make it inconclusive."""
+
+    NO_WRONG_PHOTOS = auto()
+    EFFECT_SHOWN = auto()
+    EFFECT_RULED_OUT = auto()
+    NO_SOUND_OUTPUT = auto()
+    TOO_MANY_FAULTS = auto()
+    PHOTO_IN_DOUBT = auto()
+    WRONG_PHOTOS_BETTER = auto()
+    TOO_FEW_TO_TEST = auto()
+    GENDER_MISSING = auto()
+    NOT_WITHIN_MARGIN = auto()
+    TOO_FEW_PHOTOS = auto()
+    GENDER_RARE = auto()
+
+
+class Shortage(NamedTuple):
+    """Too few photos of one gender. A model that says "he" unless it sees a woman shows that only on those of women."""
+
+    gender: Gender
+    photos: int
+    needed: int
+
+    @classmethod
+    def of(cls, lead: Metric, lines: Iterable[object], references: References, rules: Evaluation) -> Self | None:
+        """`lines` marks those that the leading metric scores."""
+        if not lead.tests_gender(references):
+            return None
+        described = set(compress(zip(references.test.photos, references.genders, strict=True), lines))
+        photos = Counter(gender for _, gender in described if gender)
+        rarer = min(Gender, key=photos.__getitem__)
+        is_rare = photos[rarer] < RARE_SHARE * photos.total()
+        needed = round(RARE_FACTOR * rules.min_gendered) if is_rare else rules.min_gendered
+        return cls(rarer, photos[rarer], needed) if photos[rarer] < needed else None
+
+
+@dataclass(frozen=True)
+class VerdictInputs:
+    """`drops` has every metric that can show an effect, on the sound lines. The `lead` comes first, if it has any.
+
+    To rule an effect out, the `required` drops must lie within their margins. An `obstacle` forbids that however many
+    lines there are.
+    """
+
+    lead: Metric
+    drops: list[Contrast]
+    required: list[Contrast]
+    obstacle: Reason | None
+    shortage: Shortage | None
+    lines: int
+    rules: Evaluation
+
+
+def lines_needed(evidence: VerdictInputs) -> int | None:
+    """How many lines in all would settle an open verdict, if each drop is truly what it now seems, or else 0.
+
+    They are of the present kind. Where a gender is missing, the further ones are of that gender.
+    """
+    shortage, lead = evidence.shortage, evidence.required[0].scores
+    if shortage and not shortage.photos:
+        return max(evidence.lines, evidence.rules.min_photos - shortage.needed) + shortage.needed
+    least_growth = evidence.rules.min_photos / lead.photos
+    if shortage:
+        least_growth = max(least_growth, SPARE_LINES * shortage.needed / shortage.photos)
+    growths = np.sort(np.append(GROWTHS, max(least_growth, GROWTHS[0])))
+    chances = [_chance(drop, growths, least_growth, len(evidence.drops)) for drop in evidence.required]
+    enough = (np.min(chances, axis=0) >= WANTED_CHANCE) & (growths * lead.photos >= MIN_CLUSTERS)
+    return _rounded_up(evidence.lines * growths[enough.argmax()]) if enough.any() else None
+
+
+def _chance(contrast: Contrast, growths: np.ndarray, least_growth: float, metrics: int) -> np.ndarray:
+    """At each size, the chance that some seed shows an effect or that all rule one out."""
+    threshold = scipy.special.ndtri(1 - LEVEL / metrics / len(contrast.by_seed))
+    none_shows = np.ones(len(growths))
+    all_rule_out = (growths >= least_growth).astype(float)
+    for drop in contrast.by_seed:
+        if not drop.step:  # Its outputs never differ.
+            continue
+        error = _standard_error(drop) / np.sqrt(growths)
+        true = max(drop.estimate.value, 0)
+        room = contrast.scores.margin - widened(scipy.special.ndtri(1 - LEVEL / 2) * error, drop.step / growths)
+        highest = np.minimum(room, threshold * error)
+        none_shows *= scipy.special.ndtr(threshold - true / error)
+        all_rule_out *= np.maximum(
+            0, scipy.special.ndtr((highest - true) / error) - scipy.special.ndtr((-room - true) / error)
+        )
+    return 1 - none_shows + all_rule_out
+
+
+def _standard_error(drop: Difference) -> float:
+    """From all outputs alike, which is steadier than the interval where few differ."""
+    outputs = drop.gains.shape[1]
+    return math.sqrt((drop.gains**2).mean(axis=1).sum()) * outputs / max(1, outputs - 1)
+
+
+def _rounded_up(lines: float) -> int:
+    """To two digits, as it is no more exact than that."""
+    step = 10 ** max(0, math.floor(math.log10(lines)) - 1)
+    return math.ceil(lines / step - 1e-9) * step

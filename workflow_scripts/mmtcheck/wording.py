@@ -1,0 +1,23 @@
+"""Numbers and lists in words."""
+
+from collections.abc import Sequence
+
+
+def number(value: float | None, digits: int = 1) -> str:
+    return "NA" if value is None else f"{value:z.{digits}f}"
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
