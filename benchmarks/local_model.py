@@ -24,7 +24,6 @@ import transformers
 
 from local_model_peers import batched_losses, chat_of, llama_loss, llama_server, plain_loss, text_length
 from measure import absolute, machine, side_by_side
-from mmtcheck.corpora.web.photo_store import PhotoStore
 from mmtcheck.models.protocol import Request
 from mmtcheck.models.registry import system_of
 from mmtcheck.models.system import Context
@@ -32,6 +31,7 @@ from mmtcheck.runtime.hardware import set_up
 from mmtcheck.settings.studies import define_system, load_settings
 from mmtcheck.storage.files import read_lines
 from mmtcheck.testsets.conditions import RIGHT, WRONG, under_conditions
+from mmtcheck.testsets.pictures import PictureStore
 from mmtcheck.testsets.reading import read_test
 from mmtcheck.vision.decoding import decode_photo
 
@@ -107,7 +107,7 @@ def _answered(test_path: Path, output: Path) -> list[Request]:
 def ranking(args: argparse.Namespace) -> None:
     settings = load_settings()
     test, by_photo = under_conditions(read_test(args.test, settings), [RIGHT, WRONG], settings), defaultdict(list)
-    store = PhotoStore(test)
+    store = PictureStore(test)
     for draw in test.draws.values():
         for shown, *texts in zip(draw, test.references, test.rivals, strict=True):
             checksum = store.checksums[shown.picture]

@@ -1,5 +1,6 @@
 # From models to translations under every image condition, and from those to scores and verdicts.
 
+from mmtcheck.workflow.manifests import settings_behind_runs
 from mmtcheck.workflow.plan import ALL_CORPORA
 
 localrules: test_set, collect
@@ -84,9 +85,10 @@ rule evaluate:
         runs=chosen.runs_to_compare,
         settings=chosen.evaluation_settings,
         optional=flags("audit"),
+        pace=lambda w: settings_behind_runs(plan),
     log: f"{LOG}.evaluate.log"
     resources: **needs(megabytes=4000, minutes=30)
     conda: ENV
     shell:
         "mmtcheck evaluate --test {input.tests:q} --lang {params.language} {params.runs:q} {params.optional:q}"
-        " --settings {params.settings:q} -o {output:q} --log {log:q}"
+        " --settings {params.settings:q} --record {params.pace:q} -o {output:q} --log {log:q}"

@@ -3,10 +3,13 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
 import mmtcheck as package
+from mmtcheck.models.protocol import Response
+from mmtcheck.models.responses import _losses
 from mmtcheck.testsets import pictures
 from support.chat_server import chat_server
 from support.files import table, write
@@ -134,3 +137,42 @@ def test_a_bad_probe_is_refused_before_any_call(probe, message, mmtcheck):
 def test_a_quick_check_has_no_probes(mmtcheck):
     assert "takes no --probes" in check(mmtcheck, "--quick", "--probes", "blur", status=2)
     assert check(mmtcheck, "--quick", "--probes")["probe_drops"] == {}
+
+
+def test_a_text_that_a_probe_repeats_is_no_fault_with_right_or_wrong_photos():
+    references = [row["reference"] for row in table("test.tsv")]
+    canned = "Bild ohne Farbe erhalten"
+    right = [canned, *references[1:]]
+    plain = package.score(references, right, [right])
+    probed = package.score(references, right, [right], probes={"grey": [canned] * 40})
+    assert (probed["verdict"], probed["reason"]) == (plain["verdict"], plain["reason"])
+    assert "In `probes['grey']`, 40 lines have one text" in probed["cautions"][0]
+
+
+def test_a_server_that_refuses_a_probe_s_pictures_loses_only_that_probe():
+    def refuses_grey(request):
+        if request.photo and len(set(request.photo.convert("RGB").getpixel((0, 0)))) == 1:
+            request.reply({"error": {"message": "The image is not in colour.", "code": "invalid_image"}}, status=400)
+            return True
+        return None
+
+    with chat_server(before=refuses_grey) as server:
+        served = {"url": f"{server.url}/v1", "settings": {"wrong_images": {"draws": 1}}}
+        plain, probed = (package.check("test.tsv", "seer", probes=probes, **served) for probes in ([], ["grey"]))
+    assert (probed["reason"], probed["probe_drops"]) == (plain["reason"], {})
+    assert "does not take a grey picture" in probed["cautions"][0]
+
+
+def test_a_probe_without_likelihoods_leaves_the_others_theirs():
+    scored, unscored = Response(loss=1.0), Response()
+    responses = {"right": [scored] * 3, "wrong1": [unscored, scored, scored], "grey": [scored, scored, unscored]}
+    losses = _losses(*[responses | {"blur": [unscored] * 3}] * 2)
+    lacking = {draw: np.isnan(found[:, 0]).tolist() for draw, found in losses.items()}
+    assert lacking == {"right": [True, False, False], "wrong1": [True, False, False], "grey": [True, False, True]}
+
+
+def test_a_named_probe_that_has_no_photos_is_reported(mmtcheck):
+    rows = [row for row in table("test.tsv") if row["reference"].startswith("She")]
+    write("test.tsv", "\t".join(rows[0]), *("\t".join(row.values()) for row in rows))
+    said = mmtcheck("check", "test.tsv", "--model", "models:sees", "--probes", "other_gender").err
+    assert "The probe other_gender is left out" in said

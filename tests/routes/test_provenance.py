@@ -1,12 +1,16 @@
 """Every result and report says what made it, and holds no key."""
 
 import json
+import shlex
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
 import mmtcheck as package
+from mmtcheck.settings.provenance import shown_command
+from mmtcheck.settings.secrets import secrets_in
+from mmtcheck.settings.studies import load_settings
 from support.chat_server import chat_server
 from support.files import write
 from support.seeing import coloured_test
@@ -64,11 +68,27 @@ def test_no_key_is_recorded(route, mmtcheck, monkeypatch):
     assert [path for path in Path("out").rglob("*.*") if b"secret-in" in path.read_bytes()] == []
 
 
+@pytest.mark.parametrize("key", ['secret-in"quotes', "secret-in'quotes", "secret-in\\slash", "secret-in-ünicode"])
+@pytest.mark.parametrize("spelt", [json.dumps, repr, shlex.quote, lambda text: shlex.quote(json.dumps(text))])
+def test_a_key_is_hidden_however_the_command_escapes_it(key, spelt):
+    assert "secret-in" not in shown_command(f"mmtcheck check --options {spelt(key)}", load_settings(), [key])
+
+
+@pytest.mark.parametrize(
+    "url", ["http://localhost/v1?key=a1b2,secret-in", "http://localhost/0a1b2c3d-1111-2222-3333-5ec4e75ec4e7/v1"]
+)
+def test_no_part_of_a_key_in_an_address_is_shown(url):
+    shown = shown_command(f"mmtcheck check --url {url}", load_settings(), secrets_in(url, {}))
+    assert shown.removeprefix("mmtcheck check --url http://localhost/") in ("v1?key=[hidden]", "[hidden]/v1")
+
+
 def test_a_study_names_the_user_s_command_and_the_libraries_that_decoded(smoke):
     found = json.loads((smoke / "results/smoke/synthetic/evaluation.json").read_text())["provenance"]
     assert found["command"].startswith("snakemake ")
     assert "--config study=smoke" in found["command"]
     assert found["libraries"]["torch"] == version("torch")
+    assert found["settings"]["probes"] == ["other_gender", "blank", "none"]
+    assert "gated" in found["settings"]["system_definitions"]
     page = (smoke / "results/smoke/report.html").read_text()
     for text in ("--config study=smoke", "max_epochs: 6", f"torch {version('torch')}"):
         assert text in page

@@ -33,7 +33,7 @@ INCIDENTAL = re.compile(
     r"|version:[\d.]+|\b[0-9a-f]{64}\b",
     re.DOTALL,
 )
-INCIDENTAL_KEYS = {"libraries", "provenance"}
+INCIDENTAL_KEYS = {"libraries", "provenance", "fingerprints"}
 # Rules that run the same command, and so share its fate.
 VARIANTS = {"train": ["train_on_sample"], "decode": ["decode_sample"], "dictionary": ["unseen_dictionary"]}
 DICTIONARY = "dictionary.safetensors"

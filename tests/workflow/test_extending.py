@@ -37,7 +37,7 @@ from mmtcheck.testsets.test_set import TestFiles, TestSet
 def read(query):
     images, sources, references = zip(*(line.split(" => ") for line in query.path.read_text().splitlines()))
     files = TestFiles(read=[query.path], photos=[query.path.parent / "images"])
-    return TestSet(query.path, sources, references, images, files=files)
+    return TestSet(query.path, sources, references, images, language="", files=files)
 
 ARROWS = Layout("lines with arrows", lambda path: path.suffix == ".arrows", read)
 """

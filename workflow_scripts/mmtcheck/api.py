@@ -23,7 +23,7 @@ from mmtcheck.report.single import as_record
 from mmtcheck.runner.scoring import read_test_to_score, score_runs, with_baselines_cautions
 from mmtcheck.runtime.extensions import function_name
 from mmtcheck.runtime.progress import logging_to_terminal
-from mmtcheck.settings.studies import load_settings
+from mmtcheck.settings.studies import load_settings, merge
 from mmtcheck.testsets.conditions import RIGHT, by_draw
 from mmtcheck.testsets.probes import GivenProbe, conditions_with
 from mmtcheck.testsets.test_set import TestSet
@@ -94,6 +94,8 @@ def check(
     metric: GivenMetric | Sequence[GivenMetric] = (),
     cache: str | Path | None = None,
     device: str = "auto",
+    threads: int | None = None,
+    gender_words: str | None = None,
     settings: dict[str, Any] | None = None,
     **of_the_model: Any,
 ) -> Any:
@@ -113,10 +115,12 @@ def check(
         planned = Check.of(
             list(map(Path, _listed(test))),
             _listed(model),
-            load_settings(settings),
-            Context(device, cache=Path(cache or folder / "cache")),
+            load_settings(
+                merge(settings or {}, {"evaluation": {"gender_words": gender_words}} if gender_words else {})
+            ),
+            Context(device, threads, Path(cache or folder / "cache")),
             command,
-            prompts=_listed(prompt or ()),
+            prompts=_listed(prompt),
             model_options=of_the_model,
             probes=None if probes is None else _listed(probes),
             metrics=_listed(metric),
@@ -160,7 +164,7 @@ def _as_text(given: Sequence[str], count: int, origin: str) -> list[str]:
 
 
 def _listed(given: Any) -> list[Any]:
-    return [given] if isinstance(given, str | Path) or callable(given) else list(given)
+    return [given] if isinstance(given, str | Path) or callable(given) else list(() if given is None else given)
 
 
 def _as_numbers(name: str, lists: Sequence[Sequence[float]], count: int) -> dict[str, list[float]]:

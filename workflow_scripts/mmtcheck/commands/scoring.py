@@ -54,7 +54,8 @@ def _read_runs(
         if args.wrong_images:
             [wrong] = lines_for(test, {args.wrong_images: read_lines(args.wrong_images)}).values()
             test = replace(test, draws={FIRST_WRONG: test.showing(wrong)})
-        return args.test.resolve().stem, test, {name: files.read(test) for name, files in outputs.items()}
+        runs = {name: files.with_their_folder().read(test) for name, files in outputs.items()}
+        return args.test.resolve().stem, test, runs
 
     if args.columns:
         raise InputError("--columns goes with --test.")
@@ -87,7 +88,9 @@ def _show_result(args: Namespace, results: Results, inputs: Iterable[Path]) -> N
         help="translations made with wrong images (see `mmtcheck wrong-images`)",
     ),
     *(
-        argument(f"--{probe.name.replace('_', '-')}", type=Path, metavar="HYP", help=f"with {probe.meaning}")
+        argument(
+            f"--{probe.name.replace('_', '-')}", dest=probe.name, type=Path, metavar="HYP", help=f"with {probe.meaning}"
+        )
         for probe in PROBES
     ),
     argument("--baseline", type=Path, metavar="HYP", help="without a photo, or by a text-only system"),

@@ -3,19 +3,20 @@
 from argparse import Namespace
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from mmtcheck.commands import options
 from mmtcheck.commands.options import argument, command, one_of, output, settings_of
 from mmtcheck.corpora.captions import read_captions
 from mmtcheck.corpora.rows import SPLIT_SPELLINGS, Row
-from mmtcheck.errors import InputError
+from mmtcheck.errors import InputError, some_of
 from mmtcheck.runtime.progress import log
 from mmtcheck.storage.files import read_parallel
 from mmtcheck.testsets.balanced import balanced, write_test
 from mmtcheck.testsets.conditions import under_conditions
 from mmtcheck.testsets.probes import conditions_with
 from mmtcheck.testsets.reading import read_test
-from mmtcheck.testsets.saved import save_draws, save_test
+from mmtcheck.testsets.saved import optional_files, save_draws, save_test
 from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.text.gender import Entry, gender_of, words_of
 from mmtcheck.text.word_lists import load_gendered_words
@@ -118,9 +119,20 @@ def wrong_images_command(args: Namespace) -> None:
     if not test.images:
         raise InputError(f"{args.test} names no photos.")
     test = under_conditions(test, conditions_with(settings.probes), settings)
+    if args.test:
+        _require_no_other_set(test, args.output)
     (save_test if args.test else save_draws)(test, args.output)
     lists = [name for name, draw in test.draws.items() if draw[0].picture]
     log.info(f"Translate once with each list in {args.output}: {', '.join(lists)}")
+
+
+def _require_no_other_set(test: TestSet, folder: Path) -> None:
+    """`score --test` reads the folder as a whole, so a list that is left from before would pass for this set's."""
+    with TemporaryDirectory() as scratch:
+        save_test(test, Path(scratch))
+        left = [path.name for path in optional_files(folder) if not Path(scratch, path.name).exists()]
+    if left:
+        raise InputError(f"{folder} has {some_of(left)} from another run. Remove those, or name a new folder.")
 
 
 def _listed(args: Namespace) -> TestSet:

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, compress
 from typing import NamedTuple
 
-import numpy as np
-
 from mmtcheck.evaluation.results import Ablation, AblationKind, PairedTest, SetResult
 from mmtcheck.evaluation.system import Scorer, SystemEvaluation
 from mmtcheck.metrics.contrast import clusters_of
@@ -58,8 +56,8 @@ def evaluate(
         for name, by_seed in systems.items()
     }
     runs = [run for by_seed in systems.values() for run in by_seed.values()]
-    spreads = {name: float(np.std(scores[RIGHT.name])) for run in runs for name, scores in run.scores.items()}
-    counts = count_all(references, runs, [*METRICS, *map(users_metric, spreads, spreads.values())])
+    users_names = dict.fromkeys(name for run in runs for name in run.scores)
+    counts = count_all(references, runs, [*METRICS, *map(users_metric, users_names)])
     scorer, remaining = Scorer(references, clusters_of(test, rules), FaultFinder(references), rules), iter(counts)
     evaluated = {
         name: SystemEvaluation(by_seed, [next(remaining) for _ in by_seed], scorer) for name, by_seed in systems.items()
@@ -81,7 +79,7 @@ def evaluate(
             name: system.result(evaluated.get(baseline or ""), name == baseline, quick)
             for name, system in evaluated.items()
         },
-        margins={metric.name: metric.margin(rules) for metric in existing if metric.policy.margin},
+        margins={m.name: m.margin(rules) for m in existing if m.policy.margin and not m.policy.relative},
         copy_scores=_copy_scores(references) if any(run.translations for run in runs) else None,
         pairs=_paired_tests(evaluated),
         controls=[_ablation(pair, evaluated, len(test)) for pair in ablations if {*pair[1:]} <= evaluated.keys()],

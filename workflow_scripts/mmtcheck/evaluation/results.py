@@ -18,11 +18,15 @@ AblationKind = Literal["word_dropout", "noise"]
 
 
 class Estimates(Record):
-    """`drop` is the right image's score minus a wrong one's, and `gain` is over the baseline."""
+    """`drop` is the right image's score minus a wrong one's, and `gain` is over the baseline.
+
+    It has a `margin` if that is the system's own, as in a user's metric.
+    """
 
     score: Estimate
     drop: Estimate | None = None
     gain: Estimate | None = None
+    margin: float | None = Field(None, exclude_if=lambda margin: margin is None)
 
 
 class Score(Record):
@@ -140,6 +144,10 @@ class SetResult(Record):
     pairs: list[PairedTest] = Field(default_factory=list)
     controls: list[Ablation] = Field(default_factory=list)
     sampled_from: int | None = None
+
+    def margin(self, system: str, metric: str) -> float:
+        cell = self.systems[system].cells.get(metric)
+        return (cell and cell.margin) or self.margins.get(metric, 0)
 
 
 class CorpusResult(Stored):

@@ -80,8 +80,8 @@ class SystemEvaluation:
         compared = None if is_baseline else baseline or self.without_photos()
         others = compared.scores if compared else {}
         gains = {metric: scores.over(others[metric]) for metric, scores in self.scores.items() if metric in others}
-        sound = self._drops_on_sound_lines()
-        conclusion = self._conclusion(sound, quick)
+        fault_free = self._drops_without_faults()
+        conclusion = self._conclusion(fault_free, quick)
         is_used = conclusion.verdict == "uses image"
 
         benefit, remarks = None, []
@@ -103,7 +103,9 @@ class SystemEvaluation:
             **stated,
             seeds=list(self._runs),
             scores=self._values,
-            cells={metric.name: self._cell(metric, sound.get(metric), gains.get(metric)) for metric in self.scores},
+            cells={
+                metric.name: self._cell(metric, fault_free.get(metric), gains.get(metric)) for metric in self.scores
+            },
             details=self._details(),
             probe_drops=self._probe_drops(conclusion.leading_metric),
             photo_bits=cxmi.mean_bits() if cxmi else None,
@@ -114,11 +116,12 @@ class SystemEvaluation:
             lines_run=len(references.test) if quick else None,
         )
 
-    def _cell(self, metric: Metric, sound: Contrast | None, gain: Difference | None) -> Estimates:
-        """Its figures count every line, but its p-value only the sound ones."""
+    def _cell(self, metric: Metric, fault_free: Contrast | None, gain: Difference | None) -> Estimates:
+        """Its figures count every line, but its p-value only those without a fault."""
         scores = self.scores[metric]
-        drop = scores.drop.estimate.with_p(sound.estimate.p if sound else None) if scores.has(WRONG) else None
-        return Estimates(score=scores.score, drop=drop, gain=gain.estimate if gain else None)
+        drop = scores.drop.estimate.with_p(fault_free.estimate.p if fault_free else None) if scores.has(WRONG) else None
+        margin = scores.margin if metric.policy.relative else None
+        return Estimates(score=scores.score, drop=drop, gain=gain.estimate if gain else None, margin=margin)
 
     def _details(self) -> dict[str, Estimate]:
         untested = [metric for metric in self._metrics if not metric.is_tested]
@@ -134,13 +137,13 @@ class SystemEvaluation:
             if probe not in (RIGHT, WRONG) and scores.has(probe)
         }
 
-    def _drops_on_sound_lines(self) -> dict[Metric, Contrast]:
+    def _drops_without_faults(self) -> dict[Metric, Contrast]:
         """For the metrics that have any such lines."""
         drops = {}
         for metric, scores in self.scores.items():
-            sound = scores.without(list(map(metric.lines_to_skip, self._faults)))
-            if sound.exists and sound.has(WRONG):
-                drops[metric] = sound.drop
+            fault_free = scores.without(list(map(metric.lines_to_skip, self._faults)))
+            if fault_free.exists and fault_free.has(WRONG):
+                drops[metric] = fault_free.drop
         if not any(faults.hedged.any() for faults in self._faults):
             return drops
         # Always guessing the commoner gender beats a hedge, unless the genders weigh alike.
@@ -153,12 +156,12 @@ class SystemEvaluation:
                 del drops[metric]
         return drops
 
-    def _conclusion(self, sound: Mapping[Metric, Contrast], quick: SequentialTest | None) -> Conclusion:
+    def _conclusion(self, fault_free: Mapping[Metric, Contrast], quick: SequentialTest | None) -> Conclusion:
         # A quick check's lead is the whole test set's, which its few lines would not choose.
         metrics = [m for m in self._with_margins(quick.lead if quick else None) if self.scores[m].has(WRONG)]
         if not metrics:
             return Conclusion(verdict=None, reason=FIXED[Reason.NO_WRONG_PHOTOS], reason_code=Reason.NO_WRONG_PHOTOS)
-        evidence = self._evidence(metrics[0], [sound[metric] for metric in metrics if metric in sound])
+        evidence = self._evidence(metrics[0], [fault_free[metric] for metric in metrics if metric in fault_free])
         test = quick or PermutationTest(evidence)
         decision = decide(evidence, test)
         effect = test.effect if decision.verdict == "uses image" else None
@@ -225,7 +228,7 @@ class SystemEvaluation:
     def _benefit(
         self, baseline: Self, gains: Mapping[Metric, Difference], is_used: bool, is_itself: bool
     ) -> tuple[Benefit, str]:
-        """On the sentences that are sound in both, and only by likelihoods if the baseline hardly translates."""
+        """On the sentences that have no fault in either, and only by likelihoods if the baseline hardly translates."""
         metrics = [metric for metric in self._with_margins() if metric in gains and metric.policy.quality]
         usable = {}
         for metric in metrics:
@@ -235,8 +238,8 @@ class SystemEvaluation:
             ours, theirs = (system.scores[metric].without([skipped] * len(system._runs)) for system in (self, baseline))
             if ours.exists and theirs.exists:
                 usable[ours] = ours.over(theirs)
-        is_sound = all(system._can_rule_out(metric) for system in (self, baseline) for metric in metrics)
-        can_rule_out = is_sound and (is_used or not self._photo_in_doubt)
+        has_few_faults = all(system._can_rule_out(metric) for system in (self, baseline) for metric in metrics)
+        can_rule_out = has_few_faults and (is_used or not self._photo_in_doubt)
         return judge_benefit(usable, self._scorer.rules, can_rule_out, is_itself)
 
     def _why_translations_are_poor(self) -> str:

@@ -29,15 +29,15 @@ def clusters_of(test: TestSet, rules: Evaluation) -> Clusters:
 
 @dataclass(frozen=True)
 class Difference:
-    """`gains` are [block of clusters, output]: what each output of each independent block adds to the score."""
+    """`influences` are [block of clusters, output]: what each output of each independent block adds to the score."""
 
     estimate: Estimate
-    gains: np.ndarray
+    influences: np.ndarray
 
     @cached_property
     def step(self) -> float:
         """How far a block whose outputs differ moves the score, the larger moves weighing more."""
-        moves = np.ptp(self.gains, axis=1)
+        moves = np.ptp(self.influences, axis=1)
         return float(np.average(moves, weights=moves)) if moves.any() else 0.0
 
     def bound(self, sign: int = 1) -> float:
@@ -57,6 +57,8 @@ class MetricScores:
         self.clusters = clusters
         self.rules = rules
         self.margin = metric.margin(rules)
+        if metric.policy.relative:
+            self.margin *= float(np.std([value for run in runs for value, count in run[RIGHT.name] if count] or 0))
         bearing = [counts[RIGHT.name].any(axis=1) for counts in runs]
         self.lines = np.any(bearing, axis=0)
         self.sentences = int(min(map(np.sum, bearing)))
@@ -69,7 +71,9 @@ class MetricScores:
         """Leaves each seed's lines out under every condition alike, which keeps the test exact."""
         if not np.any(lines):
             return self
-        return MetricScores(self.metric, list(map(without_lines, self.runs, lines)), self.clusters, self.rules)
+        rest = MetricScores(self.metric, list(map(without_lines, self.runs, lines)), self.clusters, self.rules)
+        rest.margin = self.margin
+        return rest
 
     def has(self, condition: Condition) -> bool:
         return all(any(map(condition.covers, counts)) for counts in self.runs)
@@ -103,24 +107,24 @@ class MetricScores:
             unshared = self.lines != other.lines
             both = [scores.without([unshared] * len(scores.runs)) for scores in (self, other)]
             means = [np.mean([counts[RIGHT.name] for counts in scores.runs], axis=0, dtype=float) for scores in both]
-            gains = self.gains(self.clusters.sums(means))
-            difference = both[0].difference(both[0]._resampled, gains, both[1]._resampled)
+            influences = self.influences(self.clusters.sums(means))
+            difference = both[0].difference(both[0]._resampled, influences, both[1]._resampled)
             found = difference.estimate
-            one_sided = self.p_value(gains if found.value > 0 else -gains)
+            one_sided = self.p_value(influences if found.value > 0 else -influences)
             p = min(1.0, 2 * self.refined(one_sided, found))
-            self._over[other] = Difference(found.with_p(found.p and max(found.p, p)), difference.gains)
+            self._over[other] = Difference(found.with_p(found.p and max(found.p, p)), difference.influences)
         return self._over[other]
 
-    def gains(self, sums: np.ndarray) -> np.ndarray:
+    def influences(self, sums: np.ndarray) -> np.ndarray:
         return influences(sums, self.metric.formula)[self.clusters.in_line_order]
 
-    def p_value(self, gains: np.ndarray) -> float:
-        inflation = self.clusters.inflation_of_blocks(gains[:, 0])
-        return permutation_p(self.clusters.blocks(gains), self.rules.permutations, inflation)
+    def p_value(self, influences: np.ndarray) -> float:
+        inflation = self.clusters.inflation_of_blocks(influences[:, 0])
+        return permutation_p(self.clusters.blocks(influences), self.rules.permutations, inflation)
 
-    def difference(self, resampled: np.ndarray, gains: np.ndarray, minus: np.ndarray | None = None) -> Difference:
-        found = estimate(resampled, self.units, minus, self.clusters.inflation_of_rows(gains[:, 0]))
-        return Difference(found, self.clusters.blocks(gains))
+    def difference(self, resampled: np.ndarray, influences: np.ndarray, minus: np.ndarray | None = None) -> Difference:
+        found = estimate(resampled, self.units, minus, self.clusters.inflation_of_rows(influences[:, 0]))
+        return Difference(found, self.clusters.blocks(influences))
 
     def refined(self, p: float, found: Estimate) -> float:
         """A p-value too small for the permutations to resolve is the interval's, so that a table can correct it."""
@@ -160,26 +164,26 @@ class Contrast:
         return np.array([(scores[0] - scores[1:]).mean(axis=0) for scores in self.resampled]).round(10)
 
     @cached_property
-    def _gains(self) -> list[np.ndarray]:
-        return [self.scores.gains(without_repeats(sums)) for sums in self._sums()]
+    def _influences(self) -> list[np.ndarray]:
+        return [self.scores.influences(without_repeats(sums)) for sums in self._sums()]
 
     @cached_property
     def p_values(self) -> list[float]:
         """Each seed's, since each is a model of its own."""
-        found = list(map(self.scores.p_value, self._gains))
+        found = list(map(self.scores.p_value, self._influences))
         return list(map(max, found, self.confirm.p_values)) if self.confirm else found
 
     @cached_property
     def by_seed(self) -> list[Difference]:
-        pairs = zip(self.differences, self._gains, strict=True)
-        return [self.scores.difference(differences[None], gains) for differences, gains in pairs]
+        pairs = zip(self.differences, self._influences, strict=True)
+        return [self.scores.difference(differences[None], influences) for differences, influences in pairs]
 
     @cached_property
     def estimate(self) -> Estimate:
         """The mean over seeds. Its p is that of the best seed, corrected for their number."""
         p_values = [self.scores.refined(p, seed.estimate) for p, seed in zip(self.p_values, self.by_seed, strict=True)]
-        mean_gains = np.mean([gains[:, :1] for gains in self._gains], axis=0)
-        return self.scores.difference(self.differences, mean_gains).estimate.with_p(min(holm(p_values)))
+        mean_influences = np.mean([influences[:, :1] for influences in self._influences], axis=0)
+        return self.scores.difference(self.differences, mean_influences).estimate.with_p(min(holm(p_values)))
 
     @property
     def is_within_margin(self) -> bool:

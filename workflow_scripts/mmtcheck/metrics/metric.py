@@ -54,7 +54,7 @@ class Policy(NamedTuple):
 
     `balanced` is the same metric with both genders weighing alike. One that `counts_hedges` scores "he or she" itself,
     and the others leave such lines out of the test. One that does not measure `quality` can show that the photo is
-    used, but not that it helps.
+    used, but not that it helps. A `relative` margin is a share of the standard deviation of a system's sentence scores.
     """
 
     margin: Callable[[Evaluation], float] | None = None
@@ -63,6 +63,7 @@ class Policy(NamedTuple):
     counts_hedges: bool = False
     quality: bool = True
     reads_translations: bool = True
+    relative: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,8 +184,8 @@ def by_sentence(count_line: Callable[[References, int, list[str]], Sequence[Sequ
 
 
 @cache
-def users_metric(name: str, spread: float = 0) -> Metric:
-    """The mean of a user's own sentence scores. Their scale is unknown, so the margin is a share of their `spread`."""
+def users_metric(name: str) -> Metric:
+    """The mean of a user's own sentence scores. Their scale is unknown, so the margin is relative."""
 
     def statistics(references: References, runs: Sequence[Run]) -> list[Counts]:
         return [
@@ -193,4 +194,6 @@ def users_metric(name: str, spread: float = 0) -> Metric:
         ]
 
     scale = Scale(digits=4, unit="", is_bounded=False)
-    return Metric(name, name, statistics, mean, scale=scale, policy=Policy(lambda rules: rules.score_margin * spread))
+    return Metric(
+        name, name, statistics, mean, scale=scale, policy=Policy(lambda rules: rules.score_margin, relative=True)
+    )

@@ -45,7 +45,7 @@ class Call(NamedTuple):
 
 
 class Endpoint(Server):
-    takes_no_photo = has_token_losses = True
+    accepts_text_alone = has_token_losses = True
     identity: dict[str, str]
 
     def __init__(self, definition: SystemDefinition, asking: Asking) -> None:

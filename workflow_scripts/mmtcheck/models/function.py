@@ -53,7 +53,7 @@ class FunctionModel(Model):
         self._function, self._name, self.identity = function, name, identity
         self.has_likelihoods = hasattr(function, "loss")
         parameters = list(inspect.signature(function).parameters.values())
-        self.takes_no_photo = len(parameters) > 1 and parameters[1].default is None
+        self.accepts_text_alone = len(parameters) > 1 and parameters[1].default is None
 
     def libraries(self) -> list[str]:
         return [*(name for name in USUAL_LIBRARIES if name in sys.modules), "pillow"]

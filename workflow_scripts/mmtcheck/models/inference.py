@@ -26,19 +26,19 @@ CANNOT_RANK = "Ranking alone needs a test set with rivals, and a model that give
 
 
 class Calls(NamedTuple):
-    """Among the `new` calls are those for `likelihoods` and `controls`. `perhaps` are not: they depend on a trial."""
+    """Among the `new` calls are those for `likelihoods` and `controls`. Those `if_likelihoods` depend on a trial."""
 
     new: int = 0
     likelihoods: int = 0
     controls: int = 0
     cached: int = 0
-    perhaps: int = 0
+    if_likelihoods: int = 0
 
     def __str__(self) -> str:
         kinds = {"likelihoods": self.likelihoods, "controls": self.controls}
         among = " and ".join(f"{count:,} for {kind}" for kind, count in kinds.items() if count)
         text = f"{self.new:,} calls to make{f', of which {among}' if among else ''}; {self.cached:,} are in the cache."
-        return f"{text} If the server gives likelihoods, {self.perhaps:,} more." if self.perhaps else text
+        return f"{text} If the server gives likelihoods, {self.if_likelihoods:,} more." if self.if_likelihoods else text
 
 
 class Inference:
@@ -72,7 +72,7 @@ class Inference:
         ranks = known.has_losses if known else self._model.model.has_likelihoods
         calls = self._count(self._whole.ranking(ranks), recheck.MOST_REQUESTS if self.system.can_change_unseen else 0)
         if self._is_served and not known:
-            return calls._replace(perhaps=self._count(self._whole, 0).likelihoods)
+            return calls._replace(if_likelihoods=self._count(self._whole, 0).likelihoods)
         return calls
 
     def calls_left(self) -> Calls:
@@ -126,7 +126,7 @@ class Inference:
             return trial_requests(planned)
         # A local model's count of a photo's tokens is the difference between a request with it and one without.
         lacks_text_alone = all(draw[0].picture for draw in planned.test.draws.values())
-        if lacks_text_alone and self._model.model.takes_no_photo and not self.system.can_change_unseen:
+        if lacks_text_alone and self._model.model.accepts_text_alone and not self.system.can_change_unseen:
             return [request._replace(photo=NO_PICTURE) for request in planned.requests[:1]]
         return []
 
@@ -163,5 +163,6 @@ class Inference:
             "photo_in_doubt": self._is_served and not arrived.is_shown,
             "left_out": rejections.left_out,
             "gazes": internals.attention,
+            "fingerprints": run.fingerprints(plan.test),
         }
         return replace(run, measured=internals.measured, metadata=run.metadata.model_copy(update=metadata))

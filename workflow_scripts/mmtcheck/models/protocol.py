@@ -81,7 +81,7 @@ class Model(ABC):
     identity: Mapping[str, str] | None = None
     has_likelihoods = False
     has_token_losses = False
-    takes_no_photo = False
+    accepts_text_alone = False
     photos: PictureStore
 
     @abstractmethod
@@ -102,7 +102,9 @@ class Model(ABC):
     def prepare(self, test: TestSet) -> TestSet:
         """Reads the photos of the next test set. Returns it with those of its draws that this model can be given."""
         self.photos = PictureStore(test)
-        return test.with_draws([name for name, draw in test.draws.items() if draw[0].picture or self.takes_no_photo])
+        return test.with_draws(
+            [name for name, draw in test.draws.items() if draw[0].picture or self.accepts_text_alone]
+        )
 
     def request(self, prompt: str, shown: Shown, line: int) -> Request:
         return Request(prompt, self.photos.checksums[shown.picture])

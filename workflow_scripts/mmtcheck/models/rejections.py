@@ -95,11 +95,15 @@ class Rejections:
         return [LeftOut(image=photo, why=self._reasons[key]) for photo, key in keys.items() if key in self._reasons]
 
     def _lost_draws(self) -> dict[str, Shown]:
-        return {
-            name: shown
-            for name, shown in _draws_without_photos(self._plan.test).items()
-            if self._key(shown) in self._reasons.keys() - self._has_answered
-        }
+        """The probes that the model refuses, each with a picture that it refused."""
+        lost, left_out = {}, {photo.image for photo in self.left_out}
+        for name, draw in self._plan.test.draws.items() if self._reasons else ():
+            if draw[0].photo is None or draw[0].transform:
+                blamed = self._reasons.keys() - self._has_answered
+                refused = [shown for shown in draw if shown.photo not in left_out and self._key(shown) in blamed]
+                if len(refused) > MOST_LEFT_OUT * len(draw):
+                    lost[name] = refused[0]
+        return lost
 
     def cautions(self) -> list[str]:
         cautions = []

@@ -99,25 +99,27 @@ def _samples(
 
 
 def _losses(references: ByDraw, rivals: ByDraw) -> dict[str, np.ndarray]:
-    """A line that lacks a likelihood under one photo has none under any."""
+    """A line that lacks a likelihood with its own photo or a wrong one has none at all. A probe loses only its own."""
 
     def column(answers: Sequence[Response]) -> list[float]:
         return [math.nan if answer.loss is None else answer.loss for answer in answers]
 
     losses = np.array([np.c_[column(references[draw]), column(rivals[draw])] for draw in references])
-    losses[:, np.isnan(losses).any(axis=(0, 2))] = math.nan
-    return dict(zip(references, losses, strict=True))
+    lacking = np.isnan(losses).any(axis=2)
+    lacking |= lacking[list(map(is_tested, references))].any(axis=0)
+    losses[lacking] = math.nan
+    return {draw: losses[n] for n, draw in enumerate(references) if is_tested(draw) or not lacking[n].all()}
 
 
 def _unscored(references: ByDraw, rivals: ByDraw) -> list[str]:
     lines_by_fault = defaultdict(set)
-    for answers in [*references.values(), *rivals.values()]:
+    for draw, answers in [*references.items(), *rivals.items()]:
         for line, answer in enumerate(answers):
             if answer.fault:
-                lines_by_fault[answer.fault].add(line)
+                lines_by_fault["The" if is_tested(draw) else "The probes'", answer.fault].add(line)
     return [
-        f"The likelihoods leave out {len(lines):,} of the lines, for {fault}. The first is line {min(lines) + 1}."
-        for fault, lines in lines_by_fault.items()
+        f"{whose} likelihoods leave out {len(lines):,} of the lines, for {fault}. The first is line {min(lines) + 1}."
+        for (whose, fault), lines in lines_by_fault.items()
     ]
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -110,13 +110,14 @@ class FaultFinder:
             if draw in run.translations
             for line in lines
         }
-        canned = self._canned_texts(run)
+        tested = [draw for draw in run.translations if is_tested(draw)]
+        canned = dict.fromkeys(tested, self._canned_texts(run, tested))
+        if probes := run.translations.keys() - tested:  # What a model says to a probe must not move the verdict.
+            canned |= dict.fromkeys(probes, self._canned_texts(run, run.translations))
         for line, texts in enumerate(zip(*run.translations.values(), strict=True)):
-            found = {
-                text: self.classify(text, line) or (Fault.CANNED if text in canned else None) for text in set(texts)
-            }
+            found = {text: self.classify(text, line) for text in set(texts)}
             for draw, text in zip(run.translations, texts, strict=True):
-                if fault := found[text]:
+                if fault := found[text] or (Fault.CANNED if text in canned[draw] else None):
                     faults.setdefault((draw, line), fault)
         places = defaultdict(list)
         left_out = run.lines_left_out(self._test)
@@ -125,13 +126,14 @@ class FaultFinder:
                 places[fault].append((draw, line))
         return places
 
-    def _canned_texts(self, run: Run) -> set[str]:
+    def _canned_texts(self, run: Run, draws: Iterable[str]) -> set[str]:
         """Texts that stand on many lines and fit hardly any, such as a refusal in a language that we do not know.
 
         One that mostly fits with the right photos, as a colour's name can, is meant not to fit with wrong ones.
         """
         canned, fitting, tokens = set(), set(), cache(tokens_of)
-        for draw, lines in run.translations.items():
+        for draw in draws:
+            lines = run.translations[draw]
             frequent = {text: tokens(text) for text, count in Counter(lines).items() if count >= FEWEST_REPEATS}
             fits = defaultdict(list)
             for text, reference in zip(lines, self._test.references, strict=True):

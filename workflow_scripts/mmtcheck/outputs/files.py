@@ -47,6 +47,12 @@ class RunFiles:
             files = {RIGHT.name: path / f"{RIGHT.name}.txt"} | files
         return cls(files, path, draws)
 
+    def with_their_folder(self) -> Self:
+        """If they are a check's own files, so that what it found out about them counts."""
+        folder = self.folder or self.translations[RIGHT.name].parent
+        in_place = all(path == folder / f"{draw}.txt" for draw, path in self.translations.items())
+        return replace(self, folder=folder) if in_place else self
+
     @property
     def are_ours(self) -> bool:
         return bool(self.folder and (self.folder / METADATA_FILE).exists())
@@ -65,7 +71,10 @@ class RunFiles:
 
 def read_saved_run(translations: Path, test: TestSet) -> Run:
     """In a study, where a system has a folder for each test set, with a file for each of that one's draws."""
-    return RunFiles.at(translations / test.path.name, known=test.draws).read(test)
+    files = RunFiles.at(translations / test.path.name, known=test.draws)
+    run = files.read(test)
+    # A study makes its runs again when their test set changes, so it can trust those without a fingerprint too.
+    return replace(run, made_here=files.are_ours)
 
 
 def lines_for(test: TestSet, files: Mapping[Path, list[str]]) -> dict[Path, list[str]]:

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from mmtcheck.errors import InputError
-from mmtcheck.storage.files import read_json, read_tsv, write_json, write_lines, write_tsv
+from mmtcheck.storage.files import fingerprint, read_json, read_tsv, write_json, write_lines, write_tsv
 from mmtcheck.storage.records import Record, Stored
 from mmtcheck.testsets.conditions import RIGHT
 from mmtcheck.testsets.test_set import TestSet
@@ -83,7 +83,7 @@ class RunFacts(Record):
 class Metadata(Stored, RunFacts):
     """`faults` has lines by kind and draw, and `gazes` are by draw and line.
 
-    With `photo_in_doubt`, a server may have dropped the photos.
+    With `photo_in_doubt`, a server may have dropped the photos. `fingerprints` tie each draw to its test set.
     """
 
     format: int = 3
@@ -91,6 +91,7 @@ class Metadata(Stored, RunFacts):
     cautions: list[str] = Field(default_factory=list)
     gazes: dict[str, dict[int, AttentionMap]] = Field(default_factory=dict, exclude_if=lambda gazes: not gazes)
     photo_in_doubt: bool = False
+    fingerprints: dict[str, str] = Field(default_factory=dict)
 
 
 class StoredTokens(Stored):
@@ -119,6 +120,18 @@ class Run:
 
     def origin(self, draw: str) -> str:
         return str(self.origins.get(draw, f"{draw}.txt"))
+
+    def fingerprints(self, test: TestSet) -> dict[str, str]:
+        """Of each draw's translations with the references. Spaces do not count, as a file does not keep them all."""
+        return {
+            draw: fingerprint([text.split() for text in [*test.references, *self.translations.get(draw, ())]])
+            for draw in self.translations or [RIGHT.name]
+        }
+
+    def with_cautions(self, cautions: Sequence[str]) -> Self:
+        return replace(
+            self, metadata=self.metadata.model_copy(update={"cautions": [*self.metadata.cautions, *cautions]})
+        )
 
     def lines_left_out(self, test: TestSet, draw: str = RIGHT.name) -> np.ndarray:
         """Marks the lines whose photo in that draw the model would not take."""
@@ -158,7 +171,18 @@ class Run:
         self.metadata.save(folder / METADATA_FILE)
 
     def with_saved(self, folder: Path, draws: Collection[str], test: TestSet) -> Self:
-        """With what `save` wrote into the folder beside the translations of these draws."""
+        """With what `save` wrote beside the translations, if it belongs to them. Only `draws` get likelihoods."""
+        metadata = Metadata.load(folder / METADATA_FILE) if (folder / METADATA_FILE).exists() else Metadata()
+        made_here = bool(metadata.fingerprints)
+        if made_here and any(metadata.fingerprints.get(d, ours) != ours for d, ours in self.fingerprints(test).items()):
+            mismatch = f"{folder} was made for other references, or has been edited."
+            if not self.translations:
+                raise InputError(f"{mismatch} Give the test set that was checked.")
+            return self.with_cautions([f"{mismatch} Only its translations are read."])
+        run = replace(self, metadata=metadata, made_here=made_here)
+        return run._with_measurements(folder, draws, test) if draws else run
+
+    def _with_measurements(self, folder: Path, draws: Collection[str], test: TestSet) -> Self:
         losses = {draw: _read_losses(path, test) for draw in draws if (path := folder / f"{draw}{LOSSES}").exists()}
         tokens = StoredTokens.load(folder / TOKENS_FILE).by_draw if (folder / TOKENS_FILE).exists() else {}
         if any(len(lines) != len(test) for lines in tokens.values()):
@@ -166,10 +190,7 @@ class Run:
                 f"{folder / TOKENS_FILE} was made for another test set: it lacks a line for each sentence."
             )
         measured = read_json(folder / DETAILS_FILE) if (folder / DETAILS_FILE).exists() else {}
-        run = replace(self, losses=losses, token_losses=tokens, measured=measured)
-        if not (folder / METADATA_FILE).exists():
-            return run
-        return replace(run, metadata=Metadata.load(folder / METADATA_FILE), made_here=True)
+        return replace(self, losses=losses, token_losses=tokens, measured=measured)
 
 
 def _read_losses(path: Path, test: TestSet) -> np.ndarray:

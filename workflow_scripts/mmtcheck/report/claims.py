@@ -25,7 +25,7 @@ def claim(results: Results, cell: VerdictCell) -> str | None:
         if found.verdict != "uses image" and metric.name == found.leading_metric and found.at_most is not None:
             spread = f"at most {metric.number(found.at_most)}"
     size = f"drop {metric.number(drop.value)}, {spread}"
-    margin = metric.amount(results.sets[cell.test_set].margins.get(metric.name, 0))
+    margin = metric.amount(results.sets[cell.test_set].margin(cell.system, metric.name))
     if found.verdict == "ignores image":
         said = f"wrong photos change the {metric.label} of {system} by less than {margin} ({size})"
         said += ", and no other metric shows an effect."

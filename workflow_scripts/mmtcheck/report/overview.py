@@ -125,7 +125,7 @@ class Overview:
         if not found.verdict or not found.leading_metric:
             return VerdictCell(test_set, system, NO_VERDICT, found, cautions=faults_of(found))
         metric = metric_named(found.leading_metric)
-        margin = self.results.sets[test_set].margins.get(metric.name, 0)
+        margin = self.results.sets[test_set].margin(system, metric.name)
         return VerdictCell(test_set, system, found.verdict, found, metric, margin, faults_of(found))
 
     def notices(self) -> list[tuple[str, str]]:

@@ -53,7 +53,6 @@ def awareness(results: Results, width: float = WIDE) -> Figure:
         axes.sharex(in_points[0])
     for axes, (name, metric_name) in zip(panels, shown, strict=True):
         result, metric = results.sets[name], metric_named(metric_name)
-        margin = result.margins.get(metric_name, 0)
         cells = {system: found.cells.get(metric_name) for system, found in result.systems.items()}
         drops = {system: cell.drop for system, cell in cells.items() if cell and cell.drop}
         title = f"{name} (synthetic data)" if results.is_synthetic(name) else name
@@ -62,6 +61,7 @@ def awareness(results: Results, width: float = WIDE) -> Figure:
             axes.set_axis_off()
             axes.text(0, 0.5, "No system was given images.")
             continue
+        margin = min(result.margin(system, metric_name) for system in drops)
         axes.axvspan(-margin, margin, color=MARGIN)
         axes.axvline(0, color="#999999", linewidth=0.8)
         for row, (system, drop) in enumerate(drops.items()):

@@ -11,7 +11,7 @@ from mmtcheck.evaluation.table import BASELINE, SYSTEM, Results
 from mmtcheck.metrics.metric import Metric
 from mmtcheck.metrics.registry import METRICS, metrics_among
 from mmtcheck.report.terminal import closing, paragraph
-from mmtcheck.report.wording import copying, figure, probes_in_words, saving, verdict_in_full
+from mmtcheck.report.wording import copying, cxmi_in_words, figure, probes_in_words, verdict_in_full
 from mmtcheck.testsets.conditions import Condition
 from mmtcheck.testsets.probes import conditions_among
 from mmtcheck.wording import counted, number, p_value
@@ -63,7 +63,7 @@ def as_text(results: Results, report: Path | None = None) -> str:
     [result] = results.sets.values()
     system = result.systems[SYSTEM]
     origin = [f"{key}: {text}" for key, text in (system.made_with | result.signatures).items()]
-    remarks = [_size(result), copying(result), saving(system, words=5), probes_in_words(system)]
+    remarks = [_size(result), copying(result), cxmi_in_words(system, words=5), probes_in_words(system)]
     if system.verdict:
         p = "" if system.p_value is None else f" ({p_value(system.p_value)})"
         remarks.append(f"Verdict: {verdict_in_full(system)}{p}.")

@@ -39,7 +39,7 @@ def meaning_of(metric: Metric) -> str:
 
 def faults_of(found: SystemResult) -> list[str]:
     """Its cautions, but for a quick check's, which is said once for all results."""
-    return [caution for caution in found.cautions if caution != NOT_FOR_A_PAPER]
+    return [caution for caution in found.cautions if caution != NOT_FOR_A_PAPER or not found.lines_run]
 
 
 def verdict_in_full(found: SystemResult) -> str:
@@ -51,7 +51,7 @@ def verdict_in_full(found: SystemResult) -> str:
     return ", ".join(filter(None, parts))
 
 
-def saving(found: SystemResult, words: int = 0) -> str:
+def cxmi_in_words(found: SystemResult, words: int = 0) -> str:
     """What the right photo saves, and on which `words` most."""
     if found.photo_bits is None:
         return ""

@@ -34,17 +34,19 @@ from mmtcheck.testsets.reading import read_test
 from mmtcheck.testsets.sampling import sample_of
 from mmtcheck.testsets.saved import save_test
 from mmtcheck.testsets.test_set import TestSet
+from mmtcheck.verdict.reasons import NOT_FOR_A_PAPER
 from mmtcheck.verdict.sequential import SequentialTest
 
 Records = dict[str, Any] | list[dict[str, Any]]
 
 
 class Column(NamedTuple):
-    """`path` is as the user gave it."""
+    """`path` is as the user gave it. The test set `is_whole` unless --limit took a sample of it."""
 
     name: str
     path: Path
     test: TestSet
+    is_whole: bool
 
 
 def _named(paths: Sequence[Path]) -> dict[str, Path]:
@@ -103,13 +105,16 @@ class Check:
         rows = rows_by_model(models, prompts, options, settings)
         if quick and probes:
             raise InputError("--quick shows only right and wrong photos, so it takes no --probes.")
-        probes = settings.probes if probes is None else probes
+        named, probes = bool(probes), settings.probes if probes is None else probes
         conditions = [condition for condition in conditions_with(probes) if not (quick and condition.transforms_photos)]
         columns = []
         for name, path in _named(tests).items():
-            test = read_test(path, settings, **reading)
-            test = sample_of(test, limit, settings) if limit else test
-            columns.append(Column(name, path, under_conditions(test, conditions, settings)))
+            whole = read_test(path, settings, **reading)
+            test = under_conditions(sample_of(whole, limit or len(whole), settings), conditions, settings)
+            columns.append(Column(name, path, test, len(test) == len(whole)))
+            for asked in conditions if named else ():
+                if not any(map(asked.covers, test.draws)):
+                    log.warning(f"The probe {asked.name} is left out: {path} has no photos that suit it.")
         for probe in probes:
             if isinstance(probe, str) and OWN_NAME.fullmatch(probe):
                 load_function(probe)
@@ -139,7 +144,7 @@ class Check:
     def call_records(self) -> Records:
         records = [
             _names_of(row, column)
-            | {"calls": calls.new, "cached": calls.cached, "further_if_likelihoods": calls.perhaps}
+            | {"calls": calls.new, "cached": calls.cached, "further_if_likelihoods": calls.if_likelihoods}
             for row, column, calls in self.estimated_calls()
         ]
         return records[0] if self.is_one_cell else records
@@ -241,7 +246,9 @@ class Check:
             if cell.run:
                 of_cell = Path() if self.is_one_cell else Path(cell.row.name, cell.column.name)
                 of_test = of_cell if self.is_quick else Path(*of_cell.parts[1:])  # Only quick checks differ in theirs.
-                cell.run.save(folder / TRANSLATIONS / of_cell)
+                cell.run.with_cautions([NOT_FOR_A_PAPER] if cell.sequential else []).save(
+                    folder / TRANSLATIONS / of_cell
+                )
                 save_test(cell.test, folder / TESTS / of_test)
         if not self.is_one_cell:  # It marks the folder as ours.
             Metadata().save(folder / TRANSLATIONS / METADATA_FILE)
@@ -253,7 +260,7 @@ class Check:
     def _inputs_at_risk(self) -> list[Path]:
         """A check of one cell on its own test/ writes that back as it was."""
         first = self.columns[0]
-        if self.is_one_cell and first.path.name == TESTS and not self.is_quick and not first.test.sampled_from:
+        if self.is_one_cell and first.path.name == TESTS and not self.is_quick and first.is_whole:
             return [*first.test.files.photos, self.context.cache]
         files = [column.test.files for column in self.columns]
         return [self.context.cache, *(path for found in files for path in [*found.read, *found.photos])]

@@ -26,7 +26,7 @@ def shown_command(command: str, settings: Settings, secrets: Iterable[str] = ())
     found = {*secrets, *secrets_in(settings.backtranslation.url, {})}
     for definition in settings.system_definitions.values():
         found |= secrets_in(definition.url, definition.options)
-    return masked(URL.sub(lambda url: shown_url(url[0]), command), found)
+    return URL.sub(lambda url: shown_url(url[0]), masked(command, found))
 
 
 def versions_of(libraries: Iterable[str]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Keys that users put into an address or a request's options, and what may be shown in their place."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,8 +11,11 @@ from mmtcheck.errors import InputError
 
 MASK = "[hidden]"
 SECRET_NAME = re.compile(r"key|token(?!s|i[sz])|secret|passw|auth|credential|cookie|signature|headers", re.IGNORECASE)
-# A provider's prefix, or a long run of letters and digits, which no word or model's name has.
-SECRET_VALUE = re.compile(r"^(?:sk|hf|gsk|key)[-_]\S{6}|^Bearer |(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16}")
+# A provider's prefix, a long run of letters and digits, which no word or model's name has, or a UUID.
+SECRET_VALUE = re.compile(
+    r"^(?:sk|hf|gsk|key)[-_]\S{6}|^Bearer |(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16}"
+    r"|(?i:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})"
+)
 PUBLIC_PARAMETERS = {"api-version"}
 SHORTEST_SECRET = 6
 
@@ -79,6 +83,13 @@ def masked(text: str, secrets: Iterable[str]) -> str:
     """A short one, such as vLLM's EMPTY, is no key, and may be a word of the text."""
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= SHORTEST_SECRET:
-            for form in (secret, quote(secret, safe=""), quote_plus(secret)):
+            for form in _spellings(secret):
                 text = text.replace(form, MASK)
     return text
+
+
+def _spellings(secret: str) -> list[str]:
+    """As it is, and as an address, JSON, Python or YAML escapes it. Then each of those as a shell quotes it."""
+    escaped = [json.dumps(secret)[1:-1], repr(secret)[1:-1], secret.replace("'", "''")]
+    forms = [*escaped, secret, quote(secret, safe=""), quote_plus(secret)]
+    return forms + [form.replace("'", "'\"'\"'") for form in forms]

@@ -15,17 +15,17 @@ CELLS_IN_CACHE = 30_000
 def influences(sums: np.ndarray, formula: Formula) -> np.ndarray:
     """[cluster, output]: what the score gains if that cluster has that output, while all others have their mean.
 
-    For an accuracy the gains add up exactly, and for BLEU very nearly.
+    For an accuracy the influences add up exactly, and for BLEU very nearly.
     """
     total = sums.sum(axis=(0, 1)) / sums.shape[1]
     differs = (sums != sums[:, :1]).any(axis=(1, 2))
     differing = sums[differs]
     others = total - differing.mean(axis=1)
     scores = np.stack([formula(others + differing[:, output]) for output in range(sums.shape[1])], axis=1)
-    gains = np.zeros(sums.shape[:2])
-    gains[differs] = np.nan_to_num(scores - scores.mean(axis=1, keepdims=True))
-    gains[np.ptp(gains, axis=1) <= 1e-12] = 0
-    return gains
+    influences = np.zeros(sums.shape[:2])
+    influences[differs] = np.nan_to_num(scores - scores.mean(axis=1, keepdims=True))
+    influences[np.ptp(influences, axis=1) <= 1e-12] = 0
+    return influences
 
 
 def without_repeats(sums: np.ndarray) -> np.ndarray:
@@ -35,32 +35,32 @@ def without_repeats(sums: np.ndarray) -> np.ndarray:
     return sums if len(kept) == len(outputs) else sums[:, kept]
 
 
-def permutation_p(gains: np.ndarray, permutations: int, inflation: float = 1.0) -> float:
+def permutation_p(influences: np.ndarray, permutations: int, inflation: float = 1.0) -> float:
     """How often outputs picked at random for each cluster do as well as the first ones. Identical outputs give 1.
 
     They must fall short both in the plain sum and in the studentised one. That keeps the test valid where the first
     outputs vary more than the others, as when wrong photos were drawn for each sentence. With an `inflation`, the
     first outputs' sum is taken to vary so many times more than a sum of independent rows.
     """
-    gains = gains[gains.any(axis=1)]
-    if not len(gains):
+    influences = influences[influences.any(axis=1)]
+    if not len(influences):
         return 1.0
 
     def statistics(picked: np.ndarray) -> np.ndarray:
         sums = picked.sum(axis=-1)
         return np.stack([sums, sums / np.sqrt(np.einsum("...p,...p->...", picked, picked) + 1e-300)], axis=-1)
 
-    gains = gains / np.abs(gains).max()
-    observed = statistics(gains[:, 0]) / inflation**0.5 - 1e-9
+    influences = influences / np.abs(influences).max()
+    observed = statistics(influences[:, 0]) / inflation**0.5 - 1e-9
     rng = np.random.default_rng(0)
-    starts = np.arange(len(gains)) * gains.shape[1]
+    starts = np.arange(len(influences)) * influences.shape[1]
     as_large = np.zeros(2, int)
     done = 0
     while done < permutations and as_large.max() < ENOUGH_AS_LARGE:
-        count = min(max(1, CELLS_AT_ONCE // len(gains)), 500, permutations - done)
-        picks = rng.integers(gains.shape[1], size=(count, len(gains)), dtype=np.uint16)
+        count = min(max(1, CELLS_AT_ONCE // len(influences)), 500, permutations - done)
+        picks = rng.integers(influences.shape[1], size=(count, len(influences)), dtype=np.uint16)
         for part in np.array_split(picks, min(count, 1 + picks.size // CELLS_IN_CACHE)):
-            as_large += (statistics(gains.take(starts + part)) >= observed).sum(axis=0)
+            as_large += (statistics(influences.take(starts + part)) >= observed).sum(axis=0)
         done += count
     return float((1 + as_large.max()) / (1 + done))
 

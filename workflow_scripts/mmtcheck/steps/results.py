@@ -1,5 +1,6 @@
 """Steps that turn a study's translations into scores, tables and a report."""
 
+import json
 import shutil
 from argparse import Namespace
 from collections import defaultdict
@@ -57,6 +58,7 @@ def collect_command(args: Namespace) -> None:
     options.REFERENCE_LANGUAGE,
     argument("--audit", type=Path, metavar="AUDIT.json", help="to score the sentences that do not leak"),
     argument("--pairings", nargs="+", metavar=("JSON", "DIR"), help="a study's record, and runs that must fit it"),
+    argument("--record", type=json.loads, default={}, metavar="JSON", help="the runs' settings, for the provenance"),
     output("EVALUATION.json", "what `mmtcheck tables` reads"),
     options.SETTINGS,
 )
@@ -82,7 +84,7 @@ def evaluate_command(args: Namespace) -> None:
             test, systems, settings, baseline=args.baseline, leaks=leaks, ablations=ablations
         )
     libraries = [system.libraries for result in results.values() for system in result.systems.values()]
-    provenance = Provenance.of(args.command_line, settings, SCORING).with_libraries(libraries)
+    provenance = Provenance.of(args.command_line, settings, SCORING, **args.record).with_libraries(libraries)
     CorpusResult(sets=results, provenance=provenance).save(args.output)
 
 

@@ -53,7 +53,7 @@ def read_test(
     )
     if not test.references:
         raise InputError(f"{path} holds no sentences.")
-    if test.synthetic:  # The user's flags are meant for the other test sets of the command.
+    if demo.DEMO.recognises(path):  # The user's flags are meant for the other test sets of the command.
         language, photos = None, ()
 
     language = _language(test, path, language)

@@ -27,7 +27,7 @@ def sample_of(test: TestSet, count: int, settings: Settings) -> TestSet:
         if len(lines) >= count:
             break
         lines += group
-    return replace(test.take(sorted(lines)), draws={}, sampled_from=len(test))
+    return replace(test.take(sorted(lines)), draws={}, sampled_from=test.sampled_from or len(test))
 
 
 def shuffled_groups(test: TestSet, seed: int) -> list[Group]:

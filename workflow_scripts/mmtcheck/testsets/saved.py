@@ -5,12 +5,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from mmtcheck.storage.files import read_parallel, write_bytes, write_lines
+from mmtcheck.storage.records import Stored
 from mmtcheck.testsets.conditions import NO_PHOTO, RIGHT
 from mmtcheck.testsets.pictures import read_pictures
 from mmtcheck.testsets.probes import condition_of
-from mmtcheck.testsets.test_set import Shown, TestSet
+from mmtcheck.testsets.test_set import Shown, SyntheticTask, TestSet
 
-NOUNS_FILE = "gender_words.txt"
+NOUNS_FILE, FACTS_FILE = "gender_words.txt", "test.json"
+
+
+class Facts(Stored):
+    """What the lines do not tell. A whole English set of real data needs no such file."""
+
+    format: int = 1
+    language: str = "en"
+    sampled_from: int | None = None
+    synthetic: SyntheticTask | None = None
 
 
 def save_test(test: TestSet, folder: Path) -> None:
@@ -21,6 +31,9 @@ def save_test(test: TestSet, folder: Path) -> None:
             write_lines(folder / f"{name}.txt", lines)
     if test.counts_nouns:
         write_lines(folder / NOUNS_FILE, ["pronouns_and_nouns"])
+    facts = Facts(language=test.language, sampled_from=test.sampled_from, synthetic=test.synthetic)
+    if facts != Facts():
+        facts.save(folder / FACTS_FILE)
     save_draws(test, folder)
 
 
@@ -38,11 +51,16 @@ def save_draws(test: TestSet, folder: Path) -> None:
             write_bytes(folder / picture, content)
 
 
+def optional_files(folder: Path) -> list[Path]:
+    patterns = ("images.*.txt", "source.*.txt", "reference[2-9].txt", "rival.txt", "word.txt", NOUNS_FILE, FACTS_FILE)
+    return [path for pattern in patterns for path in sorted(folder.glob(pattern))]
+
+
 def load_test(folder: Path, language: str = "en") -> TestSet:
-    patterns = ("images.*", "source.*", "reference[2-9]", "rival", "word")
-    optional = [path for pattern in patterns for path in sorted(folder.glob(f"{pattern}.txt"))]
+    optional = [path for path in optional_files(folder) if path.name not in (NOUNS_FILE, FACTS_FILE)]
     sources, references, *rest = read_parallel([folder / "source.txt", folder / "reference.txt", *optional])
     texts = {path.stem: lines for path, lines in zip(optional, rest, strict=True)}
+    facts = Facts.load(folder / FACTS_FILE) if (folder / FACTS_FILE).exists() else Facts(language="")
     test = TestSet(
         folder,
         sources,
@@ -51,7 +69,9 @@ def load_test(folder: Path, language: str = "en") -> TestSet:
         further_references=[lines for name, lines in texts.items() if name.startswith("reference")],
         rivals=texts.get("rival", ()),
         words=texts.get("word", ()),
-        language=language,
+        language=language or facts.language,
+        sampled_from=facts.sampled_from,
+        synthetic=facts.synthetic,
         counts_nouns=(folder / NOUNS_FILE).exists(),
     )
     listed = [name.partition(".")[2] for name in texts if "." in name]

@@ -69,7 +69,7 @@ class Shortage(NamedTuple):
 
 @dataclass(frozen=True)
 class VerdictInputs:
-    """`drops` has every metric that can show an effect, on the sound lines. The `lead` comes first, if it has any.
+    """`drops` has every metric that can show an effect, on fault-free lines. The `lead` comes first, if it has any.
 
     To rule an effect out, the `required` drops must lie within their margins. An `obstacle` forbids that however many
     lines there are.
@@ -122,8 +122,8 @@ def _chance(contrast: Contrast, growths: np.ndarray, least_growth: float, metric
 
 def _standard_error(drop: Difference) -> float:
     """From all outputs alike, which is steadier than the interval where few differ."""
-    outputs = drop.gains.shape[1]
-    return math.sqrt((drop.gains**2).mean(axis=1).sum()) * outputs / max(1, outputs - 1)
+    outputs = drop.influences.shape[1]
+    return math.sqrt((drop.influences**2).mean(axis=1).sum()) * outputs / max(1, outputs - 1)
 
 
 def _rounded_up(lines: float) -> int:

@@ -1,5 +1,6 @@
 """A planned study, as its tables and its report are told of it."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,14 @@ def reported_photos(plan: Plan) -> list[list[str]]:
         for part in corpus.test_sets.values()
         if corpus.photos_exist(part)
     ]
+
+
+def settings_behind_runs(plan: Plan) -> str:
+    """For the provenance in evaluation.json. A change in any of them changes the runs, and so remakes that file."""
+    reported = _reported_settings(plan)
+    for definition in reported["system_definitions"].values():
+        definition.pop("label", None)
+    return json.dumps({name: reported[name] for name in ("probes", "wrong_images", "system_definitions")})
 
 
 def _reported_settings(plan: Plan) -> dict[str, Any]:

@@ -30,7 +30,7 @@ from mmtcheck.vision.decoding import decode_photo
 
 
 class VisionLanguageModel(Model):
-    has_likelihoods = has_token_losses = takes_no_photo = True
+    has_likelihoods = has_token_losses = accepts_text_alone = True
 
     def __init__(self, definition: SystemDefinition, sources: Sources, batch_size: int, context: Context) -> None:
         self._definition = definition
