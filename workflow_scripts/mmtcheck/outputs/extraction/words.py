@@ -109,4 +109,4 @@ def _topics_of_word(word: str) -> frozenset[str]:
 
 def topics_in(text: str) -> frozenset[str]:
     """The columns of remarks.tsv, and "language" for a language's name, that have a word of the text."""
-    return frozenset().union(*map(_topics_of_word, text.lower().split()))
+    return frozenset().union(*filter(None, map(_topics_of_word, text.lower().split())))
