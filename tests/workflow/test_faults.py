@@ -31,6 +31,12 @@ def wait_for_checkpoint(process, folder):
         time.sleep(0.005)
 
 
+def suspend_writers_of(log):
+    for process in psutil.process_iter(["open_files"]):
+        if any(Path(file.path) == log.resolve() for file in process.info["open_files"] or ()):
+            process.suspend()
+
+
 def outcome(folder):
     return table(folder / "results/table2.tsv"), (folder / RUN_FOLDER / "model/model.safetensors").read_bytes()
 
@@ -70,6 +76,7 @@ def test_a_training_that_slurm_pre_empts_for_good_resumes_and_gives_the_local_ta
     command = [ROOT / "scripts/with-slurm", *MMTCHECK, "run", *ON_SLURM, "--forcerun", "train", *ONE_SYSTEM]
     with subprocess.Popen([*command, "cluster={partition: main}"]) as run:
         wait_for_checkpoint(run, tmp_path)
+        suspend_writers_of(TRAINING_LOG)  # A fast CPU would finish before SLURM has looked at its queue.
         urgent = ["sbatch", "--partition=urgent", "--exclusive", "--wait", "--output=/dev/null", "--wrap=true"]
         subprocess.run(urgent, check=True)
         assert "PREEMPTED" in subprocess.check_output(["squeue", "--states=all", "--format=%T"], text=True)
