@@ -2,11 +2,14 @@
 
 import json
 import random
+import shutil
 from pathlib import Path
 
 import pytest
 
 import mmtcheck as package
+from mmtcheck.outputs.files import read_saved_run
+from mmtcheck.testsets.saved import load_test
 from support.files import table, write
 from support.seeing import coloured_test
 
@@ -54,14 +57,22 @@ def test_an_edited_file_is_checked_like_any_other(mmtcheck):
     assert any("wrong1.txt are shifted or out of order" in text for text in compare(mmtcheck, "test.tsv")["cautions"])
 
 
+def test_a_study_checks_an_edited_file_too():
+    check()
+    shutil.copytree("out/translations", "runs/test")
+    assert read_saved_run(Path("runs"), load_test(Path("out/test"))).made_here
+    write("runs/test/wrong1.txt", *Path("runs/test/wrong1.txt").read_text().splitlines()[::-1])
+    assert not read_saved_run(Path("runs"), load_test(Path("out/test"))).made_here
+
+
 def test_score_trusts_a_check_s_own_files_as_the_check_did(mmtcheck):
-    """With wrong photos it stops after three words, which in a user's file would be a sign of a mix-up."""
+    """With a photo of the other gender it stops after three words, which in a user's file would be a sign of a mix-up."""
     references = {row["source"]: row["reference"] for row in table("test.tsv")}
 
     def terse(source, photo):
-        from models import sees
-
-        return said if (said := sees(source, photo)) == references[source] else references[source][:12].strip()
+        reference = references[source]
+        is_shown = (photo.getpixel((0, 0))[0] > 200) == reference.startswith("She")
+        return reference if is_shown else " ".join(reference.split()[:3])
 
     checked = check(terse)
     files = ["--hyp", "out/translations/right.txt", "--incongruent", "out/translations/wrong1.txt"]

@@ -108,6 +108,13 @@ def test_the_cache_of_answers_2_gives_the_later_of_its_two_models_and_a_run_keep
         assert run.token_losses["right"][0][-1][0] == len(cell.test.references[0])
 
 
+def test_a_saved_sample_keeps_its_facts_and_the_fingerprints_of_its_run():
+    test = load_test(ROOT / "tests/stored/4/sample/test", language="")
+    assert (test.language, test.sampled_from) == ("en", 400)
+    assert "synthetic" in test.synthetic.description
+    assert RunFiles.at(ROOT / "tests/stored/4/sample/translations").read(test).made_here
+
+
 def test_a_later_version_is_refused():
     write("weights.json", '{"format": 2}')
     with pytest.raises(InputError, match="Upgrade mmtcheck"):

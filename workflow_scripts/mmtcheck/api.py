@@ -110,14 +110,14 @@ def check(
         raise InputError(f"The limit is {limit}, but it takes two lines to have a wrong photo.")
     given = {"photos": photos, "lang": lang, "columns": columns, "limit": limit, "quick": quick, "prompt": prompt}
     command = _call_in_words("check", test=test, model=model, **given, probes=probes, metric=metric, **of_the_model)
+    if gender_words:
+        settings = merge(settings or {}, {"evaluation": {"gender_words": gender_words}})
     with TemporaryDirectory() as scratch, logging_to_terminal():
         folder = Path(output or scratch)
         planned = Check.of(
             list(map(Path, _listed(test))),
             _listed(model),
-            load_settings(
-                merge(settings or {}, {"evaluation": {"gender_words": gender_words}} if gender_words else {})
-            ),
+            load_settings(settings),
             Context(device, threads, Path(cache or folder / "cache")),
             command,
             prompts=_listed(prompt),

@@ -194,6 +194,5 @@ def users_metric(name: str) -> Metric:
         ]
 
     scale = Scale(digits=4, unit="", is_bounded=False)
-    return Metric(
-        name, name, statistics, mean, scale=scale, policy=Policy(lambda rules: rules.score_margin, relative=True)
-    )
+    policy = Policy(lambda rules: rules.score_margin, relative=True)
+    return Metric(name, name, statistics, mean, scale=scale, policy=policy)

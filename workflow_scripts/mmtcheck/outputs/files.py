@@ -71,10 +71,11 @@ class RunFiles:
 
 def read_saved_run(translations: Path, test: TestSet) -> Run:
     """In a study, where a system has a folder for each test set, with a file for each of that one's draws."""
-    files = RunFiles.at(translations / test.path.name, known=test.draws)
-    run = files.read(test)
-    # A study makes its runs again when their test set changes, so it can trust those without a fingerprint too.
-    return replace(run, made_here=files.are_ours)
+    folder = translations / test.path.name
+    files = RunFiles.at(folder, known=test.draws)
+    # A study makes its runs again when their test set changes, so it can trust those without fingerprints too.
+    is_unmarked = files.are_ours and not Metadata.load(folder / METADATA_FILE).fingerprints
+    return replace(files.read(test), made_here=True) if is_unmarked else files.read(test)
 
 
 def lines_for(test: TestSet, files: Mapping[Path, list[str]]) -> dict[Path, list[str]]:

@@ -129,9 +129,8 @@ class Run:
         }
 
     def with_cautions(self, cautions: Sequence[str]) -> Self:
-        return replace(
-            self, metadata=self.metadata.model_copy(update={"cautions": [*self.metadata.cautions, *cautions]})
-        )
+        metadata = self.metadata.model_copy(update={"cautions": [*self.metadata.cautions, *cautions]})
+        return replace(self, metadata=metadata)
 
     def lines_left_out(self, test: TestSet, draw: str = RIGHT.name) -> np.ndarray:
         """Marks the lines whose photo in that draw the model would not take."""
@@ -174,7 +173,7 @@ class Run:
         """With what `save` wrote beside the translations, if it belongs to them. Only `draws` get likelihoods."""
         metadata = Metadata.load(folder / METADATA_FILE) if (folder / METADATA_FILE).exists() else Metadata()
         made_here = bool(metadata.fingerprints)
-        if made_here and any(metadata.fingerprints.get(d, ours) != ours for d, ours in self.fingerprints(test).items()):
+        if made_here and not self.fingerprints(test).items() <= metadata.fingerprints.items():
             mismatch = f"{folder} was made for other references, or has been edited."
             if not self.translations:
                 raise InputError(f"{mismatch} Give the test set that was checked.")
