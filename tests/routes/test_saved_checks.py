@@ -66,7 +66,7 @@ def test_a_study_checks_an_edited_file_too():
 
 
 def test_score_trusts_a_check_s_own_files_as_the_check_did(mmtcheck):
-    """With a photo of the other gender it stops after three words, which in a user's file would be a sign of a mix-up."""
+    """With a photo of the other gender it stops after three words, which a user's file may not do."""
     references = {row["source"]: row["reference"] for row in table("test.tsv")}
 
     def terse(source, photo):
