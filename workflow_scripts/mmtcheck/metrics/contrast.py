@@ -56,9 +56,6 @@ class MetricScores:
         self.runs = runs
         self.clusters = clusters
         self.rules = rules
-        self.margin = metric.margin(rules)
-        if metric.policy.relative:
-            self.margin *= float(np.std([value for run in runs for value, count in run[RIGHT.name] if count] or 0))
         bearing = [counts[RIGHT.name].any(axis=1) for counts in runs]
         self.lines = np.any(bearing, axis=0)
         self.sentences = int(min(map(np.sum, bearing)))
@@ -66,6 +63,13 @@ class MetricScores:
         self.units = min(self.photos, clusters.count)
         self.exists = self.photos > 0 and all(metric.score(counts[RIGHT.name]) is not None for counts in runs)
         self._over: dict[MetricScores, Difference] = {}
+
+    @cached_property
+    def margin(self) -> float:
+        margin = self.metric.margin(self.rules)
+        if not self.metric.policy.relative:
+            return margin
+        return margin * float(np.std([value for run in self.runs for value, count in run[RIGHT.name] if count] or 0))
 
     def without(self, lines: Sequence[np.ndarray]) -> "MetricScores":
         """Leaves each seed's lines out under every condition alike, which keeps the test exact."""

@@ -66,10 +66,11 @@ def _of_a_server(model: CachedModel, server: Server, plan: RequestPlan) -> Prefl
         controls = Controls(photo_arrives=arrival.is_shown, image_tokens=arrival.tokens, served_as=server.served_as)
         answered, is_fresh = arrival.answered, True
     controls = controls.model_copy(update={"has_losses": _gives_likelihoods(server, plan, answered)})
-    model.retry_rejections(plan.ranking(controls.has_losses).requests)
+    asked = plan.ranking(controls.has_losses)
+    model.retry_rejections(asked.requests)
 
     budget = MOST_REQUESTS - (server.requests_sent - sent_before)
-    found = _rechecked(model, plan.ranking(controls.has_losses), controls, budget)
+    found = _rechecked(model, asked, controls, budget)
     if not is_fresh and model.cache.controls is None:  # The model has changed, so what was shown no longer holds.
         return _of_a_server(model, server, plan)
     model.cache.keep_controls(controls)

@@ -97,9 +97,9 @@ class Rejections:
     def _lost_draws(self) -> dict[str, Shown]:
         """The probes that the model refuses, each with a picture that it refused."""
         lost, left_out = {}, {photo.image for photo in self.left_out}
+        blamed = self._reasons.keys() - self._has_answered
         for name, draw in self._plan.test.draws.items() if self._reasons else ():
             if draw[0].photo is None or draw[0].transform:
-                blamed = self._reasons.keys() - self._has_answered
                 refused = [shown for shown in draw if shown.photo not in left_out and self._key(shown) in blamed]
                 if len(refused) > MOST_LEFT_OUT * len(draw):
                     lost[name] = refused[0]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -110,10 +110,7 @@ class FaultFinder:
             if draw in run.translations
             for line in lines
         }
-        tested = [draw for draw in run.translations if is_tested(draw)]
-        canned = dict.fromkeys(tested, self._canned_texts(run, tested))
-        if probes := run.translations.keys() - tested:  # What a model says to a probe must not move the verdict.
-            canned |= dict.fromkeys(probes, self._canned_texts(run, run.translations))
+        canned = self._canned_texts(run)
         for line, texts in enumerate(zip(*run.translations.values(), strict=True)):
             found = {text: self.classify(text, line) for text in set(texts)}
             for draw, text in zip(run.translations, texts, strict=True):
@@ -126,23 +123,25 @@ class FaultFinder:
                 places[fault].append((draw, line))
         return places
 
-    def _canned_texts(self, run: Run, draws: Iterable[str]) -> set[str]:
-        """Texts that stand on many lines and fit hardly any, such as a refusal in a language that we do not know.
+    def _canned_texts(self, run: Run) -> dict[str, set[str]]:
+        """By draw, texts that stand on many lines and fit hardly any, such as a refusal in an unknown language.
 
         One that mostly fits with the right photos, as a colour's name can, is meant not to fit with wrong ones.
         """
-        canned, fitting, tokens = set(), set(), cache(tokens_of)
-        for draw in draws:
-            lines = run.translations[draw]
+        canned, fitting, tokens = {}, set(), cache(tokens_of)
+        for draw, lines in run.translations.items():
             frequent = {text: tokens(text) for text, count in Counter(lines).items() if count >= FEWEST_REPEATS}
             fits = defaultdict(list)
             for text, reference in zip(lines, self._test.references, strict=True):
                 if (words := frequent.get(text)) and (len(words) > 1 or len(tokens(reference)) > 3):
                     fits[text].append(len(tokens(reference) & words) >= 0.2 * len(words))
-            canned |= {text for text, marks in fits.items() if sum(marks) < 0.2 * len(marks)}
+            canned[draw] = {text for text, marks in fits.items() if sum(marks) < 0.2 * len(marks)}
             if draw == RIGHT.name:
                 fitting = {text for text, marks in fits.items() if sum(marks) > 0.5 * len(marks)}
-        return canned - fitting
+        anywhere = set().union(*canned.values()) - fitting
+        # What a model says to a probe must not move the verdict.
+        tested = set().union(*(canned[draw] for draw in canned if is_tested(draw))) - fitting
+        return {draw: tested if is_tested(draw) else anywhere for draw in canned}
 
     @cached_property
     def _reference_cautions(self) -> list[str]:

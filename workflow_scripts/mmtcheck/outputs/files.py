@@ -75,7 +75,8 @@ def read_saved_run(translations: Path, test: TestSet) -> Run:
     files = RunFiles.at(folder, known=test.draws)
     # A study makes its runs again when their test set changes, so it can trust those without fingerprints too.
     is_unmarked = files.are_ours and not Metadata.load(folder / METADATA_FILE).fingerprints
-    return replace(files.read(test), made_here=True) if is_unmarked else files.read(test)
+    run = files.read(test)
+    return replace(run, made_here=True) if is_unmarked else run
 
 
 def lines_for(test: TestSet, files: Mapping[Path, list[str]]) -> dict[Path, list[str]]:

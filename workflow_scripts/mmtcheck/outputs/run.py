@@ -123,8 +123,9 @@ class Run:
 
     def fingerprints(self, test: TestSet) -> dict[str, str]:
         """Of each draw's translations with the references. Spaces do not count, as a file does not keep them all."""
+        references = [text.split() for text in test.references]
         return {
-            draw: fingerprint([text.split() for text in [*test.references, *self.translations.get(draw, ())]])
+            draw: fingerprint(references + [text.split() for text in self.translations.get(draw, ())])
             for draw in self.translations or [RIGHT.name]
         }
 

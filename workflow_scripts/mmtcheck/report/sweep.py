@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from mmtcheck.evaluation.sweep import Sweep
 from mmtcheck.report.plots import COLOURS, render
+from mmtcheck.report.tables import rounded
 from mmtcheck.stats.bootstrap import Estimate
 from mmtcheck.stats.significance import LEVEL
 from mmtcheck.storage.files import Cell, write_bytes, write_lines, write_tsv
@@ -21,8 +22,7 @@ def _rows(sweep: Sweep, corpus: str) -> Iterator[list[Cell]]:
         numbers = [
             n for found in (scores.score, scores.drop.estimate) for n in (found.value, found.sd, found.low, found.high)
         ]
-        rounded = [None if value is None else round(value, 4) + 0.0 for value in numbers]
-        yield [corpus, *cell, len(scores.runs), sweep.metric.name, *rounded]
+        yield [corpus, *cell, len(scores.runs), sweep.metric.name, *map(rounded, numbers)]
 
 
 def answer(sweep: Sweep, corpus: str) -> str:

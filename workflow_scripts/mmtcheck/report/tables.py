@@ -15,18 +15,18 @@ CONTROLS_HEADER = ["test_set", "control", "system", "twin", "metric", "of", "dif
 CONTROLS_HEADER += ["changed", "twin_changed"]
 
 
-def _rounded(value: float | None) -> float | None:
+def rounded(value: float | None) -> float | None:
     return None if value is None else round(value, 4) + 0.0
 
 
 def scores_rows(results: Results) -> Iterator[list[Cell]]:
     for test_set, system, found in results.cells():
         for score in found.scores:
-            yield [results.name, test_set, system, score.seed, score.condition, score.metric, _rounded(score.value)]
+            yield [results.name, test_set, system, score.seed, score.condition, score.metric, rounded(score.value)]
 
 
 def _spread(name: str, estimate: Estimate | None) -> dict[str, Cell]:
-    return {f"{name}_{part}": _rounded(getattr(estimate, part, None)) for part in ("sd", "low", "high")}
+    return {f"{name}_{part}": rounded(getattr(estimate, part, None)) for part in ("sd", "low", "high")}
 
 
 def _judgement(found: SystemResult | None) -> dict[str, Cell]:
@@ -35,7 +35,7 @@ def _judgement(found: SystemResult | None) -> dict[str, Cell]:
     }
     cells["cautions"] = " ".join(found.cautions) or None if found else None
     cells |= {key: getattr(found, key, None) for key in ("leading_metric", "lines_needed")}
-    return cells | {key: _rounded(getattr(found, key, None)) for key in ("at_most", "photo_bits")}
+    return cells | {key: rounded(getattr(found, key, None)) for key in ("at_most", "photo_bits")}
 
 
 def _model_and_prompt(results: Results, system: str) -> dict[str, Cell]:
@@ -53,7 +53,7 @@ def _probe_drops(results: Results, system: str) -> dict[str, Cell]:
         drops = result.systems[system].probe_drops if system in result.systems else {}
         for probe in dict.fromkeys(probe for found in result.systems.values() for probe in found.probe_drops):
             name = f"{test_set}_{probe}_drop"
-            cells |= {name: _rounded(drops[probe].value if probe in drops else None)} | _spread(name, drops.get(probe))
+            cells |= {name: rounded(drops[probe].value if probe in drops else None)} | _spread(name, drops.get(probe))
     return cells
 
 
@@ -71,14 +71,14 @@ def table2_rows(results: Results) -> Iterator[dict[str, Cell]]:
                 name, cell = f"{test_set}_{metric}", found.cells.get(metric) if found else None
                 score, drop, gain = (cell.score, cell.drop, cell.gain) if cell else (None, None, None)
                 columns = main if metric in IN_PAPER else further
-                columns[name] = _rounded(score.value if score else None)
-                columns[f"{name}_drop"] = _rounded(drop.value if drop else None)
+                columns[name] = rounded(score.value if score else None)
+                columns[f"{name}_drop"] = rounded(drop.value if drop else None)
                 if metric not in existing:
                     continue
                 if metric in (copy_scores := results.sets[test_set].copy_scores or {}):
-                    further[f"{name}_copy"] = _rounded(copy_scores[metric])
+                    further[f"{name}_copy"] = rounded(copy_scores[metric])
                 further |= _spread(name, score) | _spread(f"{name}_drop", drop)
-                further |= {f"{name}_gain": _rounded(gain.value if gain else None)} | _spread(f"{name}_gain", gain)
+                further |= {f"{name}_gain": rounded(gain.value if gain else None)} | _spread(f"{name}_gain", gain)
                 for kind in ("drop", "gain"):
                     p = results.p_values.get((test_set, system, metric, kind))
                     further[f"{name}_{kind}_p"] = None if p is None else float(f"{p:.3g}")
@@ -86,7 +86,7 @@ def table2_rows(results: Results) -> Iterator[dict[str, Cell]]:
                     further[f"{name}_drop_verdict"] = found.verdict if found else None
                 if any((test_set, model, metric) in spreads for model in results.models.values()):
                     spread = spreads.get((test_set, results.models[system], metric))
-                    further[f"{name}_prompt_spread"] = _rounded(spread)
+                    further[f"{name}_prompt_spread"] = rounded(spread)
                 if printed := printed_cells(results, test_set, metric):
                     further[f"{name}_paper"], further[f"{name}_drop_paper"] = printed.get(system, (None, None))
             further[f"{test_set}_bleu_note"] = origin.description if (origin := results.origins.get(test_set)) else None

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import takewhile
 
 import numpy as np
@@ -66,11 +67,20 @@ class Schedule:
         part = test.with_draws([RIGHT.name, FIRST_WRONG]).take([line for group in groups for line in group])
         return replace(part, sampled_from=test.sampled_from or len(test)) if len(part) < len(test) else part
 
+    @cached_property
+    def _genders(self) -> list[Gender | None]:
+        return [self.references.genders[line] for group in self.order for line in group]
+
+    @cached_property
     def gender_weights(self) -> dict[Gender | None, float]:
         """Up to 1, so that both genders weigh alike over all the lines."""
-        genders = [self.references.genders[line] for group in self.order for line in group]
-        rarest = min(map(genders.count, Gender))
-        return {None: 0.0} | {gender: rarest / genders.count(gender) if rarest else 0.0 for gender in Gender}
+        counts = {gender: self._genders.count(gender) for gender in Gender}
+        rarest = min(counts.values())
+        return {None: 0.0} | {gender: rarest / counts[gender] if rarest else 0.0 for gender in Gender}
+
+    @cached_property
+    def mean_weight(self) -> float:
+        return float(np.mean([self.gender_weights[gender] for gender in self._genders]))
 
 
 class SequentialTest:
@@ -82,8 +92,7 @@ class SequentialTest:
         self._group_of = np.repeat(np.arange(len(groups)), list(map(len, groups)))
         self._references = references = replace(schedule.references, test=test)
         self._faults = FaultFinder(references).faults_of(run)
-        self._gender_weights = schedule.gender_weights()
-        self._weights = np.array([self._gender_weights[gender] for gender in references.genders])
+        self._weights = np.array([schedule.gender_weights[gender] for gender in references.genders])
         # One line has only one gender, so it has no balanced accuracy.
         [counts] = count_all(references, [run], [m for m in METRICS if m.policy.margin and m is not BALANCED_ACCURACY])
         left_out = run.lines_left_out(test)
@@ -121,9 +130,7 @@ class SequentialTest:
         plain, margin = self._as_shuffled(), self.lead.margin(schedule.rules) / 100
         tested = [(plain, margin)]
         if self.lead.tests_gender(schedule.references):
-            genders = [schedule.references.genders[line] for group in schedule.order for line in group]
-            mean_weight = float(np.mean([self._gender_weights[gender] for gender in genders]))
-            tested.append((self._as_shuffled(self._weights), mean_weight * margin))
+            tested.append((self._as_shuffled(self._weights), schedule.mean_weight * margin))
         is_within = all(is_below(sign * values, bound) for values, bound in tested for sign in (1, -1))
         return None if is_within and len(plain) >= schedule.rules.min_photos else self.lead
 

@@ -11,15 +11,12 @@ import regex
 
 from mmtcheck.outputs.extraction.boilerplate import Boilerplate
 from mmtcheck.outputs.extraction.expectation import Expectation
-from mmtcheck.outputs.extraction.spans import ECHO, ENCLOSED, QUOTATION_MARKS, Part, Span, blocks_of, spans_of
+from mmtcheck.outputs.extraction.spans import ECHO, ENCLOSED, QUOTATION_MARKS, Part, Passage, Span, blocks_of, spans_of
 from mmtcheck.outputs.extraction.words import (
     WEAK_TOPICS,
-    Ngrams,
-    ngrams_of,
     share_within,
     similarity,
     size_ratio,
-    words_in,
 )
 
 # One sentence of words, commas and hyphens: most responses, which need no segmenting.
@@ -59,19 +56,10 @@ FEWEST_FOR_A_LAYOUT = 4  # responses, before their layout has a usual place
 
 
 @dataclass(frozen=True)
-class ParsedResponse:
+class ParsedResponse(Passage):
     """`text` is without markup and quotations of the prompt. A plain response has no spans, as it is taken whole."""
 
-    text: str
     spans: Sequence[Span] = ()
-
-    @cached_property
-    def words(self) -> tuple[str, ...]:
-        return words_in(self.text)
-
-    @cached_property
-    def ngrams(self) -> Ngrams:
-        return ngrams_of(self.words)
 
     @cached_property
     def _parts(self) -> list[Part]:

@@ -62,14 +62,10 @@ LINE_MARKER = regex.compile(r"^[ \t]*(?:(?:#+|>|[-–*•※]|(?<number>\d{1,2})
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
-    """The text between two cuts. `before` and `after` are their kinds, or empty at the edge of a block."""
+class Passage:
+    """A text, with its words and n-grams, each found once."""
 
     text: str
-    start: int
-    end: int
-    before: str
-    after: str
 
     @cached_property
     def words(self) -> tuple[str, ...]:
@@ -78,6 +74,16 @@ class Part:
     @cached_property
     def ngrams(self) -> Ngrams:
         return ngrams_of(self.words)
+
+
+@dataclass(frozen=True, eq=False)
+class Part(Passage):
+    """The text between two cuts. `before` and `after` are their kinds, or empty at the edge of a block."""
+
+    start: int
+    end: int
+    before: str
+    after: str
 
     @cached_property
     def unquoted(self) -> str:
