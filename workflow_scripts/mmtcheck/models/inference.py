@@ -13,6 +13,7 @@ from mmtcheck.models.preflight import Preflight, arrival_in_responses, preflight
 from mmtcheck.models.protocol import Model, Request, Server
 from mmtcheck.models.rejections import Rejections, trial_requests
 from mmtcheck.models.responses import run_of
+from mmtcheck.models.source_control import reads_source
 from mmtcheck.models.system import System
 from mmtcheck.outputs.run import Run
 from mmtcheck.runtime.progress import progress
@@ -52,7 +53,8 @@ class Inference:
         self.test = model.prepare(test)
         self._model = CachedModel(model, ResponseCache(model.cache_folder(cache)))
         self._is_served = isinstance(model, Server)
-        self._whole = RequestPlan(model, self.test, system.prompt(test), self.translates, True, model.has_token_losses)
+        scores_all = model.has_token_losses or not self.translates
+        self._whole = RequestPlan(model, self.test, system.prompt(test), self.translates, True, scores_all)
         self._latest = self._whole
 
     @cached_property
@@ -85,9 +87,10 @@ class Inference:
         return self._run(self._whole.ranking(self.has_likelihoods), recheck.REPEATED_AT_FIRST)
 
     def run_part(self, part: TestSet, rank_only: bool) -> Run:
-        """Some of the lines and draws, with only their likelihoods or only their translations."""
-        ranks = self.has_likelihoods and rank_only
-        plan = replace(self._whole, test=part, translates=not rank_only, ranks=ranks, scores_all_references=False)
+        """Some of the lines and draws, and perhaps only their likelihoods."""
+        translates, ranks = self.translates and not rank_only, self.has_likelihoods
+        plan = replace(self._whole, test=part, translates=translates, ranks=ranks)
+        plan = replace(plan, scores_all_references=not self.translates)
         return self._run(plan, REPEATED_FOR_A_PART)
 
     def older_requests(self, *compared: Condition) -> list[Request]:
@@ -161,6 +164,7 @@ class Inference:
             "cautions": cautions,
             "photo_arrives": arrived.is_shown,
             "photo_in_doubt": self._is_served and not arrived.is_shown,
+            "reads_source": reads_source(self._model, self._whole, plan, run, self.system.settings.wrong_images.seed),
             "left_out": rejections.left_out,
             "gazes": internals.attention,
             "fingerprints": run.fingerprints(plan.test),

@@ -105,7 +105,8 @@ def _losses(references: ByDraw, rivals: ByDraw) -> dict[str, np.ndarray]:
         return [math.nan if answer.loss is None else answer.loss for answer in answers]
 
     losses = np.array([np.c_[column(references[draw]), column(rivals[draw])] for draw in references])
-    lacking = np.isnan(losses).any(axis=2)
+    lacking = np.isnan(losses)
+    lacking[..., 1] |= lacking[..., 0]
     lacking |= lacking[list(map(is_tested, references))].any(axis=0)
     losses[lacking] = math.nan
     return {draw: losses[n] for n, draw in enumerate(references) if is_tested(draw) or not lacking[n].all()}

@@ -70,12 +70,23 @@ class RawAnswer(Record):
     scored: str | None
 
 
+class Reading(Record):
+    """Another part of the answers that could be their translation, by draw and line, where it is not the scored one.
+
+    If it `may_be_draft`, the scored text probably corrects it.
+    """
+
+    texts: dict[str, dict[int, str]]
+    may_be_draft: bool = False
+
+
 class RunFacts(Record):
-    """What results repeat of how a model was run. `photo_arrives` is true where a control has shown that it does."""
+    """What results repeat of how a model was run. `photo_arrives` and `reads_source` are what the controls showed."""
 
     made_with: dict[str, str] = Field(default_factory=dict)
     libraries: dict[str, str] = Field(default_factory=dict)
     photo_arrives: bool | None = None
+    reads_source: bool | None = None
     left_out: list[LeftOut] = Field(default_factory=list)
     raw_answers: list[RawAnswer] = Field(default_factory=list)
 
@@ -90,6 +101,7 @@ class Metadata(Stored, RunFacts):
     faults: dict[Fault, dict[str, list[int]]] = Field(default_factory=dict)
     cautions: list[str] = Field(default_factory=list)
     gazes: dict[str, dict[int, AttentionMap]] = Field(default_factory=dict, exclude_if=lambda gazes: not gazes)
+    readings: list[Reading] = Field(default_factory=list, exclude_if=lambda readings: not readings)
     photo_in_doubt: bool = False
     fingerprints: dict[str, str] = Field(default_factory=dict)
 
