@@ -95,6 +95,7 @@ class Metadata(Stored, RunFacts):
     """`faults` has lines by kind and draw, and `gazes` are by draw and line.
 
     With `photo_in_doubt`, a server may have dropped the photos. `fingerprints` tie each draw to its test set.
+    `same_photos` has, for a photo whose content an earlier one has too, that one's name.
     """
 
     format: int = 3
@@ -102,6 +103,7 @@ class Metadata(Stored, RunFacts):
     cautions: list[str] = Field(default_factory=list)
     gazes: dict[str, dict[int, AttentionMap]] = Field(default_factory=dict, exclude_if=lambda gazes: not gazes)
     readings: list[Reading] = Field(default_factory=list, exclude_if=lambda readings: not readings)
+    same_photos: dict[str, str] = Field(default_factory=dict, exclude_if=lambda names: not names)
     photo_in_doubt: bool = False
     fingerprints: dict[str, str] = Field(default_factory=dict)
 
