@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, compress
 from typing import NamedTuple
 
+from mmtcheck.evaluation.judgement import OtherReading, result_of
 from mmtcheck.evaluation.results import Ablation, AblationKind, PairedTest, SetResult
 from mmtcheck.evaluation.system import Scorer, SystemEvaluation
 from mmtcheck.metrics.contrast import clusters_of
@@ -47,24 +48,17 @@ def evaluate(
     """`baseline` names the text-only system. Without one, each system is compared with itself without photos.
 
     `functions` are the user's own metrics, by default those of the settings. `leaks` says of each sentence whether its
-    source tells the gender. A `quick` check's test takes the place of the permutation test.
+    source tells the gender. If a `quick` check's test shows an effect, it takes the permutation test's place.
     """
+    all_runs = [run for by_seed in systems.values() for run in by_seed.values()]
+    test = test.with_same_photos({name: same for run in all_runs for name, same in run.metadata.same_photos.items()})
     references, rules = References.of(test, settings, leaks), settings.evaluation
     functions = score_functions(settings.metrics) if functions is None else functions
-    systems = {
-        name: {seed: with_scores(run, test, functions) for seed, run in by_seed.items()}
-        for name, by_seed in systems.items()
-    }
-    runs = [run for by_seed in systems.values() for run in by_seed.values()]
-    users_names = dict.fromkeys(name for run in runs for name in run.scores)
-    counts = count_all(references, runs, [*METRICS, *map(users_metric, users_names)])
-    scorer, remaining = Scorer(references, clusters_of(test, rules), FaultFinder(references), rules), iter(counts)
-    evaluated = {
-        name: SystemEvaluation(by_seed, [next(remaining) for _ in by_seed], scorer) for name, by_seed in systems.items()
-    }
+    scorer = Scorer(references, clusters_of(test, rules), FaultFinder(references), rules)
+    evaluated = dict(zip(systems, _evaluated(list(systems.values()), scorer, functions), strict=True))
 
     genders = references.gender_counts
-    existing = dict.fromkeys(metric for of_run in counts for metric in of_run)
+    existing = dict.fromkeys(metric for system in evaluated.values() for metric in system.metrics)
     in_the_paper = sentences_to_score(references, (metric for metric in METRICS if metric.place == "paper"))
     return SetResult(
         sentences=len(test),
@@ -76,14 +70,34 @@ def evaluate(
         verdict_metric=leading_metrics(references, in_the_paper, rules)[0].name,
         signatures={m.name: text for m in existing if m.signature and (text := m.signature(references))},
         systems={
-            name: system.result(evaluated.get(baseline or ""), name == baseline, quick)
+            name: result_of(system, _other_readings(system, functions), evaluated.get(baseline or ""), quick)
             for name, system in evaluated.items()
         },
         margins={m.name: m.margin(rules) for m in existing if m.policy.margin and not m.policy.relative},
-        copy_scores=_copy_scores(references) if any(run.translations for run in runs) else None,
+        copy_scores=_copy_scores(references) if any(run.translations for run in all_runs) else None,
         pairs=_paired_tests(evaluated),
         controls=[_ablation(pair, evaluated, len(test)) for pair in ablations if {*pair[1:]} <= evaluated.keys()],
     )
+
+
+def _evaluated(
+    systems: Sequence[Mapping[int, Run]], scorer: Scorer, functions: Sequence[ScoreFunction]
+) -> list[SystemEvaluation]:
+    """They are counted together, since they mostly agree."""
+    test = scorer.references.test
+    systems = [{seed: with_scores(run, test, functions) for seed, run in by_seed.items()} for by_seed in systems]
+    runs = [run for by_seed in systems for run in by_seed.values()]
+    users_names = dict.fromkeys(name for run in runs for name in run.scores)
+    counts = iter(count_all(scorer.references, runs, [*METRICS, *map(users_metric, users_names)]))
+    return [SystemEvaluation(by_seed, [next(counts) for _ in by_seed], scorer) for by_seed in systems]
+
+
+def _other_readings(system: SystemEvaluation, functions: Sequence[ScoreFunction]) -> Iterator[OtherReading]:
+    """One for each reading of any seed's answers. They are scored only if a verdict has to be borne out."""
+    for seed, run in system.runs.items():
+        for reading in run.metadata.readings:
+            [other] = _evaluated([{**system.runs, seed: run.read_as(reading)}], system.scorer, functions)
+            yield OtherReading(other, reading.may_be_draft)
 
 
 def require_metrics(test: TestSet, settings: Settings) -> None:
@@ -111,7 +125,7 @@ def _paired_tests(systems: Mapping[str, SystemEvaluation]) -> list[PairedTest]:
         (first, second, metric.name): scores.over(systems[second].scores[metric]).estimate
         for first, second in combinations(systems, 2)
         for metric, scores in systems[first].scores.items()
-        if metric in systems[second].scores
+        if metric in systems[second].scores and metric.policy.quality
     }
     return [
         PairedTest(first=first, second=second, metric=metric, difference=difference)
@@ -131,7 +145,8 @@ def ablation_pairs(systems: Mapping[str, SystemDefinition]) -> Iterator[Ablation
 
 def _ablation(pair: AblationPair, systems: Mapping[str, SystemEvaluation], sentences: int) -> Ablation:
     system, twin = systems[pair.system], systems[pair.twin]
-    shared = {m.name: (system.scores[m], twin.scores[m]) for m in system.scores if m.policy.margin and m in twin.scores}
+    compared = [m for m in system.scores if m.policy.margin and m.policy.quality and m in twin.scores]
+    shared = {m.name: (system.scores[m], twin.scores[m]) for m in compared}
     scores = {name: ours.over(theirs).estimate for name, (ours, theirs) in shared.items()}
     drops = {
         name: estimate(ours.drop.differences, ours.units, theirs.drop.differences)

@@ -44,7 +44,7 @@ class Sweep:
 
     @classmethod
     def of(cls, test: TestSet, runs: Mapping[Sample, Run], settings: Settings) -> Self:
-        rules = settings.evaluation
+        rules, test = settings.evaluation, test.with_same_photos(next(iter(runs.values())).metadata.same_photos)
         references = References.of(test, settings)
         metric = HIDDEN_ACCURACY if references.hidden else GENDER_ACCURACY
         assert metric.statistics

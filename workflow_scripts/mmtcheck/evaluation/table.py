@@ -118,6 +118,12 @@ class Results:
         return dict(zip(raw, holm(list(raw.values())), strict=True))
 
     @cached_property
+    def corrected_verdicts(self) -> dict[tuple[str, str], float]:
+        """By test set and system, each verdict's p-value corrected for all of them. Empty if there is only one."""
+        raw = {(name, system): found.p_value for name, system, found in self.cells() if found.p_value is not None}
+        return dict(zip(raw, holm(list(raw.values())), strict=True)) if len(raw) > 1 else {}
+
+    @cached_property
     def prompt_spreads(self) -> list[PromptSpread]:
         """In each of the table's metrics, for the models that have more than one row."""
         spreads = []

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 
 from mmtcheck.metrics.metric import Counts, Metric, without_lines
 from mmtcheck.settings.sections import Evaluation
-from mmtcheck.stats.bootstrap import Clusters, Estimate, estimate, widened
+from mmtcheck.stats.bootstrap import Clusters, Estimate, estimate, with_wider_interval
 from mmtcheck.stats.significance import holm, influences, permutation_p, without_repeats
 from mmtcheck.testsets.conditions import RIGHT, WRONG, Condition
 from mmtcheck.testsets.test_set import TestSet
@@ -29,23 +30,30 @@ def clusters_of(test: TestSet, rules: Evaluation) -> Clusters:
 
 @dataclass(frozen=True)
 class Difference:
-    """`influences` are [block of clusters, output]: what each output of each independent block adds to the score."""
+    """`step` is how far a cluster whose outputs differ moves it, or 0 if none does. `error` is its standard error."""
 
     estimate: Estimate
-    influences: np.ndarray
+    step: float
+    error: float
 
-    @cached_property
-    def step(self) -> float:
-        """How far a block whose outputs differ moves the score, the larger moves weighing more."""
-        moves = np.ptp(self.influences, axis=1)
-        return float(np.average(moves, weights=moves)) if moves.any() else 0.0
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """Its interval, or what is known where the clusters are too few for one."""
+        if self.estimate.low is None or self.estimate.high is None:
+            return (-math.inf, math.inf) if self.step else (0.0, 0.0)
+        return self.estimate.low, self.estimate.high
 
-    def bound(self, sign: int = 1) -> float:
-        """The most that it can be, or with a sign of -1, that its opposite can."""
-        value, high = self.estimate.value, self.estimate.high
-        if high is None:
-            return math.inf if self.step else 0.0
-        return sign * value + float(widened(high - value, self.step))
+
+def _step(influences: np.ndarray) -> float:
+    """The larger moves weigh more."""
+    moves = np.ptp(influences, axis=1)
+    return float(np.average(moves, weights=moves)) if moves.any() else 0.0
+
+
+def _standard_error(influences: np.ndarray) -> float:
+    """From all outputs alike, which is steadier than the interval where few differ."""
+    outputs = influences.shape[1]
+    return math.sqrt((influences**2).mean(axis=1).sum()) * outputs / max(1, outputs - 1)
 
 
 class MetricScores:
@@ -70,6 +78,13 @@ class MetricScores:
         if not self.metric.policy.relative:
             return margin
         return margin * float(np.std([value for run in self.runs for value, count in run[RIGHT.name] if count] or 0))
+
+    @property
+    def span(self) -> float:
+        """From the lowest score that a sentence can have to the highest, or where that is unknown, does have."""
+        if self.metric.scale.is_bounded:
+            return 100.0
+        return float(np.ptp([rows[:, 0] for run in self.runs for rows in run.values()]))
 
     def without(self, lines: Sequence[np.ndarray]) -> "MetricScores":
         """Leaves each seed's lines out under every condition alike, which keeps the test exact."""
@@ -98,6 +113,8 @@ class MetricScores:
     @property
     def score(self) -> Estimate:
         found = estimate(self._resampled, self.units)
+        if self.metric.scale.is_share:  # Its variance grows on the way from 0 or 100 to the middle.
+            found = with_wider_interval(found, abs(100 - 2 * found.value) / self.units, 100 * (found.value > 50))
         if found.low is None or found.high is None or not self.metric.scale.is_bounded:
             return found
         return found.model_copy(update={"low": max(found.low, 0.0), "high": min(found.high, 100.0)})
@@ -112,11 +129,11 @@ class MetricScores:
             both = [scores.without([unshared] * len(scores.runs)) for scores in (self, other)]
             means = [np.mean([counts[RIGHT.name] for counts in scores.runs], axis=0, dtype=float) for scores in both]
             influences = self.influences(self.clusters.sums(means))
-            difference = both[0].difference(both[0]._resampled, influences, both[1]._resampled)
+            difference = both[0].difference(both[0]._resampled, [influences], both[1]._resampled)
             found = difference.estimate
             one_sided = self.p_value(influences if found.value > 0 else -influences)
             p = min(1.0, 2 * self.refined(one_sided, found))
-            self._over[other] = Difference(found.with_p(found.p and max(found.p, p)), difference.influences)
+            self._over[other] = replace(difference, estimate=found.with_p(found.p and max(found.p, p)))
         return self._over[other]
 
     def influences(self, sums: np.ndarray) -> np.ndarray:
@@ -126,9 +143,15 @@ class MetricScores:
         inflation = self.clusters.inflation_of_blocks(influences[:, 0])
         return permutation_p(self.clusters.blocks(influences), self.rules.permutations, inflation)
 
-    def difference(self, resampled: np.ndarray, influences: np.ndarray, minus: np.ndarray | None = None) -> Difference:
-        found = estimate(resampled, self.units, minus, self.clusters.inflation_of_rows(influences[:, 0]))
-        return Difference(found, self.clusters.blocks(influences))
+    def difference(
+        self, resampled: np.ndarray, influences: Sequence[np.ndarray], minus: np.ndarray | None = None
+    ) -> Difference:
+        """`influences` has each seed's."""
+        inflation = self.clusters.inflation_of_rows(np.mean([of_seed[:, 0] for of_seed in influences], axis=0))
+        blocks = list(map(self.clusters.blocks, influences))
+        step = fmean(map(_step, blocks)) / len(blocks)
+        found = with_wider_interval(estimate(resampled, self.units, minus, inflation), step)
+        return Difference(found, step, fmean(map(_standard_error, blocks)))
 
     def refined(self, p: float, found: Estimate) -> float:
         """A p-value too small for the permutations to resolve is the interval's, so that a table can correct it."""
@@ -180,18 +203,17 @@ class Contrast:
     @cached_property
     def by_seed(self) -> list[Difference]:
         pairs = zip(self.differences, self._influences, strict=True)
-        return [self.scores.difference(differences[None], influences) for differences, influences in pairs]
+        return [self.scores.difference(differences[None], [influences]) for differences, influences in pairs]
 
     @cached_property
     def estimate(self) -> Estimate:
         """The mean over seeds. Its p is that of the best seed, corrected for their number."""
         p_values = [self.scores.refined(p, seed.estimate) for p, seed in zip(self.p_values, self.by_seed, strict=True)]
-        mean_influences = np.mean([influences[:, :1] for influences in self._influences], axis=0)
-        return self.scores.difference(self.differences, mean_influences).estimate.with_p(min(holm(p_values)))
+        return self.scores.difference(self.differences, self._influences).estimate.with_p(min(holm(p_values)))
 
     @property
     def is_within_margin(self) -> bool:
-        return all(seed.bound(sign) <= self.scores.margin for seed in self.by_seed for sign in (1, -1))
+        return all(abs(bound) <= self.scores.margin for seed in self.by_seed for bound in seed.bounds)
 
     @property
     def at_most(self) -> float | None:
@@ -200,7 +222,7 @@ class Contrast:
         Outputs that never differ have no interval. They are granted the margin on `min_photos`, and less on more.
         """
         unseen = self.scores.margin * self.scores.rules.min_photos / self.scores.photos
-        highest = max(unseen, *(seed.bound() for seed in self.by_seed))
+        highest = max(unseen, *(seed.bounds[1] for seed in self.by_seed))
         if self.metric.scale.is_bounded:
             return min(highest, 100.0)
         return highest if math.isfinite(highest) else None

@@ -7,6 +7,7 @@ import numpy as np
 from mmtcheck.metrics.metric import Counts, Lead, Metric, Policy, Scale, by_sentence, percent
 from mmtcheck.outputs.run import Run
 from mmtcheck.stats.bootstrap import Formula
+from mmtcheck.testsets.kinds import by_gender
 from mmtcheck.testsets.test_set import References
 from mmtcheck.text.gender import Gender
 from mmtcheck.text.word_lists import load_nouns
@@ -24,8 +25,8 @@ def _outcomes(references: References, line: int, translations: list[str]) -> lis
         hedges = references.is_hedge(text)
         said = None if hedges else references.gender(text)
         credit = 0.5 if hedges else float(said is wanted)
-        by_gender = [1, credit, 0, 0] if wanted is Gender.MALE else [0, 0, 1, credit]
-        rows.append([*by_gender, said is None])
+        counts = [1, credit, 0, 0] if wanted is Gender.MALE else [0, 0, 1, credit]
+        rows.append([*counts, said is None])
     return rows
 
 
@@ -81,7 +82,7 @@ GENDER_ACCURACY = Metric(
             priority=30,
             bears_on=lambda references: references.genders,
             applies=lambda references, gendered, rules: gendered >= rules.min_gendered,
-            tests_gender=lambda references: True,
+            kinds=lambda references: by_gender(references.genders),
         ),
         balanced=BALANCED_ACCURACY,
         counts_hedges=True,

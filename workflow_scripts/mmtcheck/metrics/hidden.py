@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from mmtcheck.metrics.metric import Counts, Lead, Metric, Policy, bears_on_enough, by_sentence
 from mmtcheck.outputs.run import Run
 from mmtcheck.settings.sections import Evaluation
+from mmtcheck.testsets.kinds import by_word
 from mmtcheck.testsets.test_set import References
 from mmtcheck.text.gender import words_of
 from mmtcheck.text.tokens import has_part, has_word
@@ -37,9 +38,11 @@ def _statistics(references: References, runs: Sequence[Run]) -> list[Counts]:
     return _named(references, runs) if references.test.words else [{} for _ in runs]
 
 
-def _bears_on(references: References) -> Sequence[object]:
-    test = references.test
-    return [_hidden_in(reference, references) for reference in test.references] if references.hidden else test.words
+def _words(references: References) -> Sequence[str]:
+    """Each line's, in one text."""
+    if not references.hidden:
+        return references.test.words
+    return [" ".join(sorted(_hidden_in(reference, references))) for reference in references.test.references]
 
 
 def _may_lead(references: References, sentences: int, rules: Evaluation) -> bool:
@@ -57,5 +60,7 @@ HIDDEN_ACCURACY = Metric(
     "hidden-word accuracy",
     _statistics,
     meaning="the references’ hidden words that the translation has",
-    policy=Policy(lambda rules: rules.accuracy_margin, Lead(10, _bears_on, _may_lead)),
+    policy=Policy(
+        lambda rules: rules.accuracy_margin, Lead(10, _words, _may_lead, lambda references: by_word(_words(references)))
+    ),
 )

@@ -13,6 +13,7 @@ from mmtcheck.outputs.faults import Faults
 from mmtcheck.outputs.run import Run
 from mmtcheck.settings.sections import Evaluation
 from mmtcheck.stats.bootstrap import Estimate, Formula
+from mmtcheck.testsets.kinds import Kinds
 from mmtcheck.testsets.test_set import References
 from mmtcheck.wording import number
 
@@ -30,6 +31,11 @@ class Scale(NamedTuple):
     unit: str = "%"
     is_bounded: bool = True
 
+    @property
+    def is_share(self) -> bool:
+        """Whether it is a percentage of lines or words, as an accuracy is."""
+        return self.is_bounded and bool(self.unit)
+
 
 def bears_on_enough(references: References, sentences: int, rules: Evaluation) -> bool:
     """On as many sentences as gender accuracy needs to lead, or on all."""
@@ -40,13 +46,13 @@ class Lead(NamedTuple):
     """When a metric may lead the verdict. Of those that may, the one with the lowest `priority` does.
 
     `bears_on` marks the sentences that it scores. `applies` says whether it may lead on a test set where there are so
-    many, and `tests_gender` whether a test set then needs enough photos of each gender.
+    many. If it tells two `kinds` of line apart, a test set needs enough photos of each.
     """
 
     priority: int
     bears_on: Callable[[References], Sequence[object]]
     applies: Callable[[References, int, Evaluation], bool] = bears_on_enough
-    tests_gender: Callable[[References], bool] = lambda references: False
+    kinds: Callable[[References], Kinds | None] = lambda references: None
 
 
 class Policy(NamedTuple):
@@ -54,7 +60,8 @@ class Policy(NamedTuple):
 
     `balanced` is the same metric with both genders weighing alike. One that `counts_hedges` scores "he or she" itself,
     and the others leave such lines out of the test. One that does not measure `quality` can show that the photo is
-    used, but not that it helps. A `relative` margin is a share of the standard deviation of a system's sentence scores.
+    used, but not that anything is better for it. A `relative` margin is a share of the standard deviation of a
+    system's sentence scores.
     """
 
     margin: Callable[[Evaluation], float] | None = None
@@ -91,8 +98,8 @@ class Metric:
     def margin(self, rules: Evaluation) -> float:
         return self.policy.margin(rules) if self.policy.margin else 0.0
 
-    def tests_gender(self, references: References) -> bool:
-        return bool(self.policy.lead and self.policy.lead.tests_gender(references))
+    def kinds(self, references: References) -> Kinds | None:
+        return self.policy.lead.kinds(references) if self.policy.lead else None
 
     def score(self, rows: np.ndarray) -> float | None:
         value = float(self.formula(rows.sum(axis=0, dtype=float)))

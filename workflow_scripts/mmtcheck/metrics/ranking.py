@@ -9,6 +9,7 @@ from mmtcheck.metrics.metric import Counts, Lead, Metric, Policy, Scale, in_bulk
 from mmtcheck.metrics.ngrams import chrf, chrf_counts
 from mmtcheck.outputs.run import Run
 from mmtcheck.testsets.conditions import RIGHT
+from mmtcheck.testsets.kinds import Kinds, by_gender, by_rival
 from mmtcheck.testsets.test_set import References
 
 # From the losses and each line's partner to whether each line is right.
@@ -52,12 +53,14 @@ def _in_pairs(outcome: Outcome, needs_both: bool, references: References, runs: 
     return [{RIGHT.name: counts(run.losses[RIGHT.name])} if partners and run.losses else {} for run in runs]
 
 
+def _kinds(references: References) -> Kinds | None:
+    if references.rivals_swap_gender:
+        return by_gender(references.genders)
+    return by_rival(references.test.references, references.test.rivals)
+
+
 def _leads_with_rivals(priority: int) -> Lead:
-    return Lead(
-        priority,
-        lambda references: references.test.rivals,
-        tests_gender=lambda references: references.rivals_swap_gender,
-    )
+    return Lead(priority, lambda references: references.test.rivals, kinds=_kinds)
 
 
 RANKING_ACCURACY = Metric(

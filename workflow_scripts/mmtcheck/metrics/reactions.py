@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mmtcheck.metrics.metric import Counts, Metric, Scale
+from mmtcheck.metrics.metric import Counts, Metric, Policy, Scale, mean
 from mmtcheck.outputs.run import Run
 from mmtcheck.testsets.conditions import RIGHT
 from mmtcheck.testsets.test_set import References
@@ -20,6 +20,19 @@ def _changes(references: References, runs: Sequence[Run]) -> list[Counts]:
         for run in runs
     ]
 
+
+def _reference_likelihoods(references: References, runs: Sequence[Run]) -> list[Counts]:
+    return [
+        {draw: np.c_[-np.nan_to_num(losses[:, 0]), ~np.isnan(losses[:, 0])] for draw, losses in run.losses.items()}
+        for run in runs
+    ]
+
+
+# No result lists these two. They show that a model reacts to the photo where its scores cannot.
+REFERENCE_LIKELIHOOD = Metric("reference_likelihood", "the references’ likelihood", _reference_likelihoods, mean)
+ANSWERED = Metric(
+    "answered", "the share of answers that hold a translation", policy=Policy(lambda rules: rules.accuracy_margin)
+)
 
 CHANGED = Metric(
     "changed", "translations changed, %", _changes, place="details", meaning="those that a wrong photo alters"

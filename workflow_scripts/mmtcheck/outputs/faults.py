@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ import regex
 from mmtcheck.outputs.extraction.absence import is_refusal, may_be_refusal
 from mmtcheck.outputs.extraction.expectation import Line
 from mmtcheck.outputs.order import Anchors, unrelated_lines, word_tables
-from mmtcheck.outputs.run import Fault, Run
+from mmtcheck.outputs.run import Fault, Place, Run
 from mmtcheck.runtime.progress import log
 from mmtcheck.testsets.conditions import RIGHT, is_tested
 from mmtcheck.testsets.test_set import References, TestSet
@@ -47,8 +47,6 @@ FORMS = {
 # BLEU has a tokeniser of its own for each of these languages.
 OWN_TOKENISERS = ("zh", "ja", "ko")
 
-Place = tuple[str, int]  # a draw and a line
-
 
 def is_outage(answer: str) -> bool:
     """Whether a model gave nothing, or an error message, in the place of an answer."""
@@ -56,10 +54,14 @@ def is_outage(answer: str) -> bool:
 
 
 class Faults(NamedTuple):
-    """`lines` marks the sentences that the verdict must leave out. Only some metrics can score the `hedged` ones."""
+    """`lines` marks the sentences that the verdict must leave out. Only some metrics can score the `hedged` ones.
+
+    `found` has each output that is broken in itself.
+    """
 
     lines: np.ndarray
     hedged: np.ndarray
+    found: Mapping[Place, Fault]
     cautions: list[str]
 
 
@@ -78,7 +80,8 @@ class FaultFinder:
             cautions.append(f"{path} is given for the right photos and for others too, which can show no difference.")
         for lines in run.translations.values():
             _warn_of_form(lines)
-        for fault, places in self._faulty_lines(run).items():
+        by_fault = self._faulty_lines(run)
+        for fault, places in by_fault.items():
             cautions.append(_lines_have(fault, places, run))
             marks = hedged if fault is Fault.HEDGE else left_out
             marks[[line for draw, line in places if is_tested(draw)]] = True
@@ -86,7 +89,8 @@ class FaultFinder:
             for draw, caution in list(self._mixed_up_files(run, left_out | hedged)):
                 left_out |= is_tested(draw)
                 cautions.append(caution)
-        return Faults(left_out, hedged, cautions)
+        found = {place: fault for fault, places in by_fault.items() if fault is not Fault.HEDGE for place in places}
+        return Faults(left_out, hedged, found, cautions)
 
     def classify(self, text: str, line: int) -> Fault | None:
         """What is wrong with one translation of that line."""

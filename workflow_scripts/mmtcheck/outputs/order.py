@@ -1,7 +1,7 @@
 """Finds the lines of a file that are out of order, as after a sort or a lost line, or that fit no sentence at all."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from typing import TypeAlias
 
@@ -16,13 +16,13 @@ FEWEST_WORDS = 6
 Table: TypeAlias = "scipy.sparse.csr_array"
 
 
-def word_tables(files: Sequence[Sequence[str]]) -> list[Table]:
+def word_tables(files: Sequence[Sequence[str]], words_of: Callable[[str], Iterable[str]] = tokens_of) -> list[Table]:
     """For each file, [line, word] is 1 where the line has the word. A line that recurs is read once."""
     texts, words = defaultdict[str, int](count().__next__), defaultdict[str, int](count().__next__)
     rows = [np.fromiter(map(texts.__getitem__, lines), np.int32) for lines in files]
     columns, starts = list[int](), [0]
     for text in texts:
-        columns += map(words.__getitem__, tokens_of(text))
+        columns += map(words.__getitem__, words_of(text))
         starts.append(len(columns))
     indices = np.array(columns, np.int32), np.array(starts, np.int32)
     table = scipy.sparse.csr_array((np.ones(len(columns), np.float32), *indices), (len(texts), len(words)))
@@ -40,9 +40,9 @@ class Anchors:
         self._sources = sources
         lines_with = words.sum(axis=0)
         self._weights = np.log((1 + words.shape[0]) / (0.5 + lines_with)) * (lines_with > 0)
-        self._vectors = self._weighed(words)
+        self.vectors = self.weighed(words)
 
-    def _weighed(self, words: Table) -> Table:
+    def weighed(self, words: Table) -> Table:
         lengths = np.sqrt(words @ self._weights**2) + 1e-9
         values = self._weights[words.indices] / np.repeat(lengths, np.diff(words.indptr))
         return scipy.sparse.csr_array((values, words.indices, words.indptr), words.shape)
@@ -53,16 +53,16 @@ class Anchors:
         A line is lost if it fits its own place no better than other places. It is misplaced if it closely
         fits the place of another lost line. A bad translation is seldom both.
         """
-        vectors = self._weighed(words)
-        fit = (vectors * self._vectors).sum(axis=1)
-        others = vectors @ self._vectors[_evenly(np.arange(len(fit)), OTHERS)].T.toarray()
+        vectors = self.weighed(words)
+        fit = (vectors * self.vectors).sum(axis=1)
+        others = vectors @ self.vectors[_evenly(np.arange(len(fit)), OTHERS)].T.toarray()
         lost = fit <= np.quantile(others, 0.9, axis=1) + 0.05
-        lost_places, moves = self._vectors[lost], {}
+        lost_places, moves = self.vectors[lost], {}
         for line in _evenly(np.flatnonzero(lost), SUSPECTS_FOLLOWED).tolist():
             vector = vectors[line : line + 1].toarray()[0]
             if (lost_places @ vector).max() < max(CLOSE, fit[line] + MUCH_CLOSER):
                 continue
-            place = int((self._vectors @ vector).argmax())
+            place = int((self.vectors @ vector).argmax())
             if lost[place] and not self._may_swap(line, place):
                 moves[line] = place
         enough = max(FEWEST_MISPLACED, 0.1 * min(lost.sum(), SUSPECTS_FOLLOWED))

@@ -13,16 +13,18 @@ from pydantic import Field
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import fingerprint, read_json, read_tsv, write_json, write_lines, write_tsv
 from mmtcheck.storage.records import Record, Stored
-from mmtcheck.testsets.conditions import RIGHT
+from mmtcheck.testsets.conditions import RIGHT, is_tested
 from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.vision.photos import photo_name
 
 METADATA_FILE, DETAILS_FILE, RAW_FILE, TOKENS_FILE = "mmtcheck.json", "details.json", "raw.json", "token_losses.json"
 LOSSES = ".losses.tsv"
+SAME_LOSS = 1e-4  # nats
 
 # For each token of a reference: the character at which it ends, and its loss in nats. A mark for the end of the
 # sentence ends past the last character. A line without likelihoods has no tokens.
 TokenLosses = Sequence[tuple[int, float]]
+Place = tuple[str, int]  # a draw and a line
 
 
 class Fault(StrEnum):
@@ -147,6 +149,22 @@ class Run:
         metadata = self.metadata.model_copy(update={"cautions": [*self.metadata.cautions, *cautions]})
         return replace(self, metadata=metadata)
 
+    @property
+    def changes_with_photo(self) -> bool:
+        """Whether a wrong photo alters any translation or likelihood."""
+        texts = [lines for draw, lines in self.translations.items() if is_tested(draw)]
+        losses = [found for draw, found in self.losses.items() if is_tested(draw)]
+        return any(lines != texts[0] for lines in texts) or not all(
+            np.allclose(found, losses[0], rtol=0, atol=SAME_LOSS, equal_nan=True) for found in losses
+        )
+
+    def read_as(self, reading: Reading) -> Self:
+        translations = {
+            draw: [reading.texts.get(draw, {}).get(line, text) for line, text in enumerate(lines)]
+            for draw, lines in self.translations.items()
+        }
+        return replace(self, translations=translations)
+
     def lines_left_out(self, test: TestSet, draw: str = RIGHT.name) -> np.ndarray:
         """Marks the lines whose photo in that draw the model would not take."""
         refused = {photo_name(photo.image) for photo in self.metadata.left_out}
@@ -155,7 +173,7 @@ class Run:
         photos = test.photos if draw == RIGHT.name else [photo_name(shown.photo or "") for shown in test.draws[draw]]
         return np.array([photo in refused for photo in photos])
 
-    def picked(self, picks: Mapping[str, Sequence[tuple[str, int]]]) -> Self:
+    def picked(self, picks: Mapping[str, Sequence[Place]]) -> Self:
         """A run whose draws are put together from this one's. Each of its lines is a draw and a line of this one."""
         translations, losses = {}, {}
         faults: dict[Fault, dict[str, list[int]]] = {}

@@ -5,14 +5,20 @@ from mmtcheck.evaluation.results import SystemResult
 from mmtcheck.evaluation.table import Results
 from mmtcheck.metrics.registry import metric_named
 from mmtcheck.report.overview import VerdictCell
+from mmtcheck.report.wording import IN_A_WORD
 from mmtcheck.testsets.conditions import WRONG
+from mmtcheck.verdict.evidence import Reason
 from mmtcheck.wording import counted, p_value
 
 
 def claim(results: Results, cell: VerdictCell) -> str | None:
-    """None for a quick check, and where cautions mean that the scores count lines which the test left out."""
+    """None for a quick check, where the scores may not be those of translations, and where cautions mean that they
+    count lines which the test left out.
+    """
     found = cell.found
     if not found or not found.verdict or not cell.metric or cell.cautions or results.is_quick:
+        return None
+    if found.reason_code in IN_A_WORD.keys() - {Reason.WRONG_PHOTOS_BETTER}:
         return None
     metric = metric_named(found.verdict_metric or cell.metric.name)
     drop = found.cells[metric.name].drop
@@ -29,6 +35,9 @@ def claim(results: Results, cell: VerdictCell) -> str | None:
     if found.verdict == "ignores image":
         said = f"wrong photos change the {metric.label} of {system} by less than {margin} ({size})"
         said += ", and no other metric shows an effect."
+    elif found.reason_code is Reason.WRONG_PHOTOS_BETTER:
+        said = f"wrong photos raise the {metric.label} of {system} by {metric.amount(drop.value)} ({size}), so the "
+        said += "image has an effect, in the wrong direction."
     elif found.verdict == "inconclusive":
         said = f"we could neither show nor rule out an effect of the image on the {metric.label} of {system} ({size})."
     else:
@@ -38,7 +47,7 @@ def claim(results: Results, cell: VerdictCell) -> str | None:
         said = f"{system} uses the image{seeds}: {mean}wrong photos {change} ({spread})."
         if found.slight:
             said += f" The effect is slight, under our margin of {margin}."
-    return f"On {where}, {said} {_method(found)}"
+    return f"On {where}, {said} {_method(found)}{_standing(results, cell)}"
 
 
 def _where(results: Results, test_set: str) -> str:
@@ -54,5 +63,17 @@ def _where(results: Results, test_set: str) -> str:
 
 def _method(found: SystemResult) -> str:
     draws = len({score.condition for score in found.scores if WRONG.covers(score.condition)})
-    p = "" if found.p_value is None else f"{p_value(found.p_value)}; "
+    # It tests whether right photos do better.
+    p = (
+        ""
+        if found.p_value is None or found.reason_code is Reason.WRONG_PHOTOS_BETTER
+        else f"{p_value(found.p_value)}; "
+    )
     return f"We used a permutation test with {counted(draws, 'draw')} of wrong photos ({p}mmtcheck {__version__})."
+
+
+def _standing(results: Results, cell: VerdictCell) -> str:
+    if cell.p_in_table is None:
+        return ""
+    alone = f" This test stands alone: it is not corrected for being one of {len(results.corrected_verdicts)}"
+    return f"{alone}, which would give {p_value(cell.p_in_table)}." if cell.state == "uses image" else f"{alone}."

@@ -31,6 +31,7 @@ MARKS: list[tuple[str, str, Callable[[SystemResult], bool]]] = [
     (r"\diamond", "but not in every seed", lambda found: 0 < found.seeds_using < len(found.seeds)),
     (r"\circ", "ignores the image", lambda found: found.verdict == "ignores image"),
     ("?", "inconclusive", lambda found: found.verdict == "inconclusive"),
+    (r"\times", "does not translate", lambda found: found.reads_source is False),
     ("+", "better than the text-only baseline", lambda found: found.benefit == "helps"),
     ("=", "no better than the text-only baseline", lambda found: found.benefit == "does not help"),
     ("!", "see the cautions", lambda found: bool(found.cautions)),

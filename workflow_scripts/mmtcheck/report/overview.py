@@ -11,8 +11,9 @@ from mmtcheck.evaluation.results import SystemResult
 from mmtcheck.evaluation.table import Results
 from mmtcheck.metrics.metric import Metric
 from mmtcheck.metrics.registry import metric_named, metrics_among
-from mmtcheck.report.wording import faults_of
+from mmtcheck.report.wording import IN_A_WORD, faults_of
 from mmtcheck.stats.bootstrap import Estimate
+from mmtcheck.stats.significance import LEVEL
 from mmtcheck.wording import counted, listed
 
 FAILED, NO_VERDICT, NOT_TESTED = "failed", "no verdict", "not tested"
@@ -21,7 +22,10 @@ MOST_NAMED = 3
 
 @dataclass(frozen=True)
 class VerdictCell:
-    """One system on one test set. `metric` is the leading one, and `state` is the verdict or why there is none."""
+    """One system on one test set. `metric` is the leading one, and `state` is the verdict or why there is none.
+
+    `p_in_table` is the verdict's p-value, corrected for all verdicts beside it.
+    """
 
     test_set: str
     system: str
@@ -30,6 +34,7 @@ class VerdictCell:
     metric: Metric | None = None
     margin: float = 0
     cautions: list[str] = field(default_factory=list)
+    p_in_table: float | None = None
 
     @property
     def drop(self) -> Estimate | None:
@@ -48,8 +53,10 @@ class VerdictCell:
 
     @property
     def qualifiers(self) -> list[str]:
-        """Without these, `uses image` would look plainer than it is."""
+        """Without these, the verdict would look plainer than it is."""
         found = self.found
+        if found and found.reason_code in IN_A_WORD:
+            return [IN_A_WORD[found.reason_code]]
         if not found or found.verdict != "uses image":
             return []
         words = ["slightly"] if found.slight else []
@@ -57,6 +64,8 @@ class VerdictCell:
             words.append(f"in {found.seeds_using} of {len(found.seeds)} seeds")
         if self.metric and found.verdict_metric not in (None, self.metric.name):
             words.append(f"shown by {metric_named(str(found.verdict_metric)).label}")
+        if (self.p_in_table or 0) >= LEVEL:
+            words.append("may be chance among so many")
         return words
 
 
@@ -126,7 +135,8 @@ class Overview:
             return VerdictCell(test_set, system, NO_VERDICT, found, cautions=faults_of(found))
         metric = metric_named(found.leading_metric)
         margin = self.results.sets[test_set].margin(system, metric.name)
-        return VerdictCell(test_set, system, found.verdict, found, metric, margin, faults_of(found))
+        corrected = self.results.corrected_verdicts.get((test_set, system))
+        return VerdictCell(test_set, system, found.verdict, found, metric, margin, faults_of(found), corrected)
 
     def notices(self) -> list[tuple[str, str]]:
         """What a reader must know before any figure: a heading and a sentence for each."""

@@ -46,7 +46,7 @@ def as_record(results: Results, name: str = SYSTEM) -> dict[str, Any]:
         )
         record["verdict_metric"] = system.verdict_metric or result.verdict_metric
     record |= system.model_dump(include={"reason", "cautions", "benefit", "made_with", "photo_arrives", "left_out"})
-    record |= system.model_dump(include={"photo_bits", "photo_words"})
+    record |= system.model_dump(include={"reads_source", "photo_bits", "photo_words"})
     record |= {"prompt": system.made_with["prompt"]} if "prompt" in system.made_with else {}
     for condition in _conditions(system)[1:]:
         record[condition.name] = {metric.name: system.mean(metric.name, condition) for metric in _metrics(system)}

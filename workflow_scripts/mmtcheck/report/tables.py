@@ -34,7 +34,7 @@ def _judgement(found: SystemResult | None) -> dict[str, Cell]:
         key: getattr(found, key, None) for key in ("verdict_metric", "seeds_using", "benefit", "reason")
     }
     cells["cautions"] = " ".join(found.cautions) or None if found else None
-    cells |= {key: getattr(found, key, None) for key in ("leading_metric", "lines_needed")}
+    cells |= {key: getattr(found, key, None) for key in ("leading_metric", "lines_needed", "reads_source")}
     return cells | {key: rounded(getattr(found, key, None)) for key in ("at_most", "photo_bits")}
 
 

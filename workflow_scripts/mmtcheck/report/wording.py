@@ -6,8 +6,18 @@ from mmtcheck.metrics.metric import Metric
 from mmtcheck.metrics.registry import metric_named, metrics_among
 from mmtcheck.stats.bootstrap import Estimate
 from mmtcheck.stats.significance import LEVEL
+from mmtcheck.verdict.evidence import Reason
 from mmtcheck.verdict.reasons import NOT_FOR_A_PAPER
 from mmtcheck.wording import listed, number, p_value, sentences
+
+# What a cell says beside `inconclusive`, where more lines would not change that.
+IN_A_WORD = {
+    Reason.DOES_NOT_TRANSLATE: "does not translate",
+    Reason.DESCRIBES_PHOTOS: "may describe the photo",
+    Reason.DEPENDS_ON_READING: "has several readings",
+    Reason.WRONG_PHOTOS_BETTER: "wrong photos do better",
+    Reason.UNEVEN_REFUSALS: "refuses by photo",
+}
 
 
 def as_in_paper(metric: Metric, score: float, drop: float | None) -> str:
@@ -47,7 +57,14 @@ def verdict_in_full(found: SystemResult) -> str:
     if not found.verdict:
         return ""
     seeds = f"in {found.seeds_using} of {len(found.seeds)} seeds" if found.seeds_using and found.seeds[1:] else ""
-    parts = [found.verdict, "slightly" if found.slight else "", seeds, "with cautions" if faults_of(found) else ""]
+    cause = IN_A_WORD.get(found.reason_code) if found.reason_code else None
+    parts = [
+        found.verdict,
+        cause,
+        "slightly" if found.slight else "",
+        seeds,
+        "with cautions" if faults_of(found) else "",
+    ]
     return ", ".join(filter(None, parts))
 
 
@@ -117,7 +134,8 @@ def probes_in_words(found: SystemResult) -> str:
 
 def legend(results: Results) -> str:
     means = "Means over seeds. " if any(found.seeds[1:] for *_, found in results.cells()) else ""
-    return f"{means}In brackets, the change with wrong images, in points: ↓ means that they lower the score."
+    alone = " Each verdict stands alone: it is not corrected for the others." if results.corrected_verdicts else ""
+    return f"{means}In brackets, the change with wrong images, in points: ↓ means that they lower the score.{alone}"
 
 
 def notes(results: Results) -> list[str]:

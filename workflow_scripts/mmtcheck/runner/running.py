@@ -9,17 +9,17 @@ from mmtcheck.models.inference import Inference
 from mmtcheck.models.protocol import Request
 from mmtcheck.outputs.run import Run
 from mmtcheck.runtime.progress import log
-from mmtcheck.testsets.conditions import FIRST_WRONG, NO_PHOTO, RIGHT, WRONG
+from mmtcheck.testsets.conditions import FIRST_WRONG, NO_PHOTO, RIGHT, WRONG, is_tested
 from mmtcheck.testsets.test_set import TestSet
-from mmtcheck.verdict.sequential import Schedule, SequentialTest
+from mmtcheck.verdict.sequential import MISLEADING_FIRST, Schedule, SequentialTest
 
 
 class QuickRun(NamedTuple):
-    """`test` has the lines that were run, in that order."""
+    """`test` has the lines that were run, in that order. One that went to the end has no `sequential` test."""
 
     test: TestSet
     run: Run
-    sequential: SequentialTest
+    sequential: SequentialTest | None
 
 
 def run_in_full(inference: Inference) -> Run:
@@ -33,19 +33,36 @@ def run_in_full(inference: Inference) -> Run:
 
 
 def run_until_known(inference: Inference) -> QuickRun:
-    """Each step pays only for its new lines, as the others' answers are in the cache."""
+    """It stops at an effect, or when very many lines have not changed at all. Else it ends as the full check.
+
+    Each step pays only for its new lines, as the others' answers are in the cache.
+    """
     schedule = Schedule(inference.test, inference.system.settings, inference.translates, inference.has_likelihoods)
-    rank_only = not schedule.lead.policy.reads_translations
     for groups in schedule.steps():
         part = schedule.part(groups)
-        run = inference.run_part(part, rank_only)
-        if older := inference.older_requests(WRONG):  # They are too few to be worth asking whether they matter.
-            inference.send_again(older)
-            run = inference.run_part(part, rank_only)
+        run = _run_part(
+            inference, part, len(groups) <= MISLEADING_FIRST and not schedule.lead.policy.reads_translations
+        )
         sequential = SequentialTest(schedule, groups, part, run)
-        if sequential.can_stop:
-            break
-    return QuickRun(part, run, sequential)
+        if run.metadata.reads_source is False:
+            return QuickRun(part, run, sequential)
+        if sequential.effect and _result(inference, part, run, sequential).verdict == "uses image":
+            return QuickRun(part, run, sequential)
+        is_unchanged = (
+            len(groups) >= max(schedule.enough_unchanged, MISLEADING_FIRST + 1) and not run.changes_with_photo
+        )
+        if is_unchanged and not _result(inference, part, run, sequential).lines_needed:
+            return QuickRun(part, run, sequential)
+    whole = inference.test.with_draws(list(filter(is_tested, inference.test.draws)))
+    return QuickRun(whole, _run_part(inference, whole, rank_only=False), None)
+
+
+def _run_part(inference: Inference, part: TestSet, rank_only: bool) -> Run:
+    run = inference.run_part(part, rank_only)
+    if older := inference.older_requests(WRONG):  # They are too few to be worth asking whether they matter.
+        inference.send_again(older)
+        run = inference.run_part(part, rank_only)
+    return run
 
 
 def _requests_in_doubt(inference: Inference, run: Run) -> list[Request]:
@@ -79,5 +96,5 @@ def _holds_within_runs(inference: Inference, run: Run, whole: SystemResult) -> b
     return checked.low - 1e-9 <= drop.value <= checked.high + 1e-9
 
 
-def _result(inference: Inference, test: TestSet, run: Run) -> SystemResult:
-    return evaluate(test, {"model": {1: run}}, inference.system.settings, functions=()).systems["model"]
+def _result(inference: Inference, test: TestSet, run: Run, quick: SequentialTest | None = None) -> SystemResult:
+    return evaluate(test, {"model": {1: run}}, inference.system.settings, functions=(), quick=quick).systems["model"]

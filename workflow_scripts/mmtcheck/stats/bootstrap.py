@@ -132,10 +132,20 @@ def estimate(scores: np.ndarray, clusters: int, minus: np.ndarray | None = None,
     return Estimate(value=value, sd=sd, low=value - half_width, high=value + half_width, p=p)
 
 
-def widened(half_width: float | np.ndarray, step: float | np.ndarray) -> np.ndarray:
+def widened(half_width: float | np.ndarray, step: float | np.ndarray, room: float = 0) -> np.ndarray:
     """A bootstrap interval is too narrow where few clusters differ, each moving the score by one `step`.
 
     As in Wilson's interval, the variance is taken at the bound, which more clusters would have to differ to reach.
+    Within `room` of the estimate, no more would have to.
     """
     extra = ONE_SIDED_Z**2 * step / 2
-    return extra + np.hypot(extra, half_width)
+    return np.where(half_width < room, half_width, extra + np.sqrt(np.abs(extra**2 + half_width**2 - 2 * extra * room)))
+
+
+def with_wider_interval(found: Estimate, step: float, quiet: float = 0) -> Estimate:
+    """`quiet` is the value that it would have if no cluster differed."""
+    if found.high is None:
+        return found
+    half_width, distance = found.high - found.value, found.value - quiet
+    below, above = (float(widened(half_width, step, max(0, 2 * sign * distance))) for sign in (1, -1))
+    return found.model_copy(update={"low": found.value - below, "high": found.value + above})

@@ -4,7 +4,6 @@ would settle it.
 
 import math
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from itertools import compress
@@ -13,21 +12,21 @@ from typing import NamedTuple, Self
 import numpy as np
 import scipy
 
-from mmtcheck.metrics.contrast import Contrast, Difference
+from mmtcheck.metrics.contrast import Contrast, Difference, MetricScores
 from mmtcheck.metrics.metric import Metric
 from mmtcheck.settings.sections import Evaluation
 from mmtcheck.stats.bootstrap import MIN_CLUSTERS, widened
 from mmtcheck.stats.significance import LEVEL
 from mmtcheck.testsets.test_set import References
-from mmtcheck.text.gender import Gender
 
-# A wrong photo nearly always contradicts a gender that is this rare. A model that sees only a few of its photos then
-# reaches the margin already, and it takes more of them to be sure of meeting one.
+# A wrong photo nearly always contradicts a kind of line that is this rare. A model that sees only a few of its photos
+# then reaches the margin already, and it takes more of them to be sure of meeting one.
 RARE_SHARE, RARE_FACTOR = 0.25, 2.5
+DESCRIPTIONS_FOUND = 0.75  # The others resemble their line by chance.
 WANTED_CHANCE = 0.85
 # The sizes that are tried, as multiples of the present one, which has failed already.
 GROWTHS = np.geomspace(1.25, 10_000, 200)
-SPARE_LINES = 1.2  # More lines bring the expected number of a rare gender's photos only on average.
+SPARE_LINES = 1.2  # More lines bring the expected number of a rare kind's photos only on average.
 
 
 class Reason(StrEnum):
@@ -36,10 +35,16 @@ class Reason(StrEnum):
     NO_WRONG_PHOTOS = auto()
     EFFECT_SHOWN = auto()
     EFFECT_RULED_OUT = auto()
+    DOES_NOT_TRANSLATE = auto()
+    DESCRIBES_PHOTOS = auto()
+    DEPENDS_ON_READING = auto()
+    WRONG_PHOTOS_BETTER = auto()
+    UNEVEN_REFUSALS = auto()
     NO_SOUND_OUTPUT = auto()
     TOO_MANY_FAULTS = auto()
     PHOTO_IN_DOUBT = auto()
-    WRONG_PHOTOS_BETTER = auto()
+    AT_CEILING = auto()
+    TRANSLATIONS_NEEDED = auto()
     TOO_FEW_TO_TEST = auto()
     GENDER_MISSING = auto()
     NOT_WITHIN_MARGIN = auto()
@@ -48,23 +53,22 @@ class Reason(StrEnum):
 
 
 class Shortage(NamedTuple):
-    """Too few photos of one gender. A model that says "he" unless it sees a woman shows that only on those of women."""
+    """Too few photos of one `kind`. A model that says "he" unless it sees a woman shows that only on those of women."""
 
-    gender: Gender
+    kind: str
     photos: int
     needed: int
 
     @classmethod
-    def of(cls, lead: Metric, lines: Iterable[object], references: References, rules: Evaluation) -> Self | None:
-        """`lines` marks those that the leading metric scores."""
-        if not lead.tests_gender(references):
+    def of(cls, scores: MetricScores, references: References) -> Self | None:
+        """Among the lines that have these scores."""
+        if not (kinds := scores.metric.kinds(references)):
             return None
-        described = set(compress(zip(references.test.photos, references.genders, strict=True), lines))
-        photos = Counter(gender for _, gender in described if gender)
-        rarer = min(Gender, key=photos.__getitem__)
-        is_rare = photos[rarer] < RARE_SHARE * photos.total()
-        needed = round(RARE_FACTOR * rules.min_gendered) if is_rare else rules.min_gendered
-        return cls(rarer, photos[rarer], needed) if photos[rarer] < needed else None
+        described = set(compress(zip(references.test.photos, kinds.of_line, strict=True), scores.lines))
+        photos = Counter(kind for _, kind in described if kind is not None)
+        rarer, fewest = min((0, 1), key=photos.__getitem__), scores.rules.min_gendered
+        needed = round(RARE_FACTOR * fewest) if photos[rarer] < RARE_SHARE * photos.total() else fewest
+        return cls(kinds.names[rarer], photos[rarer], needed) if photos[rarer] < needed else None
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,8 @@ class VerdictInputs:
     """`drops` has every metric that can show an effect, on fault-free lines. The `lead` comes first, if it has any.
 
     To rule an effect out, the `required` drops must lie within their margins. An `obstacle` forbids that however many
-    lines there are.
+    lines there are. `described` is the share of outputs that describe a wrong photo, and `answered` is the drop in the
+    share that are not refusals.
     """
 
     lead: Metric
@@ -80,14 +85,24 @@ class VerdictInputs:
     required: list[Contrast]
     obstacle: Reason | None
     shortage: Shortage | None
+    reads_source: bool | None
+    described: float
+    answered: Contrast | None
     lines: int
     rules: Evaluation
+
+
+def is_beyond_descriptions(difference: Difference, scores: MetricScores, described: float) -> bool:
+    """Whether it would remain if every description gained all that a sentence can."""
+    if not described or not scores.metric.policy.reads_translations:
+        return True
+    return difference.bounds[0] > scores.span * described / DESCRIPTIONS_FOUND
 
 
 def lines_needed(evidence: VerdictInputs) -> int | None:
     """How many lines in all would settle an open verdict, if each drop is truly what it now seems, or else 0.
 
-    They are of the present kind. Where a gender is missing, the further ones are of that gender.
+    They are like the present ones. Where a kind of line is missing, the further ones are of that kind.
     """
     shortage, lead = evidence.shortage, evidence.required[0].scores
     if shortage and not shortage.photos:
@@ -109,7 +124,7 @@ def _chance(contrast: Contrast, growths: np.ndarray, least_growth: float, metric
     for drop in contrast.by_seed:
         if not drop.step:  # Its outputs never differ.
             continue
-        error = _standard_error(drop) / np.sqrt(growths)
+        error = drop.error / np.sqrt(growths)
         true = max(drop.estimate.value, 0)
         room = contrast.scores.margin - widened(scipy.special.ndtri(1 - LEVEL / 2) * error, drop.step / growths)
         highest = np.minimum(room, threshold * error)
@@ -118,12 +133,6 @@ def _chance(contrast: Contrast, growths: np.ndarray, least_growth: float, metric
             0, scipy.special.ndtr((highest - true) / error) - scipy.special.ndtr((-room - true) / error)
         )
     return 1 - none_shows + all_rule_out
-
-
-def _standard_error(drop: Difference) -> float:
-    """From all outputs alike, which is steadier than the interval where few differ."""
-    outputs = drop.influences.shape[1]
-    return math.sqrt((drop.influences**2).mean(axis=1).sum()) * outputs / max(1, outputs - 1)
 
 
 def _rounded_up(lines: float) -> int:

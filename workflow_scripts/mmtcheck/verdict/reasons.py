@@ -1,23 +1,42 @@
 """A decision in words. Results store these sentences, so every table and page says the same."""
 
+import numpy as np
+
 from mmtcheck.metrics.contrast import CAPTIONS_OF_A_PHOTO, LINES_OF_A_SOURCE, Contrast
 from mmtcheck.metrics.metric import Metric
 from mmtcheck.stats.bootstrap import MIN_CLUSTERS
-from mmtcheck.verdict.decision import Decision, Effect, HypothesisTest
+from mmtcheck.verdict.decision import Decision, Effect
 from mmtcheck.verdict.evidence import Reason, VerdictInputs
-from mmtcheck.verdict.sequential import SequentialTest
-from mmtcheck.wording import counted, listed, sentences
+from mmtcheck.wording import counted, listed, number, sentences
 
 NOT_FOR_A_PAPER = (
     "This quick check chose its lines and when to stop, so its scores and intervals are not for a paper. "
     "For those, run it without --quick."
 )
+NEVER_CHANGED = (
+    "Nothing ever changed with the photo. If it should have, check that your function or server passes the photo on, "
+    "and that each output was made with its own photo."
+)
+ASK_PLAINLY = (
+    "Ask for the translation alone, as with --prompt 'Translate into {language}. Answer with the translation only: "
+    "{source}', or have your function or files hold nothing else."
+)
 FIXED = {
     Reason.NO_WRONG_PHOTOS: "It was not given wrong photos, so there is no verdict.",
+    Reason.DOES_NOT_TRANSLATE: "It does not translate: what it says, or finds likely, hardly follows the source. A "
+    "model that only describes photos has a drop too, so its scores say nothing of translation. Check that it gets "
+    "the source and knows both languages, and that the sources and any files of outputs are in the references' order.",
+    Reason.DEPENDS_ON_READING: "Its answers have more than one part that could be the translation, and the verdict "
+    f"depends on which is scored. {ASK_PLAINLY}",
     Reason.NO_SOUND_OUTPUT: "Too little of the output is sound to judge by.",
     Reason.TOO_MANY_FAULTS: "The output has too many faults to rule out an effect.",
     Reason.PHOTO_IN_DOUBT: "Nothing shows that the photo reaches the model, so it cannot be said to ignore it.",
-    Reason.WRONG_PHOTOS_BETTER: "Wrong photos do better: check that no files or signs are swapped.",
+    Reason.AT_CEILING: "It is nearly always right under every photo, so this metric could not have shown an effect. "
+    "Its translations could: check them too, without --rank-only.",
+    Reason.TRANSLATIONS_NEEDED: "But the references are likelier with the right photo, so its translations may use "
+    "it where the rivals do not test. Check them too, without --rank-only.",
+    Reason.WRONG_PHOTOS_BETTER: "So the photo has an effect, and wrong photos do better. Check that no files or signs "
+    "are swapped.",
 }
 # By the number of neighbouring lines that the test takes to depend on each other.
 ASSUMPTIONS = {
@@ -27,15 +46,10 @@ ASSUMPTIONS = {
 }
 
 
-def explain(decision: Decision, evidence: VerdictInputs, test: HypothesisTest) -> str:
+def explain(decision: Decision, evidence: VerdictInputs, at_most: float | None) -> str:
     """What was measured, why that gives this verdict, and how much the photo can be worth."""
-    lead, at_most = evidence.lead, test.at_most
-    if decision.metric is None:
-        words = [FIXED[decision.reason]]
-    elif isinstance(test, SequentialTest):
-        words = _of_a_quick_check(decision.reason, decision.metric, evidence, test)
-    else:
-        words = _of_a_full_run(decision.reason, decision.metric, evidence, test.effect)
+    lead = evidence.lead
+    words = [_drop(drop) for drop in evidence.drops if drop.metric is decision.metric] + _why(decision, evidence)
     if at_most is not None and not (lead.scale.is_bounded and at_most >= 100):
         worth = f"the photo is worth at most {lead.amount(at_most)} in {lead.label}"
         words.append(f"By a cautious bound, which allows for effects that too few lines show, {worth}.")
@@ -44,48 +58,41 @@ def explain(decision: Decision, evidence: VerdictInputs, test: HypothesisTest) -
     return sentences(*words)
 
 
-def _of_a_full_run(reason: Reason, metric: Metric, evidence: VerdictInputs, effect: Effect | None) -> list[str]:
-    [drop] = (drop for drop in evidence.drops if drop.metric is metric)
-    if effect:
-        return [_drop(drop), *_effect(drop, effect)]
-    if reason is Reason.EFFECT_RULED_OUT:
-        return [_drop(drop), *_limits(evidence)]
-    if reason is Reason.NOT_WITHIN_MARGIN:
-        margin = metric.amount(drop.scores.margin)
-        return [_drop(drop), f"That may be chance, but a drop past the margin of {margin} is not ruled out."]
-    return [_drop(drop), _why_open(reason, evidence)]
-
-
-def _of_a_quick_check(reason: Reason, metric: Metric, evidence: VerdictInputs, test: SequentialTest) -> list[str]:
-    """It chose its lines, so it gives a count of them and no interval."""
-    differences = test.differences.get(metric, test.differences[test.lead])
-    label = (metric if metric in test.differences else test.lead).label
-    tally = (
-        f"Of {counted(len(differences), 'line')}, the right photo gave the better {label} on "
+def tally(metric: Metric, differences: np.ndarray) -> str:
+    """For an effect at which a quick check stopped. It chose its lines, so it gives a count and no interval."""
+    return (
+        f"Of {counted(len(differences), 'line')}, the right photo gave the better {metric.label} on "
         f"{(differences > 0).sum():,}, and the wrong one on {(differences < 0).sum():,}."
     )
-    if reason is Reason.EFFECT_SHOWN:
-        return [tally]
+
+
+def _why(decision: Decision, evidence: VerdictInputs) -> list[str]:
+    reason, shortage = decision.reason, evidence.shortage
+    if reason is Reason.DESCRIBES_PHOTOS:
+        return [
+            f"With wrong photos, {number(100 * evidence.described)}% of its outputs hold a text that does not "
+            f"translate their line. If that describes the photo, it could account for the drop. {ASK_PLAINLY}"
+        ]
+    if evidence.answered and reason is Reason.UNEVEN_REFUSALS:
+        return [_drop(evidence.answered), "So the photo has an effect, but none is shown on how it translates."]
+    if reason in FIXED:
+        return [FIXED[reason]]
+    [drop] = (drop for drop in evidence.drops if drop.metric is decision.metric)
+    if decision.effect:
+        return _effect(drop, decision.effect)
     if reason is Reason.EFFECT_RULED_OUT:
-        return [tally, f"Any effect is within {metric.amount(metric.margin(evidence.rules))}."]
+        return _limits(evidence)
     if reason is Reason.NOT_WITHIN_MARGIN:
-        return [tally, "The test set ended before the answer was known. The full check, without --quick, is sharper."]
-    return [tally, _why_open(reason, evidence)]
-
-
-def _why_open(reason: Reason, evidence: VerdictInputs) -> str:
-    photos, shortage = evidence.drops[0].scores.photos, evidence.shortage
-    if reason is Reason.TOO_FEW_TO_TEST:
-        return f"It takes {MIN_CLUSTERS} photos to test that, and there are {photos}."
-    if reason is Reason.TOO_FEW_PHOTOS:
-        needed = evidence.rules.min_photos
-        return f"It takes {needed} photos that bear on it to rule out an effect, and there are {photos}."
+        margin = drop.metric.amount(drop.scores.margin)
+        return [f"That may be chance, but a drop past the margin of {margin} is not ruled out."]
     if shortage and reason is Reason.GENDER_MISSING:
-        return f"No reference is {shortage.gender}, and it takes {shortage.needed} such photos to rule out an effect."
+        return [f"There is no {shortage.kind}, and it takes {shortage.needed} photos with one to rule out an effect."]
     if shortage and reason is Reason.GENDER_RARE:
-        few = f"{shortage.photos} photos with a {shortage.gender} reference"
-        return f"But {few} are too few to rule out an effect on those."
-    return FIXED[reason]
+        return [f"But {shortage.photos} photos with a {shortage.kind} are too few to rule out an effect on those."]
+    if reason is Reason.TOO_FEW_TO_TEST:
+        return [f"It takes {MIN_CLUSTERS} photos to test that, and there are {drop.scores.photos}."]
+    needed = evidence.rules.min_photos
+    return [f"It takes {needed} photos that bear on it to rule out an effect, and there are {drop.scores.photos}."]
 
 
 def _drop(drop: Contrast) -> str:

@@ -1,0 +1,67 @@
+"""The two kinds of line in a test set, such as those about men and those about women, in any language.
+
+A wrong photo can mislead only if the set has both kinds.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from mmtcheck.text.gender import Gender
+from mmtcheck.text.tokens import TOKEN
+
+FEWEST_RECURRING = 10  # lines
+
+# A piece of a word, and whether it stands in the reference or in the rival.
+Mark = tuple[str, bool]
+
+
+class Kinds(NamedTuple):
+    """`of_line` has 0 or 1, or None for neither. `names` say what each kind of line has, as in "female reference"."""
+
+    of_line: Sequence[int | None]
+    names: Sequence[str]
+
+
+def by_gender(genders: Sequence[Gender | None]) -> Kinds:
+    kinds = [list(Gender).index(gender) if gender else None for gender in genders]
+    return Kinds(kinds, [f"{gender} reference" for gender in Gender])
+
+
+def by_word(words: Sequence[str]) -> Kinds | None:
+    """If one word decides most lines: those, and the others."""
+    counts = Counter(filter(None, map(str.casefold, words)))
+    commonest = max(counts, key=counts.__getitem__, default="")
+    if 2 * counts[commonest] <= counts.total():
+        return None
+    kinds = [int(word.casefold() != commonest) if word else None for word in words]
+    return Kinds(kinds, [f"reference with '{commonest}'", f"reference without '{commonest}'"])
+
+
+def by_rival(references: Sequence[str], rivals: Sequence[str]) -> Kinds | None:
+    """If most rivals differ from their references in recurring ways: the lines that do so the usual way round, as
+    with "er" for the rival's "sie", and the others.
+    """
+    marks = list(map(_marks, references, rivals))
+    counts = Counter(mark for of_line in marks for mark in of_line)
+
+    def kind(of_line: list[Mark]) -> int | None:
+        sides = [(counts[piece, side], counts[piece, not side], side) for piece, side in of_line]
+        same, reverse, side = max(sides, key=lambda found: found[0] + found[1], default=(0, 0, False))
+        return int((same, side) < (reverse, not side)) if same + reverse >= FEWEST_RECURRING else None
+
+    kinds = list(map(kind, marks))
+    if 2 * (len(kinds) - kinds.count(None)) <= sum(map(bool, rivals)):
+        return None
+    return Kinds(kinds, ["reference in the usual wording", "reference that is worded like the rivals"])
+
+
+def _marks(reference: str, rival: str) -> list[Mark]:
+    """Where two words begin alike, only their endings count, so that "Lehrerin" and "Malerin" have one mark."""
+    ours, theirs = (Counter(TOKEN.findall(text.casefold())) for text in (reference, rival or reference))
+    marks = []
+    for pair in zip(ours - theirs, theirs - ours, strict=False):
+        stem = sum(takewhile(bool, map(str.__eq__, *pair)))
+        marks += [(word[stem:], side) for word, side in zip(pair, (True, False), strict=True) if word[stem:]]
+    return list(dict.fromkeys(marks))
