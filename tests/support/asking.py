@@ -9,9 +9,9 @@ from mmtcheck.settings.studies import load_settings
 from support.files import write
 
 
-def check_of(model, draws=2, asking=None, cache="cache", test="test.tsv", quick=False, **flags):
+def check_of(model, draws=2, asking=None, cache="cache", test="test.tsv", quick=False, seed=None, **flags):
     """`model` is a server, a function, or a function's name."""
-    changes = {"wrong_images": {"draws": draws}, "asking": asking or {}}
+    changes = {"wrong_images": {"draws": draws} | ({} if seed is None else {"seed": seed}), "asking": asking or {}}
     settings = load_settings(changes | {"evaluation": {"resamples": 200, "permutations": 1000, "min_photos": 30}})
     if not isinstance(model, str) and hasattr(model, "url"):
         model, flags = "seer", {"url": f"{model.url}/v1", **flags}

@@ -17,9 +17,10 @@ from mmtcheck.models.source_control import reads_source
 from mmtcheck.models.system import System
 from mmtcheck.outputs.run import Run
 from mmtcheck.runtime.progress import progress
-from mmtcheck.testsets.conditions import Condition
-from mmtcheck.testsets.pictures import NO_PICTURE
+from mmtcheck.testsets.conditions import RIGHT, Condition
+from mmtcheck.testsets.pictures import NO_PICTURE, copies_among
 from mmtcheck.testsets.test_set import TestSet
+from mmtcheck.vision.photos import photo_name
 
 REPEATED_FOR_A_PART = 4
 ERRATIC = "The model seldom gives the same answer twice, so a rerun cannot tell whether it has been replaced."
@@ -51,6 +52,7 @@ class Inference:
         if not self.translates and not any(test.rivals):
             raise InputError(CANNOT_RANK)
         self.test = model.prepare(test)
+        model.order_seed = system.settings.wrong_images.seed if system.can_change_unseen else None
         self._model = CachedModel(model, ResponseCache(model.cache_folder(cache)))
         self._is_served = isinstance(model, Server)
         scores_all = model.has_token_losses or not self.translates
@@ -158,6 +160,7 @@ class Inference:
         prompt = plan.template if self.system.takes_prompt else None
         facts = {"prompt": prompt, "image_tokens": arrived.tokens, "served_as": controls.served_as}
         internals = model.internals(plan.by_draw)
+        photos = [shown.photo for shown in self.test.draws[RIGHT.name] if shown.photo]
         metadata = {
             "made_with": model.description() | {name: str(value) for name, value in facts.items() if value},
             "libraries": self._model.libraries_behind(plan.requests),
@@ -166,6 +169,7 @@ class Inference:
             "photo_in_doubt": self._is_served and not arrived.is_shown,
             "reads_source": reads_source(self._model, self._whole, plan, run, self.system.settings.wrong_images.seed),
             "left_out": rejections.left_out,
+            "same_photos": copies_among({photo_name(photo): model.content_of(photo) for photo in photos}),
             "gazes": internals.attention,
             "fingerprints": run.fingerprints(plan.test),
         }

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,13 +75,14 @@ class Model(ABC):
     """A new kind of model needs only `generate`. It should load nothing slow before then, as all may be cached.
 
     `identity` is all that is known to shape its answers. With None, they are not stored. Likelihoods that come token
-    by token can say which words the photo decides.
+    by token can say which words the photo decides. A model that may drift is given an `order_seed`.
     """
 
     identity: Mapping[str, str] | None = None
     has_likelihoods = False
     has_token_losses = False
     accepts_text_alone = False
+    order_seed: int | None = None
     photos: PictureStore
 
     @abstractmethod
@@ -109,12 +110,33 @@ class Model(ABC):
     def request(self, prompt: str, shown: Shown, line: int) -> Request:
         return Request(prompt, self.photos.checksums[shown.picture])
 
+    def content_of(self, picture: str) -> Hashable:
+        """Equal for pictures that are the same but for their names."""
+        return self.photos.checksums[picture]
+
     def by_photo(self, requests: Sequence[Request]) -> Iterator[tuple[bytes | None, list[Request]]]:
-        """Each picture's bytes, or None for text alone, with all that is asked about it."""
+        """Each picture's bytes, or None for text alone, with what is asked about it."""
+        if self.order_seed is not None:
+            groups = self._shuffled(requests)
+            return zip(self.photos.read_in_order([group[0].photo for group in groups]), groups, strict=True)
         waiting = defaultdict(list)
         for request in requests:
             waiting[request.photo].append(request)
         return ((content, waiting[checksum]) for checksum, content in self.photos.read(waiting))
+
+    def _shuffled(self, requests: Sequence[Request]) -> list[list[Request]]:
+        """So that drift falls on all conditions alike. A photo's requests stay together, and the others are spread."""
+
+        def place(item: object) -> str:
+            return fingerprint([self.order_seed, item])
+
+        by_place = defaultdict(list)
+        for request in sorted(requests, key=place):
+            by_place[place(request if self.photos.is_made_up(request.photo) else request.photo)].append(request)
+        groups = [by_place[key] for key in sorted(by_place)]
+        # A server's refusal of the others can be told from a failure only once it has taken a photo.
+        first = next((n for n, group in enumerate(groups) if not self.photos.is_made_up(group[0].photo)), 0)
+        return groups[first:] + groups[:first]
 
     def internals(self, by_draw: Mapping[str, Sequence[LineRequests]]) -> Internals:
         """Called after the model has answered these requests."""

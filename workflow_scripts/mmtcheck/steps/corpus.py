@@ -204,7 +204,7 @@ def test_set_command(args: Namespace) -> None:
     """
     settings = settings_of(args)
     if args.whole:
-        test = read_test(args.pairs, settings, args.lang, args.columns, needs_photos=False)
+        test = read_test(args.pairs, settings, args.lang, args.columns, needs_photos=False, finds_copies=False)
     elif rows := [row for row in read_rows(args.pairs) if row.split == TEST]:
         images = [row.image for row in rows] if all(row.image for row in rows) else []
         sources, references = [row.source for row in rows], [row.caption for row in rows]

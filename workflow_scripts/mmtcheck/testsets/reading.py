@@ -11,6 +11,7 @@ from mmtcheck.settings.languages import language_code
 from mmtcheck.settings.sections import Settings
 from mmtcheck.testsets.layouts import Query, aligned, demo, folders, mlt, table
 from mmtcheck.testsets.layouts.table import checked_columns
+from mmtcheck.testsets.pictures import with_copies_as_one
 from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.text.gender import gender_of, words_of
 from mmtcheck.text.word_lists import load_nouns
@@ -46,6 +47,7 @@ def read_test(
     photos: Sequence[Path] = (),
     needs_photos: bool = True,
     needs_language: bool = True,
+    finds_copies: bool = True,
 ) -> TestSet:
     """`language`, `columns` and `photos` are the user's, and are needed only where the test set does not tell."""
     test = _in_its_layout(
@@ -70,7 +72,8 @@ def read_test(
         )
 
     counts_nouns = test.counts_nouns or _rivals_differ_in_nouns(test, settings)
-    return replace(test, language=language, counts_nouns=counts_nouns, files=replace(test.files, photos=places))
+    test = replace(test, language=language, counts_nouns=counts_nouns, files=replace(test.files, photos=places))
+    return with_copies_as_one(test) if finds_copies else test
 
 
 def _in_its_layout(query: Query) -> TestSet:

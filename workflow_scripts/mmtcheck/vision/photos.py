@@ -30,11 +30,13 @@ def photo_name(name: str) -> str:
     return re.sub(r"#\d+$", "", name)
 
 
-def read_photos(sources: Sequence[Path], names: Collection[str]) -> Iterator[tuple[str, bytes]]:
+def read_photos(
+    sources: Sequence[Path], names: Collection[str], skips_missing: bool = False
+) -> Iterator[tuple[str, bytes]]:
     """Each name with its photo's bytes, in the order that is fastest to read."""
     tables = [_table_photos(source, _stamp(source)) for source in sources if is_table(source)]
     table_of = {name: table for table in tables for name in names if name in table}
-    located = _locate(sources, [name for name in names if name not in table_of])
+    located = _locate(sources, [name for name in names if name not in table_of], skips_missing)
     for name, table in table_of.items():
         yield name, table.read(name)
     for source, names_of in located.items():
@@ -60,7 +62,7 @@ def _tar_entries(archive: Path, stamp: tuple[int, ...]) -> list[tarfile.TarInfo]
         return [entry for entry in tar if entry.isfile()]
 
 
-def _locate(sources: Sequence[Path], names: Collection[str]) -> dict[Path, dict[str, list[str]]]:
+def _locate(sources: Sequence[Path], names: Collection[str], skips_missing: bool) -> dict[Path, dict[str, list[str]]]:
     """Find a name as a path, or else as the end of exactly one path, with or without its extension."""
     paths = {name: _path(photo_name(name).replace("\\", "/")) for name in names}
     wanted = {path.name.lower() for path in paths.values()}
@@ -87,7 +89,7 @@ def _locate(sources: Sequence[Path], names: Collection[str]) -> dict[Path, dict[
             located[found[0][0]][found[0][1]].append(name)
         else:
             missing.append(name)
-    if missing:
+    if missing and not skips_missing:
         raise InputError(
             f"{some_of(list(map(str, sources)))} lacks {len(missing):,} of {len(paths):,} photos: "
             f"{some_of(missing)}. Add them, or remove their captions."

@@ -1,7 +1,7 @@
 """A model trained here, behind the protocol that all models share."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import zip_longest
@@ -99,6 +99,9 @@ class TrainedModel(Model):
 
     def request(self, prompt: str, shown: Shown, line: int) -> Request:
         return Request(prompt, shown.picture, line=line)
+
+    def content_of(self, picture: str) -> Hashable:
+        return self._images.index.photos[picture] if self._images else picture
 
     def generate(self, requests: Sequence[Request]) -> Responses:
         for grid in _grids(requests):
