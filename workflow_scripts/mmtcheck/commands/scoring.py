@@ -21,6 +21,7 @@ from mmtcheck.runner.scoring import read_test_to_score, score_runs, with_baselin
 from mmtcheck.settings.sections import Settings
 from mmtcheck.storage.files import read_lines
 from mmtcheck.testsets.conditions import FIRST_WRONG, RIGHT, by_draw
+from mmtcheck.testsets.pictures import with_copies_as_one
 from mmtcheck.testsets.probes import PROBES
 from mmtcheck.testsets.reading import read_test
 from mmtcheck.testsets.test_set import TestFiles, TestSet
@@ -63,7 +64,8 @@ def _read_runs(
         raise InputError("--photos and --wrong-images go with --images, which names each line's own photo.")
     lists = {draw: path for draw, path in [(RIGHT.name, args.images), (FIRST_WRONG, args.wrong_images)] if path}
     test, runs = read_with_references(args.ref, args.source, lists, outputs)
-    return test.path.stem, replace(test, language=args.lang or "en", files=TestFiles(args.ref, args.photos)), runs
+    test = replace(test, language=args.lang or "en", files=TestFiles(args.ref, args.photos))
+    return test.path.stem, with_copies_as_one(test), runs
 
 
 def _show_result(args: Namespace, results: Results, inputs: Iterable[Path]) -> None:

@@ -1,5 +1,6 @@
 """Systems on one test set: each one's result, and how they stand to each other."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, compress
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from mmtcheck.settings.sections import Settings, SystemDefinition
 from mmtcheck.stats.bootstrap import Estimate, estimate
 from mmtcheck.stats.significance import holm
 from mmtcheck.testsets.conditions import RIGHT, WRONG
+from mmtcheck.testsets.pictures import with_photos_renamed
 from mmtcheck.testsets.test_set import References, TestSet
 from mmtcheck.verdict.leading import leading_metrics, sentences_to_score
 from mmtcheck.verdict.sequential import SequentialTest
@@ -51,7 +53,7 @@ def evaluate(
     source tells the gender. If a `quick` check's test shows an effect, it takes the permutation test's place.
     """
     all_runs = [run for by_seed in systems.values() for run in by_seed.values()]
-    test = test.with_same_photos({name: same for run in all_runs for name, same in run.metadata.same_photos.items()})
+    test = with_photos_renamed(test, dict(ChainMap(*(run.metadata.same_photos for run in all_runs))))
     references, rules = References.of(test, settings, leaks), settings.evaluation
     functions = score_functions(settings.metrics) if functions is None else functions
     scorer = Scorer(references, clusters_of(test, rules), FaultFinder(references), rules)

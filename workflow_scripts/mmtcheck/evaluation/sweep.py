@@ -17,6 +17,7 @@ from mmtcheck.settings.sections import Settings
 from mmtcheck.stats.bootstrap import Clusters, Estimate, estimate
 from mmtcheck.storage.records import Stored
 from mmtcheck.testsets.conditions import WRONG
+from mmtcheck.testsets.pictures import with_photos_renamed
 from mmtcheck.testsets.test_set import References, TestSet
 
 SAMPLE_FILE = "sample.json"
@@ -44,7 +45,7 @@ class Sweep:
 
     @classmethod
     def of(cls, test: TestSet, runs: Mapping[Sample, Run], settings: Settings) -> Self:
-        rules, test = settings.evaluation, test.with_same_photos(next(iter(runs.values())).metadata.same_photos)
+        rules, test = settings.evaluation, with_photos_renamed(test, next(iter(runs.values())).metadata.same_photos)
         references = References.of(test, settings)
         metric = HIDDEN_ACCURACY if references.hidden else GENDER_ACCURACY
         assert metric.statistics

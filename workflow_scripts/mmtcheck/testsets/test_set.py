@@ -133,10 +133,6 @@ class TestSet:
             rivals = [rival_of(reference, lexicon) for reference in self.references]
         return replace(self, rivals=rivals if any(rivals) else ())
 
-    def with_same_photos(self, names: Mapping[str, str]) -> Self:
-        """A photo that is in `names` gets the name that it has there."""
-        return replace(self, images=[names.get(photo, photo) for photo in self.photos]) if names else self
-
     def with_draws(self, names: Collection[str]) -> Self:
         """With only those of its draws."""
         return replace(self, draws={name: shown for name, shown in self.draws.items() if name in names})

@@ -114,7 +114,7 @@ def _sharing_no_photo(groups: Sequence[Group], photo_lists: Sequence[Sequence[st
 
 
 def _misleading(references: References, wrong_photos: Sequence[str]) -> Callable[[int], bool]:
-    """Whether a line's wrong photo is described with the other gender, or with a word that only the rival has."""
+    """Whether a line's wrong photo is described with a word of the rival, another word, or the other gender."""
     test, genders = references.test, references.genders
     described = defaultdict[str, list[int]](list)
     for line, photo in enumerate(test.photos):
@@ -122,9 +122,11 @@ def _misleading(references: References, wrong_photos: Sequence[str]) -> Callable
 
     def misleads(line: int) -> bool:
         others = described[wrong_photos[line]]
-        if genders[line]:
-            return {genders[other] for other in others} - {None} == set(Gender) - {genders[line]}
-        only_rivals = tokens_of(test.rivals[line]) - tokens_of(test.references[line]) if test.rivals else set()
-        return any(only_rivals & tokens_of(test.references[other]) for other in others)
+        if test.rivals and not references.rivals_swap_gender:
+            only_rivals = tokens_of(test.rivals[line]) - tokens_of(test.references[line])
+            return any(only_rivals & tokens_of(test.references[other]) for other in others)
+        if test.words and not references.gender(test.words[line]):
+            return all(test.words[other] != test.words[line] for other in others)
+        return bool(genders[line]) and {genders[other] for other in others} - {None} == set(Gender) - {genders[line]}
 
     return misleads

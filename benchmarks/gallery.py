@@ -1,0 +1,148 @@
+"""Every synthetic model on every kind of test set by every route, through the real code. docs/results.md has the table.
+
+    python benchmarks/gallery.py run DATA -o cells.jsonl [--part 1/2] [--models NAME...]
+    python benchmarks/gallery.py table cells.jsonl...
+
+A cell gets 40 seeded sets, and 400 if any verdict is wrong. Every other set's model gives likelihoods. A run goes on
+from the cells that its file has.
+"""
+
+import argparse
+import json
+import logging
+import random
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+
+from tabulate import tabulate
+
+from gallery_models import BEHAVIOURS, SimulatedModel
+from gallery_sets import KINDS, all_men
+from mmtcheck.evaluation.evaluate import evaluate
+from mmtcheck.evaluation.results import SystemResult
+from mmtcheck.models.function import FunctionSystem
+from mmtcheck.models.inference import Inference
+from mmtcheck.outputs.run import Run
+from mmtcheck.runner.running import run_in_full, run_until_known
+from mmtcheck.runtime.progress import log
+from mmtcheck.settings.sections import SystemDefinition
+from mmtcheck.settings.studies import load_settings
+from mmtcheck.testsets.conditions import RIGHT, WRONG, under_conditions
+from mmtcheck.testsets.sampling import sample_of
+from simulations import remembering
+
+ROUTES = ["full", "quick", "ranking", "sample", "score"]
+LINES, LINES_FOR_QUICK, SAMPLED_FROM = 120, 220, 400
+SETS, SETS_IF_WRONG = 40, 400
+SETTINGS = load_settings()
+
+
+@dataclass(frozen=True)
+class Cell:
+    model: str
+    kind: str
+    route: str
+
+    @property
+    def wrong_verdicts(self) -> set[str]:
+        return BEHAVIOURS[self.model].wrong_verdicts(KINDS[self.kind].needs_photo, self.route == "ranking")
+
+    def judged(self, data: Path, seed: int) -> tuple[SystemResult, int]:
+        """On the set of that seed. Also gives the number of calls."""
+        route, rng = self.route, random.Random(f"{self} {seed}")
+        draws = SETTINGS.wrong_images.model_copy(update={"seed": rng.randrange(2**30)})
+        settings = SETTINGS.model_copy(update={"wrong_images": draws})
+        test, scenes = KINDS[self.kind].drawn(
+            data, {"quick": LINES_FOR_QUICK, "sample": SAMPLED_FROM}.get(route, LINES), rng
+        )
+        test = under_conditions(
+            sample_of(test, LINES, settings) if route == "sample" else test, [RIGHT, WRONG], settings
+        )
+        model = SimulatedModel(BEHAVIOURS[self.model], scenes, seed, route == "ranking" or seed % 2 == 1)
+        system = FunctionSystem(SystemDefinition(model="gallery", rank_only=route == "ranking"), settings)
+        quick = None
+        if route == "score":
+            run = Run(self._files(model, test, rng))
+            # Every other user gives the references alone, unless only the rivals can show that the set is one-sided.
+            test = (
+                replace(test, draws={})
+                if seed % 2 or KINDS[self.kind].choose is all_men
+                else replace(test, draws={}, sources=(), images=(), rivals=())
+            )
+        elif route == "quick":
+            test, run, quick = run_until_known(Inference(system, model, test, Path()))
+        else:
+            run = run_in_full(Inference(system, model, test, Path()))
+        return evaluate(test, {"model": {1: run}}, settings, quick=quick).systems["model"], model.calls
+
+    @staticmethod
+    def _files(model: SimulatedModel, test, rng: random.Random) -> dict[str, list[str]]:
+        """The answers as they come, each on one line. They are asked for in a random order, as the docs advise."""
+        asked = list(dict.fromkeys(shown for draw in test.draws.values() for shown in draw))
+        answers = {shown: model.answer(shown.source, shown.photo) for shown in rng.sample(asked, len(asked))}
+        return {name: [" ".join(answers[shown].split()) for shown in draw] for name, draw in test.draws.items()}
+
+    def measured(self, data: Path, sets: int = SETS, sets_if_wrong: int = SETS_IF_WRONG) -> dict:
+        reasons, wrong, calls = Counter(), [], []
+        while (seed := len(calls)) < (sets_if_wrong if wrong else sets):
+            found, cost = self.judged(data, seed)
+            reasons[found.reason_code] += 1
+            calls.append(cost)
+            wrong += [seed] if found.verdict in self.wrong_verdicts else []
+        return vars(self) | {"sets": len(calls), "wrong": wrong, "reasons": reasons, "most_calls": max(calls)}
+
+
+def read_cells(paths: list[Path]) -> list[dict]:
+    return [json.loads(line) for path in paths if path.exists() for line in path.read_text().splitlines()]
+
+
+def run(args: argparse.Namespace) -> None:
+    log.setLevel(logging.ERROR)
+    part, parts = map(int, args.part.split("/"))
+    done = {Cell(found["model"], found["kind"], found["route"]) for found in read_cells([args.output])}
+    cells = [Cell(*names) for names in product(args.models, args.kinds, args.routes)][part - 1 :: parts]
+    with remembering():
+        for cell in cells:
+            if cell not in done:
+                found = cell.measured(args.data, args.sets, args.sets_if_wrong)
+                with args.output.open("a") as file:
+                    print(json.dumps(found), file=file)
+
+
+def table(args: argparse.Namespace) -> None:
+    """For each model: its worst cell, and by route the share of right and definite verdicts over the kinds of set."""
+    by_model = defaultdict(list)
+    for found in read_cells(args.files):
+        by_model[found["model"]].append(found)
+    rows = []
+    for model in filter(by_model.__contains__, BEHAVIOURS):
+        cells = by_model[model]
+        definite = defaultdict(list)
+        for found in cells:
+            settled = sum(found["reasons"].get(code, 0) for code in ("effect_shown", "effect_ruled_out"))
+            if found["kind"] != "Chinese, all men":  # It allows no verdict.
+                definite[found["route"]].append(100 * (settled - len(found["wrong"])) / found["sets"])
+        worst = max(100 * len(found["wrong"]) / found["sets"] for found in cells)
+        shares = [sum(definite[route]) / max(1, len(definite[route])) for route in ROUTES]
+        rows.append([model, len(cells), sum(found["sets"] for found in cells), f"{worst:.1f}", *map(round, shares)])
+    print(tabulate(rows, ["model", "cells", "sets", "wrong in the worst cell, %", *ROUTES], "github"))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    commands = parser.add_subparsers(required=True)
+    running, printing = commands.add_parser("run"), commands.add_parser("table")
+    running.add_argument("data", type=Path)
+    running.add_argument("-o", "--output", type=Path, required=True)
+    running.add_argument("--part", default="1/1")
+    running.add_argument("--sets", type=int, default=SETS)
+    running.add_argument("--sets-if-wrong", type=int, default=SETS_IF_WRONG)
+    for name, choices in {"models": BEHAVIOURS, "kinds": KINDS, "routes": ROUTES}.items():
+        running.add_argument(f"--{name}", nargs="+", choices=choices, default=list(choices))
+    printing.add_argument("files", type=Path, nargs="+")
+    running.set_defaults(command=run)
+    printing.set_defaults(command=table)
+    arguments = parser.parse_args()
+    arguments.command(arguments)
