@@ -1,6 +1,6 @@
 """How often verdicts are right, on synthetic translations whose truth is known, through the real scoring code.
 
-python benchmarks/simulations.py {verdicts,quick,lines} [--sets 1000] [--seed 0] [NUMBER...]
+python benchmarks/simulations.py {verdicts,quick,lines,intervals} [--sets 1000] [--seed 0] [NUMBER...]
 """
 
 import argparse
@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache, partial
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -19,14 +19,13 @@ import numpy as np
 from mmtcheck.evaluation.evaluate import evaluate
 from mmtcheck.evaluation.results import SystemResult
 from mmtcheck.evaluation.table import SYSTEM
-from mmtcheck.metrics.metric import Counts, Metric, count_all
 from mmtcheck.metrics.registry import METRICS
-from mmtcheck.outputs.faults import FaultFinder
-from mmtcheck.outputs.run import Fault, Run
+from mmtcheck.outputs.extraction.words import words_in
+from mmtcheck.outputs.run import Run
 from mmtcheck.runner.running import run_until_known
 from mmtcheck.settings.sections import Settings
-from mmtcheck.testsets.conditions import RIGHT
 from mmtcheck.testsets.test_set import References, TestSet
+from mmtcheck.text.gender import Gender, gender_of, words_of
 from mmtcheck.text.tokens import tokens_of
 from mmtcheck.text.word_lists import gender_lexicon, load_nouns
 from simulated_models import SETTINGS, Scenario, World
@@ -78,6 +77,11 @@ OPEN = [
     Scenario("drop of 5, disturbed", photos=60, drop=5),
     Scenario("drop of 20, disturbed", photos=20, drop=20, captions=2),
 ]
+SMALL_DROPS = [
+    Scenario(f"drop of {drop}{name}", photos=photos, drop=drop, **noise)
+    for drop, photos in [(2.5, 100), (3, 100), (2.5, 200), (3, 200), (10, 100), (30, 200)]
+    for name, noise in {"": STEADY, ", disturbed": {"rewords": 0}}.items()
+]
 
 
 def judged(scenario: Scenario, rng: np.random.Generator) -> SystemResult:
@@ -88,9 +92,8 @@ def judged(scenario: Scenario, rng: np.random.Generator) -> SystemResult:
 
 
 def answers(run: Run, lines: Sequence[int], draws: Iterable[str], rank_only: bool) -> Run:
-    if rank_only:
-        return Run({}, losses={draw: run.losses[draw][lines] for draw in draws}, made_here=True)
-    return Run({draw: [run.translations[draw][line] for line in lines] for draw in draws}, made_here=True)
+    translations = {} if rank_only else {draw: [run.translations[draw][line] for line in lines] for draw in draws}
+    return Run(translations, {draw: run.losses[draw][lines] for draw in draws if run.losses}, made_here=True)
 
 
 def quick_result(
@@ -109,8 +112,7 @@ def quick_result(
     return evaluate(part, {SYSTEM: {1: run}}, settings, quick=sequential).systems[SYSTEM]
 
 
-def judged_quickly(scenario: Scenario, rng: np.random.Generator) -> tuple[SystemResult, int]:
-    """With the number of calls, which leaves out those of the controls."""
+def judged_quickly(scenario: Scenario, rng: np.random.Generator) -> SystemResult:
     world = World(scenario, rng)
     whole = world.run()
     line_of = {source: line for line, source in enumerate(zip(world.test.sources, world.test.photos, strict=True))}
@@ -119,44 +121,26 @@ def judged_quickly(scenario: Scenario, rng: np.random.Generator) -> tuple[System
         lines = [line_of[source] for source in zip(part.sources, part.photos, strict=True)]
         return answers(whole, lines, part.draws, rank_only)
 
-    counted: dict[Metric, Counts] = {}
-
-    def count_new_lines(references: References, runs: list[Run], metrics: list[Metric]) -> list[dict[Metric, Counts]]:
-        """Each step's lines start with the last step's, whose counts are remembered."""
-        [run], part = runs, references.test
-        known = len(next(iter(counted.values()))[RIGHT.name]) if counted else 0
-        lines = range(known, len(part))
-        new = answers(run, lines, part.draws, rank_only=not run.translations)
-        [found] = count_all(replace(references, test=part.take(lines)), [new], metrics)
-        for metric, rows in found.items():
-            counted[metric] = {d: np.r_[counted[metric][d], rows[d]] for d in rows} if known else rows
-        return [counted]
-
-    with patch("mmtcheck.verdict.sequential.count_all", count_new_lines):
-        result = quick_result(world.test, run_part, world.settings, scenario.likelihoods)
-    return result, result.lines_run * (4 if scenario.likelihoods else 2)
+    return quick_result(world.test, run_part, world.settings, scenario.likelihoods)
 
 
 @contextmanager
 def remembering() -> Iterator[None]:
     """The sentences repeat, so what is found in one is remembered. Metrics that no verdict reads are not taken."""
-    lexicons = {language: gender_lexicon(SETTINGS, language) for language in ("en", "de")}
-    plain = {language: References(None, lexicon) for language, lexicon in lexicons.items()}
-    real_gender, real_classify, faults = References.gender, FaultFinder.classify, {}
-    gender = cache(lambda language, text: real_gender(plain[language], text))
+    lexicon, lexicons = cache(partial(gender_lexicon, SETTINGS)), {}
+    gender = lru_cache(2**18)(lambda key, text: gender_of(words_of(text), lexicons[key]))
 
-    def classify(self: FaultFinder, text: str, line: int) -> Fault | None:
-        if (key := (self._test.language, text, self._test.references[line])) not in faults:
-            faults[key] = real_classify(self, text, line)
-        return faults[key]
+    def remembered_gender(self: References, text: str) -> Gender | None:
+        lexicons[id(self.lexicon)] = self.lexicon
+        return gender(id(self.lexicon), text)
 
     read = [metric for metric in METRICS if metric.policy.margin or metric.name in ("undetermined", "ranking_ties")]
     with (
-        patch.object(FaultFinder, "classify", classify),
-        patch.object(References, "gender", lambda self, text: gender(self.language, text)),
-        patch.object(TestSet, "lexicon", lambda self, settings: lexicons[self.language]),
+        patch.object(References, "gender", remembered_gender),
+        patch.object(TestSet, "lexicon", lambda self, settings: lexicon(self.language, self.counts_nouns)),
         patch("mmtcheck.metrics.gender.load_nouns", cache(load_nouns)),
-        patch("mmtcheck.outputs.faults.tokens_of", cache(tokens_of)),
+        patch("mmtcheck.outputs.faults.tokens_of", lru_cache(2**16)(tokens_of)),
+        patch("mmtcheck.outputs.relatedness.words_in", lru_cache(2**16)(words_in)),
         patch("mmtcheck.evaluation.evaluate.METRICS", read),
     ):
         yield
@@ -175,13 +159,12 @@ def simulate(scenario: Scenario, sets: int, seed: int = 0) -> dict[str, float]:
 
 
 def simulate_quick(scenario: Scenario, sets: int, seed: int = 0) -> dict[str, float]:
-    """The same, and the median and the 95th percentile of the calls. A check has one seed, and knows its test set."""
+    """The same. A check has one seed, and knows its test set."""
     if scenario.seeds > 1 or scenario.drawn_by_sentence or not scenario.photos_known or not scenario.sources_known:
         return {}
     rng = np.random.default_rng(seed)
     with remembering():
-        results, calls = zip(*(judged_quickly(replace(scenario, numbered=True), rng) for _ in range(sets)), strict=True)
-    return shares([found.verdict for found in results]) | {"median": np.median(calls), "95%": np.quantile(calls, 0.95)}
+        return shares([judged_quickly(replace(scenario, numbered=True), rng).verdict for _ in range(sets)])
 
 
 def simulate_lines(scenario: Scenario, sets: int, seed: int = 0) -> dict[str, float]:
@@ -210,7 +193,20 @@ def simulate_lines(scenario: Scenario, sets: int, seed: int = 0) -> dict[str, fl
     }
 
 
-TABLES = {"verdicts": (simulate, SCENARIOS), "quick": (simulate_quick, SCENARIOS), "lines": (simulate_lines, OPEN)}
+def simulate_intervals(scenario: Scenario, sets: int, seed: int = 0) -> dict[str, float]:
+    """How often the interval of the drop in gender accuracy holds the true one, which flipped genders shrink."""
+    rng, true = np.random.default_rng(seed), scenario.drop * (1 - 2 * scenario.flips)
+    with remembering():
+        drops = [judged(scenario, rng).cells["gender_accuracy"].drop for _ in range(sets)]
+    return {"covered, %": 100 * statistics.mean(drop.low <= true <= drop.high for drop in drops)}
+
+
+TABLES = {
+    "verdicts": (simulate, SCENARIOS),
+    "quick": (simulate_quick, SCENARIOS),
+    "lines": (simulate_lines, OPEN),
+    "intervals": (simulate_intervals, SMALL_DROPS),
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

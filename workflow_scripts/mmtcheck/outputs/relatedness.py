@@ -23,7 +23,8 @@ BEYOND_CHANCE = 2.4  # standard errors
 FEWEST_LINES, MOST_LINES, MOST_OTHERS = 6, 1500, 200
 SAME_SENTENCE, OTHER_SENTENCE = 0.95, 0.3  # cosines
 FEWEST_NGRAMS = 12  # In a shorter reference, the tested word alone can make another sentence.
-ADDED = 0.3  # of the reference's length
+ADDED_SHARE, ADDED_NGRAMS = 0.2, 12  # An added text has that share of the reference's n-grams, and so many more.
+REPLACING_FOUND, ADDING_FOUND = 0.45, 0.7  # the shares of real captions that are counted
 
 
 def passes(wins: Sequence[float] | np.ndarray) -> bool | None:
@@ -77,17 +78,19 @@ class Relatedness:
 
     @property
     def described(self) -> float:
-        """The share of the outputs under wrong photos that have a text of their own, beside or for the translation."""
+        """About what share of the outputs under wrong photos have another text, for the translation or beside it.
+
+        Only plain cases are counted, which a poor translation seldom is, and each stands for those that are missed.
+        """
         lengths, right = self._references.sum(axis=1), self._anchors.weighed(self._right)
-        known, found = self._versions.maximum(self._right), []
+        known, clause, found = self._versions.maximum(self._right), ADDED_SHARE * lengths + ADDED_NGRAMS, []
         for table, wins in zip(self._wrong, self._wins, strict=True):
-            likeness = (self._anchors.weighed(table) * right).sum(axis=1)
-            is_new = table.sum(axis=1) - (table * known).sum(axis=1) > ADDED * lengths
-            replaces = (wins < PASS_MARK) & (likeness < OTHER_SENTENCE) & (abs(table - self._right).sum(axis=1) > 0)
-            adds = is_new & (table.sum(axis=1) > (1 + ADDED) * lengths)
-            found.append((replaces | adds) & (lengths >= FEWEST_NGRAMS))
+            sizes, likeness = table.sum(axis=1), (self._anchors.weighed(table) * right).sum(axis=1)
+            replaces = (wins <= 0.5) & (likeness < OTHER_SENTENCE) & (abs(table - self._right).sum(axis=1) > 0)
+            adds = sizes - np.maximum(lengths, (table * known).sum(axis=1)) > clause
+            found.append(np.maximum(replaces / REPLACING_FOUND, adds / ADDING_FOUND) * (lengths >= FEWEST_NGRAMS))
         counted = self._is_sound & (self._right.sum(axis=1) > 0)
-        return float(np.array(found)[counted].mean()) if counted.any() else 0.0
+        return min(1.0, float(np.array(found)[counted].mean())) if counted.any() else 0.0
 
 
 def _by_line(wins: np.ndarray) -> np.ndarray:

@@ -22,7 +22,6 @@ from mmtcheck.testsets.test_set import References
 # A wrong photo nearly always contradicts a kind of line that is this rare. A model that sees only a few of its photos
 # then reaches the margin already, and it takes more of them to be sure of meeting one.
 RARE_SHARE, RARE_FACTOR = 0.25, 2.5
-DESCRIPTIONS_FOUND = 0.75  # The others resemble their line by chance.
 WANTED_CHANCE = 0.85
 # The sizes that are tried, as multiples of the present one, which has failed already.
 GROWTHS = np.geomspace(1.25, 10_000, 200)
@@ -96,7 +95,7 @@ def is_beyond_descriptions(difference: Difference, scores: MetricScores, describ
     """Whether it would remain if every description gained all that a sentence can."""
     if not described or not scores.metric.policy.reads_translations:
         return True
-    return difference.bounds[0] > scores.span * described / DESCRIPTIONS_FOUND
+    return difference.bounds[0] > scores.span * described
 
 
 def lines_needed(evidence: VerdictInputs) -> int | None:

@@ -51,8 +51,7 @@ def explain(decision: Decision, evidence: VerdictInputs, at_most: float | None) 
     lead = evidence.lead
     words = [_drop(drop) for drop in evidence.drops if drop.metric is decision.metric] + _why(decision, evidence)
     if at_most is not None and not (lead.scale.is_bounded and at_most >= 100):
-        worth = f"the photo is worth at most {lead.amount(at_most)} in {lead.label}"
-        words.append(f"By a cautious bound, which allows for effects that too few lines show, {worth}.")
+        words.append(f"The photo is worth at most {lead.amount(at_most)} in {lead.label}.")
     if decision.lines_needed:
         words.append(f"About {decision.lines_needed:,} lines in all would settle it.")
     return sentences(*words)
@@ -70,7 +69,7 @@ def _why(decision: Decision, evidence: VerdictInputs) -> list[str]:
     reason, shortage = decision.reason, evidence.shortage
     if reason is Reason.DESCRIBES_PHOTOS:
         return [
-            f"With wrong photos, {number(100 * evidence.described)}% of its outputs hold a text that does not "
+            f"With wrong photos, about {number(100 * evidence.described)}% of its outputs hold a text that does not "
             f"translate their line. If that describes the photo, it could account for the drop. {ASK_PLAINLY}"
         ]
     if evidence.answered and reason is Reason.UNEVEN_REFUSALS:

@@ -26,6 +26,7 @@ from mmtcheck.verdict.leading import leading_metrics, sentences_to_score
 from mmtcheck.vision.photos import photo_name
 
 FIRST_STEP, GROWTH = 7, 1.3
+MANY, LATER_GROWTH = 30, 1.7  # Each step scores all its lines anew, so the later ones are fewer.
 MISLEADING_FIRST = 12
 LEADS_SHARE = 0.8  # of the wealth at the start; the other metrics share the rest
 
@@ -62,7 +63,7 @@ class Schedule:
         size = FIRST_STEP
         while size < len(self.order):
             yield self.order[:size]
-            longer = round(size * GROWTH)
+            longer = round(size * (GROWTH if size < MANY else LATER_GROWTH))
             size = int(self.enough_unchanged) if size < self.enough_unchanged < longer else longer
         yield self.order
 
