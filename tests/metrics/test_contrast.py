@@ -37,15 +37,17 @@ def test_the_value_is_the_difference_of_the_means_over_draws(first, second, diff
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "squares"),
+    ("first", "second", "squares", "step"),
     [
-        ("wrong", "blank", 2 * 80**2 + 4 * 30**2 + 14 * 20**2),  # Lines gain 100, 50 or 0, and 20 on average.
-        ("blank", "right", 20 * 50**2),  # Half the lines lose 100, and the others nothing.
+        ("wrong", "blank", 2 * 80**2 + 4 * 30**2 + 14 * 20**2, 3.75),  # Lines gain 100, 50 or 0, and 20 on average.
+        ("blank", "right", 20 * 50**2, 5),  # Half the lines lose 100, and the others nothing.
     ],
 )
-def test_the_interval_is_student_s_over_the_lines(first, second, squares):
+def test_the_interval_is_student_s_over_the_lines_or_wider_towards_a_half(first, second, squares, step):
     found, half_width = contrast(first, second), 2.093 * (squares / (LINES - 1) / LINES) ** 0.5
-    assert found.high - found.value == pytest.approx(half_width, rel=0.03)
+    # As in Wilson's interval, the half-width h solves h² = half_width² + growth · h.
+    growth = 1.645**2 * step * (1 - abs(found.value) / 50)
+    assert found.high - found.value == pytest.approx(max(np.roots([1, -growth, -(half_width**2)])), rel=0.03)
     assert found.value - found.low == pytest.approx(half_width, rel=0.03)
 
 

@@ -38,7 +38,7 @@ def test_20_systems_by_6_sets_take_under_25_lines_then_each_caution_once_then_th
 
 def test_a_verdict_never_looks_plainer_than_it_is(monkeypatch):
     results = changed(every_state(), "sees", slight=True, seeds=[1, 2], verdict_metric="chrf")
-    monkeypatch.setenv("COLUMNS", "120")
+    monkeypatch.setenv("COLUMNS", "100")
     assert "100.0, slightly, in 1 of 2 seeds, shown by chrF" in closing(results)
     monkeypatch.setenv("COLUMNS", "40")
     assert ("uses image*" in closing(results), "inconclusive!" in closing(results)) == (True, True)

@@ -16,14 +16,20 @@ def sampled(references, count, sources=None, photos=None):
     return sample_of(test, count, SETTINGS)
 
 
-@pytest.mark.parametrize(("male", "women"), [(0.5, 50), (0.8, 50), (0.95, 20), (1, 0)])
-def test_a_sample_of_a_sorted_table_is_as_balanced_as_it_can_be(male, women):
-    references = sorted(captions(400, male))
-    sample = sampled(references, 100)
-    assert (len(sample.references), sample.sampled_from) == (100, 400)
-    assert sum(line.startswith("She") for line in sample.references) == women
+@pytest.mark.parametrize("male", [0.5, 0.9])
+def test_a_sample_of_a_sorted_table_has_the_whole_set_s_shares(male):
+    references = sorted(captions(2000, male))
+    sample = sampled(references, 400)
+    assert (len(sample.references), sample.sampled_from) == (400, 2000)
+    assert sum(line.startswith("He") for line in sample.references) == pytest.approx(400 * male, abs=20)
     assert sample.references == [references[int(line)] for line in sample.sources]
-    assert set(sample.sources) < set(sampled(references, 150).sources)
+    assert set(sample.sources) < set(sampled(references, 500).sources)
+
+
+def test_a_photo_with_more_lines_has_more_of_the_sample():
+    references = ["A dog runs."] * 1500 + ["A cat sleeps."] * 500
+    sample = sampled(references, 400, photos=[f"dog{line // 5}" for line in range(1500)] + list(map(str, range(500))))
+    assert sample.references.count("A dog runs.") == pytest.approx(300, abs=20)
 
 
 def test_lines_without_a_gender_keep_their_share_and_no_photo_comes_twice():

@@ -1,6 +1,5 @@
 """The quick check, on models that answer from a table."""
 
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pytest
 
 from mmtcheck.outputs.run import Metadata, Run
 from mmtcheck.settings.studies import load_settings
-from mmtcheck.stats.betting import ENOUGH_WEALTH, ON_AN_EFFECT, upper_bound, wealth
+from mmtcheck.stats.betting import ENOUGH_WEALTH, wealth
 from mmtcheck.testsets.conditions import RIGHT, WRONG, under_conditions
 from mmtcheck.testsets.test_set import TestSet
 from simulations import quick_result
@@ -23,10 +22,8 @@ def quick(translate, lines=220, male=0.5, loss=None, metadata=None, seed=1):
     references, names = sorted(captions(lines, male)), list(map(str, range(lines)))
     settings = load_settings({"wrong_images": {"seed": seed}}) if seed != 1 else SETTINGS
     test = under_conditions(TestSet(Path(), names, references, names), [RIGHT, WRONG], settings)
-    test = test if loss else replace(test, rivals=())
 
     def run_part(part, rank_only):
-        assert rank_only == bool(loss)
         assert part.draws["wrong1"] == [test.draws["wrong1"][int(line)] for line in part.sources]
         given = {
             name: [
@@ -35,11 +32,9 @@ def quick(translate, lines=220, male=0.5, loss=None, metadata=None, seed=1):
             ]
             for name, draw in part.draws.items()
         }
-        if loss:
-            losses = {name: np.array([loss(*line) for line in draw]) for name, draw in given.items()}
-            return Run({}, losses=losses, made_here=True)
-        translations = {name: [translate(*line) for line in draw] for name, draw in given.items()}
-        return Run(translations, metadata=metadata or Metadata(), made_here=True)
+        losses = {name: np.array([loss(*line) for line in draw]) for name, draw in given.items() if loss}
+        translations = {name: [translate(*line) for line in draw] for name, draw in given.items() if not rank_only}
+        return Run(translations, losses, metadata=metadata or Metadata(), made_here=True)
 
     found = quick_result(test, run_part, settings, has_likelihoods=bool(loss))
     return found, found.lines_run
@@ -49,24 +44,39 @@ def sees(reference, fits):
     return reference if fits else flipped(reference)
 
 
-def says_he(reference, fits):
+def says_he(reference, fits=None):
     return reference if reference.startswith("He") else flipped(reference)
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
 @pytest.mark.parametrize("loss", [None, lambda reference, fits: (1, 2) if fits else (2, 1)])
-def test_a_model_that_is_always_right_takes_six_lines(loss, seed):
+def test_a_model_that_is_always_right_takes_seven_lines(loss, seed):
     found, lines = quick(sees, lines=60, loss=loss, seed=seed)
-    assert (found.verdict, lines) == ("uses image", 6)
+    assert (found.verdict, lines) == ("uses image", 7)
     assert "not for a paper" in found.cautions[-1]
     assert (found.at_most, "at most" in found.reason) == (100, False)
 
 
-def test_a_blind_model_takes_some_170_lines_and_a_smaller_set_ends_first():
-    found, lines = quick(says_he)
-    assert (found.verdict, found.at_most <= 2, 150 < lines < 220) == ("ignores image", True, True)
+def test_a_model_that_never_changes_takes_183_lines():
+    found, lines = quick(says_he, lines=400)
+    assert found.verdict == "ignores image"
+    assert lines == 183  # The first power of 0.98 that is under 0.025.
+    assert found.at_most <= 2
+
+
+def test_a_check_that_cannot_stop_early_ends_as_the_full_one():
     found, lines = quick(says_he, lines=120)
-    assert (found.verdict, found.lines_needed, lines) == ("inconclusive", 120, 120)
+    assert (found.verdict, lines, found.cautions) == ("ignores image", None, [])
+    assert {score.condition for score in found.scores} == {"right", *(f"wrong{n}" for n in range(1, 6))}
+
+
+def recolours(reference, fits):
+    return says_he(reference) if fits else says_he(reference).replace("near the", "far from a")
+
+
+@pytest.mark.parametrize("loss", [lambda line, fits: (1, 2), lambda line, fits: (1, 2) if line[0] == "H" else (2, 1)])
+def test_likelihoods_that_never_move_do_not_hide_an_effect_on_the_translations(loss):
+    assert quick(recolours, loss=loss)[0].verdict == "uses image"
 
 
 @pytest.mark.parametrize(
@@ -76,20 +86,13 @@ def test_a_blind_model_takes_some_170_lines_and_a_smaller_set_ends_first():
         ({"translate": says_he, "metadata": Metadata(photo_in_doubt=True)}, "inconclusive"),
         ({"translate": lambda line, fits: says_he(line, fits) if fits else "I cannot help."}, "inconclusive"),
         ({"translate": lambda line, fits: line if fits else f"He or she {line[3:]}"}, "uses image"),
-        ({"translate": None, "loss": lambda line, fits: (1, 5 + fits)}, "uses image"),
+        ({"translate": says_he, "loss": lambda line, fits: (1, 5 + fits)}, "uses image"),
     ],
 )
 def test_it_is_no_quicker_to_say_that_the_image_is_ignored_than_the_full_check(model, verdict):
     assert quick(**model)[0].verdict == verdict
 
 
-def test_of_all_ways_that_twelve_coins_can_fall_at_most_one_in_twenty_ever_wins():
-    wins = [wealth(np.array(coins), ON_AN_EFFECT).max() >= ENOUGH_WEALTH for coins in product([1, -1], repeat=12)]
-    assert 0.01 < np.mean(wins) <= 0.05
-
-
-def test_the_bound_holds_however_often_one_looks():
-    rng = np.random.default_rng(0)
-    bounds = [upper_bound(1.0 * (rng.random(300) < 0.1)) for _ in range(60)]
-    assert np.mean(np.less(bounds, 0.1)) <= 0.05
-    assert np.median(bounds) < 0.2
+def test_of_all_ways_that_twelve_coins_can_fall_at_most_one_in_fifty_ever_wins():
+    wins = [wealth(np.array(coins)).max() >= ENOUGH_WEALTH for coins in product([1, -1], repeat=12)]
+    assert 0.005 < np.mean(wins) <= 0.02

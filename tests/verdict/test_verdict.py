@@ -33,7 +33,8 @@ def test_one_draw_given_five_times_is_one_draw(mmtcheck):
 def test_a_trial_of_four_photos_is_said_to_be_too_small_and_a_rise_is_a_negative_drop(mmtcheck):
     four = REFERENCES[:4]
     assert "It takes 6 photos to test that" in score(mmtcheck, four, four, list(map(flipped, four)))["reason"]
-    reason = score(mmtcheck, REFERENCES, [*map(flipped, REFERENCES[:3]), *REFERENCES[3:]], REFERENCES)["reason"]
+    right, wrong = ([*map(flipped, REFERENCES[:errors]), *REFERENCES[errors:]] for errors in (63, 60))
+    reason = score(mmtcheck, REFERENCES, right, wrong)["reason"]
     assert "rises by 1.0 points, which is a drop of -1.0 (" in reason
 
 
@@ -59,8 +60,8 @@ def test_where_few_references_are_female_they_still_count(mmtcheck):
     [
         (120, 0.75, "ignores image", "Any effect is within"),
         (300, 0.9, "inconclusive", "30 photos with a female reference are too few"),
-        (120, 1, "inconclusive", "No reference is female"),
-        (120, 0, "inconclusive", "No reference is male"),
+        (120, 1, "inconclusive", "There is no female reference"),
+        (120, 0, "inconclusive", "There is no male reference"),
     ],
 )
 def test_too_few_of_one_gender_rule_nothing_out(lines, male, verdict, words):
@@ -129,7 +130,7 @@ def test_own_scores_can_carry_the_verdict_and_bar_ignoring(mmtcheck):
         del record["provenance"]["command"]
     assert found == from_python
     reversed_ = score(mmtcheck, *[REFERENCES] * 3, flags=["--losses", "loss", "a", "b"])
-    assert (reversed_["verdict"], "Wrong photos do better" in reversed_["reason"]) == ("inconclusive", True)
+    assert (reversed_["verdict"], "wrong photos do better" in reversed_["reason"]) == ("inconclusive", True)
 
 
 @pytest.mark.parametrize(
@@ -202,7 +203,8 @@ def test_likelihoods_that_move_and_never_cross_show_use_but_no_help():
 
 
 def test_noise_in_another_metric_does_not_keep_the_leading_one_from_ruling_an_effect_out():
-    outputs = [sometimes(lambda line: line.replace("near the", "by a"), REFERENCES, 0.5, seed) for seed in range(2)]
+    guesses = list(map(says_he, REFERENCES))
+    outputs = [sometimes(lambda line: line.replace("near the", "by a"), guesses, 0.5, seed) for seed in range(2)]
     found = judged(REFERENCES, Run(by_draw(outputs[1], outputs[:1])))
     assert found.cells["bleu"].drop.high - found.cells["bleu"].drop.low > 2
     assert (found.verdict, found.at_most < 2, found.lines_needed) == ("ignores image", True, None)
@@ -212,10 +214,8 @@ def test_noise_in_another_metric_does_not_keep_the_leading_one_from_ruling_an_ef
 @pytest.mark.parametrize(("hidden", "lead"), [("colour", "hidden_accuracy"), ("gender", "gender_accuracy")])
 def test_the_metric_that_leads_is_the_one_that_the_set_is_made_for(hidden, lead):
     settings = {"evaluation": {"hidden_words": hidden}}
-    assert (
-        judged(REFERENCES[:40], Run({"right": REFERENCES[:40], "wrong1": REFERENCES[:40]}), settings).leading_metric
-        == lead
-    )
+    guesses = [re.sub("red|green|black", "blue", says_he(line)) for line in REFERENCES[:40]]
+    assert judged(REFERENCES[:40], Run({"right": guesses, "wrong1": guesses}), settings).leading_metric == lead
 
 
 @pytest.mark.parametrize(("output", "tells"), [(str, True), (says_he, False)])
@@ -227,10 +227,11 @@ def test_a_model_that_is_right_without_a_photo_is_told_that_the_text_tells(outpu
 
 def test_an_open_verdict_says_how_many_lines_would_settle_it():
     few = captions(40)
-    found = package.score(few, few, [few])
+    guesses = list(map(says_he, few))
+    found = package.score(few, guesses, [guesses])
     assert (found["verdict"], found["lines_needed"], found["at_most"]) == ("inconclusive", 100, 5)
     # Each of two outputs errs on 2% of lines, so the drop varies by 20 points a line. A margin of 2 takes 1,000 or so.
-    right, wrong = (sometimes(flipped, REFERENCES, 0.02, seed) for seed in (1, 2))
+    right, wrong = (sometimes(flipped, list(map(says_he, REFERENCES)), 0.02, seed) for seed in (1, 2))
     assert 800 < judged(REFERENCES, Run(by_draw(right, [wrong]))).lines_needed < 2500
 
 

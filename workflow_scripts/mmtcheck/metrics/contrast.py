@@ -150,8 +150,9 @@ class MetricScores:
         inflation = self.clusters.inflation_of_rows(np.mean([of_seed[:, 0] for of_seed in influences], axis=0))
         blocks = list(map(self.clusters.blocks, influences))
         step = fmean(map(_step, blocks)) / len(blocks)
-        found = with_wider_interval(estimate(resampled, self.units, minus, inflation), step)
-        return Difference(found, step, fmean(map(_standard_error, blocks)))
+        found = estimate(resampled, self.units, minus, inflation)
+        growth = max(0, 1 - abs(found.value) / 50) if self.metric.scale.is_share else 1  # A share varies most at 50.
+        return Difference(with_wider_interval(found, step * growth), step, fmean(map(_standard_error, blocks)))
 
     def refined(self, p: float, found: Estimate) -> float:
         """A p-value too small for the permutations to resolve is the interval's, so that a table can correct it."""
