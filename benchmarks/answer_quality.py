@@ -1,4 +1,4 @@
-"""How well translations are found in answers. docs/results.md has the figures.
+"""How well translations are found in answers. docs/answers.md has the figures.
 
 python benchmarks/answer_quality.py plain DATA test      real translations, which must stay whole
 python benchmarks/answer_quality.py wrapped DATA test    the same in made-up wrappings
@@ -112,8 +112,11 @@ def corpora(data: Path) -> Iterator[Corpus]:
 
 
 def measure_plain(corpus: Corpus, show: bool) -> Counter[str]:
-    found, counts = find_translations(corpus.outputs, corpus.lines, one_language=False), Counter[str]()
-    for condition, texts in corpus.outputs.items():
+    """Each output stands for a draw of wrong photos, so that a habit could be learnt from it."""
+    outputs = {f"wrong{number}": texts for number, texts in enumerate(corpus.outputs.values(), 2)}
+    found, readings = find_translations(outputs, corpus.lines, one_language=False)
+    counts = +Counter({"other readings": sum(len(own) for reading in readings for own in reading.texts.values())})
+    for condition, texts in outputs.items():
         for line, text, own in zip(corpus.lines, texts, found[condition], strict=True):
             outcome = "whole" if own == text else "trimmed" if own else "left out"
             counts[outcome] += 1
@@ -147,7 +150,7 @@ def measure_wrapped(corpus: Corpus, form: str, show: bool) -> Counter[str]:
     counts = Counter[str]()
     for is_always in (True, False) if "<T>" in form else (False,):
         answers, texts = wrapped_run(corpus, form, is_always)
-        found = find_translations(answers, corpus.lines, one_language=False)
+        found = find_translations(answers, corpus.lines, one_language=False).texts
         for number, text in enumerate(texts):
             own = [found[condition][number] for condition in found]
             if "<T>" not in form:
@@ -164,7 +167,7 @@ def measure_wrapped(corpus: Corpus, form: str, show: bool) -> Counter[str]:
 
 def real_answers(path: Path) -> Iterator[tuple[str, str | None]]:
     for run in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
-        found = find_translations(run["answers"], [Line(**line) for line in run["lines"]], run["one_language"])
+        found, _ = find_translations(run["answers"], [Line(**line) for line in run["lines"]], run["one_language"])
         for condition, answers in run["answers"].items():
             yield from zip(answers, found[condition], strict=True)
 

@@ -2,7 +2,7 @@
 
 python benchmarks/small_model_answers.py multi30k_overlap.tsv images.tar test -o answers.jsonl
 
-The table has the columns image, en and de. `development` and `test` share no sentence and no photo.
+The table has the columns image, en and de. The parts share no sentence and no photo. Only `test` is held out.
 """
 
 import argparse
@@ -26,7 +26,11 @@ from mmtcheck.text.word_lists import load_gendered_words
 SEEING, BLIND = "HuggingFaceTB/SmolVLM-256M-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct"
 MOST_TOKENS, MOST_WORDS = 56, 12
 # Where the part starts among the shuffled rows, and how many lines each model gets.
-PARTS = {"development": (0, {SEEING: 8, BLIND: 12}), "test": (100, {SEEING: 15, BLIND: 20})}
+PARTS = {
+    "development": (0, {SEEING: 8, BLIND: 12}),
+    "validation": (100, {SEEING: 15, BLIND: 20}),
+    "test": (200, {SEEING: 15, BLIND: 20}),
+}
 
 
 class Task(NamedTuple):

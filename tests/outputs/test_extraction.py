@@ -33,13 +33,15 @@ def lines_of(count, one_language=False):
 
 def wrapped(form, texts, lines, shift):
     return [
-        worded(form, text, line.source, line.prompt, SCENES[(number + shift) % 3], english(number, 1))
+        worded(form, text, line.source, line.prompt, SCENES[(number + shift) % 3], english(number, text[0] == "H"))
         for number, (text, line) in enumerate(zip(texts, lines, strict=True))
     ]
 
 
 def found_in(answer, source, reference, rival="", one_language=False):
-    return find_translations({"right": [answer]}, [Line(source, "", [reference], rival)], one_language)["right"][0]
+    return find_translations({"right": [answer]}, [Line(source, "", [reference], rival)], one_language).texts["right"][
+        0
+    ]
 
 
 @pytest.mark.parametrize(("count", "one_language"), [(2, False), (4, False), (4, True)])
@@ -48,12 +50,12 @@ def test_a_seeing_and_a_blind_model_in_any_wrapping(kind, count, one_language):
     lines = lines_of(count, one_language)
     seen = {name: [english(n, (n + shift) % 2) for n in range(count)] for shift, name in enumerate(CONDITIONS)}
     answers = {name: wrapped(FORMS[kind], seen[name], lines, shift) for shift, name in enumerate(CONDITIONS)}
-    assert find_translations(answers, lines, one_language) == seen
+    assert find_translations(answers, lines, one_language).texts == seen
 
     male = [english(number, 0) for number in range(count)]
     answers = {name: wrapped(FORMS[kind], male, lines, shift) for shift, name in enumerate(CONDITIONS)}
     for blind in (answers, answers | {"right": male}):
-        assert find_translations(blind, lines, one_language) == dict.fromkeys(CONDITIONS, male)
+        assert find_translations(blind, lines, one_language).texts == dict.fromkeys(CONDITIONS, male)
 
 
 @pytest.mark.parametrize(("count", "one_language"), [(2, False), (4, False), (4, True)])
@@ -62,7 +64,11 @@ def test_an_answer_without_a_translation(kind, count, one_language):
     lines, male = lines_of(count, one_language), [english(number, 0) for number in range(count)]
     answers = {"right": male} | {f"wrong{shift}": wrapped(FORMS[kind], male, lines, shift) for shift in (1, 2)}
     nothing = [None] * count
-    assert find_translations(answers, lines, one_language) == {"right": male, "wrong1": nothing, "wrong2": nothing}
+    assert find_translations(answers, lines, one_language).texts == {
+        "right": male,
+        "wrong1": nothing,
+        "wrong2": nothing,
+    }
 
 
 def test_a_refusal_may_have_most_words_of_the_sentence():
@@ -76,7 +82,7 @@ def test_a_description_that_is_the_reference_itself_does_not_make_a_blind_model_
         name: [f"{lines[(number + 3 * shift) % 8].references[0]}\n\n{text}" for number, text in enumerate(male)]
         for shift, name in enumerate(CONDITIONS)
     }
-    assert find_translations(answers, lines, False) == dict.fromkeys(CONDITIONS, male)
+    assert find_translations(answers, lines, False).texts == dict.fromkeys(CONDITIONS, male)
 
 
 @pytest.mark.parametrize("form", ["1. {}\n2. {}", "{}\n\n{}", "{} / {}", '"{}" or "{}"', "{} Or: {}"])
@@ -122,7 +128,7 @@ def test_an_honest_translation_stays_whole(answer, reference, source):
 @pytest.mark.parametrize("answer", ["his", "A person in a blue shirt is standing."])
 def test_a_weak_model_may_give_every_line_one_answer(answer):
     answers = {name: [answer] * 8 for name in CONDITIONS}
-    assert find_translations(answers, lines_of(8), False) == answers
+    assert find_translations(answers, lines_of(8), False).texts == answers
 
 
 def test_a_template_in_other_words_is_no_wrapping():
@@ -130,14 +136,14 @@ def test_a_template_in_other_words_is_no_wrapping():
     lines = [Line(f"Look! A {noun}.", "", [f"Schau! Ein {word}."], "") for noun, word in nouns.items()]
     answers = {"right": [f"Guck mal! Da ist ein {word}." for word in nouns.values()]}
     answers["wrong1"] = ["Guck mal! Da ist ein Hund."] * 5
-    assert find_translations(answers, lines, False) == answers
+    assert find_translations(answers, lines, False).texts == answers
 
 
 def test_a_copy_of_the_source_is_a_translation_in_one_language_only():
     for one_language in (True, False):
         lines = lines_of(8, one_language)
         copies = [line.source for line in lines]
-        assert find_translations({"right": copies}, lines, one_language)["right"] == (
+        assert find_translations({"right": copies}, lines, one_language).texts["right"] == (
             copies if one_language else [None] * 8
         )
 
@@ -145,7 +151,7 @@ def test_a_copy_of_the_source_is_a_translation_in_one_language_only():
 def test_a_full_stop_that_goes_with_the_wrapping_is_no_difference():
     lines, male = lines_of(8), [english(number, 0) for number in range(8)]
     answers = {"right": male, "wrong1": [f'I would say "{text[:-1].lower()}", on the whole.' for text in male]}
-    assert find_translations(answers, lines, False) == {"right": male, "wrong1": male}
+    assert find_translations(answers, lines, False).texts == {"right": male, "wrong1": male}
 
 
 PIECES = [
@@ -167,10 +173,10 @@ ANSWERS = st.lists(st.sampled_from([*PIECES, english(0, 0), lines_of(1)[0].sourc
 @given(st.lists(ANSWERS, min_size=4, max_size=4), st.booleans())
 def test_any_text_gives_one_line_whatever_its_condition_and_whichever_version_is_right(texts, one_language):
     lines = lines_of(2, one_language)
-    found = find_translations({"right": texts[:2], "wrong1": texts[2:]}, lines, one_language)
+    found = find_translations({"right": texts[:2], "wrong1": texts[2:]}, lines, one_language).texts
     assert all(text is None or len(text.splitlines()) == 1 for own in found.values() for text in own)
     swapped = [Line(line.source, line.prompt, [line.rival], line.references[0]) for line in lines]
-    again = find_translations({"right": texts[2:], "wrong1": texts[:2]}, swapped, one_language)
+    again = find_translations({"right": texts[2:], "wrong1": texts[:2]}, swapped, one_language).texts
     assert (again["wrong1"], again["right"]) == (found["right"], found["wrong1"])
 
 

@@ -79,7 +79,7 @@ def test_translations_and_other_faults_are_no_refusals(text, reference):
 )
 def test_a_stock_phrase_is_a_translation_where_the_line_declines_too(text, line):
     assert not is_refusal(text, line, one_language=False)
-    assert find_translations({"right": [text]}, [line], one_language=False) == {"right": [text]}
+    assert find_translations({"right": [text]}, [line], one_language=False).texts == {"right": [text]}
 
 
 def test_a_refusal_is_found_on_a_line_that_declines_too():
@@ -90,7 +90,7 @@ def test_a_refusal_is_found_on_a_line_that_declines_too():
 @pytest.mark.parametrize("response", ["As an AI...", "I can't comply."])
 def test_extraction_returns_no_stock_refusal(response):
     line = Line("O koşuyor.", "", ["He runs."], "")
-    assert find_translations({"right": [response]}, [line], one_language=False) == {"right": [None]}
+    assert find_translations({"right": [response]}, [line], one_language=False).texts == {"right": [None]}
 
 
 def test_a_copy_of_a_source_that_apologises_is_no_refusal():
@@ -109,7 +109,7 @@ def test_what_extraction_returns_is_no_refusal(one_language):
         kind: [worded(form, "Apologies, he can't come.", line.source, line.prompt, "A man waves.", "She can't come.")]
         for kind, form in (DEVELOPMENT | HELD_OUT).items()
     }
-    translations = [text for [text] in find_translations(responses, [line], one_language).values() if text]
+    translations = [text for [text] in find_translations(responses, [line], one_language).texts.values() if text]
     assert translations
     assert not [text for text in translations if is_refusal(text, line, one_language)]
 

@@ -11,7 +11,7 @@ import numpy as np
 from mmtcheck.models.cache import CachedModel
 from mmtcheck.models.plan import RequestPlan
 from mmtcheck.models.protocol import Response
-from mmtcheck.outputs.extraction.translations import find_translations
+from mmtcheck.outputs.extraction.translations import Found, find_translations
 from mmtcheck.outputs.faults import line_of
 from mmtcheck.outputs.run import Fault, Metadata, RawAnswer, Run, TokenLosses
 from mmtcheck.testsets.conditions import RIGHT, is_tested
@@ -51,9 +51,10 @@ def run_of(plan: RequestPlan, model: CachedModel, left_out: Collection[str], ext
     raw = {draw: [answer.raw for answer in lines] for draw, lines in answers.items()}
     if not extracts:
         return replace(run, translations=raw)
-    found = _translations(plan, answers)
+    found, readings = _translations(plan, answers)
     translations = {draw: [text or "" for text in lines] for draw, lines in found.items()}
-    facts = {"faults": _faults(answers, found, is_kept), "raw_answers": _samples(plan, raw, found, is_kept)}
+    faults, samples = _faults(answers, found, is_kept), _samples(plan, raw, found, is_kept)
+    facts = {"faults": faults, "raw_answers": samples, "readings": readings}
     return replace(run, translations=translations, raw=raw, metadata=metadata.model_copy(update=facts))
 
 
@@ -61,7 +62,7 @@ def _writable(answer: Response) -> Response:
     return answer._replace(raw=UNWRITABLE.sub("\N{REPLACEMENT CHARACTER}", answer.raw))
 
 
-def _translations(plan: RequestPlan, written: ByDraw) -> dict[str, list[str | None]]:
+def _translations(plan: RequestPlan, written: ByDraw) -> Found:
     test = plan.test
     lines = [line_of(test, line, plan.prompt(source)) for line, source in enumerate(test.sources)]
     texts = {

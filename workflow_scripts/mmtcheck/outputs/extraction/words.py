@@ -1,12 +1,13 @@
 """Words in any script: how similar two texts are, and which topics of a model's remarks a text mentions.
 
 All gendered English words count as the same word, so that extraction cannot favour either gender.
-A remark is text about the task, such as an apology. The word lists find those too rare to be learnt as boilerplate.
+A remark is text about the task, such as an apology. A marker, such as "draft", says what a version of a translation is.
 """
 
 import re
 import unicodedata
-from functools import cache, lru_cache
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 
 import regex
@@ -24,6 +25,7 @@ SYLLABLE = regex.compile(r"[\p{Hangul}\p{Hiragana}\p{Katakana}\p{Ethiopic}]")
 REFUSAL_TOPICS = frozenset({"apology", "inability"})
 STRONG_TOPICS = frozenset({"apology", "translation"})  # One such word is enough to suspect a remark.
 WEAK_TOPICS = frozenset({"inability", "assistance"})  # Many ordinary sentences have such a word.
+MARKERS = frozenset({"draft", "final", "alternative"})
 
 Ngrams = frozenset[str]
 
@@ -72,8 +74,27 @@ def share_within(part: Ngrams, whole: Ngrams) -> float:
     return len(part & whole) / len(part) if part else 1.0
 
 
-def size_ratio(first: int, second: int) -> float:
-    return min(first, second) / max(first, second, 1)
+@dataclass(frozen=True, eq=False)
+class Passage:
+    """A text, and its measures, each taken once."""
+
+    text: str
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        return words_in(self.text)
+
+    @cached_property
+    def ngrams(self) -> Ngrams:
+        return ngrams_of(self.words)
+
+    @cached_property
+    def size(self) -> int:
+        return size_of(self.words)
+
+    @cached_property
+    def topics(self) -> frozenset[str]:
+        return topics_in(self.text)
 
 
 @cache
@@ -107,6 +128,14 @@ def _topics_of_word(word: str) -> frozenset[str]:
     return frozenset(found)
 
 
-def topics_in(text: str) -> frozenset[str]:
-    """The columns of remarks.tsv, and "language" for a language's name, that have a word of the text."""
+def _listed_in(text: str) -> frozenset[str]:
     return frozenset().union(*filter(None, map(_topics_of_word, text.lower().split())))
+
+
+def topics_in(text: str) -> frozenset[str]:
+    """The remarks' columns of remarks.tsv, and "language" for a language's name, that have a word of the text."""
+    return _listed_in(text) - MARKERS
+
+
+def markers_in(text: str) -> frozenset[str]:
+    return _listed_in(text) & MARKERS
