@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from statistics import fmean
 from typing import NamedTuple
 
 from mmtcheck.outputs.extraction.habit import FOREIGN, UNKNOWN, Habit, cues_of
 from mmtcheck.outputs.extraction.parts import BLOCK_CUTS, ENCLOSED, ENDS_IN_COLON, STOPS, Part, Source
 from mmtcheck.outputs.extraction.words import WEAK_TOPICS, Passage, markers_in, share_within, similarity, topics_in
 
-MORE_PARTS = 3  # A span may have this many more parts than the source has.
+MORE_PARTS = 2  # A span may have this many more parts than the source has.
 # The costs of a span. The misfit of its size is the unit: one that is twice too long costs about 0.6.
 HABIT, RELEVANT = 3.0, 0.6  # for the relevance that it lacks, up to the second figure
-REMARK, COPY, REPEAT, PREFACE = 0.5, 0.6, 0.5, 3.0
+REMARK, COPY, REPEAT, LATER, PREFACE = 0.5, 0.6, 0.5, 0.1, 3.0
 LOST_MARK, NEW_MARK = 0.45, 0.3  # It lacks a kind of punctuation that the source has, or has an enclosure more.
 UNLIKE_SOURCE = 0.6  # in one language
 LABEL_COSTS = {"translation": -0.25, "language": -0.25, "photo": 0.3, "final": -0.25, "draft": 0.25}
@@ -21,7 +22,7 @@ CUT_COSTS = {"sentence": 0.1, "colon": 0.15, "dash": 0.12, "bracket": 0.1, "doub
 INNER_CUT_COSTS = {"line": 0.3, "break": 0.1}
 # Two versions of a translation are this close in wording and size, unless the habit leaves no doubt.
 SAME_WORDING, SAME_SIZE = 0.5, 0.6
-RESTATED = 0.7  # the share of a translation that a remark has if it corrects it in passing
+RESTATED = 0.7  # the share of a translation that a remark has if it says it all again
 
 
 class Choice(NamedTuple):
@@ -56,12 +57,14 @@ class Span(Passage):
 
 def choose(parts: Sequence[Part], source: Source, habit: Habit) -> Choice:
     spans = sorted(_spans(parts, source, habit), key=lambda span: _cost(span, source, habit))
-    if not spans:
+    if not spans or _speaks_of(source, spans[0]):
         return Choice("")
     versions = sorted(_versions(spans, source), key=lambda span: span.start)
-    versions = [span for span in versions if "draft" not in _markers(span)] or versions[-1:]
-    final, draft, alternative = versions[0], None, None
-    for span in versions[1:]:
+    remarks = [span for span in versions if _is_remark(span, spans[0], source)]
+    versions = [span for span in versions if span not in remarks]
+    final, *later = [span for span in versions if "draft" not in _markers(span)] or versions[-1:]
+    draft = alternative = None
+    for span in later:
         between = parts[(alternative or final).end : span.start]
         if _markers(span) == {"alternative"} or span.cut == "slash":
             alternative = alternative or span
@@ -71,40 +74,39 @@ def choose(parts: Sequence[Part], source: Source, habit: Habit) -> Choice:
             final, draft, alternative = span, draft or final, None
         else:
             alternative = alternative or span
-    if final.around and final.words == source.words and final.around.words[-len(final.words) :] != final.words:
-        return Choice("")  # The sentence goes on to speak of the source.
+    # A later remark that says it all again may be the correction, which leaves the same doubt as a draft does.
+    draft = draft or next((span for span in remarks if span.start > final.start), None)
     texts = [_text_of(span, source) if span else "" for span in (final, draft, alternative)]
     return Choice(*texts, quotes_source="echo" in (final.parts[0].before, final.parts[-1].after))
 
 
+def _speaks_of(source: Source, span: Span) -> bool:
+    """Whether it is the source, quoted in a sentence that goes on."""
+    if not span.around or span.words != source.words:
+        return False
+    return span.around.after == "doubtful" or span.around.words[-len(span.words) :] != span.words
+
+
 def _spans(parts: Sequence[Part], source: Source, habit: Habit) -> Iterator[Span]:
     cues = dict(cues_of(parts))
-    relevance = {part: habit.relevance(own) for part, own in cues.items()}
 
     def runs(among: Sequence[Part]) -> Iterator[Span]:
+        relevance = [habit.relevance(cues[part]) for part in among]
         for start, first in enumerate(among):
             text = ""
-            for end, part in enumerate(among[start : start + source.marks.total() + MORE_PARTS], start + 1):
+            for end, part in enumerate(among[start : start + source.length + MORE_PARTS], start + 1):
                 if text and part.before in BLOCK_CUTS and not source.marks[part.before]:
                     break
                 text += part.gap + part.text if text else part.text
                 own = among[start:end]
-                # As many parts as the source has may translate a template, which fits every line alike.
-                pick = _mean if len(own) <= source.marks.total() + 1 else _least
-                yield Span(text, own, start, end, None, pick(own, relevance), habit.knows_place(cues[first]))
+                # Among as many parts as the source has, one may translate a template, which fits every line alike.
+                fit = fmean(relevance[start:end]) if len(own) <= source.length else min(relevance[start:end])
+                yield Span(text, own, start, end, None, fit, habit.knows_place(cues[first]))
 
     yield from runs(parts)
     for number, part in enumerate(parts):
         for quotation in part.quotations:
             yield from (replace(span, start=number, end=number + 1, around=part) for span in runs(quotation))
-
-
-def _mean(parts: Sequence[Part], relevance: dict[Part, float]) -> float:
-    return sum(relevance[part] * part.size for part in parts) / sum(part.size for part in parts)
-
-
-def _least(parts: Sequence[Part], relevance: dict[Part, float]) -> float:
-    return min(relevance[part] for part in parts)
 
 
 def _cost(span: Span, source: Source, habit: Habit) -> float:
@@ -118,9 +120,11 @@ def _cost(span: Span, source: Source, habit: Habit) -> float:
     cost += sum(_remark_cost(part, source) for part in span.parts)
     if signs := LABEL_COSTS.keys() & (topics_in(first.label) - source.topics | markers_in(first.label)):
         cost += min(LABEL_COSTS[sign] for sign in signs)
+    if span.start and not first.label:
+        cost += LATER
     if last.is_label and not ENDS_IN_COLON.search(source.text):
         cost += PREFACE
-    if len(span.parts) > source.marks.total() + 1:
+    if len(span.parts) > source.length:
         cost += REPEAT * any(_are_alike(*pair) for pair in combinations(span.parts, 2))
     if source.one_language and source.words:
         cost += UNLIKE_SOURCE * (1 - similarity(span.ngrams, source.ngrams))
@@ -165,20 +169,22 @@ def _is_version(span: Span, best: Span, source: Source) -> bool:
         return False
     if span.relevance < FOREIGN:
         return not span.is_in_known_place and "final" in _markers(span) and _are_alike(span, best)
-    if "final" in markers_in(span.text) and share_within(best.ngrams, span.ngrams) >= RESTATED:
-        return True
-    if span.topics - best.topics - source.topics - WEAK_TOPICS:
-        return False
+    if _is_remark(span, best, source):
+        return share_within(best.ngrams, span.ngrams) >= RESTATED
     is_offered = span.cut == best.cut == "item" or "slash" in (span.cut, best.cut)
     if span.is_in_known_place and (is_offered or span.relevance >= RELEVANT):
         return 2 * span.size >= best.size
     return _are_alike(span, best, 0.0 if _markers(span) else SAME_WORDING)
 
 
+def _is_remark(span: Span, best: Span, source: Source) -> bool:
+    return bool(span.topics - best.topics - source.topics - WEAK_TOPICS) and "final" not in _markers(span)
+
+
 def _probably_corrects(later: Span, earlier: Span, follows_at_once: bool, habit: Habit) -> bool:
     """Only in a place where the model is known to translate. Items of a list, one after the other, are alternatives."""
     is_listed = follows_at_once and (later.cut == "item" or later.start == earlier.start)
-    is_translation = later.is_in_known_place and later.relevance >= UNKNOWN and later.topics <= earlier.topics
+    is_translation = later.is_in_known_place and later.relevance >= UNKNOWN
     return is_translation and (habit.repeats_itself or not is_listed)
 
 

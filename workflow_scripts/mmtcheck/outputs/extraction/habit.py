@@ -22,7 +22,8 @@ LEAST_FIT = 0.03  # above chance. If the answers' best parts fit less, there is 
 UNKNOWN, SHRINKAGE, ROUNDS = 0.5, 0.5, 8  # of the ridge regression: its prior, its penalty and its passes
 SIZE_NOISE = 12  # is added to sizes that are compared, as those of short sentences vary more
 FOREIGN = 0.3  # A text with less relevance does not translate its line.
-MOST_CLAUSES, OTHER_COMMAS = 12, 0.1  # that are kept; the cost of keeping more or fewer than the source has
+MOST_CLAUSES = 12  # that are kept of a text that is cut at a comma
+OTHER_COMMAS, NO_CUT = 0.1, 0.25  # costs: of other commas than the source has, and of not cutting where all others are
 
 Cues = list[Hashable]
 Item = TypeVar("Item")
@@ -114,7 +115,7 @@ class Habit:
         """From the texts that were chosen in `examples`: whether a comma joins something else to the translation."""
         if not self._usual_fit:
             return
-        most = max(2.0, 0.03 * len(chosen))
+        most, learnt = max(2.0, 0.03 * len(chosen)), (self._keeps_end, False, "")
         for keeps_end in (False, True):
             outermost, surplus, added = [], [], Counter[str]()
             for text, expected in chosen:
@@ -127,8 +128,9 @@ class Habit:
             always = self._share_divisible > 0.9 and fmean(outermost) > 0.7
             count = sum(outermost if always else surplus)
             if count >= most and (always or fmean(surplus) >= 0.5):
-                most, self._keeps_end, self._always_adds = count, keeps_end, always
-                self._stock_clause = max((rest for rest in added if added[rest] > 0.6 * count), key=len, default="")
+                stock = max((rest for rest in added if added[rest] > max(2, 0.6 * count)), key=len, default="")
+                most, learnt = count, (keeps_end, always, stock)
+        self._keeps_end, self._always_adds, self._stock_clause = learnt
 
     def _is_added(self, kept: str, rest: str, expected: Expectation) -> bool:
         fit = self._fit(Passage(kept), expected)
@@ -137,15 +139,17 @@ class Habit:
     def _best(self, cuts: Sequence[tuple[str, str]], source: Source) -> tuple[str, str]:
         commas = len(COMMA.findall(source.text))
         costs = [self.misfit(Passage(cut[0]).size, source) + OTHER_COMMAS * (n != commas) for n, cut in enumerate(cuts)]
+        costs[-1] += NO_CUT * self._always_adds
         return cuts[costs.index(min(costs))]
 
     def trimmed(self, text: str, source: Source) -> tuple[str, str]:
         """Cut at the comma at which the size fits the source, and at the first that leaves half of that size."""
         if self._keeps_end is None or len(cuts := _cuts(text, self._keeps_end)) == 1:
             return text, text
-        if stock := [kept for kept, rest in cuts[:-1] if rest == self._stock_clause]:
-            return stock[0], stock[0]
-        best, _ = self._best(cuts[:-1] if self._always_adds else cuts, source)
+        if self._stock_clause:
+            text = next((kept for kept, rest in cuts if rest == self._stock_clause), text)
+            return text, text
+        best, _ = self._best(cuts, source)
         return best, next(kept for kept, _ in cuts if kept == best or 2 * Passage(kept).size >= self.size_for(source))
 
 

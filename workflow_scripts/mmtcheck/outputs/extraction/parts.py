@@ -102,6 +102,11 @@ class Source(Passage):
         cuts = Counter(part.after for part in parts_of(self.text)[:-1])
         return cuts + Counter(enclosed=len(ENCLOSED.findall(self.text)))
 
+    @property
+    def length(self) -> int:
+        """In parts."""
+        return 1 + self.marks.total() - self.marks["enclosed"]
+
     @cached_property
     def echo(self) -> str:
         """What shows that an answer quotes it. One short word may well be a word of its own translation."""
