@@ -99,8 +99,9 @@ def _translates_none(passage: Passage, lines: Sequence[Expectation]) -> bool:
 
 
 def _describes_the_photo(text: str, expected: Expectation) -> bool:
-    """Only the first three words count, since a real caption may mention a photo further on."""
-    return "photo" in expected.remarks_in(" ".join(text.split(maxsplit=3)[:3]))
+    """Only the first three words count, or a clause of four, since a real caption may mention a photo further on."""
+    words = text.split(maxsplit=4)[:4]
+    return "photo" in expected.remarks_in(" ".join(words if words[-1].endswith(",") else words[:3]))
 
 
 def _is_a_copy(passage: Passage, answer: str, expected: Expectation) -> bool:
@@ -134,7 +135,7 @@ def _is_a_remark(passage: Passage, answer: str, expected: Expectation) -> bool:
         needed = PLAIN_REFUSAL
     elif len(in_text) > 1 or _describes_the_photo(passage.text, expected):
         needed = CLEAR_SIGN
-    elif len(topics) > 1 or topics & STRONG_TOPICS:
+    elif len(topics) > 1 or topics & STRONG_TOPICS or "language" in in_text:
         needed = FAINT_SIGN
     else:
         return False

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, pairwise
 from statistics import fmean
 from typing import NamedTuple
 
@@ -14,7 +14,8 @@ from mmtcheck.outputs.extraction.words import WEAK_TOPICS, Passage, markers_in, 
 MORE_PARTS = 2  # A span may have this many more parts than the source has.
 # The costs of a span. The misfit of its size is the unit: one that is twice too long costs about 0.6.
 HABIT, RELEVANT = 3.0, 0.6  # for the relevance that it lacks, up to the second figure
-REMARK, COPY, REPEAT, LATER, PREFACE = 0.5, 0.6, 0.5, 0.1, 3.0
+REMARK, COPY, REPEAT, PREFACE = 0.5, 0.6, 0.5, 3.0
+LATER, UNFINISHED = 0.1, 0.5  # It follows other parts without a label, and perhaps breaks off.
 LOST_MARK, NEW_MARK = 0.45, 0.3  # It lacks a kind of punctuation that the source has, or has an enclosure more.
 UNLIKE_SOURCE = 0.6  # in one language
 LABEL_COSTS = {"translation": -0.25, "language": -0.25, "photo": 0.3, "final": -0.25, "draft": 0.25}
@@ -61,11 +62,11 @@ def choose(parts: Sequence[Part], source: Source, habit: Habit) -> Choice:
         return Choice("")
     versions = sorted(_versions(spans, source), key=lambda span: span.start)
     remarks = [span for span in versions if _is_remark(span, spans[0], source)]
-    versions = [span for span in versions if span not in remarks]
-    final, *later = [span for span in versions if "draft" not in _markers(span)] or versions[-1:]
-    draft = alternative = None
-    for span in later:
-        between = parts[(alternative or final).end : span.start]
+    versions = [span for span in versions if not _is_remark(span, spans[0], source)]
+    versions = [span for span in versions if "draft" not in _markers(span)] or versions[-1:]
+    final, draft, alternative = versions[0], None, None
+    for previous, span in pairwise(versions):
+        between = parts[previous.end : span.start]
         if _markers(span) == {"alternative"} or span.cut == "slash":
             alternative = alternative or span
         elif "final" in _markers(span).union(*(markers_in(part.text) for part in between)):
@@ -121,10 +122,10 @@ def _cost(span: Span, source: Source, habit: Habit) -> float:
     if signs := LABEL_COSTS.keys() & (topics_in(first.label) - source.topics | markers_in(first.label)):
         cost += min(LABEL_COSTS[sign] for sign in signs)
     if span.start and not first.label:
-        cost += LATER
+        cost += UNFINISHED if not last.after and span.text[-1].isalnum() and first.before == "sentence" else LATER
     if last.is_label and not ENDS_IN_COLON.search(source.text):
         cost += PREFACE
-    if len(span.parts) > source.length:
+    if len(span.parts) > source.length and span.size > habit.size_for(source):
         cost += REPEAT * any(_are_alike(*pair) for pair in combinations(span.parts, 2))
     if source.one_language and source.words:
         cost += UNLIKE_SOURCE * (1 - similarity(span.ngrams, source.ngrams))

@@ -15,6 +15,7 @@ from mmtcheck.outputs.extraction.words import Passage
 ECHO = "\ufffc"  # replaces the source where a sentence of the answer quotes it
 ITEM = "\u2029"  # replaces the bullet or number of a list's item
 QUOTATION_MARKS = "\"“”„«»「」『』‘’'`*"
+LONGEST_LABEL = 80  # characters
 STOPS = ".!?…।॥؟۔։።。！？။។"
 # One sentence of words, commas and hyphens: most answers, which need no cutting.
 PLAIN = regex.compile(r"[\p{L}\p{N}](?:[\p{L}\p{M}\p{N},;，、]++|[ '’-](?=[\p{L}\p{N},]))*+ ?[.!?。！？।]?")
@@ -156,7 +157,13 @@ def parts_of(text: str, label: str = "") -> list[Part]:
         part = Part(text[start:end], gap, before, kind, label)
         if part.words:
             parts.append(part)
-            label = part.text if part.is_label else label if kind in ("sentence", "doubtful", "bracket") else ""
+            label = (
+                part.text[-LONGEST_LABEL:]
+                if part.is_label
+                else label
+                if kind in ("sentence", "doubtful", "bracket")
+                else ""
+            )
         if part.words or (before not in BLOCK_CUTS and next_start > end):
             gap, before = text[end:next_start], kind
         start = next_start
