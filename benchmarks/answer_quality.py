@@ -176,7 +176,7 @@ def measure_real(path: Path, show: bool) -> Counter[str]:
     """A model-made label says where the translation stands. A loop that the token limit ended may be kept or not."""
     counts, labels = Counter[str](), read_tsv(Path(__file__).with_name("answer_labels.tsv"))
     for (answer, found), label in zip(real_answers(path), labels, strict=True):
-        kind, wanted = label["model_label"], answer[int(label["start"]) : int(label["end"])] or None
+        kind, wanted = label["model_label"], " ".join(answer[int(label["start"]) : int(label["end"])].split()) or None
         if hashlib.sha256(answer.encode()).hexdigest()[:8] != label["checksum"]:
             outcome = "not the answer that was labelled"
         elif found == wanted or (kind == "loop" and found is None):
