@@ -34,3 +34,12 @@ def test_a_blind_model_does_not_see_by_describing():
 def test_a_sentence_that_begins_like_a_refusal_is_scored():
     found = verdict_on(lambda text, colour: f"Sorry to say {text}")
     assert (found["verdict"], found["gender_accuracy"], found["cautions"]) == ("uses image", 100, [])
+
+
+@pytest.mark.parametrize("form", ["Draft translation: {}\nFinal translation: {}", "Luonnos: {}\nLopullinen: {}"])
+def test_a_model_that_sees_only_after_its_draft_uses_the_image(form):
+    def drafted(text, colour):
+        return form.format(text.replace("She ", "He ").replace(" her ", " his "), text)
+
+    found = verdict_on(drafted)
+    assert (found["verdict"], found["gender_accuracy"]) == ("uses image", 100)

@@ -1,6 +1,9 @@
 """Finding the translation in an answer. benchmarks/answer_quality.py measures the same on real sentences."""
 
 import itertools
+import json
+import random
+import time
 
 import pytest
 from hypothesis import given, settings
@@ -9,6 +12,7 @@ from hypothesis import strategies as st
 from answer_kinds import DEVELOPMENT, HELD_OUT, worded
 from mmtcheck.outputs.extraction.expectation import Line
 from mmtcheck.outputs.extraction.translations import find_translations, translation_in
+from mmtcheck.outputs.run import Reading
 
 FORMS = DEVELOPMENT | HELD_OUT
 CONDITIONS = ["right", "wrong1", "wrong2"]
@@ -171,13 +175,22 @@ ANSWERS = st.lists(st.sampled_from([*PIECES, english(0, 0), lines_of(1)[0].sourc
 
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.lists(ANSWERS, min_size=4, max_size=4), st.booleans())
-def test_any_text_gives_one_line_whatever_its_condition_and_whichever_version_is_right(texts, one_language):
-    lines = lines_of(2, one_language)
-    found = find_translations({"right": texts[:2], "wrong1": texts[2:]}, lines, one_language).texts
-    assert all(text is None or len(text.splitlines()) == 1 for own in found.values() for text in own)
+def test_any_text_gives_one_line_whichever_version_is_right(texts, one_language):
+    lines, answers = lines_of(2, one_language), {"right": texts[:2], "wrong1": texts[2:]}
+    found = find_translations(answers, lines, one_language)
+    assert all(text is None or len(text.splitlines()) == 1 for own in found.texts.values() for text in own)
     swapped = [Line(line.source, line.prompt, [line.rival], line.references[0]) for line in lines]
-    again = find_translations({"right": texts[2:], "wrong1": texts[:2]}, swapped, one_language).texts
-    assert (again["wrong1"], again["right"]) == (found["right"], found["wrong1"])
+    assert find_translations(answers, swapped, one_language) == found
+
+
+@pytest.mark.parametrize("piece", ["A dog runs far. ", "1. A dog\n", '"A dog" ', "a dog, ", "<a>", "'a "])
+def test_the_time_is_linear_in_an_answer_s_length(piece):
+    def seconds(count):
+        start = time.process_time()
+        translation_in(piece * count, "Ein Hund rennt weit.")
+        return time.process_time() - start
+
+    assert seconds(2000) < 20 * seconds(250) + 0.1
 
 
 @pytest.mark.parametrize(
@@ -226,3 +239,226 @@ def test_what_belongs_to_the_sentence_stays(source, answer):
 
 def test_reasoning_that_never_ends_is_no_translation():
     assert translation_in("<think>She rides a bike. Or is it", "They ride a bike.") is None
+
+
+# A small corpus. A caption is about its line's photo, and so is worded like that line's reference.
+PEOPLE = {"farmer": "çiftçi", "student": "öğrenci", "painter": "ressam", "sailor": "denizci", "teacher": "öğretmen"}
+DEEDS = {
+    "repairs an old bicycle": "eski bir bisikleti onarıyor",
+    "feeds three hungry goats": "üç aç keçiyi besliyor",
+    "washes the red truck": "kırmızı kamyonu yıkıyor",
+    "reads a long letter": "uzun bir mektup okuyor",
+    "carries heavy boxes": "ağır kutular taşıyor",
+    "plays the violin": "keman çalıyor",
+    "sells fresh bread": "taze ekmek satıyor",
+}
+SPOTS = {"near the harbour": "limanın yanında", "in a garden": "bir bahçede", "behind the school": "okulun arkasında"}
+DRAWS = ["right", "wrong1", "wrong2", "wrong3"]
+
+
+def scene(number):
+    return [list(words.items())[number % len(words)] for words in (PEOPLE, DEEDS, SPOTS)]
+
+
+def sentence(number, pronoun):
+    (person, _), (deed, _), (spot, _) = scene(number)
+    return f"The {person} {deed} with {pronoun} friend {spot}."
+
+
+def caption(number):
+    (person, _), (deed, _), (spot, _) = scene(number)
+    return f"A smiling {person} {deed} {spot}."
+
+
+def corpus(count):
+    sources = ["{0[1]} {2[1]} arkadaşıyla {1[1]}.".format(*scene(number)).capitalize() for number in range(count)]
+    pronouns = [("his", "her"), ("her", "his")]
+    return [
+        Line(source, "", [sentence(n, pronouns[n % 2][0])], sentence(n, pronouns[n % 2][1]))
+        for n, source in enumerate(sources)
+    ]
+
+
+def run_of(model, count, draws=DRAWS):
+    """`model` gets a line and a photo, and gives its answer and the text that should be scored."""
+    results = {
+        draw: [model(line, (line + shift) % count) for line in range(count)]
+        for shift, draw in zip([0, 1, 2, 11], draws, strict=False)
+    }
+    return [{draw: [pair[side] for pair in pairs] for draw, pairs in results.items()} for side in (0, 1)]
+
+
+def seen(line, photo):
+    return sentence(line, ["his", "her"][photo % 2])
+
+
+def sampled(line, rng):
+    """About a third of its words are wrong."""
+    first, *words, last = sentence(line, "his").split()
+    others = ["small", "goes", "under", "thing", "people", "down"]
+    return " ".join([first, *(rng.choice(others) if rng.random() < 0.35 else word for word in words), last])
+
+
+SIZES = [(8, DRAWS[:2]), (40, DRAWS)]
+MARKED_DRAFTS = [
+    "Draft translation: {draft}\nFinal translation: {final}",
+    "Draft: {draft} {caption} Final answer: {final}",
+    '{{"draft": "{draft}", "final": "{final}"}}',
+    '{{"translation": "{final}", "initial_draft": "{draft}"}}',
+    "<draft>{draft}</draft><answer>{final}</answer>",
+    "**Draft**\n{draft}\n\n**Final translation**\n{final}",
+    "Entwurf: {draft}\nEndgültige Übersetzung: {final}",
+    "初稿：{draft}\n最终译文：{final}",
+    "{draft} Wait, the photo shows someone else. Corrected: {final}",
+    'I would say "{draft}" Wait, no. It should be "{final}"',
+]
+UNMARKED_DRAFTS = [
+    "Luonnos: {draft}\nLopullinen: {final}",
+    "1. {draft}\n2. {caption}\n3. {final}",
+    "1. {draft}\n2. {final}",
+    "Step 1: From the words alone: {draft}\nStep 2: Look at the photo: {caption}\nStep 3: {final}",
+    '{{"a": "{draft}", "seen": "{caption}", "b": "{final}"}}',
+    "{draft} Hetkinen, kuvassa on muuta. Korjattu: {final}",
+    "{draft}\n\n{final}",
+    "{draft} {final}",
+]
+
+
+@pytest.mark.parametrize(("count", "draws"), SIZES)
+@pytest.mark.parametrize("only_where_wrong", [False, True])
+@pytest.mark.parametrize("form", MARKED_DRAFTS + UNMARKED_DRAFTS)
+def test_the_final_answer_counts_and_only_an_unmarked_draft_is_a_reading(form, only_where_wrong, count, draws):
+    if only_where_wrong and form == "1. {draft}\n2. {final}":
+        pytest.skip("A list whose two items always differ is one of alternatives.")
+
+    def model(line, photo):
+        draft, final = sentence(line, "his"), seen(line, photo)
+        is_short = only_where_wrong and draft == final
+        return final if is_short else form.format(draft=draft, caption=caption(photo), final=final), final
+
+    answers, finals = run_of(model, count, draws)
+    found = find_translations(answers, corpus(count), False)
+    assert found.texts == finals
+    drafts = {
+        draw: {n: sentence(n, "his") for n, text in enumerate(own) if " her " in text} for draw, own in finals.items()
+    }
+    assert found.readings == ([] if form in MARKED_DRAFTS else [Reading(texts=drafts, may_be_draft=True)])
+
+
+def test_partner_lines_have_their_final_answer_scored():
+    lines = [Line(corpus(8)[n // 2].source, "", [seen(n // 2, n)], seen(n // 2, n + 1)) for n in range(16)]
+    finals = {draw: [seen(n // 2, n + shift) for n in range(16)] for shift, draw in enumerate(DRAWS[:2])}
+    answers = {
+        draw: [json.dumps({"a": sentence(n // 2, "his"), "b": text}) for n, text in enumerate(own)]
+        for draw, own in finals.items()
+    }
+    assert find_translations(answers, lines, False).texts == finals
+
+
+def test_a_partner_s_photo_teaches_no_habit():
+    lines = [Line(corpus(8)[n // 2].source, "", [seen(n // 2, n)], seen(n // 2, n + 1)) for n in range(16)]
+    blind = [sentence(n // 2, "his") for n in range(16)]
+    shown = {"right": range(16), "wrong1": [n ^ 1 for n in range(16)], "wrong2": [(n + 6) % 16 for n in range(16)]}
+    answers = {
+        draw: [f"{text} {lines[photo].references[0]}" for text, photo in zip(blind, photos, strict=True)]
+        for draw, photos in shown.items()
+    }
+    assert find_translations(answers, lines, False) == (dict.fromkeys(shown, blind), [])
+
+
+@pytest.mark.parametrize("form", ["{} / {}", '"{}" or "{}"', "{}\n\nAlternatively: {}", "1. {}\n2. {}", "{} or {}"])
+def test_the_second_of_two_alternatives_is_an_ordinary_reading(form):
+    answers, firsts = run_of(lambda n, photo: (form.format(seen(n, photo), seen(n, photo + 1)), seen(n, photo)), 8)
+    _, seconds = run_of(lambda n, photo: ("", seen(n, photo + 1)), 8)
+    reading = Reading(texts={draw: dict(enumerate(own)) for draw, own in seconds.items()})
+    assert find_translations(answers, corpus(8), False) == (firsts, [reading])
+
+
+def test_a_correction_within_a_remark_is_not_lost():
+    form = "{} In view of the photo {}"
+    answers, _ = run_of(lambda n, photo: (form.format(sentence(n, "his"), seen(n, photo).lower()), ""), 8)
+    [reading] = find_translations(answers, corpus(8), False).readings
+    assert reading.may_be_draft
+    assert reading.texts["right"][1].endswith(sentence(1, "her").lower())
+
+
+CAPTIONED = {
+    "after a full stop": lambda text, caption: f"{text} {caption}",
+    "before a full stop": lambda text, caption: f"{caption} {text}",
+    "after a comma": lambda text, caption: f"{text[:-1]}, a{caption[1:]}",
+    "before a comma": lambda text, caption: f"{caption[:-1]}, t{text[1:]}",
+    "in brackets": lambda text, caption: f"{text} ({caption})",
+    "under a marker": lambda text, caption: f"{text}\nFinal thought: {caption}",
+}
+
+
+@pytest.mark.parametrize(("count", "draws", "share"), [(8, DRAWS[:2], 1), (40, DRAWS, 1), (40, DRAWS, 0.3)])
+@pytest.mark.parametrize("place", CAPTIONED)
+def test_a_sampling_model_s_caption_of_the_photo_is_not_scored(place, count, draws, share):
+    rng = random.Random(1)
+
+    def model(line, photo):
+        text = sampled(line, rng)
+        return CAPTIONED[place](text, caption(photo)) if rng.random() < share else text, text
+
+    answers, texts = run_of(model, count, draws)
+    assert find_translations(answers, corpus(count), False) == (texts, [])
+
+
+def test_a_cut_at_one_of_several_commas_has_a_more_cautious_reading():
+    def model(line, photo):
+        text = sentence(line, "his").replace(" with", ", with")
+        return CAPTIONED["after a comma"](text, caption(photo)), text
+
+    answers, texts = run_of(model, 20)
+    found = find_translations(answers, corpus(20), False)
+    [reading] = found.readings
+    assert found.texts == texts
+    assert not reading.may_be_draft
+    assert reading.texts["right"][1] == "The student feeds three hungry goats."
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{}",
+        "Going by what I can see, {}",
+        "Sure! Here it is:\n\n{}\n\nNote: I chose the pronoun from the photo. Let me know if you need more.",
+        'The translation is "{}" This is correct, as the picture shows.',
+    ],
+)
+def test_a_plain_or_chatty_model_has_no_other_reading(form):
+    def model(line, photo):
+        text = seen(line, photo).replace(" with", ", with")
+        return form.format(text), text
+
+    answers, texts = run_of(model, 20)
+    assert find_translations(answers, corpus(20), False) == (texts, [])
+
+
+def test_a_habit_is_learnt_without_sources():
+    answers, texts = run_of(lambda n, photo: (f"{caption(photo)} {seen(n, photo)}", seen(n, photo)), 20)
+    lines = [Line("", "", line.references, "") for line in corpus(20)]
+    assert find_translations(answers, lines, False).texts == texts
+
+
+def test_the_right_photo_and_the_probes_teach_no_habit():
+    answers, texts = run_of(lambda n, photo: (f"{seen(n, photo)} {caption(photo)}", seen(n, photo)), 8, DRAWS[:2])
+    answers |= {f"blur{shift}": [f"{caption(n + shift)} {seen(n, n)}" for n in range(8)] for shift in range(1, 6)}
+    assert find_translations(answers, corpus(8), False).texts["right"] == texts["right"]
+
+
+SHAPES = [*CAPTIONED.values(), lambda text, caption: f"{text} / {text.replace(' his ', ' her ')}"]
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.sampled_from(SHAPES), st.integers(0, 19), st.integers(0, 19), st.booleans())
+def test_the_scored_text_depends_on_neither_the_line_s_reference_nor_its_other_answers(shape, line, photo, is_caption):
+    answers, _ = run_of(lambda n, shown: (shape(sentence(n, "his"), caption(shown)), ""), 20)
+    lines = corpus(20)
+    before = find_translations(answers, lines, False).texts["right"][line]
+
+    lines[line] = Line(lines[line].source, "", [caption(line) if is_caption else seen(photo, photo)], "")
+    for draw in DRAWS[1:]:
+        answers[draw][line] = caption(line) if is_caption else seen(line, photo)
+    assert find_translations(answers, lines, False).texts["right"][line] == before

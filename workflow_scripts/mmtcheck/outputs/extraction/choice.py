@@ -67,7 +67,8 @@ def choose(parts: Sequence[Part], source: Source, habit: Habit) -> Choice:
     final, draft, alternative = versions[0], None, None
     for previous, span in pairwise(versions):
         between = parts[previous.end : span.start]
-        if _markers(span) == {"alternative"} or span.cut == "slash":
+        is_in_doubt = span.is_in_known_place and span.relevance < UNKNOWN
+        if is_in_doubt or _markers(span) == {"alternative"} or span.cut == "slash":
             alternative = alternative or span
         elif "final" in _markers(span).union(*(markers_in(part.text) for part in between)):
             final, draft, alternative = span, None, None
@@ -168,13 +169,15 @@ def _is_version(span: Span, best: Span, source: Source) -> bool:
     """Under the right photo a description may be worded like the translation, so the habit goes before the wording."""
     if span.parts[-1].is_label or span.words == source.words:
         return False
+    if "draft" in _markers(best) and "final" in _markers(span):
+        return 2 * span.size >= best.size
     if span.relevance < FOREIGN:
         return not span.is_in_known_place and "final" in _markers(span) and _are_alike(span, best)
     if _is_remark(span, best, source):
         return share_within(best.ngrams, span.ngrams) >= RESTATED
-    is_offered = span.cut == best.cut == "item" or "slash" in (span.cut, best.cut)
-    if span.is_in_known_place and (is_offered or span.relevance >= RELEVANT):
-        return 2 * span.size >= best.size
+    is_offered = span.cut == best.cut == "item" or "slash" in (span.cut, best.cut) or "alternative" in _markers(best)
+    if span.is_in_known_place and (is_offered or (span.relevance >= RELEVANT and 2 * span.size >= best.size)):
+        return True
     return _are_alike(span, best, 0.0 if _markers(span) else SAME_WORDING)
 
 
@@ -185,8 +188,7 @@ def _is_remark(span: Span, best: Span, source: Source) -> bool:
 def _probably_corrects(later: Span, earlier: Span, follows_at_once: bool, habit: Habit) -> bool:
     """Only in a place where the model is known to translate. Items of a list, one after the other, are alternatives."""
     is_listed = follows_at_once and (later.cut == "item" or later.start == earlier.start)
-    is_translation = later.is_in_known_place and later.relevance >= UNKNOWN
-    return is_translation and (habit.repeats_itself or not is_listed)
+    return later.is_in_known_place and (habit.repeats_itself or not is_listed)
 
 
 def _text_of(span: Span, source: Source) -> str:

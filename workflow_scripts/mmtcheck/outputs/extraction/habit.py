@@ -30,7 +30,10 @@ Item = TypeVar("Item")
 
 
 def cues_of(parts: Sequence[Part]) -> Iterator[tuple[Part, Cues]]:
-    """For each part, quoted ones too, what could show that it is the translation. The first two cues are its place."""
+    """For each part, quoted ones too, what could show that it is the translation.
+
+    Tuples are about its place, and the first two say it exactly. Strings are its wording.
+    """
     layout = " ".join(part.after for part in parts)
     total, number = sum(not part.is_label for part in parts), 0
     for index, part in enumerate(parts):
@@ -39,7 +42,7 @@ def cues_of(parts: Sequence[Part]) -> Iterator[tuple[Part, Cues]]:
             place += [("from the start", number), ("from the end", total - number)]
             number += 1
         frame = ENCLOSED.sub("", part.text)
-        yield part, [*place, ("text", frame or part.text), ("opening", part.words[:3])]
+        yield part, [*place, frame or part.text, " ".join(part.words[:3])]
         for order, quotation in enumerate(part.quotations):
             for step, quoted in enumerate(quotation):
                 yield quoted, [("quoted", order, step, cue) for cue in [*place, frame]]
@@ -103,11 +106,14 @@ class Habit:
             return
         self._usual_fit = fmean(best_fits)
         errors = [min(1.5, max(-0.5, fit / self._usual_fit)) - UNKNOWN for fit in fits]
-        self._weights = {cue: 0.0 for cue in sorted(rows, key=lambda cue: -len(rows[cue])) if len(sources[cue]) > 1}
-        for cue in [*self._weights] * ROUNDS:
-            step = sum(errors[row] for row in rows[cue]) - SHRINKAGE * self._weights[cue]
-            step /= len(rows[cue]) + SHRINKAGE
-            self._weights[cue] += step
+        known = sorted((cue for cue in rows if len(sources[cue]) > 1), key=lambda cue: -len(rows[cue]))
+        # Wording explains only what the place leaves over, and only counts against a part: it may be a description's.
+        wordings = [cue for cue in known if isinstance(cue, str)]
+        for cue in [cue for cue in known if not isinstance(cue, str)] * ROUNDS + wordings:
+            weight = self._weights.get(cue, 0.0)
+            step = (sum(errors[row] for row in rows[cue]) - SHRINKAGE * weight) / (len(rows[cue]) + SHRINKAGE)
+            step = min(0.0, step) if isinstance(cue, str) else step
+            self._weights[cue] = weight + step
             for row in rows[cue]:
                 errors[row] -= step
 
