@@ -14,6 +14,7 @@ from mmtcheck.metrics.reactions import CHANGED
 from mmtcheck.metrics.registry import METRICS
 from mmtcheck.metrics.user import ScoreFunction, score_functions, with_scores
 from mmtcheck.outputs.faults import FaultFinder
+from mmtcheck.outputs.readings import readings_of
 from mmtcheck.outputs.run import Run
 from mmtcheck.settings.sections import Settings, SystemDefinition
 from mmtcheck.stats.bootstrap import Estimate, estimate
@@ -97,7 +98,7 @@ def _evaluated(
 def _other_readings(system: SystemEvaluation, functions: Sequence[ScoreFunction]) -> Iterator[OtherReading]:
     """One for each reading of any seed's answers. They are scored only if a verdict has to be borne out."""
     for seed, run in system.runs.items():
-        for reading in run.metadata.readings:
+        for reading in readings_of(run, system.scorer.references.test):
             [other] = _evaluated([{**system.runs, seed: run.read_as(reading)}], system.scorer, functions)
             yield OtherReading(other, reading.may_be_draft)
 
