@@ -302,6 +302,7 @@ def sampled(line, rng):
 SIZES = [(8, DRAWS[:2]), (40, DRAWS)]
 MARKED_DRAFTS = [
     "Draft translation: {draft}\nFinal translation: {final}",
+    "Draft: {draft}\nFinal: {final} {caption}",
     "Draft: {draft} {caption} Final answer: {final}",
     '{{"draft": "{draft}", "final": "{final}"}}',
     '{{"translation": "{final}", "initial_draft": "{draft}"}}',

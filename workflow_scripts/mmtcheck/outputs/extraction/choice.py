@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from mmtcheck.outputs.extraction.habit import FOREIGN, UNKNOWN, Habit, cues_of
-from mmtcheck.outputs.extraction.parts import BLOCK_CUTS, ENCLOSED, ENDS_IN_COLON, STOPS, Part, Source
+from mmtcheck.outputs.extraction.parts import BLOCK_CUTS, ENCLOSED, ENDS_IN_COLON, STOPS, WITHIN_A_LINE, Part, Source
 from mmtcheck.outputs.extraction.words import WEAK_TOPICS, Passage, markers_in, share_within, similarity, topics_in
 
 MORE_PARTS = 2  # A span may have this many more parts than the source has.
@@ -23,6 +23,7 @@ CUT_COSTS = {"sentence": 0.1, "colon": 0.15, "dash": 0.12, "bracket": 0.1, "doub
 INNER_CUT_COSTS = {"line": 0.3, "break": 0.1}
 # Two versions of a translation are this close in wording and size, unless the habit leaves no doubt.
 SAME_WORDING, SAME_SIZE = 0.5, 0.6
+REWORDED = 0.45  # the least similarity of a correction that nothing marks to its draft
 RESTATED = 0.7  # the share of a translation that a remark has if it says it all again
 
 
@@ -78,8 +79,8 @@ def choose(parts: Sequence[Part], source: Source, habit: Habit) -> Choice:
             alternative = alternative or span
     # A later remark that says it all again may be the correction, which leaves the same doubt as a draft does.
     draft = draft or next((span for span in remarks if span.start > final.start), None)
-    texts = [_text_of(span, source) if span else "" for span in (final, draft, alternative)]
-    return Choice(*texts, quotes_source="echo" in (final.parts[0].before, final.parts[-1].after))
+    text, drafted, offered = (_text_of(span, source) if span else "" for span in (final, draft, alternative))
+    return Choice(text, drafted, offered, quotes_source="echo" in (final.parts[0].before, final.parts[-1].after))
 
 
 def _speaks_of(source: Source, span: Span) -> bool:
@@ -151,8 +152,10 @@ def _lead(span: Span) -> str:
 
 
 def _markers(span: Span) -> frozenset[str]:
+    """A label marks only what follows it at once: a description may come after the final translation."""
+    label = "" if span.cut in WITHIN_A_LINE else span.parts[0].label
     before_quotation = span.around.text.partition(span.text)[0][-40:] if span.around else ""
-    return markers_in(f"{span.parts[0].label} {before_quotation} {_lead(span)}")
+    return markers_in(f"{label} {before_quotation} {_lead(span)}")
 
 
 def _versions(spans: Sequence[Span], source: Source) -> Iterator[Span]:
@@ -167,10 +170,12 @@ def _versions(spans: Sequence[Span], source: Source) -> Iterator[Span]:
 
 def _is_version(span: Span, best: Span, source: Source) -> bool:
     """Under the right photo a description may be worded like the translation, so the habit goes before the wording."""
-    if span.parts[-1].is_label or span.words == source.words:
+    if span.parts[-1].is_label:
         return False
     if "draft" in _markers(best) and "final" in _markers(span):
         return 2 * span.size >= best.size
+    if span.words == source.words:
+        return False
     if span.relevance < FOREIGN:
         return not span.is_in_known_place and "final" in _markers(span) and _are_alike(span, best)
     if _is_remark(span, best, source):
@@ -188,7 +193,9 @@ def _is_remark(span: Span, best: Span, source: Source) -> bool:
 def _probably_corrects(later: Span, earlier: Span, follows_at_once: bool, habit: Habit) -> bool:
     """Only in a place where the model is known to translate. Items of a list, one after the other, are alternatives."""
     is_listed = follows_at_once and (later.cut == "item" or later.start == earlier.start)
-    return later.is_in_known_place and (habit.repeats_itself or not is_listed)
+    # A description of a partner's photo fits the line as well as a correction, but is worded less like the draft.
+    is_reworded = similarity(later.ngrams, earlier.ngrams) >= REWORDED and not is_listed
+    return later.is_in_known_place and (habit.repeats_itself or is_reworded)
 
 
 def _text_of(span: Span, source: Source) -> str:

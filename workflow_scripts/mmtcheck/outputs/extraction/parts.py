@@ -44,6 +44,7 @@ CUTS = {
     "bracket": rf" ?(?={_BRACKETED}[^\w\n]{{0,4}}$)|(?<=^{_BRACKETED}) ?",
 }
 BLOCK_CUTS = ("echo", "item", "slash", "paragraph")  # No translation goes on across these, unless its source does.
+WITHIN_A_LINE = ("sentence", "doubtful", "bracket")  # A label holds across these.
 _ANY_CUT = "|".join(f"(?<{kind}>{pattern})" for kind, pattern in CUTS.items())
 CUT = regex.compile(f"{_ANY_CUT}|{_ENCLOSED}(*SKIP)(*FAIL)", regex.MULTILINE)  # never within an enclosure
 ENCLOSED = regex.compile(_ENCLOSED)
@@ -157,13 +158,7 @@ def parts_of(text: str, label: str = "") -> list[Part]:
         part = Part(text[start:end], gap, before, kind, label)
         if part.words:
             parts.append(part)
-            label = (
-                part.text[-LONGEST_LABEL:]
-                if part.is_label
-                else label
-                if kind in ("sentence", "doubtful", "bracket")
-                else ""
-            )
+            label = part.text[-LONGEST_LABEL:] if part.is_label else label if kind in WITHIN_A_LINE else ""
         if part.words or (before not in BLOCK_CUTS and next_start > end):
             gap, before = text[end:next_start], kind
         start = next_start
