@@ -316,22 +316,19 @@ MARKED_DRAFTS = [
 UNMARKED_DRAFTS = [
     "Luonnos: {draft}\nLopullinen: {final}",
     "1. {draft}\n2. {caption}\n3. {final}",
-    "1. {draft}\n2. {final}",
     "Step 1: From the words alone: {draft}\nStep 2: Look at the photo: {caption}\nStep 3: {final}",
     '{{"a": "{draft}", "seen": "{caption}", "b": "{final}"}}',
     "{draft} Hetkinen, kuvassa on muuta. Korjattu: {final}",
     "{draft}\n\n{final}",
     "{draft} {final}",
 ]
+# A list whose two items always differ is one of alternatives.
+DRAFTING = [*itertools.product(MARKED_DRAFTS + UNMARKED_DRAFTS, [False, True]), ("1. {draft}\n2. {final}", False)]
 
 
 @pytest.mark.parametrize(("count", "draws"), SIZES)
-@pytest.mark.parametrize("only_where_wrong", [False, True])
-@pytest.mark.parametrize("form", MARKED_DRAFTS + UNMARKED_DRAFTS)
+@pytest.mark.parametrize(("form", "only_where_wrong"), DRAFTING)
 def test_the_final_answer_counts_and_only_an_unmarked_draft_is_a_reading(form, only_where_wrong, count, draws):
-    if only_where_wrong and form == "1. {draft}\n2. {final}":
-        pytest.skip("A list whose two items always differ is one of alternatives.")
-
     def model(line, photo):
         draft, final = sentence(line, "his"), seen(line, photo)
         is_short = only_where_wrong and draft == final
@@ -365,6 +362,14 @@ def test_a_partner_s_photo_teaches_no_habit():
         for draw, photos in shown.items()
     }
     assert find_translations(answers, lines, False) == (dict.fromkeys(shown, blind), [])
+
+
+def test_a_caption_is_no_correction_where_only_partners_photos_were_shown():
+    lines = [Line(corpus(8)[n // 2].source, "", [seen(n // 2, n)], seen(n // 2, n + 1)) for n in range(16)]
+    blind = [sentence(n // 2, "his") for n in range(16)]
+    captions = ["Outdoors, one {0[0]} {1[0]}.".format(*scene(n // 2)) for n in range(16)]
+    answers = {draw: list(map("{} {}".format, blind, captions)) for draw in DRAWS[:2]}
+    assert find_translations(answers, lines, False).texts["right"] == blind
 
 
 @pytest.mark.parametrize("form", ["{} / {}", '"{}" or "{}"', "{}\n\nAlternatively: {}", "1. {}\n2. {}", "{} or {}"])

@@ -23,7 +23,7 @@ CUT_COSTS = {"sentence": 0.1, "colon": 0.15, "dash": 0.12, "bracket": 0.1, "doub
 INNER_CUT_COSTS = {"line": 0.3, "break": 0.1}
 # Two versions of a translation are this close in wording and size, unless the habit leaves no doubt.
 SAME_WORDING, SAME_SIZE = 0.5, 0.6
-REWORDED = 0.45  # the least similarity of a correction that nothing marks to its draft
+REWORDED = 0.65  # the similarity to a draft that a correction has, and a description seldom
 RESTATED = 0.7  # the share of a translation that a remark has if it says it all again
 
 
@@ -194,8 +194,8 @@ def _probably_corrects(later: Span, earlier: Span, follows_at_once: bool, habit:
     """Only in a place where the model is known to translate. Items of a list, one after the other, are alternatives."""
     is_listed = follows_at_once and (later.cut == "item" or later.start == earlier.start)
     # A description of a partner's photo fits the line as well as a correction, but is worded less like the draft.
-    is_reworded = similarity(later.ngrams, earlier.ngrams) >= REWORDED and not is_listed
-    return later.is_in_known_place and (habit.repeats_itself or is_reworded)
+    may_describe = habit.is_from_partners and similarity(later.ngrams, earlier.ngrams) < REWORDED
+    return later.is_in_known_place and (habit.repeats_itself or not (is_listed or may_describe))
 
 
 def _text_of(span: Span, source: Source) -> str:

@@ -51,7 +51,8 @@ def cues_of(parts: Sequence[Part]) -> Iterator[tuple[Part, Cues]]:
 class Habit:
     """`answers` were given under wrong photos. With none, it knows nothing, and the form of an answer decides."""
 
-    def __init__(self, answers: Sequence[tuple[str, Expectation]]) -> None:
+    def __init__(self, answers: Sequence[tuple[str, Expectation]], is_from_partners: bool) -> None:
+        self.is_from_partners = is_from_partners
         self._weights: dict[Hashable, float] = {}
         self._size_ratio, self._usual_size, self._usual_fit = 1.0, 0.0, 0.0
         self._keeps_end: bool | None = None  # which side of a comma translates. None if both do.

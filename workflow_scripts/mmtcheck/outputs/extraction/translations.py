@@ -1,7 +1,7 @@
 """Finds the translation in each answer of a run, by one rule that cannot know which photo was shown."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mmtcheck.outputs.extraction.absence import CLEAR_SIGN, canned_among, declines, is_no_translation
@@ -27,9 +27,7 @@ class Found(NamedTuple):
 def find_translations(answers: Answers, lines: Sequence[Line], one_language: bool) -> Found:
     """The habit is learnt from the draws named `wrong1`, `wrong2` and so on. Without any, the form alone decides."""
     expectations = [Expectation(line, one_language) for line in lines]
-    habit = Habit(list(_under_wrong_photos(answers, expectations)))
-    habit.learn_commas([(choose(parts, own.source, habit).text, own) for parts, own in habit.examples])
-
+    habit = _habit_in(answers, expectations)
     choices = [
         {answer: choice for answer in dict.fromkeys(texts) if (choice := _read(answer.strip(), expected, habit))}
         for expected, *texts in zip(expectations, *answers.values(), strict=True)
@@ -59,14 +57,17 @@ def translation_in(response: str, source: str) -> str | None:
     return find_translations({"": [response]}, [line], one_language=False).texts[""][0]
 
 
-def _under_wrong_photos(answers: Answers, lines: Sequence[Expectation]) -> Iterator[tuple[str, Expectation]]:
+def _habit_in(answers: Answers, lines: Sequence[Expectation]) -> Habit:
     """A partner's photo fits the source too, so the first draw serves such a line only if there is no other."""
     wrong = [draw for draw in answers if WRONG.covers(draw)]
-    unrelated = [draw for draw in wrong if draw != FIRST_WRONG] or wrong
-    counts = Counter(expected.source.text for expected in lines)
+    unrelated = [draw for draw in wrong if draw != FIRST_WRONG]
+    counts, examples = Counter(expected.source.text for expected in lines), []
     for line, expected in enumerate(lines):
-        draws = unrelated if counts[expected.source.text] > 1 else wrong
-        yield from ((text, expected) for text in dict.fromkeys(answers[draw][line].strip() for draw in draws))
+        draws = unrelated if unrelated and counts[expected.source.text] > 1 else wrong
+        examples += [(text, expected) for text in dict.fromkeys(answers[draw][line].strip() for draw in draws)]
+    habit = Habit(examples, is_from_partners=not unrelated and len(counts) < len(lines))
+    habit.learn_commas([(choose(parts, own.source, habit).text, own) for parts, own in habit.examples])
+    return habit
 
 
 def _read(answer: str, expected: Expectation, habit: Habit) -> Choice | None:
