@@ -367,7 +367,7 @@ def test_a_partner_s_photo_teaches_no_habit():
 def test_a_caption_is_no_correction_where_only_partners_photos_were_shown():
     lines = [Line(corpus(8)[n // 2].source, "", [seen(n // 2, n)], seen(n // 2, n + 1)) for n in range(16)]
     blind = [sentence(n // 2, "his") for n in range(16)]
-    captions = ["Outdoors, one {0[0]} {1[0]}.".format(*scene(n // 2)) for n in range(16)]
+    captions = [f"Outdoors, one {person} {deed}." for (person, _), (deed, _), _ in (scene(n // 2) for n in range(16))]
     answers = {draw: list(map("{} {}".format, blind, captions)) for draw in DRAWS[:2]}
     assert find_translations(answers, lines, False).texts["right"] == blind
 
