@@ -54,13 +54,13 @@ def test_an_answer_is_asked_again_only_when_what_made_it_changes(mmtcheck):
     Path("images/0.png").rename("images/renamed.png")
     write("test.tsv", Path("test.tsv").read_text().replace("\t0.png", "\trenamed.png"))
     check(mmtcheck, "models:sees", "--limit", 100, "--settings", "evaluation: {resamples: 100}")
-    assert calls() < 30 + everything / 10  # The other gender's photos are drawn by name.
-    check(mmtcheck, "models:sees")
-    assert 0 < calls() <= 30
+    assert calls() < everything
+    assert "\n0 calls to make" in mmtcheck("check", "test.tsv", "--model", "models:sees", "-o", "out").err
+    rechecked = calls()
 
     Image.new("RGB", (32, 32), "green").save("images/1.png")
     check(mmtcheck, "models:sees")
-    assert 30 < calls() < everything
+    assert 0.9 * rechecked < calls() < everything
     for change in (["--prompt", "{source} "], ["--revision", "2"], []):
         if not change:
             write("helper.py", "# edited")
@@ -114,7 +114,7 @@ def test_a_function_from_python_is_cached_only_under_a_revision():
         asked.clear()
         run_of(function, **options)
         counts.append(len(asked))
-    assert counts[0] == counts[1] == counts[2] - 24 > counts[3] == 30
+    assert counts[0] == counts[1] == counts[2] - 24 == counts[3]
 
 
 @pytest.mark.parametrize(

@@ -16,9 +16,9 @@ def test_a_server_that_can_is_ranked_through_and_only_the_text_s_tokens_count(ki
     references = coloured_test(12)
     with chat_server(likelihoods=kind) as server:
         run = run_of(server, rank_only=True)
-        sent = server.seen.total()
+        sent = len(server.seen)
         found = result_of(server, rank_only=True)
-        assert server.seen.total() - sent <= 30
+        assert len(server.seen) == sent
     assert (found["ranking_accuracy"], found["verdict_metric"]) == (100, "ranking_accuracy")
     assert run.losses["right"][:, 0] == pytest.approx(0.1)
     words = references[0].split()

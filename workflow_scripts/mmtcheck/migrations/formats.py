@@ -42,12 +42,12 @@ def stored_features(stored: Mapping[str, Any]) -> Features:
     return Features(**{"recipe": "paper", **stored}).settled()
 
 
-def upgraded(record: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A record of the cache of answers."""
-    if record["format"] > 1:
-        return record
-    answer = AS_REJECTION if record["answer"] == FILTERED else record["answer"]
-    return {"model": "", "question": record["question"], "answer": answer}
+def upgraded(record: Mapping[str, Any], file: str) -> Mapping[str, Any]:
+    """A record of the cache of answers. One without a time gets that in its file's name, which survives a copy."""
+    if record["format"] == 1:
+        answer = AS_REJECTION if record["answer"] == FILTERED else record["answer"]
+        record = {"model": "", "question": record["question"], "answer": answer}
+    return {"time": int(file[:10]) if file[:10].isdecimal() else 0, **record}
 
 
 def inherit(folder: Path, without_query: Path) -> None:

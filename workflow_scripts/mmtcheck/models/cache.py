@@ -5,8 +5,8 @@ read. Nothing is ever deleted.
 """
 
 import math
+import time
 import uuid
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -32,15 +32,17 @@ class Controls(Record):
 
 
 class ResponseCache:
-    """`repeats` has the further responses to a request that was sent again. Without a `folder`, nothing is stored.
+    """`repeats` has the second response to a request that was sent again. Without a `folder`, nothing is stored.
 
-    `runs` names the run that gave each response, and `libraries` has the versions that each run used.
+    `runs` names the run that gave each response and `times` says when. `libraries` has the versions that a run used.
     """
 
     def __init__(self, folder: Path | None) -> None:
         self._journal = Journal(folder, FORMAT) if folder else None
         self.is_stored = folder is not None
-        records = [(run, upgraded(record)) for run, record in self._journal.read_by_file()] if self._journal else []
+        records = (
+            [(run, upgraded(record, run)) for run, record in self._journal.read_by_file()] if self._journal else []
+        )
         self.begin_model(records[-1][1]["model"] if records else "")
         for run, record in records:
             if record["model"] == self._model:
@@ -50,17 +52,26 @@ class ResponseCache:
         self._model = name
         self.responses: dict[Request, Response] = {}
         self.runs: dict[Request, str] = {}
-        self.repeats: dict[Request, list[Response]] = defaultdict(list)
+        self.times: dict[Request, float] = {}
+        self.repeats: dict[Request, Response] = {}
         self.libraries: dict[str, Mapping[str, str]] = {}
         self.controls: Controls | None = None
 
     def keep(self, request: Request, response: Response) -> None:
-        self._store({"question": request[:3], "answer": response})
+        self.times[request] = round(time.time())
+        self._store({"question": request[:3], "answer": response, "time": self.times[request]})
         self.responses[request], self.runs[request] = response, THIS_RUN
 
-    def keep_repeat(self, request: Request, response: Response) -> None:
-        self._store({"question": request[:3], "repeat": response})
-        self.repeats[request].append(response)
+    def keep_repeats(self, responses: Iterable[tuple[Request, Response]]) -> None:
+        for request, response in responses:
+            if response.is_usable and request not in self.repeats:
+                self._store({"question": request[:3], "repeat": response})
+                self.repeats[request] = response
+
+    def pairs(self, like: Request | None = None) -> list[tuple[Request, Response, Response]]:
+        """Each repeated request with its two responses. With `like`, only translations, or only likelihoods."""
+        alike = (sent for sent in self.repeats if like is None or (sent.text is None) == (like.text is None))
+        return [(sent, self.responses[sent], self.repeats[sent]) for sent in alike if sent in self.responses]
 
     def keep_controls(self, controls: Controls) -> None:
         if controls != self.controls:
@@ -83,9 +94,9 @@ class ResponseCache:
         elif not (response := _response(*record.get("answer") or record["repeat"])).is_outage:
             request = Request(*record["question"])
             if "repeat" in record:
-                self.repeats[request].append(response)
+                self.repeats.setdefault(request, response)
             else:
-                self.responses[request], self.runs[request] = response, run
+                self.responses[request], self.runs[request], self.times[request] = response, run, record["time"]
 
 
 def _response(raw: str, loss: float | None, fault: str | None, *rest: Any) -> Response:
@@ -98,7 +109,6 @@ class CachedModel:
     def __init__(self, model: Model, cache: ResponseCache) -> None:
         self.model = model
         self.cache = cache
-        self.has_repeated = False
         self.failure: Exception | None = None
         self._unkept: dict[Request, Response] = {}
 
@@ -110,6 +120,10 @@ class CachedModel:
 
     def missing(self, requests: Iterable[Request]) -> list[Request]:
         return [request for request in requests if request not in self]
+
+    def answered(self, requests: Iterable[Request]) -> list[Request]:
+        """Those to which the cache has the model's own answer."""
+        return [request for request in requests if request in self.cache.responses and self[request].is_usable]
 
     def respond(self, requests: Sequence[Request]) -> Responses:
         """Sends each, and stores its response as it comes. That of an outage is good for this run only."""
@@ -136,13 +150,6 @@ class CachedModel:
                 )
             yield request, response
 
-    def repeat(self, requests: Iterable[Request]) -> None:
-        """Sends cached requests again, for the record of how well the model repeats itself."""
-        self.has_repeated = True
-        for request, response in self.uncached(requests):
-            if response.is_usable:
-                self.cache.keep_repeat(request, response)
-
     def keep_rejections(self) -> None:
         """Called once a run is complete. Rejections that end a run are not stored, so that the next one retries."""
         for request, response in list(self._unkept.items()):
@@ -163,7 +170,11 @@ class CachedModel:
         runs = dict.fromkeys(self.cache.runs.get(request, THIS_RUN) for request in requests if request in self)
         return merged_versions(self.cache.libraries.get(run, {}) for run in runs)
 
+    def dates_of(self, requests: Iterable[Request]) -> str:
+        """The day on which the cached ones were answered, or the first and the last, in UTC."""
+        times = [self.cache.times[request] for request in self.answered(requests)] or [time.time()]
+        return " to ".join(dict.fromkeys(time.strftime("%Y-%m-%d", time.gmtime(end(times))) for end in (min, max)))
+
     def begin_new_model(self) -> None:
-        self.has_repeated = False
         self._unkept.clear()
         self.cache.begin_model(uuid.uuid4().hex[:8])

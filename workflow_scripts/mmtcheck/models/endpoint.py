@@ -77,10 +77,6 @@ class Endpoint(Server):
         inherit(folder, folder.with_name(fingerprint(without_query)))
         return folder
 
-    @property
-    def requests_sent(self) -> int:
-        return self._chat.requests_sent
-
     def try_likelihoods(self, request: Request) -> bool:
         [call] = self._calls([request])
         try:

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mmtcheck.errors import InputError
-from mmtcheck.models import mixed_runs, recheck
 from mmtcheck.models.cache import CachedModel, ResponseCache
 from mmtcheck.models.plan import RequestPlan
 from mmtcheck.models.preflight import Preflight, arrival_in_responses, preflight
 from mmtcheck.models.protocol import Model, Request, Server
+from mmtcheck.models.recheck import RECHECKED, REPEATED_AT_FIRST, Recheck
 from mmtcheck.models.rejections import Rejections, trial_requests
 from mmtcheck.models.responses import run_of
 from mmtcheck.models.source_control import reads_source
@@ -23,7 +23,8 @@ from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.vision.photos import photo_name
 
 REPEATED_FOR_A_PART = 4
-ERRATIC = "The model seldom gives the same answer twice, so a rerun cannot tell whether it has been replaced."
+SERVER_TRIALS = 4  # to show that the photo arrives and to find likelihoods, as most servers take them
+ERRATIC = "The model seldom gives the same answer twice, so only its revision vouches for the cached answers."
 CANNOT_RANK = "Ranking alone needs a test set with rivals, and a model that gives likelihoods."
 
 
@@ -57,11 +58,11 @@ class Inference:
         self._is_served = isinstance(model, Server)
         scores_all = model.has_token_losses or not self.translates
         self._whole = RequestPlan(model, self.test, system.prompt(test), self.translates, True, scores_all)
-        self._latest = self._whole
+        self._is_rechecked = system.can_change_unseen and self._model.cache.is_stored
 
     @cached_property
     def _preflight(self) -> Preflight:
-        found = preflight(self._model, self._whole, self.system.can_change_unseen)
+        found = preflight(self._model, self._whole, self.system)
         if not self.translates and not found.controls.has_losses:
             raise InputError(CANNOT_RANK)
         return found
@@ -74,7 +75,11 @@ class Inference:
         """What `run` would take if the model has not changed. This sends nothing."""
         known = self._model.cache.controls
         ranks = known.has_losses if known else self._model.model.has_likelihoods
-        calls = self._count(self._whole.ranking(ranks), recheck.MOST_REQUESTS if self.system.can_change_unseen else 0)
+        recheck = Recheck(self._model, self._whole.ranking(ranks), self.system)
+        if self._is_rechecked and recheck.reason_to_start_afresh():
+            self._model.begin_new_model()  # Only in memory, until an answer is stored.
+        controls = (recheck.estimated_calls() if self._is_rechecked else 0) + (SERVER_TRIALS if self._is_served else 0)
+        calls = self._count(recheck.plan, controls)
         if self._is_served and not known:
             return calls._replace(if_likelihoods=self._count(self._whole, 0).likelihoods)
         return calls
@@ -82,40 +87,43 @@ class Inference:
     def calls_left(self) -> Calls:
         """What `run` will take after the preflight, which this sends."""
         plan = self._whole.ranking(self.has_likelihoods)
-        calls = self._count(plan, 0)
-        return self._count(plan, min(recheck.REPEATED_AT_FIRST, calls.new)) if self._needs_repeats else calls
+        repeats = Recheck(self._model, plan, self.system).to_repeat(REPEATED_AT_FIRST) if self._can_repeat else ()
+        return self._count(plan, len(repeats))
 
     def run(self) -> Run:
-        return self._run(self._whole.ranking(self.has_likelihoods), recheck.REPEATED_AT_FIRST)
+        return self._run(self._whole.ranking(self.has_likelihoods), is_whole=True)
 
     def run_part(self, part: TestSet, rank_only: bool) -> Run:
         """Some of the lines and draws, and perhaps only their likelihoods."""
         translates, ranks = self.translates and not rank_only, self.has_likelihoods
         plan = replace(self._whole, test=part, translates=translates, ranks=ranks)
-        plan = replace(plan, scores_all_references=not self.translates)
-        return self._run(plan, REPEATED_FOR_A_PART)
+        return self._run(replace(plan, scores_all_references=not self.translates), is_whole=False)
 
     def older_requests(self, *compared: Condition) -> list[Request]:
-        """The cached requests behind the latest result's lines that mix runs. See `mixed_runs`."""
-        if not self.system.can_change_unseen or self._model.failure:
-            return []
-        return mixed_runs.older_requests(self._model, self._latest, compared)
+        return []  # The recheck sees to lines that mix runs. These three methods go with their callers.
 
     def draws_of_the_same_run(self) -> dict[int, str]:
-        return mixed_runs.draws_of_the_same_run(self._model, self._latest)
+        return {}
 
     def send_again(self, requests: list[Request]) -> None:
-        if mixed_runs.has_changed_when_sent_again(self._model, requests):
-            del self._preflight
+        pass
 
-    def _run(self, planned: RequestPlan, repeats: int) -> Run:
+    def _run(self, planned: RequestPlan, is_whole: bool) -> Run:
         rejections = self._send_all(planned)
-        plan = self._latest = rejections.usable_plan()
-        if self._needs_repeats:
-            recheck.record_repeatability(self._model, plan, repeats)
+        plan = rejections.usable_plan()
+        if self._can_repeat:
+            self._record_repeatability(Recheck(self._model, plan, self.system), is_whole)
         self._model.keep_rejections()
         left_out = {photo.image for photo in rejections.left_out}
         return self._with_metadata(run_of(plan, self._model, left_out, self.system.takes_prompt), plan, rejections)
+
+    def _record_repeatability(self, recheck: Recheck, is_whole: bool) -> None:
+        if is_whole:
+            recheck.record_repeatability(REPEATED_AT_FIRST)
+            if recheck.varies and not recheck.is_erratic:  # Answers that came twice make its rechecks sharper.
+                recheck.record_repeatability(RECHECKED)
+        elif not self._is_served and not self._model.cache.repeats:  # They show a function's photos to arrive.
+            recheck.record_repeatability(REPEATED_FOR_A_PART)
 
     def _send_all(self, planned: RequestPlan) -> Rejections:
         """A rejected photo brings a second round, for its substitutes."""
@@ -146,19 +154,20 @@ class Inference:
         return Calls(len(new) + controls, likelihoods, controls, len(needed) - len(new))
 
     @property
-    def _needs_repeats(self) -> bool:
-        """A recheck has measured the model's repeatability, and a cache that is not stored has no use for it."""
-        is_known = self._preflight.was_rechecked or self._model.failure or self._model.has_repeated
-        return self.system.can_change_unseen and self._model.cache.is_stored and not is_known
+    def _can_repeat(self) -> bool:
+        return self._is_rechecked and not self._model.failure
 
     def _with_metadata(self, run: Run, plan: RequestPlan, rejections: Rejections) -> Run:
         model, controls = self._model.model, self._preflight.controls
         arrived = arrival_in_responses(self._model, plan, controls)
         cautions = [*self._preflight.cautions, *rejections.cautions(), *arrived.cautions, *run.metadata.cautions]
-        if recheck.is_erratic(self._model):
+        recheck = Recheck(self._model, plan, self.system)
+        if self.system.definition.revision and recheck.is_erratic:
             cautions.append(ERRATIC)
         prompt = plan.template if self.system.takes_prompt else None
         facts = {"prompt": prompt, "image_tokens": arrived.tokens, "served_as": controls.served_as}
+        if recheck.varies or self._model.failure:
+            facts["answered"] = self._model.dates_of(plan.requests)
         internals = model.internals(plan.by_draw)
         photos = [shown.photo for shown in self.test.draws[RIGHT.name] if shown.photo]
         metadata = {

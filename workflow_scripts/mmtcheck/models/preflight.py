@@ -16,13 +16,15 @@ from mmtcheck.errors import InputError, StepError
 from mmtcheck.models.cache import CachedModel, Controls
 from mmtcheck.models.plan import RequestPlan
 from mmtcheck.models.protocol import Request, Response, Server
-from mmtcheck.models.recheck import MOST_REQUESTS, cached_requests, is_exact, is_same, recheck
+from mmtcheck.models.recheck import Recheck, Repeatability, is_same
+from mmtcheck.models.system import System
 from mmtcheck.outputs.run import Fault
 from mmtcheck.runtime.progress import log
 from mmtcheck.testsets.conditions import RIGHT
 from mmtcheck.testsets.pictures import NO_PICTURE
 
 UNCHECKED = "The cached answers could not be rechecked, so they may be those of a model that has since been replaced."
+AFRESH = "It is asked afresh. The old answers stay in the cache, and are not used."
 # A gateway that puts "[image omitted]" in the photo's place adds a few tokens too.
 FEWEST_IMAGE_TOKENS = 16
 LINES_TRIED = 3
@@ -36,29 +38,25 @@ PICTURES = {"red": 224, "blue": 224, "green": 336, "yellow": 672}
 class Preflight(NamedTuple):
     controls: Controls
     cautions: tuple[str, ...] = ()
-    was_rechecked: bool = False
 
 
-def preflight(model: CachedModel, plan: RequestPlan, may_change: bool) -> Preflight:
+def preflight(model: CachedModel, plan: RequestPlan, system: System) -> Preflight:
     """If a server cannot be asked, the cache stands in for as long as it has the answers."""
     if isinstance(server := model.model, Server):
         try:
-            return _of_a_server(model, server, plan)
+            return _of_a_server(model, server, plan, system)
         except (InputError, StepError) as error:
-            if isinstance(error, PhotoDroppedError) or not any(cached_requests(model, plan)):
+            if isinstance(error, PhotoDroppedError) or not model.answered(plan.requests):
                 raise
             model.failure = error
             return Preflight(model.cache.controls or Controls(), (f"{UNCHECKED} {error}",))
     controls = Controls(has_losses=model.model.has_likelihoods)
-    if may_change:
-        return _rechecked(model, plan.ranking(controls.has_losses), controls, MOST_REQUESTS)
-    return Preflight(controls)
+    return Preflight(controls, _recheck(model, plan.ranking(controls.has_losses), system))
 
 
-def _of_a_server(model: CachedModel, server: Server, plan: RequestPlan) -> Preflight:
+def _of_a_server(model: CachedModel, server: Server, plan: RequestPlan, system: System) -> Preflight:
     """That the photo arrives need not be shown again while the answers stay the same."""
-    sent_before, earlier = server.requests_sent, model.cache.controls
-    answered = next(cached_requests(model, plan), None)
+    earlier, answered = model.cache.controls, next(iter(model.answered(plan.requests)), None)
     if earlier and earlier.photo_arrives and answered:
         controls, is_fresh = earlier, False
     else:
@@ -68,13 +66,11 @@ def _of_a_server(model: CachedModel, server: Server, plan: RequestPlan) -> Prefl
     controls = controls.model_copy(update={"has_losses": _gives_likelihoods(server, plan, answered)})
     asked = plan.ranking(controls.has_losses)
     model.retry_rejections(asked.requests)
-
-    budget = MOST_REQUESTS - (server.requests_sent - sent_before)
-    found = _rechecked(model, asked, controls, budget)
+    cautions = _recheck(model, asked, system)
     if not is_fresh and model.cache.controls is None:  # The model has changed, so what was shown no longer holds.
-        return _of_a_server(model, server, plan)
+        return _of_a_server(model, server, plan, system)
     model.cache.keep_controls(controls)
-    return found
+    return Preflight(controls, cautions)
 
 
 def _gives_likelihoods(server: Server, plan: RequestPlan, answered: Request | None) -> bool:
@@ -86,21 +82,25 @@ def _gives_likelihoods(server: Server, plan: RequestPlan, answered: Request | No
     return server.try_likelihoods(Request(right[line].prompt, answered.photo, plan.test.references[line]))
 
 
-def _rechecked(model: CachedModel, plan: RequestPlan, controls: Controls, budget: int) -> Preflight:
-    if not any(cached_requests(model, plan)):
-        return Preflight(controls)
-    found = recheck(model, plan, budget)
-    if found.has_changed:
-        log.warning(
-            f"The model has changed: it now answers {found.moved} of {found.asked} cached requests otherwise. It is "
-            "asked afresh. The old answers stay in the cache, and are not used."
-        )
-        model.begin_new_model()
-        return Preflight(controls)
-    if not found.asked:
-        return Preflight(controls, (f"{UNCHECKED} It gave only empty answers or errors.",))
-    log.info(f"{found.asked} cached requests were sent again, and the model has not changed noticeably.")
-    return Preflight(controls, was_rechecked=True)
+def _recheck(model: CachedModel, plan: RequestPlan, system: System) -> tuple[str, ...]:
+    """Starts afresh if the cached answers may be another model's. Returns the cautions."""
+    if not system.can_change_unseen or not model.answered(plan.requests):
+        return ()
+    recheck = Recheck(model, plan, system)
+    trials = [] if recheck.reason_to_start_afresh() else recheck.run()
+    asked, moved = sum(len(trial.fresh) for trial in trials), sum(trial.moved for trial in trials)
+    if any(trial.shows_change for trial in trials):
+        log.warning(f"The model has changed: it now answers {moved} of {asked} cached requests otherwise. {AFRESH}")
+    elif reason := recheck.reason_to_start_afresh():  # The recheck may only now have shown it.
+        log.warning(f"{reason}, and a change of it could go unseen. {AFRESH} To vouch for a model, give --revision.")
+    elif not asked:
+        return (f"{UNCHECKED} It gave only empty answers or errors.",)
+    else:
+        dates = model.dates_of(plan.requests)
+        log.info(f"{asked} cached requests were sent again, and the model has not changed noticeably since {dates}.")
+        return ()
+    model.begin_new_model()
+    return ()
 
 
 class PhotoDroppedError(InputError):
@@ -170,7 +170,9 @@ def arrival_in_responses(model: CachedModel, plan: RequestPlan, controls: Contro
 def _changes_with_photo(model: CachedModel, plan: RequestPlan) -> bool:
     pairs = (pair for right, other in plan.contrasting_pairs() for pair in zip(right.all, other.all, strict=False))
     answered = ((right, other) for right, other in pairs if right in model and other in model)
-    return is_exact(model) and any(not is_same(right, model[right], model[other]) for right, other in answered)
+    noise = Repeatability.of(model.cache.pairs())
+    is_exact = noise.pairs > 0 and not noise.varies
+    return is_exact and any(not is_same(right, model[right], model[other]) for right, other in answered)
 
 
 def _growth(with_photo: Response, without: Response) -> int | None:

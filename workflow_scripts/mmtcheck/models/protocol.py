@@ -159,10 +159,6 @@ class Server(Model):
 
     served_as = ""
 
-    @property
-    @abstractmethod
-    def requests_sent(self) -> int: ...
-
     @abstractmethod
     def try_likelihoods(self, request: Request) -> bool:
         """Whether it gives the likelihood of the request's text. If so, it is asked in that way from now on."""

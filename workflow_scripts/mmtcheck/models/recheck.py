@@ -1,231 +1,212 @@
-"""Are the cached answers this model's? A few are sent again, and judged against how well the model repeats itself.
+"""Are the cached answers this model's? Some are asked again, and judged against how well the model repeats itself.
 
-A request has "moved" if it is answered otherwise twice in a row. Chance does that mostly where the cached answer was
-itself an unusual one, a stray, so requests whose answer has been repeated before are sent first.
+A request has "moved" if its cached answer does not come again in several tries. Translations and likelihoods are judged
+apart, as a model can change or stray in only one of the two kinds.
 """
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
-from typing import Self
+from functools import cached_property, lru_cache
+from statistics import fmean, median
+from typing import NamedTuple, Self
 
-import numpy as np
 import scipy
 
 from mmtcheck.models.cache import CachedModel
 from mmtcheck.models.plan import RequestPlan
-from mmtcheck.models.protocol import Request, Response, Server
+from mmtcheck.models.protocol import Request, Response
+from mmtcheck.models.system import System
 from mmtcheck.outputs.extraction.translations import translation_in
+from mmtcheck.testsets.conditions import NO_PHOTO, RIGHT, WRONG, is_tested
+from mmtcheck.testsets.test_set import References
+from mmtcheck.text.gender import words_of
 
 ROUNDING, LEAST_JITTER = 1e-5, 0.02  # nats
-REPEATED_AT_FIRST = 24
-# With more strays than this, even a model that answers half of the requests otherwise could go unseen.
-HIGHEST_STRAY_RATE = 0.25
-MOST_REQUESTS = 30
-AT_ONCE = 4
-CHANGE_LEVEL = 0.025
-# A request has moved after so many other answers. With a model that has never varied one such request decides.
-TIMES_IF_VARYING, TIMES_IF_EXACT = 2, 4
+# Of each kind. So many miss a change of 2% of the answers 4 times in 100.
+RECHECKED, REPEATED_AT_FIRST = 160, 24
+TRIES = 4
+CHANGE_LEVEL = 0.01
+HIGHEST_STRAY_RATE = 1 / 3
 
-# Each request's answers, oldest first.
-Histories = Mapping[Request, Sequence[Response]]
+# A request, and two answers to it.
+Pair = tuple[Request, Response, Response]
 
 
 def is_same(request: Request, first: Response, second: Response, tolerance: float = ROUNDING) -> bool:
     """Reasoning and prefaces vary freely, so it is the translations that are compared."""
     if first.loss is not None and second.loss is not None:
         return abs(first.loss - second.loss) <= tolerance
-    if first.raw == second.raw:
-        return True
-    return _translation(first.raw, request.prompt) == _translation(second.raw, request.prompt)
+    return first.raw == second.raw or _translation(first.raw, request) == _translation(second.raw, request)
 
 
 @lru_cache(1024)
-def _translation(answer: str, prompt: str) -> str:
-    return translation_in(answer, prompt) or answer.strip()
+def _translation(answer: str, request: Request) -> str:
+    return translation_in(answer, request.prompt) or answer.strip()
 
 
-@dataclass(frozen=True)
-class Repeatability:
-    """Of so many `answers` to repeated requests, the `strays` are not their request's usual one.
+class Repeatability(NamedTuple):
+    """Of so many `pairs`, the `strays` got two different answers.
 
     Likelihoods within the `tolerance` count as the same, as a GPU's differ a little with every batch.
     """
 
-    answers: int
-    strays: int
+    pairs: int
+    strays: set[Request]
     tolerance: float
 
     @classmethod
-    def of(cls, histories: Histories) -> Self:
-        repeated = {request: answers for request, answers in histories.items() if len(answers) > 1}
-        gaps = [
-            abs(last.loss - before.loss)
-            for *_, before, last in repeated.values()
-            if last.loss is not None and before.loss is not None
-        ]
-        jitters = max(gaps, default=0) > ROUNDING
-        tolerance = max(LEAST_JITTER, 4 * float(np.median(gaps))) if jitters else ROUNDING
-        strays = 0
-        for request, answers in repeated.items():
-            agreeing = (sum(is_same(request, one, other, tolerance) for other in answers) for one in answers)
-            strays += len(answers) - max(agreeing)
-        return cls(sum(map(len, repeated.values())), strays, tolerance)
+    def of(cls, pairs: Sequence[Pair]) -> Self:
+        gaps = [abs(a.loss - b.loss) for _, a, b in pairs if a.loss is not None and b.loss is not None]
+        tolerance = max(LEAST_JITTER, 4 * median(gaps)) if max(gaps, default=0) > ROUNDING else ROUNDING
+        return cls(len(pairs), {pair[0] for pair in pairs if not is_same(*pair, tolerance)}, tolerance)
 
     @property
-    def is_exact(self) -> bool:
-        return self.answers > 0 and not self.strays and self.tolerance == ROUNDING
+    def varies(self) -> bool:
+        return bool(self.strays) or self.tolerance > ROUNDING
 
     @property
-    def stray_rate(self) -> float:
-        """By Laplace's rule, since the counts are small."""
-        return (self.strays + 1) / (self.answers + 2)
+    def is_erratic(self) -> bool:
+        return len(self.strays) > HIGHEST_STRAY_RATE * self.pairs
 
 
-def histories(model: CachedModel) -> dict[Request, list[Response]]:
-    cache = model.cache
-    return {
-        sent: [cache.responses[sent], *repeats] for sent, repeats in cache.repeats.items() if sent in cache.responses
-    }
+class Trial(NamedTuple):
+    """`fresh` has each request's first new answer, and `p_value` is the chance that straying moves so many."""
 
+    fresh: dict[Request, Response]
+    moved: int
+    has_strayed: bool
+    p_value: float
 
-def is_exact(model: CachedModel) -> bool:
-    return Repeatability.of(histories(model)).is_exact
-
-
-def is_erratic(model: CachedModel) -> bool:
-    repeatability = Repeatability.of(histories(model))
-    return repeatability.answers >= REPEATED_AT_FIRST and repeatability.stray_rate > HIGHEST_STRAY_RATE
-
-
-def record_repeatability(model: CachedModel, plan: RequestPlan, count: int) -> None:
-    """Sends so many requests a second time, while the model is still the one that gave their answers."""
-    model.repeat(islice(cached_requests(model, plan), count))
-
-
-def cached_requests(model: CachedModel, plan: RequestPlan) -> Iterator[Request]:
-    """In the order in which to send them again.
-
-    Each line comes with two unlike photos, since a model that starts or ceases to look changes one of the two answers.
-    """
-    rng = random.Random(sum(map(len, model.cache.repeats.values())))  # Each recheck draws others.
-    pairs = list(plan.contrasting_pairs())
-    rng.shuffle(pairs)
-    first = [line.all[number % len(line.all)] for number, pair in enumerate(pairs) for line in pair if line.all]
-    for request in dict.fromkeys([*first, *rng.sample(plan.requests, len(plan.requests))]):
-        if (answer := model.cache.responses.get(request)) and answer.is_usable:
-            yield request
+    @property
+    def shows_change(self) -> bool:
+        return self.p_value < CHANGE_LEVEL or (self.moved > 0 and not self.has_strayed)
 
 
 @dataclass(frozen=True)
 class Recheck:
-    asked: int
-    moved: int
-    has_changed: bool
+    model: CachedModel
+    plan: RequestPlan
+    system: System
 
+    @property
+    def varies(self) -> bool:
+        return Repeatability.of(self.model.cache.pairs()).varies
 
-def recheck(model: CachedModel, plan: RequestPlan, budget: int) -> Recheck:
-    """The answers of a model that has not changed add to the record of its repeatability."""
-    trial = _Trial(model, plan)
-    while wave := trial.next_wave(budget):
-        budget -= trial.cost(wave)
-        trial.note(dict(model.uncached(wave)))
-    found = trial.outcome()
-    if not found.has_changed:
-        for request, answers in trial.evidence_of_noise().items():
-            for answer in answers:
-                model.cache.keep_repeat(request, answer)
-    return found
+    @property
+    def is_erratic(self) -> bool:
+        return any(Repeatability.of(self.model.cache.pairs(like=kind[0])).is_erratic for kind in self._by_kind)
 
+    def reason_to_start_afresh(self) -> str | None:
+        """Where a change that the recheck would miss could decide the verdict."""
+        if self.system.definition.revision or not self.model.answered(self.plan.requests):
+            return None
+        if self.is_erratic:
+            return "The model seldom gives the same answer twice"
+        if self.varies and self._is_unevenly_cached:
+            return "The model's answers vary, and old ones would be compared with new ones"
+        return None
 
-class _Trial:
-    def __init__(self, model: CachedModel, plan: RequestPlan) -> None:
-        self._cached = model.cache.responses
-        self._is_served = isinstance(model.model, Server)
-        self._earlier = histories(model)
-        self.fresh: dict[Request, list[Response]] = {}
-        self._noise = Repeatability.of(self._earlier)
-        self._steady = {
-            request
-            for request, (cached, *repeats) in self._earlier.items()
-            if 2 * sum(self._is_same(request, cached, answer) for answer in repeats) > len(repeats)
-        }
-        self._waiting = list(cached_requests(model, plan))
-        if self._noise.strays:
-            self._waiting.sort(key=lambda request: (request not in self._steady, request in self._earlier))
+    def run(self) -> list[Trial]:
+        """One for each kind. The answers of a model that has not changed add to the record of its repeatability."""
+        trials = []
+        for requests in self._in_order(repeated_first=self.varies):
+            if sample := self._sample(requests, RECHECKED):
+                trial = self._trial(sample)
+                if trial.shows_change and trial.p_value >= CHANGE_LEVEL:  # It may stray too seldom to have been seen.
+                    trial = self._trial(self._sample(requests, 3 * RECHECKED))
+                trials.append(trial)
+                self.model.cache.keep_repeats(() if trial.shows_change else trial.fresh.items())
+        return trials
 
-    def cost(self, requests: list[Request]) -> int:
-        """A server may have to tokenise a text before it can score it."""
-        texts = {request.text for request in requests if request not in self.fresh} - {None}
-        return len(requests) + (len(texts) if self._is_served else 0)
+    def record_repeatability(self, count: int) -> None:
+        """Sends so many of each kind a second time, while the model is still the one that gave their answers."""
+        self.model.cache.keep_repeats(self.model.uncached(self.model.answered(self.to_repeat(count))))
 
-    def _is_same(self, request: Request, first: Response, second: Response) -> bool:
-        return is_same(request, first, second, self._noise.tolerance)
+    def to_repeat(self, count: int) -> list[Request]:
+        chosen = (request for requests in self._in_order(repeated_first=True) for request in requests[:count])
+        return [request for request in chosen if request not in self.model.cache.repeats]
 
-    def _differs(self, request: Request) -> bool:
-        return not any(self._is_same(request, self._cached[request], answer) for answer in self.fresh[request])
+    def estimated_calls(self) -> int:
+        """Of a full run's recheck and repeats, if all answers come again."""
+        orders = self._in_order(repeated_first=self.varies)
+        return sum(max(len(self._sample(order, RECHECKED)), len(order[:REPEATED_AT_FIRST])) for order in orders)
 
-    def next_wave(self, budget: int) -> list[Request]:
-        """First the requests whose new answer differs, to see whether it does so again."""
-        times = TIMES_IF_VARYING if self._noise.strays else TIMES_IF_EXACT
-        doubtful = [sent for sent, answers in self.fresh.items() if len(answers) < times and self._differs(sent)]
-        # The last requests are kept for those, as a first answer alone decides nothing.
-        new = self._waiting[: max(0, min(AT_ONCE, (budget + 1) // 2) - len(doubtful))]
-        wave: list[Request] = []
-        for request in [*doubtful, *new]:
-            if self.cost([*wave, request]) <= budget:
-                wave.append(request)
-        self._waiting = [request for request in self._waiting if request not in wave]
-        return wave
+    @cached_property
+    def _by_kind(self) -> list[list[Request]]:
+        translations = [request for request in self.plan.requests if request.text is None]
+        likelihoods = [request for request in self.plan.requests if request.text is not None]
+        return [requests for requests in (translations, likelihoods) if requests]
 
-    def note(self, answers: dict[Request, Response]) -> None:
-        for request, answer in answers.items():
-            if answer.is_usable:
-                self.fresh.setdefault(request, []).append(answer)
-        self._noise = Repeatability.of(self._earlier | self._of_one_model())
-        if not self._steady:
-            self._follow_up([request for request in answers if request in self.fresh and self._differs(request)])
+    def _in_order(self, repeated_first: bool) -> list[list[Request]]:
+        """First those that the verdict rests on, with the right photo as often as all wrong ones together."""
+        repeats, test, settings = self.model.cache.repeats, self.plan.test, self.system.settings
+        rng = random.Random(f"{settings.wrong_images.seed} {len(repeats)}")  # Each recheck draws others.
+        wrong_draws, places = sum(map(WRONG.covers, test.draws)), dict[Request, tuple[bool, bool, float]]()
+        for draw, lines in self.plan.by_draw.items():
+            for line, is_scored in zip(lines, self._scored_lines, strict=True):
+                for request in line.all:
+                    matters = is_tested(draw) and bool(is_scored if request.text is None else line.rival)
+                    turn = rng.random() * (1 if RIGHT.covers(draw) else wrong_draws)
+                    places.setdefault(request, (not matters, repeated_first and request not in repeats, turn))
+        return [sorted(requests, key=places.__getitem__) for requests in self._by_kind]
 
-    def _of_one_model(self) -> dict[Request, list[Response]]:
-        """The new answers that are sure to be of one model, changed or not, so that their spread is its noise.
+    @cached_property
+    def _scored_lines(self) -> Sequence[object]:
+        """Marks the lines that an accuracy would rest on, or all if they are too few for one to lead."""
+        test, settings = self.plan.test, self.system.settings
+        references = References.of(test, settings)
+        hidden = [any(word in references.hidden for word in words_of(text)) for text in test.references]
+        marks: list[Sequence[object]] = [hidden, test.words, test.rivals, references.genders]
+        enough = min(settings.evaluation.min_gendered, len(test))
+        return next((marked for marked in marks if sum(map(bool, marked)) >= enough), [True] * len(test))
 
-        Each request is renamed, so that they do not take the place of its earlier answers.
+    @cached_property
+    def _is_unevenly_cached(self) -> bool:
+        """Whether the cache has more of one draw than of another, and not by chance, as after a kill."""
+        draws = [lines for draw, lines in self.plan.by_draw.items() if is_tested(draw)]
+        alone = self.plan.by_draw.get(NO_PHOTO.name, [])
+        if all(self.model[sent].is_usable for line in alone[:1] for sent in line.all if sent in self.model):
+            draws.append(alone)  # A model that refuses the text alone is not asked the rest of that draw.
+        for role in ("translation", "rival"):
+            asked = [[request for line in lines if (request := getattr(line, role))] for lines in draws]
+            shares = [fmean(request in self.model for request in requests) for requests in asked if requests]
+            if shares and max(shares) - min(shares) > 2.5 / len(set(self.plan.test.photos)) ** 0.5:
+                return True
+        return False
+
+    def _sample(self, requests: Sequence[Request], count: int) -> list[Request]:
+        """Without those that are known to stray.
+
+        Where new answers will be compared with old ones, a change of a single line could pass for an effect. So all
+        that the right photo got is rechecked.
         """
-        return {
-            request._replace(photo=f"now {request.photo}"): (
-                answers if self._differs(request) else [self._cached[request], *answers]
+        cached, strays = self.model.answered(requests), Repeatability.of(self.model.cache.pairs()).strays
+        chosen = set(cached[:count])
+        if self._is_unevenly_cached and not self.varies:
+            chosen.update(request for line in self.plan.by_draw[RIGHT.name] for request in line.all)
+        return [request for request in cached if request in chosen and request not in strays]
+
+    def _trial(self, requests: list[Request]) -> Trial:
+        """A binomial test of the requests that moved against those that strayed, each by its chances to do so."""
+        cache, moved, fresh = self.model.cache, requests, dict[Request, list[Response]]()
+        earlier = cache.pairs(like=requests[0])
+        for tries in range(1, TRIES + 1):
+            for request, answer in self.model.uncached(moved):
+                if answer.is_usable:
+                    fresh.setdefault(request, []).append(answer)
+            noise = Repeatability.of(earlier + [(sent, new[0], new[-1]) for sent, new in fresh.items() if new[1:]])
+            moved = [
+                sent
+                for sent, new in fresh.items()
+                if not any(is_same(sent, cache.responses[sent], answer, noise.tolerance) for answer in new)
+            ]
+            # Relative to the chance that two answers differ. A cached answer that has come twice is seldom a stray.
+            to_move = sum(0.5**tries if request in cache.repeats else 0.5 for request in fresh)
+            to_stray = len(earlier) + len(requests) / 2
+            p_value = scipy.special.bdtrc(
+                len(moved) - 1, len(moved) + len(noise.strays), to_move / (to_move + to_stray)
             )
-            for request, answers in self.fresh.items()
-        }
-
-    def evidence_of_noise(self) -> dict[Request, list[Response]]:
-        """Without the requests that got the same new answer each time. A missed change must not pass for noise."""
-        return {
-            request: answers
-            for request, answers in self.fresh.items()
-            if not self._differs(request) or not self._is_same(request, answers[0], answers[-1])
-        }
-
-    def _follow_up(self, differing: list[Request]) -> None:
-        """Chance does not favour a photo, but a new model does: it answers otherwise with the same photos."""
-        photos = {request.photo for request in differing}
-        self._waiting.sort(key=lambda request: request.photo not in photos)
-
-    def outcome(self) -> Recheck:
-        judged = [sent for sent, answers in self.fresh.items() if len(answers) > 1 or not self._differs(sent)]
-        moved = sum(map(self._differs, judged))
-        if not moved or not self._noise.strays:
-            return Recheck(len(judged), moved, has_changed=moved > 0)
-        chance = sum(map(self._chance_to_move, judged))
-        p = scipy.special.bdtrc(moved - 1, len(judged), min(1.0, chance / len(judged)))
-        return Recheck(len(judged), moved, has_changed=bool(p < CHANGE_LEVEL))
-
-    def _chance_to_move(self, request: Request) -> float:
-        """If the model has not changed. The squared terms cover one that strays too often to have a usual answer."""
-        rate = self._noise.stray_rate
-        if request in self._steady:  # Either two answers are equally usual, or both new ones stray.
-            return max(rate / 2, 2 * rate**2)
-        # The cached answer was a stray. The rate then rests on few answers, so it is taken higher.
-        return max(1.5 * rate, 4 * rate**2)
+            if not moved or (tries > 1 and p_value < CHANGE_LEVEL):
+                break
+        return Trial({sent: new[0] for sent, new in fresh.items()}, len(moved), bool(noise.strays), p_value)
