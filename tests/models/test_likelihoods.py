@@ -58,3 +58,19 @@ def test_tokens_that_split_a_character_share_its_end():
     tokens = [Token(piece, -1.0) for piece in pieces]
     assert [end for end, _ in _by_character(tokens, "犬 ok")] == [1, 1, 3, 4]
     assert list(_by_character(tokens, "猫 ok")) == []
+
+
+@pytest.mark.parametrize("kind", ["vllm", "llama.cpp"])
+def test_a_text_is_scored_with_thinking_off_and_the_user_s_other_switches_kept(kind):
+    coloured_test(4)
+    scoring, translating = [], []
+
+    def note(request):
+        is_scored = request.sent.keys() & {"grammar", "prompt_logprobs"}
+        (scoring if is_scored else translating).append(request.sent["chat_template_kwargs"])
+
+    given = {"enable_thinking": True, "tone": "brief"}
+    with chat_server(likelihoods=kind, before=note) as server:
+        assert run_of(server, options={"chat_template_kwargs": given}).losses
+    assert all(switches == {"enable_thinking": False, "thinking": False, "tone": "brief"} for switches in scoring)
+    assert all(switches == given for switches in translating)

@@ -11,7 +11,7 @@ import pytest
 
 from mmtcheck import InputError
 from support.asking import as_version_1, check_of, result_of, run_of
-from support.chat_server import as_gender, blind, chat_server, completion, other_gender, refuse, reworded, sees
+from support.chat_server import blind, chat_server, completion, other_gender, refuse, reworded, sees
 from support.files import table, write
 from support.seeing import coloured_test
 

@@ -14,7 +14,7 @@ from PIL import ExifTags, Image
 from mmtcheck.migrations.formats import inherit
 from mmtcheck.models.endpoint_likelihoods import LikelihoodMethod, find_scorer
 from mmtcheck.models.preflight import plain_picture
-from mmtcheck.models.protocol import Model, Request, Response, Responses, Server
+from mmtcheck.models.protocol import THINKING_OFF, Model, Request, Response, Responses, Server
 from mmtcheck.models.system import Context, System
 from mmtcheck.net.chat import COMPLETIONS, FILTERED, Chat, lasting_cause, user_message
 from mmtcheck.net.retries import FetchError, Pace
@@ -61,6 +61,10 @@ class Endpoint(Server):
         }
         self._pace = Pace(asking.threads, asking.retries)
         self._chat = Chat(address, name, options, definition.api_key_env, asking.timeout, self._pace)
+        # A text is scored as the answer, and not as the start of the model's reasoning.
+        switches = options.get("chat_template_kwargs")
+        options = options | {"chat_template_kwargs": (switches if isinstance(switches, dict) else {}) | THINKING_OFF}
+        self._scoring = Chat(address, name, options, definition.api_key_env, asking.timeout, self._pace)
         self._scorer: LikelihoodMethod | None = None
         self._last_answered: Call | None = None
 
@@ -80,7 +84,7 @@ class Endpoint(Server):
     def try_likelihoods(self, request: Request) -> bool:
         [call] = self._calls([request])
         try:
-            self._scorer = find_scorer(self._chat, user_message(request.prompt, call.photo_url), str(request.text))
+            self._scorer = find_scorer(self._scoring, user_message(request.prompt, call.photo_url), str(request.text))
         except FetchError as failure:
             raise self._chat.explained(failure) from None
         self.has_likelihoods = self._scorer is not None

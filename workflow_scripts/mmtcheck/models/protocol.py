@@ -12,6 +12,9 @@ from mmtcheck.storage.files import fingerprint
 from mmtcheck.testsets.pictures import PictureStore
 from mmtcheck.testsets.test_set import Shown, TestSet
 
+# The variables by which chat templates switch a model's reasoning off.
+THINKING_OFF = {"enable_thinking": False, "thinking": False}
+
 
 class Request(NamedTuple):
     """With a `text` it asks for that one's loss, and else for a translation. `photo` is a checksum, or empty.

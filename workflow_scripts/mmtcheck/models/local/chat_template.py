@@ -1,28 +1,38 @@
 """Turns prompts, and texts to be scored, into tokens with the model's chat template."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+import jinja2.meta
 import torch
 import torch.nn.functional as F
 from PIL import Image
 
-from mmtcheck.models.protocol import Request, Response
+from mmtcheck.models.protocol import THINKING_OFF, Request, Response
+
+# As in <think>, [THINK] or <seed:think>.
+OPEN_REASONING = re.compile(r"([<◁\[])([\w:]*(?:think|thought|reason)\w*[>▷\]])(\s*)\Z", re.IGNORECASE)
+SET_BY_US = {"messages", "add_generation_prompt"}
 
 
 class Continuation(NamedTuple):
-    """A text to be scored after a prompt. `ends` are its tokens' end offsets, if the tokeniser gives them."""
+    """A text to be scored after a prompt. `ends` are its tokens' end offsets, if the tokeniser gives them.
+
+    The first `unscored` of the `ids` are no part of it, but end the model's reasoning.
+    """
 
     ids: list[int]
     ends: list[int] | None
+    unscored: int = 0
 
     def response(self, logits: torch.Tensor, prompt_tokens: int) -> Response:
         """`logits` has a row for each token, which predicts it."""
         targets = torch.tensor(self.ids, device=logits.device)
-        losses = F.cross_entropy(logits.float(), targets, reduction="none").tolist()
+        losses = F.cross_entropy(logits.float(), targets, reduction="none").tolist()[self.unscored :]
         tokens = list(zip(self.ends, losses, strict=True)) if self.ends else None
         return Response(loss=sum(losses) / len(losses), prompt_tokens=prompt_tokens, tokens=tokens)
 
@@ -40,15 +50,30 @@ class PhotoNotFirstError(ValueError):
 
 @dataclass
 class ChatTemplate:
+    """`options` set its variables. Unless they switch thinking on, the prompt ends outside the model's reasoning."""
+
     processor: Any
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def variables(self) -> set[str]:
+        """Those that the template reads."""
+        text = re.sub(r"{%-?\s*(end)?generation\s*-?%}", "", self._text)  # A tag that only transformers knows.
+        read = jinja2.meta.find_undeclared_variables(
+            jinja2.Environment(extensions=["jinja2.ext.loopcontrols"]).parse(text)
+        )
+        return read - SET_BY_US
+
+    @property
+    def skips_reasoning(self) -> bool:
+        """Whether the prompt is another than the template alone would make, for the sake of that."""
+        return self._rendered("Asked", None) != self._rendered_with(self.options)
 
     def ids(self, text: str) -> list[int]:
         return list(self.processor.tokenizer(text, add_special_tokens=False)["input_ids"])
 
     def inputs(self, prompt: str, photo: Image.Image | None) -> Any:
-        return self.processor.apply_chat_template(
-            _messages(prompt, photo), add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt"
-        )
+        return self._apply(_messages(prompt, photo), tokenize=True, return_dict=True, return_tensors="pt")
 
     def split(self, prompts: Sequence[str], photo: Image.Image | None) -> Split:
         """The photo is processed only once, since expanding its placeholder leaves the tokens after it unchanged."""
@@ -64,7 +89,7 @@ class ChatTemplate:
 
     def continuation(self, request: Request) -> Continuation:
         """The request's text, tokenised as the assistant's turn, without an end token."""
-        context, text = self._rendered(request.prompt, None), self._gap + str(request.text)
+        context, text = self._rendered(request.prompt, None), self._lead_in + str(request.text)
         before = self.ids(context)
         if self.ids(context + text)[: len(before)] != before:
             context, before = "", []  # A token would straddle the boundary, so the text is tokenised alone.
@@ -72,10 +97,10 @@ class ChatTemplate:
         has_offsets = getattr(tokeniser, "is_fast", False)
         whole = tokeniser(context + text, add_special_tokens=False, return_offsets_mapping=has_offsets)
         ids = list(whole["input_ids"][len(before) :])
-        if not has_offsets:
-            return Continuation(ids, None)
-        start = len(context) + len(self._gap)
-        return Continuation(ids, [max(0, end - start) for _, end in whole["offset_mapping"][len(before) :]])
+        first = len(self.ids(context + self._lead_in)) if self._lead_in.strip() else len(before)
+        start = len(context) + len(self._lead_in)
+        ends = [max(0, end - start) for _, end in whole["offset_mapping"][first:]] if has_offsets else None
+        return Continuation(ids, ends, first - len(before))
 
     def placeholder_in(self, request: Request) -> str | None:
         """A special token for an image, video or audio in the request, which the model cannot take as text."""
@@ -84,14 +109,45 @@ class ChatTemplate:
 
     def _rendered(self, prompt: str, photo: Image.Image | None) -> str:
         """The chat as text, with one placeholder for the photo."""
-        return str(self.processor.apply_chat_template(_messages(prompt, photo), add_generation_prompt=True))
+        return str(self._apply(_messages(prompt, photo)))
+
+    def _apply(self, messages: list[dict[str, Any]], **arguments: Any) -> Any:
+        return self.processor.apply_chat_template(messages, add_generation_prompt=True, **self._arguments, **arguments)
+
+    def _rendered_with(self, options: Mapping[str, Any]) -> str:
+        known = {name: value for name, value in options.items() if name in self.variables}
+        return str(self.processor.apply_chat_template(_messages("Asked", None), add_generation_prompt=True, **known))
+
+    @property
+    def _text(self) -> str:
+        template = self.processor.chat_template
+        return str(template["default"] if isinstance(template, dict) else template)
 
     @cached_property
-    def _gap(self) -> str:
-        """The space that the chat template puts before the assistant's text, if it does."""
+    def _arguments(self) -> dict[str, Any]:
+        options = THINKING_OFF | dict(self.options)
+        arguments = {name: value for name, value in options.items() if name in self.variables}
+        if not any(map(options.get, THINKING_OFF)) and (closing := _closing(self._rendered_with(options))):
+            arguments["chat_template"] = self._text.removesuffix("\n") + "{{ " + repr(closing) + " }}"
+        return arguments
+
+    @cached_property
+    def _lead_in(self) -> str:
+        """What stands between the prompt and an answer: an empty reasoning, or the space that some templates put."""
+        prompt, answering = self._rendered("Asked", None), self._rendered_with({**self.options, **THINKING_OFF})
+        if answering != prompt and answering.startswith(prompt):
+            return answering.removeprefix(prompt)
+        if closing := _closing(prompt):
+            return closing
         turn = {"role": "assistant", "content": [{"type": "text", "text": "Answered"}]}
         whole = self.processor.apply_chat_template([*_messages("Asked", None), turn])
-        return " " if " Answered" in whole and not self._rendered("Asked", None).endswith(" ") else ""
+        return " " if " Answered" in whole and not prompt.endswith((" ", "\n\n")) else ""
+
+
+def _closing(prompt: str) -> str:
+    """What ends the reasoning that the prompt leaves open, if it does."""
+    opening = OPEN_REASONING.search(prompt)
+    return opening.expand(r"\3\1/\2\3\3") if opening else ""
 
 
 def trial_photo(size: tuple[int, int] = (256, 256)) -> Image.Image:

@@ -24,7 +24,7 @@ PIXELS = "pixel_values"
 
 def with_options(processor: Any, options: Mapping[str, Any]) -> Any:
     defaults = {name: value for name, value in DEFAULTS.items() if hasattr(processor.image_processor, name)}
-    options = defaults | dict(options)
+    options = defaults | {name: value for name, value in options.items() if hasattr(processor.image_processor, name)}
     changed = copy.copy(processor)
     changed.image_processor = copy.copy(processor.image_processor)
     for name, value in options.items():
@@ -41,19 +41,21 @@ def are_overridden(processor: Any, options: Mapping[str, Any]) -> bool:
 def require_effect(model: str, processor: Any, options: Mapping[str, Any]) -> None:
     """Refuses an option that is unknown, invalid or without effect, which would otherwise be silently ignored."""
     known = [name for name in processor.image_processor.to_dict() if not name.endswith(("_type", "_class"))]
+    chosen = ChatTemplate(with_options(processor, options), options)
+    switches = chosen.variables | ({"enable_thinking"} if ChatTemplate(processor).skips_reasoning else set())
     for name in options:
-        if not hasattr(processor.image_processor, name):
-            raise InputError(f"The image processor of {model} has no option '{name}'. {suggest(name, known)}")
-    chosen = ChatTemplate(with_options(processor, options))
+        if not hasattr(processor.image_processor, name) and name not in switches:
+            raise InputError(f"The model {model} has no option '{name}'. {suggest(name, [*known, *sorted(switches)])}")
     try:
         chosen.inputs("Hello", trial_photo(TRIAL_SIZES[0]))
     except Exception as error:  # A processor's checks raise many kinds.
-        raise InputError(f"The image processor of {model} refuses these options: {first_line(error)}") from error
+        raise InputError(f"The processor of {model} refuses these options: {first_line(error)}") from error
     for name, value in options.items():
         without = with_options(processor, {other: options[other] for other in options if other != name})
-        if value == without.images_kwargs.get(name, _as_in_yaml(getattr(without.image_processor, name))):
-            continue  # It restates the default.
-        if all(_process_alike(chosen, ChatTemplate(without), trial_photo(size)) for size in TRIAL_SIZES):
+        default = without.images_kwargs.get(name, _as_in_yaml(getattr(without.image_processor, name, value)))
+        if value == default:  # It restates that, or is the template's.
+            continue
+        if all(_process_alike(chosen, ChatTemplate(without, options), trial_photo(size)) for size in TRIAL_SIZES):
             raise InputError(
                 f"The option '{name}' has no effect on the image processor of {model}. "
                 f"Its others are: {', '.join(other for other in known if other != name)}."

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -87,6 +88,9 @@ class VisionLanguageModel(Model):
             identity["options"] = json.dumps(options, sort_keys=True)
         if self._key_has_method():
             identity["method"] = "2"
+        with suppress(Exception):  # A model that cannot be used says why at its first request.
+            if self._template.skips_reasoning:
+                identity["reasoning"] = "skipped"
         return identity
 
     def _key_has_method(self) -> bool:
@@ -107,12 +111,16 @@ class VisionLanguageModel(Model):
         return load_processor(self._sources, self._definition.trust_remote_code)
 
     @cached_property
+    def _template(self) -> ChatTemplate:
+        return ChatTemplate(with_options(self._processor, self._definition.options), self._definition.options)
+
+    @cached_property
     def _strategy(self) -> Strategy:
         """Whatever can be checked without the weights is checked before they are downloaded."""
         from mmtcheck.models.local.trial import fastest_strategy  # Slow to import; a cached run skips it.
 
         definition, dtype = self._definition, getattr(torch, self._precision)
         require_room(self._sources.base, self._config, definition.trust_remote_code, dtype, self._device)
-        template = ChatTemplate(with_options(self._processor, definition.options))
+        template = self._template
         network = load_network(self._sources, self._config, definition.trust_remote_code, dtype, self._device)
         return fastest_strategy(self._name, template, network, definition.max_tokens, self._batch_size)
