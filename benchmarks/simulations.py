@@ -7,7 +7,7 @@ import argparse
 import math
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, lru_cache, partial
@@ -91,22 +91,16 @@ def judged(scenario: Scenario, rng: np.random.Generator) -> SystemResult:
     return evaluate(test, {SYSTEM: runs}, SETTINGS).systems[SYSTEM]
 
 
-def answers(run: Run, lines: Sequence[int], draws: Iterable[str], rank_only: bool) -> Run:
-    translations = {} if rank_only else {draw: [run.translations[draw][line] for line in lines] for draw in draws}
-    return Run(translations, {draw: run.losses[draw][lines] for draw in draws if run.losses}, made_here=True)
-
-
 def quick_result(
-    test: TestSet, run_part: Callable[[TestSet, bool], Run], settings: Settings, has_likelihoods: bool
+    test: TestSet, run_part: Callable[..., Run], settings: Settings, has_likelihoods: bool
 ) -> SystemResult:
-    """The real quick check. `run_part` stands for the model: it gets some lines, and whether only to rank them."""
+    """The real quick check. `run_part` stands for the model: it gets some lines, and whether to translate and rank."""
     inference = SimpleNamespace(
         test=test,
         system=SimpleNamespace(settings=settings),
         translates=True,
         has_likelihoods=has_likelihoods,
         run_part=run_part,
-        older_requests=lambda *conditions: [],
     )
     part, run, sequential = run_until_known(inference)
     return evaluate(part, {SYSTEM: {1: run}}, settings, quick=sequential).systems[SYSTEM]
@@ -117,9 +111,11 @@ def judged_quickly(scenario: Scenario, rng: np.random.Generator) -> SystemResult
     whole = world.run()
     line_of = {source: line for line, source in enumerate(zip(world.test.sources, world.test.photos, strict=True))}
 
-    def run_part(part: TestSet, rank_only: bool) -> Run:
+    def run_part(part: TestSet, translates: bool = True, ranks: bool = True) -> Run:
         lines = [line_of[source] for source in zip(part.sources, part.photos, strict=True)]
-        return answers(whole, lines, part.draws, rank_only)
+        translations = {draw: [whole.translations[draw][line] for line in lines] for draw in part.draws if translates}
+        losses = {draw: whole.losses[draw][lines] for draw in part.draws if ranks and whole.losses}
+        return Run(translations, losses, made_here=True)
 
     return quick_result(world.test, run_part, world.settings, scenario.likelihoods)
 

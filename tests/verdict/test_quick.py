@@ -23,7 +23,7 @@ def quick(translate, lines=220, male=0.5, loss=None, metadata=None, seed=1):
     settings = load_settings({"wrong_images": {"seed": seed}}) if seed != 1 else SETTINGS
     test = under_conditions(TestSet(Path(), names, references, names), [RIGHT, WRONG], settings)
 
-    def run_part(part, rank_only):
+    def run_part(part, translates=True, ranks=True):
         assert part.draws["wrong1"] == [test.draws["wrong1"][int(line)] for line in part.sources]
         given = {
             name: [
@@ -32,8 +32,8 @@ def quick(translate, lines=220, male=0.5, loss=None, metadata=None, seed=1):
             ]
             for name, draw in part.draws.items()
         }
-        losses = {name: np.array([loss(*line) for line in draw]) for name, draw in given.items() if loss}
-        translations = {name: [translate(*line) for line in draw] for name, draw in given.items() if not rank_only}
+        losses = {name: np.array([loss(*line) for line in draw]) for name, draw in given.items() if loss and ranks}
+        translations = {name: [translate(*line) for line in draw] for name, draw in given.items() if translates}
         return Run(translations, losses, metadata=metadata or Metadata(), made_here=True)
 
     found = quick_result(test, run_part, settings, has_likelihoods=bool(loss))

@@ -75,7 +75,7 @@ class RawAnswer(Record):
 class Reading(Record):
     """Another part of the answers that could be their translation, by draw and line, where it is not the scored one.
 
-    If it `may_be_draft`, the scored text probably corrects it.
+    If it `may_be_draft`, the scored text probably corrects it, or it is only a remark that restates that text.
     """
 
     texts: dict[str, dict[int, str]]
