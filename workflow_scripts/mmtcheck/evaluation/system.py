@@ -73,8 +73,7 @@ class SystemEvaluation:
         counts = [{m: {RIGHT.name: rows[none]} for m, rows in seed.items() if none in rows} for seed in self._counts]
         if not all(counts):
             return None
-        picks = {RIGHT.name: [(none, line) for line in range(len(self.scorer.references.test))]}
-        return type(self)({seed: run.picked(picks) for seed, run in self.runs.items()}, counts, self.scorer)
+        return type(self)({seed: run.as_if_right(none) for seed, run in self.runs.items()}, counts, self.scorer)
 
     def cell(self, metric: Metric, gain: Difference | None) -> Estimates:
         """Its figures count every line, but its p-value only those without a fault."""

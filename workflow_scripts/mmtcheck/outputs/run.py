@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -25,6 +25,7 @@ SAME_LOSS = 1e-4  # nats
 # sentence ends past the last character. A line without likelihoods has no tokens.
 TokenLosses = Sequence[tuple[int, float]]
 Place = tuple[str, int]  # a draw and a line
+Item = TypeVar("Item")
 
 
 class Fault(StrEnum):
@@ -173,21 +174,20 @@ class Run:
         photos = test.photos if draw == RIGHT.name else [photo_name(shown.photo or "") for shown in test.draws[draw]]
         return np.array([photo in refused for photo in photos])
 
-    def picked(self, picks: Mapping[str, Sequence[Place]]) -> Self:
-        """A run whose draws are put together from this one's. Each of its lines is a draw and a line of this one."""
-        translations, losses = {}, {}
-        faults: dict[Fault, dict[str, list[int]]] = {}
-        for name, places in picks.items():
-            if all(draw in self.translations for draw, _ in places):
-                translations[name] = [self.translations[draw][line] for draw, line in places]
-            if all(draw in self.losses for draw, _ in places):
-                losses[name] = np.array([self.losses[draw][line] for draw, line in places])
-            for fault, by_draw in self.metadata.faults.items():
-                faulty = {(draw, line) for draw, lines in by_draw.items() for line in lines}
-                faults.setdefault(fault, {})[name] = [n for n, place in enumerate(places) if place in faulty]
-        origins = {name: self.origin(places[0][0]) for name, places in picks.items()}
-        metadata = Metadata(faults=faults, left_out=self.metadata.left_out)
-        return type(self)(translations, losses, origins=origins, metadata=metadata, made_here=self.made_here)
+    def as_if_right(self, draw: str) -> Self:
+        """That draw alone, in the place of the right photos."""
+
+        def moved(by_draw: Mapping[str, Item]) -> dict[str, Item]:
+            return {RIGHT.name: by_draw[draw]} if draw in by_draw else {}
+
+        faults = {fault: moved(by_draw) for fault, by_draw in self.metadata.faults.items()}
+        return type(self)(
+            moved(self.translations),
+            moved(self.losses),
+            origins={RIGHT.name: self.origin(draw)},
+            metadata=Metadata(faults=faults, left_out=self.metadata.left_out),
+            made_here=self.made_here,
+        )
 
     def save(self, folder: Path) -> None:
         for draw, lines in self.translations.items():
