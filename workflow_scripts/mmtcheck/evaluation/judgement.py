@@ -101,7 +101,7 @@ def _conclusion(system: SystemEvaluation, readings: Iterable[OtherReading], quic
         reason_code=decision.reason,
         leading_metric=evidence.lead.name,
         verdict_metric=decision.metric.name if decision.metric else None,
-        p_value=test.p_value,
+        p_value=None if decision.reason in NOT_OF_TRANSLATIONS else test.p_value,
         seeds_using=decision.effect.seeds if decision.effect else 0,
         slight=decision.effect.slight if decision.effect else False,
         at_most=at_most,
