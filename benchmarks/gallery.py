@@ -19,7 +19,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from gallery_models import BEHAVIOURS, SimulatedModel
-from gallery_sets import KINDS, all_men
+from gallery_sets import KINDS
 from mmtcheck.evaluation.evaluate import evaluate
 from mmtcheck.evaluation.results import SystemResult
 from mmtcheck.models.function import FunctionSystem
@@ -34,7 +34,7 @@ from mmtcheck.testsets.sampling import sample_of
 from simulations import remembering
 
 ROUTES = ["full", "quick", "ranking", "sample", "score"]
-LINES, LINES_FOR_QUICK, SAMPLED_FROM = 120, 220, 400
+LINES, LINES_FOR_QUICK, SAMPLED_FROM = 120, 200, 400
 SETS, SETS_IF_WRONG = 40, 400
 SETTINGS = load_settings()
 
@@ -49,28 +49,29 @@ class Cell:
     def wrong_verdicts(self) -> set[str]:
         return BEHAVIOURS[self.model].wrong_verdicts(KINDS[self.kind].needs_photo, self.route == "ranking")
 
+    @property
+    def _lines(self) -> int:
+        """A quick check stops for want of any change only on a larger set, and never where answers are noisy."""
+        if self.route == "quick" and not BEHAVIOURS[self.model].is_noisy:
+            return LINES_FOR_QUICK
+        return SAMPLED_FROM if self.route == "sample" else LINES
+
     def judged(self, data: Path, seed: int) -> tuple[SystemResult, int]:
         """On the set of that seed. Also gives the number of calls."""
         route, rng = self.route, random.Random(f"{self} {seed}")
         draws = SETTINGS.wrong_images.model_copy(update={"seed": rng.randrange(2**30)})
         settings = SETTINGS.model_copy(update={"wrong_images": draws})
-        test, scenes = KINDS[self.kind].drawn(
-            data, {"quick": LINES_FOR_QUICK, "sample": SAMPLED_FROM}.get(route, LINES), rng
-        )
-        test = under_conditions(
-            sample_of(test, LINES, settings) if route == "sample" else test, [RIGHT, WRONG], settings
-        )
+        test, scenes = KINDS[self.kind].drawn(data, self._lines, rng)
+        test = sample_of(test, LINES, settings) if route == "sample" else test
+        test = under_conditions(test, [RIGHT, WRONG], settings)
         model = SimulatedModel(BEHAVIOURS[self.model], scenes, seed, route == "ranking" or seed % 2 == 1)
         system = FunctionSystem(SystemDefinition(model="gallery", rank_only=route == "ranking"), settings)
         quick = None
         if route == "score":
             run = Run(self._files(model, test, rng))
-            # Every other user gives the references alone, unless only the rivals can show that the set is one-sided.
-            test = (
-                replace(test, draws={})
-                if seed % 2 or KINDS[self.kind].choose is all_men
-                else replace(test, draws={}, sources=(), images=(), rivals=())
-            )
+            test = replace(test, draws={})
+            if seed % 2 == 0:  # Every other user gives the references alone.
+                test = replace(test, sources=(), images=(), rivals=())
         elif route == "quick":
             test, run, quick = run_until_known(Inference(system, model, test, Path()))
         else:
@@ -122,8 +123,7 @@ def table(args: argparse.Namespace) -> None:
         definite = defaultdict(list)
         for found in cells:
             settled = sum(found["reasons"].get(code, 0) for code in ("effect_shown", "effect_ruled_out"))
-            if found["kind"] != "Chinese, all men":  # It allows no verdict.
-                definite[found["route"]].append(100 * (settled - len(found["wrong"])) / found["sets"])
+            definite[found["route"]].append(100 * (settled - len(found["wrong"])) / found["sets"])
         worst = max(100 * len(found["wrong"]) / found["sets"] for found in cells)
         shares = [sum(definite[route]) / max(1, len(definite[route])) for route in ROUTES]
         rows.append([model, len(cells), sum(found["sets"] for found in cells), f"{worst:.1f}", *map(round, shares)])

@@ -29,6 +29,10 @@ class Behaviour:
     replaces: float = 0  # the share of answers that are a caption
     refuses: float = 0  # the share of wrong photos
 
+    @property
+    def is_noisy(self) -> bool:
+        return bool(self.samples or self.drifts or self.replaces or self.refuses)
+
     def wrong_verdicts(self, needs_photo: bool, only_ranks: bool) -> set[str]:
         """Refusing wrong photos is neither using them for the translation, nor ignoring them."""
         if not self.reads or (self.refuses and not only_ranks):

@@ -124,10 +124,6 @@ def in_pairs(scenes: list[Scene], count: int, rng: random.Random) -> list[Scene]
     ]
 
 
-def all_men(scenes: list[Scene], count: int, rng: random.Random) -> list[Scene]:
-    return distinct([scene for scene in scenes if scene.value is Gender.MALE], count, rng)
-
-
 @dataclass(frozen=True)
 class Kind:
     """A set that `is_declared` has rivals for what the photo decides. Any other gets those of the other gender."""
@@ -151,7 +147,6 @@ KINDS = {
     "colours": Kind(coloured),
     "partners": Kind(gendered, in_pairs),
     "Chinese": Kind(chinese, language="zh"),
-    "Chinese, all men": Kind(chinese, all_men, language="zh"),
     "text tells gender": Kind(coloured, is_declared=False),
     "text tells all": Kind(told, is_declared=False, needs_photo=False),
 }
