@@ -22,7 +22,7 @@ from mmtcheck.outputs.run import Fault
 from mmtcheck.settings.secrets import shown_options, shown_url
 from mmtcheck.settings.sections import Asking, SystemDefinition
 from mmtcheck.storage.files import fingerprint
-from mmtcheck.vision.decoding import decode_photo
+from mmtcheck.vision.decoding import decode_photo, encoded
 
 # The failures that one photo or sentence can bring about.
 MAY_BE_OF_THE_REQUEST = {"bad_answer", *(f"http_{status}" for status in (400, 403, 413, 415, 422, 451, 500))}
@@ -145,9 +145,9 @@ def data_url(content: bytes) -> str:
         photo = decode_photo(content)
         photo.info.clear()  # PNG would carry a colour profile along.
         photo.thumbnail((MAX_PHOTO_SIDE, MAX_PHOTO_SIDE))
-        kind, content = "PNG", _saved(photo, "PNG")
+        kind, content = "PNG", encoded(photo, "PNG", compress_level=1)
         if len(content) > MAX_PHOTO_BYTES:
-            kind, content = "JPEG", _saved(photo, "JPEG")
+            kind, content = "JPEG", encoded(photo, "JPEG", quality=90)
     return f"data:image/{kind.lower()};base64,{base64.b64encode(content).decode()}"
 
 
@@ -158,9 +158,3 @@ def _plain_format(content: bytes) -> str | None:
         if image.format in ("JPEG", "PNG") and is_upright and is_opaque_still and len(content) <= MAX_PHOTO_BYTES:
             return image.format
     return None
-
-
-def _saved(photo: Image.Image, kind: str) -> bytes:
-    buffer = io.BytesIO()
-    photo.save(buffer, kind, quality=90, compress_level=1)
-    return buffer.getvalue()

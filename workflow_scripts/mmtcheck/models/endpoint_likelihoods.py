@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import accumulate
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from mmtcheck.models.protocol import Response
 from mmtcheck.net.chat import Chat, Message, Reply
@@ -22,11 +22,6 @@ HIGHEST_LOSS = 100.0  # For a probability of 0, servers send -9999 or the lowest
 class Token(NamedTuple):
     piece: bytes
     logprob: float
-
-
-class LikelihoodMethod(Protocol):
-    def score(self, asked: Message, text: str, retries: bool = True) -> Response:
-        """Raises FetchError if the reply holds no likelihood of this text."""
 
 
 class PromptLogprobs:
@@ -120,6 +115,10 @@ class ForcedText:
         address = self._chat.session.base_url.removesuffix("/v1") + "/tokenize"
         body = {"model": self._chat.model, "content": text, "with_pieces": True}
         return self._chat.post(address, body, read, retries=False)
+
+
+# Its `score` raises FetchError if the reply holds no likelihood of the text.
+LikelihoodMethod = PromptLogprobs | ForcedText
 
 
 def find_scorer(chat: Chat, asked: Message, text: str) -> LikelihoodMethod | None:

@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from typing import Any
@@ -58,24 +58,21 @@ class FunctionModel(Model):
     def libraries(self) -> list[str]:
         return [*(name for name in USUAL_LIBRARIES if name in sys.modules), "pillow"]
 
-    def generate(self, requests: Sequence[Request]) -> Responses:
-        for request, photo in self._with_photos(requests):
-            with users_code(self._name), redirect_stdout(sys.stderr):  # Its prints are no part of our JSON.
-                text = self._function(request.prompt, photo)
-            if not isinstance(text, str):
-                raise InputError(
-                    f"The function gave {text!r:.60} for '{request.prompt}'. It must return the translation as text."
-                )
-            yield request, Response(text)
-
-    def loglikelihood(self, requests: Sequence[Request]) -> Responses:
-        for request, photo in self._with_photos(requests):
-            with users_code(self._name), redirect_stdout(sys.stderr):
-                loss = float(self._function.loss(request.prompt, photo, request.text))
-            yield request, Response(loss=loss)
-
-    def _with_photos(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Image.Image | None]]:
-        """Each call gets a copy, as the function may draw on it."""
+    def respond(self, requests: Sequence[Request]) -> Responses:
         for content, about_it in self.by_photo(requests):
             photo = decode_photo(content) if content else None
-            yield from ((request, photo and photo.copy()) for request in about_it)
+            for request in about_it:
+                yield request, self._response(request, photo and photo.copy())  # The function may draw on it.
+
+    generate = loglikelihood = respond
+
+    def _response(self, request: Request, photo: Image.Image | None) -> Response:
+        with users_code(self._name), redirect_stdout(sys.stderr):  # Its prints are no part of our JSON.
+            if request.text is not None:
+                return Response(loss=float(self._function.loss(request.prompt, photo, request.text)))
+            text = self._function(request.prompt, photo)
+        if not isinstance(text, str):
+            raise InputError(
+                f"The function gave {text!r:.60} for '{request.prompt}'. It must return the translation as text."
+            )
+        return Response(text)

@@ -10,7 +10,7 @@ from mmtcheck.models.cache import CachedModel, ResponseCache
 from mmtcheck.models.plan import RequestPlan
 from mmtcheck.models.preflight import Preflight, arrival_in_responses, preflight
 from mmtcheck.models.protocol import Model, Request, Server
-from mmtcheck.models.recheck import RECHECKED, REPEATED_AT_FIRST, Recheck
+from mmtcheck.models.recheck import REPEATED_AT_FIRST, Recheck
 from mmtcheck.models.rejections import Rejections, trial_requests
 from mmtcheck.models.responses import run_of
 from mmtcheck.models.source_control import reads_source
@@ -111,19 +111,14 @@ class Inference:
     def _run(self, planned: RequestPlan, is_whole: bool) -> Run:
         rejections = self._send_all(planned)
         plan = rejections.usable_plan()
-        if self._can_repeat:
-            self._record_repeatability(Recheck(self._model, plan, self.system), is_whole)
+        if self._can_repeat and is_whole:
+            Recheck(self._model, plan, self.system).record_repeatability()
+        elif self._can_repeat and not self._is_served and not self._model.cache.repeats:
+            # Only if a function repeats itself do its differing answers show that it gets the photos.
+            Recheck(self._model, plan, self.system).repeat(REPEATED_FOR_A_PART)
         self._model.keep_rejections()
         left_out = {photo.image for photo in rejections.left_out}
         return self._with_metadata(run_of(plan, self._model, left_out, self.system.takes_prompt), plan, rejections)
-
-    def _record_repeatability(self, recheck: Recheck, is_whole: bool) -> None:
-        if is_whole:
-            recheck.record_repeatability(REPEATED_AT_FIRST)
-            if recheck.varies and not recheck.is_erratic:  # Answers that came twice make its rechecks sharper.
-                recheck.record_repeatability(RECHECKED)
-        elif not self._is_served and not self._model.cache.repeats:  # They show a function's photos to arrive.
-            recheck.record_repeatability(REPEATED_FOR_A_PART)
 
     def _send_all(self, planned: RequestPlan) -> Rejections:
         """A rejected photo brings a second round, for its substitutes."""

@@ -3,7 +3,6 @@
 Above all, does the photo reach the model? Gateways and chat templates drop it, and still answer with status 200.
 """
 
-import io
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import islice
@@ -22,6 +21,7 @@ from mmtcheck.outputs.run import Fault
 from mmtcheck.runtime.progress import log
 from mmtcheck.testsets.conditions import RIGHT
 from mmtcheck.testsets.pictures import NO_PICTURE
+from mmtcheck.vision.decoding import encoded
 
 UNCHECKED = "The cached answers could not be rechecked, so they may be those of a model that has since been replaced."
 AFRESH = "It is asked afresh. The old answers stay in the cache, and are not used."
@@ -152,11 +152,8 @@ def _sees_pictures(answers: Mapping[str, Response]) -> bool:
 
 def arrival_in_responses(model: CachedModel, plan: RequestPlan, controls: Controls) -> Arrival:
     """What a whole run's answers add to the control. One of several backends may drop what the others pass on."""
-    growths = []
-    for request in plan.requests:
-        alone = request._replace(photo=NO_PICTURE)
-        if request.photo and request in model and alone in model:
-            growths.append(_growth(model[request], model[alone]))
+    pairs = ((request, request._replace(photo=NO_PICTURE)) for request in plan.requests if request.photo)
+    growths = (_growth(model[shown], model[alone]) for shown, alone in pairs if shown in model and alone in model)
     counted = [growth for growth in growths if growth is not None]
     tokens = median_low([growth for growth in counted if growth > 0] or [controls.image_tokens or 0]) or None
     if not isinstance(model.model, Server):
@@ -214,6 +211,4 @@ class _Trials:
 
 
 def plain_picture(colour: str) -> bytes:
-    buffer = io.BytesIO()
-    Image.new("RGB", (PICTURES[colour],) * 2, colour).save(buffer, "PNG")
-    return buffer.getvalue()
+    return encoded(Image.new("RGB", (PICTURES[colour],) * 2, colour), "PNG")

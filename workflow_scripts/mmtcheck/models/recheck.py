@@ -29,9 +29,6 @@ TRIES = 4
 CHANGE_LEVEL = 0.01
 HIGHEST_STRAY_RATE = 1 / 3
 
-# A request, and two answers to it.
-Pair = tuple[Request, Response, Response]
-
 
 def is_same(request: Request, first: Response, second: Response, tolerance: float = ROUNDING) -> bool:
     """Reasoning and prefaces vary freely, so it is the translations that are compared."""
@@ -56,7 +53,7 @@ class Repeatability(NamedTuple):
     tolerance: float
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair]) -> Self:
+    def of(cls, pairs: Sequence[tuple[Request, Response, Response]]) -> Self:
         gaps = [abs(a.loss - b.loss) for _, a, b in pairs if a.loss is not None and b.loss is not None]
         tolerance = max(LEAST_JITTER, 4 * median(gaps)) if max(gaps, default=0) > ROUNDING else ROUNDING
         return cls(len(pairs), {pair[0] for pair in pairs if not is_same(*pair, tolerance)}, tolerance)
@@ -119,8 +116,13 @@ class Recheck:
                 self.model.cache.keep_repeats(() if trial.shows_change else trial.fresh.items())
         return trials
 
-    def record_repeatability(self, count: int) -> None:
-        """Sends so many of each kind a second time, while the model is still the one that gave their answers."""
+    def record_repeatability(self) -> None:
+        """Called while the model is still the one that gave the answers."""
+        self.repeat(REPEATED_AT_FIRST)
+        if self.varies and not self.is_erratic:  # Answers that came twice make its rechecks sharper.
+            self.repeat(RECHECKED)
+
+    def repeat(self, count: int) -> None:
         self.model.cache.keep_repeats(self.model.uncached(self.model.answered(self.to_repeat(count))))
 
     def to_repeat(self, count: int) -> list[Request]:

@@ -26,11 +26,8 @@ def _draws_without_photos(test: TestSet) -> dict[str, Shown]:
 
 def trial_requests(plan: RequestPlan) -> list[Request]:
     """A few lines of each draw that a model may refuse as a whole."""
-    trials = []
-    for name in _draws_without_photos(plan.test):
-        firsts = dict.fromkeys(line.all[0] for line in plan.by_draw[name] if line.all)
-        trials += list(firsts)[:TRIES_OF_A_DRAW]
-    return trials
+    firsts = ([line.all[0] for line in plan.by_draw[name] if line.all] for name in _draws_without_photos(plan.test))
+    return [request for requests in firsts for request in list(dict.fromkeys(requests))[:TRIES_OF_A_DRAW]]
 
 
 class Rejections:

@@ -173,10 +173,6 @@ def _from_transformers(settings: Features, folder: Path) -> Network:
     return Network(model, prepare, encode, mean, std, crop)
 
 
-def is_resnet(network: nn.Module) -> bool:
-    return any(isinstance(module, BasicBlock | Bottleneck) for module in network.modules())
-
-
 def fold_batch_norms(resnet: nn.Module) -> None:
     """Saves a pass over every layer's output. Only timm's ResNets are sure to list a norm after its convolution."""
     for parent in list(resnet.modules()):
@@ -198,7 +194,8 @@ class Backbone:
             self.network = network = load_network(self.settings, weights or find_weights(settings))
         self._mean = 255 * torch.tensor(network.mean, device=device)[:, None, None]
         self._std = 255 * torch.tensor(network.std, device=device)[:, None, None]
-        if resnet := is_resnet(network.module.eval()):
+        network.module.eval()
+        if resnet := any(isinstance(part, BasicBlock | Bottleneck) for part in network.module.modules()):
             fold_batch_norms(network.module)
         # bfloat16 is tested only for these networks. On a GPU it gains nothing, as decoding the photos is slower.
         is_tested = resnet or type(network.module).__name__ == "Dinov2Model"

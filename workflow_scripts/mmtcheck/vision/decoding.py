@@ -70,11 +70,14 @@ def _as_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
+def encoded(picture: Image.Image, kind: str, **options: object) -> bytes:
+    picture.save(buffer := io.BytesIO(), kind, **options)
+    return buffer.getvalue()
+
+
 def as_bmp(picture: Image.Image) -> bytes:
     """Without loss, quick to write, and the same bytes with every release of Pillow, so that caches stay valid."""
-    buffer = io.BytesIO()
-    _as_rgb(picture).save(buffer, "BMP", dpi=(96, 96))
-    return buffer.getvalue()
+    return encoded(_as_rgb(picture), "BMP", dpi=(96, 96))
 
 
 def blank_picture() -> Image.Image:

@@ -35,7 +35,8 @@ def names_file(path: Path) -> Path:
 def index_given(source: Path, names: Collection[str], folder: Path) -> FeatureIndex:
     """Copies a user's features into the feature store, where each is keyed by a hash of its values."""
     entries = defaultdict[str, list[LazyArray]](list)
-    for file in _numpy_files(source) if source.is_dir() else [source]:
+    in_folder = sorted(file for file in users_files(source) if file.suffix in (".npy", ".npz"))
+    for file in in_folder if source.is_dir() else [source]:
         with _reading(file):
             for name, read in _entries(file, source):
                 for key in dict.fromkeys([_key(name), PurePosixPath(_key(name)).name]):
@@ -58,10 +59,6 @@ def index_given(source: Path, names: Collection[str], folder: Path) -> FeatureIn
 
     settings = Features.given_in(str(source))
     return FeatureIndex(settings, FeatureStore(folder / settings.name).copy(arrays()), crop=None)
-
-
-def _numpy_files(folder: Path) -> list[Path]:
-    return sorted(file for file in users_files(folder) if file.suffix in (".npy", ".npz"))
 
 
 def _key(name: str) -> str:

@@ -16,7 +16,6 @@ from mmtcheck.models.protocol import THINKING_OFF, Request, Response
 
 # As in <think>, [THINK] or <seed:think>.
 OPEN_REASONING = re.compile(r"([<◁\[])([\w:]*(?:think|thought|reason)\w*[>▷\]])(\s*)\Z", re.IGNORECASE)
-SET_BY_US = {"messages", "add_generation_prompt"}
 
 
 class Continuation(NamedTuple):
@@ -44,10 +43,6 @@ class Split(NamedTuple):
     suffixes: dict[str, list[int]]
 
 
-class PhotoNotFirstError(ValueError):
-    """The template puts the photo after the prompt, so it cannot be part of a shared prefix."""
-
-
 @dataclass
 class ChatTemplate:
     """`options` set its variables. Unless they switch thinking on, the prompt ends outside the model's reasoning."""
@@ -57,23 +52,20 @@ class ChatTemplate:
 
     @cached_property
     def variables(self) -> set[str]:
-        """Those that the template reads."""
         text = re.sub(r"{%-?\s*(end)?generation\s*-?%}", "", self._text)  # A tag that only transformers knows.
-        read = jinja2.meta.find_undeclared_variables(
-            jinja2.Environment(extensions=["jinja2.ext.loopcontrols"]).parse(text)
-        )
-        return read - SET_BY_US
+        tree = jinja2.Environment(extensions=["jinja2.ext.loopcontrols"]).parse(text)
+        return jinja2.meta.find_undeclared_variables(tree) - {"messages", "add_generation_prompt"}
 
     @property
     def skips_reasoning(self) -> bool:
-        """Whether the prompt is another than the template alone would make, for the sake of that."""
+        """Whether the template, left to itself, would have the model think before it answers."""
         return self._rendered("Asked", None) != self._rendered_with(self.options)
 
     def ids(self, text: str) -> list[int]:
         return list(self.processor.tokenizer(text, add_special_tokens=False)["input_ids"])
 
     def inputs(self, prompt: str, photo: Image.Image | None) -> Any:
-        return self._apply(_messages(prompt, photo), tokenize=True, return_dict=True, return_tensors="pt")
+        return self._apply(prompt, photo, **self._arguments, tokenize=True, return_dict=True, return_tensors="pt")
 
     def split(self, prompts: Sequence[str], photo: Image.Image | None) -> Split:
         """The photo is processed only once, since expanding its placeholder leaves the tokens after it unchanged."""
@@ -83,7 +75,7 @@ class ChatTemplate:
         shared = min(_common_length(rendered), min(map(len, rendered)) - 1)
         length = len(processed) - len(rendered[0][shared:])
         if processed[length:] != rendered[0][shared:]:
-            raise PhotoNotFirstError
+            raise ValueError("The template puts the photo after the prompt, so it cannot be part of a shared prefix.")
         cut = {name: value[:, :length] for name, value in inputs.items() if is_per_token(value, len(processed))}
         return Split({**inputs, **cut}, {prompt: ids[shared:] for prompt, ids in zip(prompts, rendered, strict=True)})
 
@@ -109,14 +101,13 @@ class ChatTemplate:
 
     def _rendered(self, prompt: str, photo: Image.Image | None) -> str:
         """The chat as text, with one placeholder for the photo."""
-        return str(self._apply(_messages(prompt, photo)))
+        return str(self._apply(prompt, photo, **self._arguments))
 
-    def _apply(self, messages: list[dict[str, Any]], **arguments: Any) -> Any:
-        return self.processor.apply_chat_template(messages, add_generation_prompt=True, **self._arguments, **arguments)
+    def _apply(self, prompt: str, photo: Image.Image | None, /, **arguments: Any) -> Any:
+        return self.processor.apply_chat_template(_messages(prompt, photo), add_generation_prompt=True, **arguments)
 
     def _rendered_with(self, options: Mapping[str, Any]) -> str:
-        known = {name: value for name, value in options.items() if name in self.variables}
-        return str(self.processor.apply_chat_template(_messages("Asked", None), add_generation_prompt=True, **known))
+        return str(self._apply("Asked", None, **{name: options[name] for name in options.keys() & self.variables}))
 
     @property
     def _text(self) -> str:

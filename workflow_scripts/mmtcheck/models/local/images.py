@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 from cachetools import LRUCache
-from PIL import Image
 from transformers import BatchFeature
 
 from mmtcheck.errors import InputError, suggest
@@ -55,7 +54,8 @@ def require_effect(model: str, processor: Any, options: Mapping[str, Any]) -> No
         default = without.images_kwargs.get(name, _as_in_yaml(getattr(without.image_processor, name, value)))
         if value == default:  # It restates that, or is the template's.
             continue
-        if all(_process_alike(chosen, ChatTemplate(without, options), trial_photo(size)) for size in TRIAL_SIZES):
+        other = ChatTemplate(without, options)
+        if all(_inputs_digest(chosen, size) == _inputs_digest(other, size) for size in TRIAL_SIZES):
             raise InputError(
                 f"The option '{name}' has no effect on the image processor of {model}. "
                 f"Its others are: {', '.join(other for other in known if other != name)}."
@@ -73,16 +73,12 @@ def _as_in_yaml(value: Any) -> Any:
     return dict(value) if hasattr(value, "get") else value
 
 
-def _process_alike(first: ChatTemplate, second: ChatTemplate, photo: Image.Image) -> bool:
-    ours, theirs = _tensors_for(photo, first), _tensors_for(photo, second)
-    return ours.keys() == theirs.keys() and all(torch.equal(ours[name], theirs[name]) for name in ours)
-
-
-def _tensors_for(photo: Image.Image, template: ChatTemplate) -> dict[str, torch.Tensor]:
+def _inputs_digest(template: ChatTemplate, size: tuple[int, int]) -> dict[str, object]:
     try:
-        return {name: value for name, value in template.inputs("Hello", photo).items() if torch.is_tensor(value)}
+        inputs = template.inputs("Hello", trial_photo(size))
     except Exception:  # Refusing a photo is an outcome too.
         return {}
+    return {name: (t.shape, hash(t.float().numpy().tobytes())) for name, t in inputs.items() if torch.is_tensor(t)}
 
 
 class EncoderCache:
