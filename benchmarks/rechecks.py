@@ -45,6 +45,7 @@ class Scenario:
     strays: float = 0
     near_ties: bool = False
     revision: str | None = None
+    has_repeats: bool = True
     changes: Sequence[int] = tuple(CHANGES)
 
 
@@ -57,6 +58,7 @@ SCENARIOS = [
     Scenario("0.2% of answers stray", strays=0.002),
     Scenario("1% of answers stray", strays=0.01),
     Scenario("10% of answers stray", strays=0.1),
+    Scenario("1% stray, and the cache has no repeats", strays=0.01, has_repeats=False),
     Scenario("2% of requests are near ties", strays=0.02, near_ties=True),
     Scenario("20% of requests are near ties", strays=0.2, near_ties=True),
     Scenario("samples the gender", strays=0.5, changes=[0, 20]),
@@ -127,6 +129,8 @@ def row_of(scenario: Scenario, trials: int, cache: Path) -> list[object]:
         test = under_conditions(TestSet(Path("test"), numbers, references, numbers), [RIGHT, WRONG], settings)
         Inference(system, Simulated(scenario, trial, 0), test, cache).run()
         first_run = set(cache.rglob("*.jsonl"))
+        for path in () if scenario.has_repeats else first_run:
+            path.write_text("".join(line for line in path.read_text().splitlines(True) if '"repeat"' not in line))
         for change in scenario.changes:
             model = Simulated(scenario, trial, change, is_rerun=True)
             afresh[change] += not Inference(system, model, test, cache).calls_left().cached

@@ -114,7 +114,7 @@ def test_a_function_from_python_is_cached_only_under_a_revision():
         asked.clear()
         run_of(function, **options)
         counts.append(len(asked))
-    assert counts[0] == counts[1] == counts[2] - 24 == counts[3]
+    assert counts[0] == counts[1] == counts[2] / 2 == counts[3]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from mmtcheck.models.cache import CachedModel, ResponseCache
 from mmtcheck.models.plan import RequestPlan
 from mmtcheck.models.preflight import Preflight, arrival_in_responses, preflight
 from mmtcheck.models.protocol import Model, Request, Server
-from mmtcheck.models.recheck import REPEATED_AT_FIRST, Recheck
+from mmtcheck.models.recheck import RECHECKED, Recheck
 from mmtcheck.models.rejections import Rejections, trial_requests
 from mmtcheck.models.responses import run_of
 from mmtcheck.models.source_control import reads_source
@@ -87,17 +87,19 @@ class Inference:
     def calls_left(self) -> Calls:
         """What `run` will take after the preflight, which this sends."""
         plan = self._whole.ranking(self.has_likelihoods)
-        repeats = Recheck(self._model, plan, self.system).to_repeat(REPEATED_AT_FIRST) if self._can_repeat else ()
+        repeats = Recheck(self._model, plan, self.system).to_repeat(RECHECKED) if self._can_repeat else ()
         return self._count(plan, len(repeats))
 
     def run(self) -> Run:
-        return self._run(self._whole.ranking(self.has_likelihoods), is_whole=True)
+        return self._run(self._whole.ranking(self.has_likelihoods), RECHECKED)
 
     def run_part(self, part: TestSet, rank_only: bool) -> Run:
         """Some of the lines and draws, and perhaps only their likelihoods."""
         translates, ranks = self.translates and not rank_only, self.has_likelihoods
         plan = replace(self._whole, test=part, translates=translates, ranks=ranks)
-        return self._run(replace(plan, scores_all_references=not self.translates), is_whole=False)
+        # Only if a function repeats itself do its differing answers show that it gets the photos.
+        repeats = 0 if self._is_served else REPEATED_FOR_A_PART
+        return self._run(replace(plan, scores_all_references=not self.translates), repeats)
 
     def older_requests(self, *compared: Condition) -> list[Request]:
         return []  # The recheck sees to lines that mix runs. These three methods go with their callers.
@@ -108,14 +110,11 @@ class Inference:
     def send_again(self, requests: list[Request]) -> None:
         pass
 
-    def _run(self, planned: RequestPlan, is_whole: bool) -> Run:
+    def _run(self, planned: RequestPlan, repeats: int) -> Run:
         rejections = self._send_all(planned)
         plan = rejections.usable_plan()
-        if self._can_repeat and is_whole:
-            Recheck(self._model, plan, self.system).record_repeatability()
-        elif self._can_repeat and not self._is_served and not self._model.cache.repeats:
-            # Only if a function repeats itself do its differing answers show that it gets the photos.
-            Recheck(self._model, plan, self.system).repeat(REPEATED_FOR_A_PART)
+        if self._can_repeat:
+            Recheck(self._model, plan, self.system).record_repeatability(repeats)
         self._model.keep_rejections()
         left_out = {photo.image for photo in rejections.left_out}
         return self._with_metadata(run_of(plan, self._model, left_out, self.system.takes_prompt), plan, rejections)

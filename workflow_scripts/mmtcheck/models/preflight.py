@@ -94,7 +94,7 @@ def _recheck(model: CachedModel, plan: RequestPlan, system: System) -> tuple[str
     elif reason := recheck.reason_to_start_afresh():  # The recheck may only now have shown it.
         log.warning(f"{reason}, and a change of it could go unseen. {AFRESH} To vouch for a model, give --revision.")
     elif not asked:
-        return (f"{UNCHECKED} It gave only empty answers or errors.",)
+        return () if recheck.is_erratic else (f"{UNCHECKED} It gave only empty answers or errors.",)
     else:
         dates = model.dates_of(plan.requests)
         log.info(f"{asked} cached requests were sent again, and the model has not changed noticeably since {dates}.")

@@ -1,7 +1,8 @@
 """Are the cached answers this model's? Some are asked again, and judged against how well the model repeats itself.
 
-A request has "moved" if its cached answer does not come again in several tries. Translations and likelihoods are judged
-apart, as a model can change or stray in only one of the two kinds.
+The first run asks the same requests twice, so that a rerun knows which answers were no strays. A request has "moved"
+if its cached answer does not come again in several tries. Translations and likelihoods are judged apart, as a model can
+change or stray in only one of the two kinds.
 """
 
 import random
@@ -24,7 +25,7 @@ from mmtcheck.text.gender import words_of
 
 ROUNDING, LEAST_JITTER = 1e-5, 0.02  # nats
 # Of each kind. So many miss a change of 2% of the answers 4 times in 100.
-RECHECKED, REPEATED_AT_FIRST = 160, 24
+RECHECKED = 160
 TRIES = 4
 CHANGE_LEVEL = 0.01
 HIGHEST_STRAY_RATE = 1 / 3
@@ -106,33 +107,22 @@ class Recheck:
 
     def run(self) -> list[Trial]:
         """One for each kind. The answers of a model that has not changed add to the record of its repeatability."""
-        trials = []
-        for requests in self._in_order(repeated_first=self.varies):
-            if sample := self._sample(requests, RECHECKED):
-                trial = self._trial(sample)
-                if trial.shows_change and trial.p_value >= CHANGE_LEVEL:  # It may stray too seldom to have been seen.
-                    trial = self._trial(self._sample(requests, 3 * RECHECKED))
-                trials.append(trial)
-                self.model.cache.keep_repeats(() if trial.shows_change else trial.fresh.items())
+        trials = [self._trial(sample) for requests in self._in_order if (sample := self._sample(requests))]
+        for trial in trials:
+            self.model.cache.keep_repeats(() if trial.shows_change else trial.fresh.items())
         return trials
 
-    def record_repeatability(self) -> None:
-        """Called while the model is still the one that gave the answers."""
-        self.repeat(REPEATED_AT_FIRST)
-        if self.varies and not self.is_erratic:  # Answers that came twice make its rechecks sharper.
-            self.repeat(RECHECKED)
-
-    def repeat(self, count: int) -> None:
+    def record_repeatability(self, count: int) -> None:
+        """Sends so many of each kind a second time, while the model is still the one that gave their answers."""
         self.model.cache.keep_repeats(self.model.uncached(self.model.answered(self.to_repeat(count))))
 
     def to_repeat(self, count: int) -> list[Request]:
-        chosen = (request for requests in self._in_order(repeated_first=True) for request in requests[:count])
-        return [request for request in chosen if request not in self.model.cache.repeats]
+        first = (request for requests in self._in_order for request in requests[:count])
+        return [request for request in first if request not in self.model.cache.repeats]
 
     def estimated_calls(self) -> int:
         """Of a full run's recheck and repeats, if all answers come again."""
-        orders = self._in_order(repeated_first=self.varies)
-        return sum(max(len(self._sample(order, RECHECKED)), len(order[:REPEATED_AT_FIRST])) for order in orders)
+        return sum(max(len(self._sample(requests)), len(requests[:RECHECKED])) for requests in self._in_order)
 
     @cached_property
     def _by_kind(self) -> list[list[Request]]:
@@ -140,17 +130,18 @@ class Recheck:
         likelihoods = [request for request in self.plan.requests if request.text is not None]
         return [requests for requests in (translations, likelihoods) if requests]
 
-    def _in_order(self, repeated_first: bool) -> list[list[Request]]:
+    @cached_property
+    def _in_order(self) -> list[list[Request]]:
         """First those that the verdict rests on, with the right photo as often as all wrong ones together."""
         repeats, test, settings = self.model.cache.repeats, self.plan.test, self.system.settings
-        rng = random.Random(f"{settings.wrong_images.seed} {len(repeats)}")  # Each recheck draws others.
+        rng = random.Random(settings.wrong_images.seed)
         wrong_draws, places = sum(map(WRONG.covers, test.draws)), dict[Request, tuple[bool, bool, float]]()
         for draw, lines in self.plan.by_draw.items():
             for line, is_scored in zip(lines, self._scored_lines, strict=True):
                 for request in line.all:
                     matters = is_tested(draw) and bool(is_scored if request.text is None else line.rival)
                     turn = rng.random() * (1 if RIGHT.covers(draw) else wrong_draws)
-                    places.setdefault(request, (not matters, repeated_first and request not in repeats, turn))
+                    places.setdefault(request, (not matters, request not in repeats, turn))
         return [sorted(requests, key=places.__getitem__) for requests in self._by_kind]
 
     @cached_property
@@ -165,7 +156,7 @@ class Recheck:
 
     @cached_property
     def _is_unevenly_cached(self) -> bool:
-        """Whether the cache has more of one draw than of another, and not by chance, as after a kill."""
+        """Whether the cache has more of one draw than of another, beyond what a killed run leaves by chance."""
         draws = [lines for draw, lines in self.plan.by_draw.items() if is_tested(draw)]
         alone = self.plan.by_draw.get(NO_PHOTO.name, [])
         if all(self.model[sent].is_usable for line in alone[:1] for sent in line.all if sent in self.model):
@@ -177,22 +168,22 @@ class Recheck:
                 return True
         return False
 
-    def _sample(self, requests: Sequence[Request], count: int) -> list[Request]:
-        """Without those that are known to stray.
+    def _sample(self, requests: Sequence[Request]) -> list[Request]:
+        """Where old answers will meet new ones, even a few changed lines could pass for an effect of the photo.
 
-        Where new answers will be compared with old ones, a change of a single line could pass for an effect. So all
-        that the right photo got is rechecked.
+        Then all that the right photo got is rechecked too.
         """
-        cached, strays = self.model.answered(requests), Repeatability.of(self.model.cache.pairs()).strays
-        chosen = set(cached[:count])
+        cached, right = self.model.answered(requests), set[Request]()
         if self._is_unevenly_cached and not self.varies:
-            chosen.update(request for line in self.plan.by_draw[RIGHT.name] for request in line.all)
-        return [request for request in cached if request in chosen and request not in strays]
+            right = {request for line in self.plan.by_draw[RIGHT.name] for request in line.all}
+        return [request for place, request in enumerate(cached) if place < RECHECKED or request in right]
 
     def _trial(self, requests: list[Request]) -> Trial:
         """A binomial test of the requests that moved against those that strayed, each by its chances to do so."""
-        cache, moved, fresh = self.model.cache, requests, dict[Request, list[Response]]()
+        cache, fresh = self.model.cache, dict[Request, list[Response]]()
         earlier = cache.pairs(like=requests[0])
+        known_strays = Repeatability.of(earlier).strays
+        moved = [request for request in requests if request not in known_strays]
         for tries in range(1, TRIES + 1):
             for request, answer in self.model.uncached(moved):
                 if answer.is_usable:
@@ -204,7 +195,7 @@ class Recheck:
                 if not any(is_same(sent, cache.responses[sent], answer, noise.tolerance) for answer in new)
             ]
             # Relative to the chance that two answers differ. A cached answer that has come twice is seldom a stray.
-            to_move = sum(0.5**tries if request in cache.repeats else 0.5 for request in fresh)
+            to_move = sum(0.5**tries if request in cache.repeats else 0.5 for request in requests)
             to_stray = len(earlier) + len(requests) / 2
             p_value = scipy.special.bdtrc(
                 len(moved) - 1, len(moved) + len(noise.strays), to_move / (to_move + to_stray)
