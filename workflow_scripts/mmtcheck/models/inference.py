@@ -17,7 +17,7 @@ from mmtcheck.models.source_control import reads_source
 from mmtcheck.models.system import System
 from mmtcheck.outputs.run import Run
 from mmtcheck.runtime.progress import progress
-from mmtcheck.testsets.conditions import RIGHT, Condition
+from mmtcheck.testsets.conditions import RIGHT
 from mmtcheck.testsets.pictures import NO_PICTURE, copies_among
 from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.vision.photos import photo_name
@@ -58,6 +58,7 @@ class Inference:
         self._is_served = isinstance(model, Server)
         scores_all = model.has_token_losses or not self.translates
         self._whole = RequestPlan(model, self.test, system.prompt(test), self.translates, True, scores_all)
+        self._reads_source: bool | None = None
         self._is_rechecked = system.can_change_unseen and self._model.cache.is_stored
 
     @cached_property
@@ -93,22 +94,13 @@ class Inference:
     def run(self) -> Run:
         return self._run(self._whole.ranking(self.has_likelihoods), RECHECKED)
 
-    def run_part(self, part: TestSet, rank_only: bool) -> Run:
-        """Some of the lines and draws, and perhaps only their likelihoods."""
-        translates, ranks = self.translates and not rank_only, self.has_likelihoods
+    def run_part(self, part: TestSet, translates: bool = True, ranks: bool = True) -> Run:
+        """Some of the lines and draws, and perhaps only their translations or only their likelihoods."""
+        translates, ranks = translates and self.translates, ranks and self.has_likelihoods
         plan = replace(self._whole, test=part, translates=translates, ranks=ranks)
         # Only if a function repeats itself do its differing answers show that it gets the photos.
         repeats = 0 if self._is_served else REPEATED_FOR_A_PART
         return self._run(replace(plan, scores_all_references=not self.translates), repeats)
-
-    def older_requests(self, *compared: Condition) -> list[Request]:
-        return []  # The recheck sees to lines that mix runs. These three methods go with their callers.
-
-    def draws_of_the_same_run(self) -> dict[int, str]:
-        return {}
-
-    def send_again(self, requests: list[Request]) -> None:
-        pass
 
     def _run(self, planned: RequestPlan, repeats: int) -> Run:
         rejections = self._send_all(planned)
@@ -162,6 +154,9 @@ class Inference:
         facts = {"prompt": prompt, "image_tokens": arrived.tokens, "served_as": controls.served_as}
         if recheck.varies or self._model.failure:
             facts["answered"] = self._model.dates_of(plan.requests)
+        if self._reads_source is None:  # A quick check needs it only once.
+            whole, seed = self._whole.ranking(self.has_likelihoods), self.system.settings.wrong_images.seed
+            self._reads_source = reads_source(self._model, whole, plan, run, seed)
         internals = model.internals(plan.by_draw)
         photos = [shown.photo for shown in self.test.draws[RIGHT.name] if shown.photo]
         metadata = {
@@ -170,7 +165,7 @@ class Inference:
             "cautions": cautions,
             "photo_arrives": arrived.is_shown,
             "photo_in_doubt": self._is_served and not arrived.is_shown,
-            "reads_source": reads_source(self._model, self._whole, plan, run, self.system.settings.wrong_images.seed),
+            "reads_source": self._reads_source,
             "left_out": rejections.left_out,
             "same_photos": copies_among({photo_name(photo): model.content_of(photo) for photo in photos}),
             "gazes": internals.attention,

@@ -34,7 +34,7 @@ def reads_source(model: CachedModel, whole: RequestPlan, plan: RequestPlan, run:
     if shown:
         return True
     found = []
-    for by_likelihood in [True] * plan.ranks + [False] * whole.translates:
+    for by_likelihood in [True] * whole.ranks + [False] * whole.translates:
         trials = _trials(whole, set(plan.requests), by_likelihood, seed)
         if model.failure and model.missing(request for _, *requests in trials[:AT_ONCE] for request in requests):
             return shown
