@@ -93,6 +93,7 @@ def test_kinds_are_told_by_endings_in_any_script_and_not_made_up():
     kinds = by_rival(["Врач пришёл"] * 12 + ["Врач пришла"] * 3, ["Врач пришла"] * 12 + ["Врач пришёл"] * 3)
     assert kinds.of_line == [0] * 12 + [1] * 3
     assert by_rival(["他在跑"] * 12, ["她在跑"] * 12).of_line == [0] * 12
+    assert sum(by_rival(["他在跑", "她在跑"] * 6, ["她在跑", "他在跑"] * 6).of_line) == 6
     assert by_rival([f"Ein {job}" for job in JOBS], [f"Ein {job}" for job in JOBS[::-1]]) is None
     assert by_word(JOBS) is None
 

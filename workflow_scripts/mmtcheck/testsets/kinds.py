@@ -45,10 +45,12 @@ def by_rival(references: Sequence[str], rivals: Sequence[str]) -> Kinds | None:
     """
     marks = list(map(_marks, references, rivals))
     counts = Counter(mark for of_line in marks for mark in of_line)
+    uses = Counter(piece for piece, _ in counts.elements())
 
     def kind(of_line: list[Mark]) -> int | None:
-        sides = [(counts[piece, side], counts[piece, not side], side) for piece, side in of_line]
-        same, reverse, side = max(sides, key=lambda found: found[0] + found[1], default=(0, 0, False))
+        # Two lines that swap the same words must go by the same piece.
+        piece, side = max(of_line, key=lambda mark: (uses[mark[0]], mark), default=("", False))
+        same, reverse = counts[piece, side], counts[piece, not side]
         return int((same, side) < (reverse, not side)) if same + reverse >= FEWEST_RECURRING else None
 
     kinds = list(map(kind, marks))
