@@ -115,9 +115,12 @@ class MetricScores:
         found = estimate(self._resampled, self.units)
         if self.metric.scale.is_share:  # Its variance grows on the way from 0 or 100 to the middle.
             found = with_wider_interval(found, abs(100 - 2 * found.value) / self.units, 100 * (found.value > 50))
+        return self._clipped(found, lowest=0.0)
+
+    def _clipped(self, found: Estimate, lowest: float) -> Estimate:
         if found.low is None or found.high is None or not self.metric.scale.is_bounded:
             return found
-        return found.model_copy(update={"low": max(found.low, 0.0), "high": min(found.high, 100.0)})
+        return found.model_copy(update={"low": max(found.low, lowest), "high": min(found.high, 100.0)})
 
     def over(self, other: "MetricScores") -> Difference:
         """This system's score minus another's, on the lines that both have.
@@ -152,7 +155,8 @@ class MetricScores:
         step = fmean(map(_step, blocks)) / len(blocks)
         found = estimate(resampled, self.units, minus, inflation)
         growth = max(0, 1 - abs(found.value) / 50) if self.metric.scale.is_share else 1  # A share varies most at 50.
-        return Difference(with_wider_interval(found, step * growth), step, fmean(map(_standard_error, blocks)))
+        found = self._clipped(with_wider_interval(found, step * growth), lowest=-100.0)
+        return Difference(found, step, fmean(map(_standard_error, blocks)))
 
     def refined(self, p: float, found: Estimate) -> float:
         """A p-value too small for the permutations to resolve is the interval's, so that a table can correct it."""
