@@ -38,7 +38,7 @@ def test_only_a_model_that_is_shown_to_get_the_photo_can_ignore_it(behaviour, ve
         found = result_of(server, draws=1)
         sent = server.seen.total()
         run_of(server, draws=1)
-        assert server.seen.total() - sent <= 160 + 20
+        assert server.seen.total() - sent <= 180 + 20
     assert (found["verdict"], found["photo_arrives"]) == (verdict, arrives)
 
 

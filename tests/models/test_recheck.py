@@ -146,7 +146,7 @@ def test_the_recheck_goes_to_the_lines_that_state_a_gender():
     run_of("mine:translate")
     checkpoint()
     run_of("mine:translate")
-    assert calls() == 160
+    assert calls() == 180
     assert set(Path("calls").read_text().splitlines()) <= {row["source"] for row in rows[:80]}
 
 
@@ -259,7 +259,7 @@ def test_an_outage_s_answers_alone_are_asked_again():
         server.answer.before, sent = lambda request: None, server.seen.total()
         run = run_of(server)
     assert (run.translations["right"], run.metadata.faults) == (references, {})
-    assert len(lost) - 5 <= server.seen.total() - sent <= len(lost) + 160 + 4
+    assert len(lost) - 5 <= server.seen.total() - sent <= len(lost) + 180 + 4
 
 
 def test_a_complete_cache_stands_in_for_a_server_that_is_down_with_a_caution():

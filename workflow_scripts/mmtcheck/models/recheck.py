@@ -24,8 +24,8 @@ from mmtcheck.testsets.test_set import References
 from mmtcheck.text.gender import words_of
 
 ROUNDING, LEAST_JITTER = 1e-5, 0.02  # nats
-# Of each kind. So many miss a change of 2% of the answers 4 times in 100.
-RECHECKED = 160
+# Of each kind. So many miss a change of 2% of the answers under 3 times in 100.
+RECHECKED = 180
 TRIES = 4
 CHANGE_LEVEL = 0.01
 HIGHEST_STRAY_RATE = 1 / 3
