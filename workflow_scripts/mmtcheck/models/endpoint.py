@@ -63,8 +63,7 @@ class Endpoint(Server):
         self._chat = Chat(address, name, options, definition.api_key_env, asking.timeout, self._pace)
         # A text is scored as the answer, and not as the start of the model's reasoning.
         switches = options.get("chat_template_kwargs")
-        options = options | {"chat_template_kwargs": (switches if isinstance(switches, dict) else {}) | THINKING_OFF}
-        self._scoring = Chat(address, name, options, definition.api_key_env, asking.timeout, self._pace)
+        self._switches = (switches if isinstance(switches, dict) else {}) | THINKING_OFF
         self._scorer: LikelihoodMethod | None = None
         self._last_answered: Call | None = None
 
@@ -82,9 +81,9 @@ class Endpoint(Server):
         return folder
 
     def try_likelihoods(self, request: Request) -> bool:
-        [call] = self._calls([request])
+        [message] = (user_message(request.prompt, call.photo_url) for call in self._calls([request]))
         try:
-            self._scorer = find_scorer(self._scoring, user_message(request.prompt, call.photo_url), str(request.text))
+            self._scorer = find_scorer(self._chat, self._switches, message, str(request.text))
         except FetchError as failure:
             raise self._chat.explained(failure) from None
         self.has_likelihoods = self._scorer is not None

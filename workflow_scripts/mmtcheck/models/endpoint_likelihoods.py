@@ -5,7 +5,7 @@ Servers pass over a field that they do not know. So a way counts only if the rep
 
 import json
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import accumulate
@@ -27,13 +27,14 @@ class Token(NamedTuple):
 class PromptLogprobs:
     """vLLM's way: the text is the unfinished last message, and the reply has the whole prompt's log-probabilities."""
 
-    def __init__(self, chat: Chat) -> None:
-        self._chat = chat
+    def __init__(self, chat: Chat, switches: Mapping[str, Any]) -> None:
+        self._chat, self._switches = chat, switches
 
     def score(self, asked: Message, text: str, retries: bool = True) -> Response:
         reply = self._chat.complete(
             [asked, {"role": "assistant", "content": text}],
             retries,
+            chat_template_kwargs=self._switches,
             add_generation_prompt=False,
             continue_final_message=True,
             prompt_logprobs=0,
@@ -66,8 +67,8 @@ class ForcedText:
     It neither forces nor reports a token that ends inside a character, so a text with one has no likelihood.
     """
 
-    def __init__(self, chat: Chat, gap: str = "", by_ids: bool = False) -> None:
-        self._chat = chat
+    def __init__(self, chat: Chat, switches: Mapping[str, Any], gap: str = "", by_ids: bool = False) -> None:
+        self._chat, self._switches = chat, switches
         self._gap = gap
         self._grammar = cache(self._of_ids) if by_ids else self._of_characters
         self._lock = threading.Lock()  # Else several threads have one text tokenised.
@@ -82,6 +83,7 @@ class ForcedText:
             [asked],
             retries,
             grammar=f"root ::= {grammar}",
+            chat_template_kwargs=self._switches,
             logprobs=True,
             top_logprobs=1,
             temperature=0,
@@ -121,7 +123,7 @@ class ForcedText:
 LikelihoodMethod = PromptLogprobs | ForcedText
 
 
-def find_scorer(chat: Chat, asked: Message, text: str) -> LikelihoodMethod | None:
+def find_scorer(chat: Chat, switches: Mapping[str, Any], asked: Message, text: str) -> LikelihoodMethod | None:
     def works(scorer: LikelihoodMethod) -> bool:
         try:
             return scorer.score(asked, text, retries=False).loss is not None
@@ -130,12 +132,12 @@ def find_scorer(chat: Chat, asked: Message, text: str) -> LikelihoodMethod | Non
                 raise
             return False
 
-    if works(from_prompt := PromptLogprobs(chat)):
+    if works(from_prompt := PromptLogprobs(chat, switches)):
         return from_prompt
-    if not works(trial := ForcedText(chat)):
+    if not works(trial := ForcedText(chat, switches)):
         return None
-    by_ids = ForcedText(chat, trial.preferred_gap, by_ids=True)
-    return by_ids if works(by_ids) else ForcedText(chat, trial.preferred_gap)
+    by_ids = ForcedText(chat, switches, trial.preferred_gap, by_ids=True)
+    return by_ids if works(by_ids) else ForcedText(chat, switches, trial.preferred_gap)
 
 
 def _response_of(reply: Reply, tokens: Sequence[Token], text: str, prompt_tokens: int | None) -> Response:
