@@ -101,6 +101,7 @@ def quick_result(
         translates=True,
         has_likelihoods=has_likelihoods,
         run_part=run_part,
+        run_at_once=run_part,
     )
     part, run, sequential = run_until_known(inference)
     return evaluate(part, {SYSTEM: {1: run}}, settings, quick=sequential).systems[SYSTEM]

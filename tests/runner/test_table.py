@@ -73,10 +73,10 @@ def test_a_defined_endpoint_joins_a_function_which_is_not_paid_for_again(mmtchec
         planned = json.loads(mmtcheck(*both, "--dry-run", "--json").out)
         assert (server.seen.total(), Path("calls").exists(), Path("out").exists()) == (0, False, False)
         mmtcheck(*command)
-        assert planned[0]["calls"] - 6 == calls()
+        assert planned[0]["calls"] == calls()
         assert "\npaid  " in mmtcheck(*both).out
-    assert (calls() <= 30, keys) == (True, {"Bearer lab-secret"})
-    assert planned[1]["calls"] - 2 == server.seen.total()
+    assert (calls() <= planned[0]["calls"] / 2, keys) == (True, {"Bearer lab-secret"})
+    assert planned[1]["calls"] == server.seen.total()
     assert [row["system"] for row in table("out/table.tsv")] == ["models_sees", "paid"]
     assert not Path("out/translations/right.txt").exists()
     assert Path("out/translations/paid/test/right.txt").read_text() == Path("out/test/test/reference.txt").read_text()

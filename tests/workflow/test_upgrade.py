@@ -82,7 +82,7 @@ def test_a_study_of_the_third_release_is_only_evaluated_again():
     Path("calls").unlink()
 
     assert jobs_run(".", *study) == {"decode": 1, **AFTER_DECODING}
-    assert 0 < len(Path("calls").read_text().splitlines()) <= 30  # the function's recheck
+    assert 0 < len(Path("calls").read_text().splitlines()) <= 2 * 180  # the function's recheck
     assert dates(*costly) == made
     assert contents("**/translations/*/*.txt") == translations
     for row, upgraded in zip(rows, table("results/table2.tsv"), strict=True):

@@ -84,7 +84,7 @@ def _conclusion(system: SystemEvaluation, readings: Iterable[OtherReading], quic
         return Conclusion(verdict=None, reason=FIXED[Reason.NO_WRONG_PHOTOS], reason_code=Reason.NO_WRONG_PHOTOS)
     stopped = quick if quick and quick.effect else None
     test = stopped or PermutationTest(evidence.drops)
-    decision = decide(evidence, test)
+    decision = decide(evidence, test.effect)
     if decision.verdict != "inconclusive" and not all(_bears_out(other, decision, quick) for other in readings):
         decision = Decision(Reason.DEPENDS_ON_READING)
 
@@ -114,7 +114,7 @@ def _bears_out(other: OtherReading, decision: Decision, quick: SequentialTest | 
     if other.may_be_draft and decision.effect:
         return True
     evidence = _evidence(other.system, quick, reads_source=True)
-    return bool(evidence and decide(evidence, PermutationTest(evidence.drops)).verdict == decision.verdict)
+    return bool(evidence and decide(evidence, PermutationTest(evidence.drops).effect).verdict == decision.verdict)
 
 
 def _in_order(system: SystemEvaluation, quick: SequentialTest | None = None) -> list[Metric]:

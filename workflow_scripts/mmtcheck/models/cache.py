@@ -165,6 +165,12 @@ class CachedModel:
             for request in rejected:
                 del cached[request]
 
+    def forget_this_run(self, requests: Iterable[Request]) -> None:
+        """They are sent again, and their new responses take the old ones' place."""
+        for request in self.answered(requests):
+            if self.cache.runs[request] == THIS_RUN:
+                del self.cache.responses[request]
+
     def libraries_behind(self, requests: Iterable[Request]) -> dict[str, str]:
         """The versions that gave these responses, which for cached ones need not be today's."""
         runs = dict.fromkeys(self.cache.runs.get(request, THIS_RUN) for request in requests if request in self)

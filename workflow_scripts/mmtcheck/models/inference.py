@@ -8,9 +8,9 @@ from typing import NamedTuple
 from mmtcheck.errors import InputError
 from mmtcheck.models.cache import CachedModel, ResponseCache
 from mmtcheck.models.plan import RequestPlan
-from mmtcheck.models.preflight import Preflight, arrival_in_responses, preflight
+from mmtcheck.models.preflight import Preflight, arrival_in_responses, preflight, require_same_model
 from mmtcheck.models.protocol import Model, Request, Server
-from mmtcheck.models.recheck import RECHECKED, Recheck
+from mmtcheck.models.recheck import RECHECKED, REPEATED_AT_FIRST, Recheck
 from mmtcheck.models.rejections import Rejections, trial_requests
 from mmtcheck.models.responses import run_of
 from mmtcheck.models.source_control import reads_source
@@ -88,25 +88,44 @@ class Inference:
     def calls_left(self) -> Calls:
         """What `run` will take after the preflight, which this sends."""
         plan = self._whole.ranking(self.has_likelihoods)
-        repeats = Recheck(self._model, plan, self.system).to_repeat(RECHECKED) if self._can_repeat else ()
+        repeats = Recheck(self._model, plan, self.system).to_repeat(REPEATED_AT_FIRST) if self._can_repeat else ()
         return self._count(plan, len(repeats))
 
     def run(self) -> Run:
-        return self._run(self._whole.ranking(self.has_likelihoods), RECHECKED)
+        plan = self._whole.ranking(self.has_likelihoods)
+        if self._can_repeat and Recheck(self._model, plan, self.system).is_unevenly_cached:
+            # Old answers meet new ones, so the model must still be the same when it has given those.
+            self._send_all(plan)
+            require_same_model(self._model, plan, self.system)
+        return self._run(plan, REPEATED_AT_FIRST, RECHECKED)
 
     def run_part(self, part: TestSet, translates: bool = True, ranks: bool = True) -> Run:
         """Some of the lines and draws, and perhaps only their translations or only their likelihoods."""
-        translates, ranks = translates and self.translates, ranks and self.has_likelihoods
-        plan = replace(self._whole, test=part, translates=translates, ranks=ranks)
         # Only if a function repeats itself do its differing answers show that it gets the photos.
         repeats = 0 if self._is_served else REPEATED_FOR_A_PART
-        return self._run(replace(plan, scores_all_references=not self.translates), repeats)
+        return self._run(self._plan_of(part, translates, ranks), repeats, repeats)
 
-    def _run(self, planned: RequestPlan, repeats: int) -> Run:
+    def run_at_once(self, part: TestSet) -> Run:
+        """After parts with fewer draws. Those are asked again, or drift would pass for a difference between draws."""
+        requests = self._plan_of(part, translates=True, ranks=True).requests
+        if self.system.can_change_unseen and not self._model.failure and self._model.missing(requests):
+            self._model.forget_this_run(requests)
+        return self.run_part(part)
+
+    def _plan_of(self, part: TestSet, translates: bool, ranks: bool) -> RequestPlan:
+        plan = self._whole.ranking(ranks and self.has_likelihoods)
+        return replace(
+            plan, test=part, translates=translates and self.translates, scores_all_references=not self.translates
+        )
+
+    def _run(self, planned: RequestPlan, repeats: int, repeats_if_varying: int) -> Run:
         rejections = self._send_all(planned)
         plan = rejections.usable_plan()
         if self._can_repeat:
-            Recheck(self._model, plan, self.system).record_repeatability(repeats)
+            recheck = Recheck(self._model, plan, self.system)
+            recheck.record_repeatability(repeats)
+            if recheck.varies and not recheck.is_erratic:  # Answers that came twice make its rechecks sharper.
+                recheck.record_repeatability(repeats_if_varying)
         self._model.keep_rejections()
         left_out = {photo.image for photo in rejections.left_out}
         return self._with_metadata(run_of(plan, self._model, left_out, self.system.takes_prompt), plan, rejections)

@@ -51,7 +51,7 @@ def preflight(model: CachedModel, plan: RequestPlan, system: System) -> Prefligh
             model.failure = error
             return Preflight(model.cache.controls or Controls(), (f"{UNCHECKED} {error}",))
     controls = Controls(has_losses=model.model.has_likelihoods)
-    return Preflight(controls, _recheck(model, plan.ranking(controls.has_losses), system))
+    return Preflight(controls, require_same_model(model, plan.ranking(controls.has_losses), system))
 
 
 def _of_a_server(model: CachedModel, server: Server, plan: RequestPlan, system: System) -> Preflight:
@@ -66,7 +66,7 @@ def _of_a_server(model: CachedModel, server: Server, plan: RequestPlan, system: 
     controls = controls.model_copy(update={"has_losses": _gives_likelihoods(server, plan, answered)})
     asked = plan.ranking(controls.has_losses)
     model.retry_rejections(asked.requests)
-    cautions = _recheck(model, asked, system)
+    cautions = require_same_model(model, asked, system)
     if not is_fresh and model.cache.controls is None:  # The model has changed, so what was shown no longer holds.
         return _of_a_server(model, server, plan, system)
     model.cache.keep_controls(controls)
@@ -82,7 +82,7 @@ def _gives_likelihoods(server: Server, plan: RequestPlan, answered: Request | No
     return server.try_likelihoods(Request(right[line].prompt, answered.photo, plan.test.references[line]))
 
 
-def _recheck(model: CachedModel, plan: RequestPlan, system: System) -> tuple[str, ...]:
+def require_same_model(model: CachedModel, plan: RequestPlan, system: System) -> tuple[str, ...]:
     """Starts afresh if the cached answers may be another model's. Returns the cautions."""
     if not system.can_change_unseen or not model.answered(plan.requests):
         return ()

@@ -1,8 +1,8 @@
 """Are the cached answers this model's? Some are asked again, and judged against how well the model repeats itself.
 
-The first run asks the same requests twice, so that a rerun knows which answers were no strays. A request has "moved"
-if its cached answer does not come again in several tries. Translations and likelihoods are judged apart, as a model can
-change or stray in only one of the two kinds.
+The first run asks some twice, to learn whether the model strays. A request has "moved" if its cached answer does not
+come again in several tries. Translations and likelihoods are judged apart, as a model can change or stray in only one
+of the two kinds.
 """
 
 import random
@@ -25,7 +25,7 @@ from mmtcheck.text.gender import words_of
 
 ROUNDING, LEAST_JITTER = 1e-5, 0.02  # nats
 # Of each kind. So many miss a change of 2% of the answers under 3 times in 100.
-RECHECKED = 180
+RECHECKED, REPEATED_AT_FIRST = 180, 24
 TRIES = 4
 CHANGE_LEVEL = 0.01
 HIGHEST_STRAY_RATE = 1 / 3
@@ -101,7 +101,7 @@ class Recheck:
             return None
         if self.is_erratic:
             return "The model seldom gives the same answer twice"
-        if self.varies and self._is_unevenly_cached:
+        if self.varies and self.is_unevenly_cached:
             return "The model's answers vary, and old ones would be compared with new ones"
         return None
 
@@ -122,7 +122,7 @@ class Recheck:
 
     def estimated_calls(self) -> int:
         """Of a full run's recheck and repeats, if all answers come again."""
-        return sum(max(len(self._sample(requests)), len(requests[:RECHECKED])) for requests in self._in_order)
+        return sum(max(len(self._sample(requests)), len(requests[:REPEATED_AT_FIRST])) for requests in self._in_order)
 
     @cached_property
     def _by_kind(self) -> list[list[Request]]:
@@ -155,7 +155,7 @@ class Recheck:
         return next((marked for marked in marks if sum(map(bool, marked)) >= enough), [True] * len(test))
 
     @cached_property
-    def _is_unevenly_cached(self) -> bool:
+    def is_unevenly_cached(self) -> bool:
         """Whether the cache has more of one draw than of another, beyond what a killed run leaves by chance."""
         draws = [lines for draw, lines in self.plan.by_draw.items() if is_tested(draw)]
         alone = self.plan.by_draw.get(NO_PHOTO.name, [])
@@ -174,7 +174,7 @@ class Recheck:
         Then all that the right photo got is rechecked too.
         """
         cached, right = self.model.answered(requests), set[Request]()
-        if self._is_unevenly_cached and not self.varies:
+        if self.is_unevenly_cached and not self.varies:
             right = {request for line in self.plan.by_draw[RIGHT.name] for request in line.all}
         return [request for place, request in enumerate(cached) if place < RECHECKED or request in right]
 

@@ -145,7 +145,6 @@ class Chat:
         self, url: str, model: str, options: Mapping[str, Any], key_variable: str | None, timeout: float, pace: Pace
     ) -> None:
         self.model = model
-        self.requests_sent = 0
         self._url = url
         self._options = options
         self._key = key_for(url, key_variable)
@@ -180,7 +179,6 @@ class Chat:
 
         def once() -> Result:
             nonlocal seconds_left
-            self.requests_sent += 1
             start = time.monotonic()
             try:
                 return _read(self._await(self.session.start(path, body), seconds_left), read)

@@ -44,7 +44,7 @@ def run_until_known(inference: Inference) -> QuickRun:
         if _can_stop(quick, may_rule_out, settings):
             return quick
     whole = inference.test.with_draws(list(filter(is_tested, inference.test.draws)))
-    return QuickRun(whole, inference.run_part(whole), None)
+    return QuickRun(whole, inference.run_at_once(whole), None)
 
 
 def _can_stop(quick: QuickRun, may_rule_out: bool, settings: Settings) -> bool:

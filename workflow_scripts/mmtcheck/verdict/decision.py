@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
 from mmtcheck.metrics.contrast import Contrast, Difference, MetricScores
 from mmtcheck.metrics.metric import Metric
@@ -30,17 +30,6 @@ class Effect(NamedTuple):
         return not any(self.is_large.values())
 
 
-class HypothesisTest(Protocol):
-    """What a full run's permutation test, or a quick check's sequential one, finds."""
-
-    @property
-    def p_value(self) -> float | None: ...
-
-    @property
-    def effect(self) -> Effect | None:
-        """If the right photo is shown to be better."""
-
-
 class Decision(NamedTuple):
     """`metric` is the one that its reason speaks of."""
 
@@ -56,12 +45,12 @@ class Decision(NamedTuple):
         return "ignores image" if self.reason is Reason.EFFECT_RULED_OUT else "inconclusive"
 
 
-def decide(evidence: VerdictInputs, test: HypothesisTest) -> Decision:
-    """The image is ignored only if no effect shows, and the test set could have shown one."""
+def decide(evidence: VerdictInputs, effect: Effect | None) -> Decision:
+    """`effect` is what the test shows. The image is ignored only if it shows none, and could have shown one."""
     if evidence.reads_source is False:
         return Decision(Reason.DOES_NOT_TRANSLATE)
-    if test.effect:
-        return _of_an_effect(test.effect, evidence)
+    if effect:
+        return _of_an_effect(effect, evidence)
     for drop in evidence.drops:
         if _is_past_margin(drop, -1, len(evidence.drops)):
             return Decision(Reason.WRONG_PHOTOS_BETTER, drop.metric)
