@@ -68,7 +68,7 @@ rule decode_sample:
         features=files(lambda w: plan.feature_indexes(w.corpus, sweep.system, [sweep.test_part(w.corpus)])),
         feature_values=files(lambda w: plan.feature_values(w.corpus, sweep.system, [sweep.test_part(w.corpus)])),
         own_code=files(lambda w: plan.system(sweep.system).files()),
-        changed=watch("decode_sample", version=2),
+        changed=watch("decode_sample", version=3),
     output: directory(f"{CELL}/translations")
     params:
         settings=settings_for("engine", "search"),

@@ -38,7 +38,7 @@ rule decode:
         photos=files(chosen.photos_to_show),
         own_files=files(lambda w: plan.system(w.system).files()),
         probes=files(chosen.probe_files),
-        changed=watch("decode", version=3, always=lambda w: plan.system(w.system).can_change_unseen),
+        changed=watch("decode", version=4, always=lambda w: plan.system(w.system).can_change_unseen),
     output: directory(f"{RUN}/translations")
     params:
         options=chosen.asking_options,
@@ -78,7 +78,7 @@ rule evaluate:
         audit=files(lambda w: corpus(w).audit),
         words=word_lists(chosen.evaluation_settings),
         metrics=files(chosen.metric_files),
-        changed=watch("evaluate", version=6),
+        changed=watch("evaluate", version=7),
     output: f"{CORPUS}/evaluation.json"
     params:
         language=lambda w: corpus(w).languages[1],

@@ -1,12 +1,15 @@
 """`mmtcheck check` as a whole, with Python functions whose answers are known."""
 
 import json
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
 import mmtcheck as package
+from mmtcheck.settings.studies import load_settings
+from mmtcheck.testsets.reading import read_test
 from support.asking import run_of, without_provenance
 from support.files import table, write
 from support.seeing import coloured_test
@@ -114,7 +117,7 @@ def test_a_function_from_python_is_cached_only_under_a_revision():
         asked.clear()
         run_of(function, **options)
         counts.append(len(asked))
-    assert counts[0] == counts[1] == counts[2] / 2 == counts[3]
+    assert counts[0] == counts[1] == counts[2] - 24 == counts[3]
 
 
 @pytest.mark.parametrize(
@@ -144,9 +147,17 @@ def test_a_broken_photo_and_a_user_s_own_folder_are_refused_before_any_call(mmtc
     assert not Path("calls").exists()
 
 
-def test_a_blind_model_ranks_exactly_half_of_dejavu(data_dir, mmtcheck):
-    coloured_test(2)
-    found = check(mmtcheck, "models:blind", "--settings", "wrong_images: {draws: 2}", test=data_dir / "dejavu/dataset")
+def test_a_blind_model_ranks_exactly_half_of_dejavu(data_dir):
+    test = read_test(data_dir / "dejavu/dataset", load_settings())
+    senses = defaultdict(list)
+    for source, reference in zip(test.sources, test.references, strict=True):
+        senses[source].append(reference)
+
+    def blind(source, photo):
+        return senses[source][0]
+
+    blind.loss = lambda source, photo, text: senses[source].index(text) if text in senses[source] else 5
+    found = package.check(data_dir / "dejavu/dataset", blind, "out", settings={"wrong_images": {"draws": 2}})
     assert (found["sentences"], found["ranking_accuracy"], found["ranking_ties"]) == (500, 50, 0)
     assert (found["verdict"], found["group_ranking_accuracy"], "nrefs:3" in found["signatures"]["bleu"]) == (
         "ignores image",

@@ -91,3 +91,26 @@ def test_a_server_gets_its_photos_in_another_order_than_the_table_s():
         run_of(server, asking={"threads": 1})
     half = len(is_red) // 2
     assert mean(is_red[:half]) == pytest.approx(mean(is_red[half:]), abs=0.15)
+
+
+def turning(after):
+    """It guesses the commoner gender, and after so many calls the other."""
+    calls = []
+
+    def model(source, photo):
+        calls.append(source)
+        return as_gender(source, len(calls) > after)
+
+    return model
+
+
+def test_a_quick_check_that_goes_on_does_not_compare_early_answers_with_late_ones():
+    sorted_by_gender(women=30)
+    assert result_of(turning(after=200), draws=5, quick=True)["verdict"] != "uses image"
+
+
+def test_drift_after_the_recheck_does_not_set_old_answers_against_new_ones(said):
+    sorted_by_gender(women=30)
+    result_of(turning(after=10**6), draws=1, revision="1")
+    assert result_of(turning(after=300), draws=5, revision="1")["verdict"] != "uses image"
+    assert "The model has changed" in said.text

@@ -101,7 +101,7 @@ def test_the_smoke_study_keeps_its_evaluation_and_its_table(smoke, mmtcheck):
     for rule in ("evaluate", "tables"):
         mmtcheck(*shlex.split(commands[rule])[1:])
     evaluation = json.loads(Path("results/smoke/synthetic/evaluation.json").read_text())
-    assert len(evaluation["sets"]["synthetic"]["pairs"]) == 70  # 10 pairs of systems, in 7 metrics
+    assert len(evaluation["sets"]["synthetic"]["pairs"]) == 60  # 10 pairs of systems, in 6 metrics
     check_result("smoke_evaluation", evaluation)
     check_table("smoke_table2", "results/smoke/table2.tsv")
 

@@ -63,7 +63,7 @@ def test_rows_are_models_by_prompts_and_a_cell_that_fails_loses_no_other(mmtchec
 
 
 def test_a_defined_endpoint_joins_a_function_which_is_not_paid_for_again(mmtcheck, monkeypatch):
-    coloured_test(12)
+    coloured_test(50)
     monkeypatch.setenv("LAB_KEY", "lab-secret")
     keys = set()
     with chat_server(before=lambda request: keys.add(request.headers["Authorization"])) as server:
@@ -75,7 +75,7 @@ def test_a_defined_endpoint_joins_a_function_which_is_not_paid_for_again(mmtchec
         mmtcheck(*command)
         assert planned[0]["calls"] == calls()
         assert "\npaid  " in mmtcheck(*both).out
-    assert (calls() <= planned[0]["calls"] / 2, keys) == (True, {"Bearer lab-secret"})
+    assert (calls(), keys) == (2 * 180, {"Bearer lab-secret"})
     assert planned[1]["calls"] == server.seen.total()
     assert [row["system"] for row in table("out/table.tsv")] == ["models_sees", "paid"]
     assert not Path("out/translations/right.txt").exists()

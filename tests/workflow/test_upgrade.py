@@ -70,23 +70,25 @@ def test_a_model_of_the_second_release_stays_until_its_settings_change():
     assert MODEL.with_name(".model.safetensors.receipt.json").exists()
 
 
-def test_a_study_of_the_third_release_is_only_evaluated_again():
+def test_a_study_of_the_third_release_is_only_decoded_and_evaluated_again():
     write("models.py", FUNCTIONS)
     function = "system_definitions: {sees: {model: 'models:sees'}}"
     write("s.yaml", "extends: smoke", "systems: [transformer, concat, sees]", function)
     study = ["--config", "study=s.yaml"]
     run_release("db72ae5", *study)
-    costly = ["**/model.safetensors", "cache/features/**/*.*", "s/*/[tc]*/seed1/translations/*/*.*", "s/*/test/*/*"]
+    costly = ["**/model.safetensors", "cache/features/**/*.*", "s/*/test/*/*"]
     made, translations, rows = dates(*costly), contents("**/translations/*/*.txt"), table("results/table2.tsv")
     assert len(translations) == 1 + 5 + 6
     Path("calls").unlink()
 
-    assert jobs_run(".", *study) == {"decode": 1, **AFTER_DECODING}
+    assert jobs_run(".", *study) == {"decode": 3, **AFTER_DECODING}
     assert 0 < len(Path("calls").read_text().splitlines()) <= 2 * 180  # the function's recheck
     assert dates(*costly) == made
     assert contents("**/translations/*/*.txt") == translations
     for row, upgraded in zip(rows, table("results/table2.tsv"), strict=True):
-        assert {column: upgraded[column] for column in row} == row
+        assert row.keys() <= upgraded.keys()
+        scores = [column for column in row if column.endswith(("bleu", "chrf", "accuracy", "drop"))]
+        assert [upgraded[column] for column in scores] == [row[column] for column in scores]
 
 
 def test_a_study_that_google_translated_by_default_stops_until_that_is_named_and_then_does_nothing():
