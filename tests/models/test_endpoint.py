@@ -53,7 +53,7 @@ def test_every_answer_lands_on_its_line_and_a_rerun_only_rechecks(mmtcheck):
     with chat_server(before=unsteady, dress=lambda text, request: DRESSES[luck(request) % 5](text)) as server:
         found = json.loads(mmtcheck(*command(server), "--json").out)
         sent = server.seen.total()
-        assert sent > len(server.seen) + 170
+        assert 24 <= sent - len(server.seen) < 170
         again = json.loads(mmtcheck(*command(server, "/v1/chat/completions/"), "--json").out)
         assert without_provenance(again) == without_provenance(found)
         assert 170 <= server.seen.total() - sent <= 184

@@ -47,17 +47,22 @@ def check(mmtcheck, smoke, system, *flags, min_photos=30):
 
 
 @pytest.mark.parametrize(("language", "kind"), [("en", "scorings"), ("de", "searches")])
-def test_a_quick_check_loads_a_model_once_and_runs_no_line_twice(language, kind, smoke, work, mmtcheck):
+def test_a_quick_check_loads_a_model_once_and_no_step_runs_a_line_again(
+    language, kind, smoke, work, mmtcheck, monkeypatch
+):
     """An English set without rivals gets some, and is ranked. A German one is translated."""
+    monkeypatch.setattr("mmtcheck.models.inference.reads_source", lambda *_: True)  # or the first step would end it
     coloured_test(LINES)
     rows = [f"{row['source']}\t{row['reference']}\t{row['image']}" for row in table("test.tsv")]
     write("test.tsv", "source\treference\timage", *rows)
     found = check(mmtcheck, smoke, "concat", "--quick", "--lang", language)
     lines_run = len(read_lines(Path("out/test/source.txt")))
     assert found["verdict"] is not None
-    assert lines_run > 6, "It must take several steps, or this shows nothing."
+    assert lines_run > 7, "It must take several steps, or this shows nothing."
     assert work["loads"].total() == 1
-    assert work[kind].total() == lines_run * (2 if kind == "scorings" else 1)  # a reference and a rival
+    texts = 2 if kind == "scorings" else 1  # a reference and a rival
+    passes = 1 if "not for a paper" in " ".join(found["cautions"]) else 2  # The full check has all draws at once.
+    assert work[kind].total() == lines_run * texts * passes
 
 
 def test_a_quick_check_takes_pairs_of_lines_of_which_only_one_has_a_rival(smoke, mmtcheck):

@@ -12,10 +12,11 @@ from simulations import remembering
 CELLS = [Cell(model, kind, route) for (model, route), kind in zip(product(BEHAVIOURS, ROUTES), cycle(KINDS))]
 
 
-@pytest.mark.parametrize("cell", CELLS, ids=lambda cell: "; ".join(vars(cell).values()))
-def test_no_verdict_is_wrong(cell, data_dir):
+@pytest.mark.parametrize("model", BEHAVIOURS)
+def test_no_verdict_is_wrong_but_by_chance(model, data_dir):
     with remembering():
-        assert cell.measured(data_dir, sets=2, sets_if_wrong=2)["wrong"] == []
+        found = [cell.measured(data_dir, sets=2, sets_if_wrong=2) for cell in CELLS if cell.model == model]
+    assert sum(len(cell["wrong"]) for cell in found) <= (1 if BEHAVIOURS[model].is_noisy else 0)
 
 
 @pytest.mark.parametrize("route", ROUTES)

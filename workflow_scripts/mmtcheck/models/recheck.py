@@ -121,8 +121,12 @@ class Recheck:
         return [request for request in first if request not in self.model.cache.repeats]
 
     def estimated_calls(self) -> int:
-        """Of a full run's recheck and repeats, if all answers come again."""
-        return sum(max(len(self._sample(requests)), len(requests[:REPEATED_AT_FIRST])) for requests in self._in_order)
+        """Of a full run's rechecks and repeats, if all answers come again."""
+        at_the_end = RECHECKED if self.is_unevenly_cached else 0
+        return sum(
+            max(len(self._sample(requests)), len(requests[:REPEATED_AT_FIRST])) + len(requests[:at_the_end])
+            for requests in self._in_order
+        )
 
     @cached_property
     def _by_kind(self) -> list[list[Request]]:
