@@ -10,6 +10,7 @@ from mmtcheck.testsets.test_set import TestSet
 
 INNER_MARK = re.compile(r"[.!?:,(\[{。！？：，（]\W*\w")
 FEWEST_WRAPPED = 0.01  # of the lines
+SHORTEST_REMARK = 8  # bytes
 
 
 def readings_of(run: Run, test: TestSet) -> list[Reading]:
@@ -20,7 +21,7 @@ def readings_of(run: Run, test: TestSet) -> list[Reading]:
     lines = [
         line
         for line, (reference, *texts) in enumerate(zip(test.references, *outputs.values(), strict=True))
-        if len(set(texts)) > 1 and _marks(max(texts, key=len)) > _marks(reference)
+        if len(set(texts)) > 1 and _may_be_wrapped(max(texts, key=len), reference)
     ]
     answers = {draw: [texts[line] for line in lines] for draw, texts in outputs.items()}
     found, _ = find_translations(answers, [line_of(test, line) for line in lines], test.has_one_language)
@@ -31,5 +32,6 @@ def readings_of(run: Run, test: TestSet) -> list[Reading]:
     return [Reading(texts=trimmed)] if len(set().union(*trimmed.values())) > FEWEST_WRAPPED * len(test) else []
 
 
-def _marks(text: str) -> int:
-    return len(INNER_MARK.findall(text))
+def _may_be_wrapped(text: str, reference: str) -> bool:
+    is_longer = len(text.encode()) >= len(reference.encode()) + SHORTEST_REMARK
+    return is_longer and len(INNER_MARK.findall(text)) > len(INNER_MARK.findall(reference))

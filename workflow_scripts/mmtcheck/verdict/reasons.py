@@ -50,7 +50,8 @@ def explain(decision: Decision, evidence: VerdictInputs, at_most: float | None) 
     """What was measured, why that gives this verdict, and how much the photo can be worth."""
     lead = evidence.lead
     words = [_drop(drop) for drop in evidence.drops if drop.metric is decision.metric] + _why(decision, evidence)
-    if at_most is not None and not (lead.scale.is_bounded and at_most >= 100):
+    is_telling = decision.reason not in (Reason.WRONG_PHOTOS_BETTER, Reason.UNEVEN_REFUSALS)
+    if is_telling and at_most is not None and not (lead.scale.is_bounded and at_most >= 100):
         words.append(f"The photo is worth at most {lead.amount(at_most)} in {lead.label}.")
     if decision.lines_needed:
         words.append(f"About {decision.lines_needed:,} lines in all would settle it.")
