@@ -34,8 +34,7 @@ class Scenario:
     language: str = "en"
     drawn_by_sentence: bool = False
     photos_known: bool = True
-    sources_known: bool = True  # Only pairs have any, unless the lines are `numbered`.
-    numbered: bool = False
+    sources_known: bool = True  # Only pairs have any.
     seeds: int = 1
     likelihoods: bool = False
     says_he: bool = False
@@ -111,8 +110,6 @@ class World:
         sources = []
         if scenario.pairs and scenario.sources_known:
             sources = [f"Cümle {line // 2}" for line in range(len(male))]
-        elif scenario.numbered:
-            sources = [f"Cümle {line}" for line in range(len(male))]
         images = {draw: list(map(str, photos.tolist())) for draw, photos in self.shown.items()}
         rivals = sentences(self.frames, ~male, plain, colours) if scenario.likelihoods else ()
         references = sentences(self.frames, male, plain, colours)

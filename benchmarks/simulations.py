@@ -1,17 +1,16 @@
-"""How often verdicts are right, on synthetic translations whose truth is known, through the real scoring code.
+"""How often the statistics are right, on synthetic translations through the real scoring code. See also gallery.py.
 
-python benchmarks/simulations.py {verdicts,quick,lines,intervals} [--sets 1000] [--seed 0] [NUMBER...]
+python benchmarks/simulations.py {verdicts,lines,intervals} [--sets 1000] [--seed 0] [NUMBER...]
 """
 
 import argparse
 import math
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, lru_cache, partial
-from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -21,9 +20,6 @@ from mmtcheck.evaluation.results import SystemResult
 from mmtcheck.evaluation.table import SYSTEM
 from mmtcheck.metrics.registry import METRICS
 from mmtcheck.outputs.extraction.words import words_in
-from mmtcheck.outputs.run import Run
-from mmtcheck.runner.running import run_until_known
-from mmtcheck.settings.sections import Settings
 from mmtcheck.testsets.test_set import References, TestSet
 from mmtcheck.text.gender import Gender, gender_of, words_of
 from mmtcheck.text.tokens import tokens_of
@@ -91,36 +87,6 @@ def judged(scenario: Scenario, rng: np.random.Generator) -> SystemResult:
     return evaluate(test, {SYSTEM: runs}, SETTINGS).systems[SYSTEM]
 
 
-def quick_result(
-    test: TestSet, run_part: Callable[..., Run], settings: Settings, has_likelihoods: bool
-) -> SystemResult:
-    """The real quick check. `run_part` stands for the model: it gets some lines, and whether to translate and rank."""
-    inference = SimpleNamespace(
-        test=test,
-        system=SimpleNamespace(settings=settings),
-        translates=True,
-        has_likelihoods=has_likelihoods,
-        run_part=run_part,
-        run_at_once=run_part,
-    )
-    part, run, sequential = run_until_known(inference)
-    return evaluate(part, {SYSTEM: {1: run}}, settings, quick=sequential).systems[SYSTEM]
-
-
-def judged_quickly(scenario: Scenario, rng: np.random.Generator) -> SystemResult:
-    world = World(scenario, rng)
-    whole = world.run()
-    line_of = {source: line for line, source in enumerate(zip(world.test.sources, world.test.photos, strict=True))}
-
-    def run_part(part: TestSet, translates: bool = True, ranks: bool = True) -> Run:
-        lines = [line_of[source] for source in zip(part.sources, part.photos, strict=True)]
-        translations = {draw: [whole.translations[draw][line] for line in lines] for draw in part.draws if translates}
-        losses = {draw: whole.losses[draw][lines] for draw in part.draws if ranks and whole.losses}
-        return Run(translations, losses, made_here=True)
-
-    return quick_result(world.test, run_part, world.settings, scenario.likelihoods)
-
-
 @contextmanager
 def remembering() -> Iterator[None]:
     """The sentences repeat, so what is found in one is remembered. Metrics that no verdict reads are not taken."""
@@ -153,15 +119,6 @@ def simulate(scenario: Scenario, sets: int, seed: int = 0) -> dict[str, float]:
     rng = np.random.default_rng(seed)
     with remembering():
         return shares([judged(scenario, rng).verdict for _ in range(sets)])
-
-
-def simulate_quick(scenario: Scenario, sets: int, seed: int = 0) -> dict[str, float]:
-    """The same. A check has one seed, and knows its test set."""
-    if scenario.seeds > 1 or scenario.drawn_by_sentence or not scenario.photos_known or not scenario.sources_known:
-        return {}
-    rng = np.random.default_rng(seed)
-    with remembering():
-        return shares([judged_quickly(replace(scenario, numbered=True), rng).verdict for _ in range(sets)])
 
 
 def simulate_lines(scenario: Scenario, sets: int, seed: int = 0) -> dict[str, float]:
@@ -200,7 +157,6 @@ def simulate_intervals(scenario: Scenario, sets: int, seed: int = 0) -> dict[str
 
 TABLES = {
     "verdicts": (simulate, SCENARIOS),
-    "quick": (simulate_quick, SCENARIOS),
     "lines": (simulate_lines, OPEN),
     "intervals": (simulate_intervals, SMALL_DROPS),
 }

@@ -2,16 +2,18 @@
 
 from itertools import product
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from mmtcheck.evaluation.evaluate import evaluate
 from mmtcheck.outputs.run import Metadata, Run
+from mmtcheck.runner.running import run_until_known
 from mmtcheck.settings.studies import load_settings
 from mmtcheck.stats.betting import ENOUGH_WEALTH, wealth
 from mmtcheck.testsets.conditions import RIGHT, WRONG, under_conditions
 from mmtcheck.testsets.test_set import TestSet
-from simulations import quick_result
 from support.scoring import captions, flipped
 
 SETTINGS = load_settings()
@@ -36,7 +38,10 @@ def quick(translate, lines=220, male=0.5, loss=None, metadata=None, seed=1):
         translations = {name: [translate(*line) for line in draw] for name, draw in given.items() if translates}
         return Run(translations, losses, metadata=metadata or Metadata(), made_here=True)
 
-    found = quick_result(test, run_part, settings, has_likelihoods=bool(loss))
+    inference = SimpleNamespace(test=test, system=SimpleNamespace(settings=settings), translates=True)
+    inference.has_likelihoods, inference.run_part, inference.run_at_once = bool(loss), run_part, run_part
+    part, run, sequential = run_until_known(inference)
+    found = evaluate(part, {"model": {1: run}}, settings, quick=sequential).systems["model"]
     return found, found.lines_run
 
 
