@@ -11,9 +11,10 @@ from mmtcheck.evaluation.evaluate import evaluate
 from mmtcheck.outputs.run import Metadata, Run
 from mmtcheck.runner.running import run_until_known
 from mmtcheck.settings.studies import load_settings
-from mmtcheck.stats.betting import ENOUGH_WEALTH, wealth
+from mmtcheck.stats.betting import wealth
 from mmtcheck.testsets.conditions import RIGHT, WRONG, under_conditions
 from mmtcheck.testsets.test_set import TestSet
+from mmtcheck.verdict.sequential import EARLY_WEALTH
 from support.scoring import captions, flipped
 
 SETTINGS = load_settings()
@@ -99,5 +100,5 @@ def test_it_is_no_quicker_to_say_that_the_image_is_ignored_than_the_full_check(m
 
 
 def test_of_all_ways_that_twelve_coins_can_fall_at_most_one_in_fifty_ever_wins():
-    wins = [wealth(np.array(coins)).max() >= ENOUGH_WEALTH for coins in product([1, -1], repeat=12)]
+    wins = [wealth(np.array(coins)).max() >= EARLY_WEALTH for coins in product([1, -1], repeat=12)]
     assert 0.005 < np.mean(wins) <= 0.02

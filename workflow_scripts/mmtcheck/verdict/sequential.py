@@ -14,7 +14,7 @@ from mmtcheck.metrics.registry import METRICS
 from mmtcheck.outputs.faults import FaultFinder
 from mmtcheck.outputs.run import Run
 from mmtcheck.settings.sections import Settings
-from mmtcheck.stats.betting import ENOUGH_WEALTH, wealth
+from mmtcheck.stats.betting import wealth
 from mmtcheck.stats.significance import LEVEL
 from mmtcheck.testsets.conditions import FIRST_WRONG, RIGHT
 from mmtcheck.testsets.sampling import Group, shuffled_groups
@@ -28,6 +28,9 @@ from mmtcheck.vision.photos import photo_name
 FIRST_STEP, GROWTH = 7, 1.3
 MANY, LATER_GROWTH = 30, 1.7  # Each step scores all its lines anew, so the later ones are fewer.
 MISLEADING_FIRST = 12
+# A check that does not stop early is tested once more at its end, so its bets must add few false alarms. Chance seldom
+# wins within the first groups, and has many more tries after them.
+EARLY_WEALTH, LATER_WEALTH = 50, 300
 LEADS_SHARE = 0.8  # of the wealth at the start; the other metrics share the rest
 
 
@@ -85,10 +88,11 @@ class SequentialTest:
         wealths = {m: wealth(np.sign(np.bincount(group_of, found).round(10))) for m, found in self.differences.items()}
         leads = wealths.get(self.lead, np.ones(len(groups) + 1))
         others = [found for metric, found in wealths.items() if metric is not self.lead]
-        most = float((LEADS_SHARE * leads + (1 - LEADS_SHARE) * np.mean(others or [leads], axis=0)).max())
-        self.p_value = min(1.0, 1 / most)
-        showing = {metric: True for metric, found in wealths.items() if found.max() >= ENOUGH_WEALTH / 2}
-        self.effect = Effect(showing) if most >= ENOUGH_WEALTH else None
+        total = LEADS_SHARE * leads + (1 - LEADS_SHARE) * np.mean(others or [leads], axis=0)
+        self.p_value = min(1.0, 1 / float(total.max()))
+        has_won = total[: MISLEADING_FIRST + 1].max() >= EARLY_WEALTH or total.max() >= LATER_WEALTH
+        showing = {metric: True for metric, found in wealths.items() if found.max() >= EARLY_WEALTH / 2}
+        self.effect = Effect(showing) if has_won else None
 
 
 def _differences(references: References, run: Run) -> dict[Metric, np.ndarray]:
