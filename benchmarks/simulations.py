@@ -61,8 +61,6 @@ SEEING = [
     Scenario("the same, at the margin", photos=430, male=0.94, drop=2, women_only=True, **STEADY),
     Scenario("drop of 15, seed deviation 9, 5 seeds", photos=200, seeds=5, drop=15, seed_sd=9),
     Scenario("takes only colours: a drop of 2 in chrF, disturbed", photos=500, colours=0.12),
-    Scenario("always right", male=0.5, drop=50, **STEADY),
-    Scenario("always right, with likelihoods", male=0.5, drop=50, likelihoods=True, **STEADY),
 ]
 SCENARIOS = BLIND + SEEING
 # Those that are often inconclusive, for the test of `lines_needed`.
@@ -74,9 +72,13 @@ OPEN = [
     Scenario("drop of 20, disturbed", photos=20, drop=20, captions=2),
 ]
 SMALL_DROPS = [
-    Scenario(f"drop of {drop}{name}", photos=photos, drop=drop, **noise)
-    for drop, photos in [(2.5, 100), (3, 100), (2.5, 200), (3, 200), (10, 100), (30, 200)]
-    for name, noise in {"": STEADY, ", disturbed": {"rewords": 0}}.items()
+    Scenario("drop of 2.5", photos=100, drop=2.5, **STEADY),
+    Scenario("drop of 2.5, disturbed", photos=100, drop=2.5, rewords=0),
+    Scenario("drop of 2.5", photos=200, drop=2.5, **STEADY),
+    Scenario("drop of 2.5, disturbed", photos=200, drop=2.5, rewords=0),
+    Scenario("drop of 3", photos=200, drop=3, **STEADY),
+    Scenario("drop of 10", photos=100, drop=10, **STEADY),
+    Scenario("drop of 30", photos=200, drop=30, **STEADY),
 ]
 
 

@@ -48,12 +48,17 @@ def check_result(name, result):
     text = INCIDENTAL.sub("N", json.dumps(result).replace(str(Path.cwd()), "."))
     path = PINS / f"{name}.json"
     if os.environ.get("MMTCHECK_PIN"):
-        rounded = json.loads(text, parse_float=lambda number: float(f"{float(number):.11g}"))
+        rounded = json.loads(text, parse_float=lambda number: float(f"{float(number):.11g}"), object_hook=_portable)
         path.write_text(_in_lines(rounded) + "\n")
     pinned = json.loads(path.read_text())
     if found := list(differences(pinned, json.loads(text), name)):
         pytest.fail("\n".join([f"{len(found)} values differ. If that is meant: {HOW_TO_PIN}", *found[:20]]))
     return pinned
+
+
+def _portable(record):
+    """Without what depends on the installed libraries, and on which of them the process has imported."""
+    return {key: value for key, value in record.items() if key not in ("provenance", "libraries")}
 
 
 def check_table(name, path):
