@@ -4,14 +4,12 @@ A model that only describes photos also prefers the right reference with the rig
 """
 
 import random
-from collections.abc import Iterator
-from itertools import islice
 
 from mmtcheck.models.cache import CachedModel
 from mmtcheck.models.plan import RequestPlan
 from mmtcheck.models.protocol import Request, Response
 from mmtcheck.outputs.extraction.translations import translation_in
-from mmtcheck.outputs.extraction.words import ngrams_of, similarity, words_in
+from mmtcheck.outputs.extraction.words import Passage, similarity
 from mmtcheck.outputs.relatedness import PASS_MARK, Relatedness, passes
 from mmtcheck.outputs.run import Run
 from mmtcheck.testsets.conditions import RIGHT, WRONG
@@ -33,9 +31,9 @@ def reads_source(model: CachedModel, whole: RequestPlan, plan: RequestPlan, run:
     shown = Relatedness(plan.test, run).reads_source if run.translations else None
     if shown:
         return True
-    found = []
+    answered, found = set(plan.requests), []
     for by_likelihood in [True] * whole.ranks + [False] * whole.translates:
-        trials = _trials(whole, set(plan.requests), by_likelihood, seed)
+        trials = _trials(whole, answered, by_likelihood, seed)
         if model.failure and model.missing(request for _, *requests in trials[:AT_ONCE] for request in requests):
             return shown
         found.append(passes(_wins(model, whole.test, trials)))
@@ -60,8 +58,8 @@ def _trials(whole: RequestPlan, answered: set[Request], by_likelihood: bool, see
 def _wins(model: CachedModel, test: TestSet, trials: list[Trial]) -> list[bool]:
     """Whether each line does better with its own source. It stops at a flawless start, or when the mark is lost."""
     wins: list[bool] = []
-    waiting: Iterator[Trial] = iter(trials)
-    while batch := list(islice(waiting, AT_ONCE)):
+    for start in range(0, len(trials), AT_ONCE):
+        batch = trials[start : start + AT_ONCE]
         list(model.respond(model.missing(request for _, *requests in batch for request in requests)))
         for line, own, other in batch:
             if model[own].is_usable and model[other].is_usable:
@@ -75,5 +73,5 @@ def _fit(response: Response, test: TestSet, line: int) -> float:
     """The reference's likelihood, or how like the reference the translation is."""
     if response.loss is not None:
         return -response.loss
-    texts = [translation_in(response.raw, test.sources[line]) or "", test.references[line]]
-    return similarity(*(ngrams_of(words_in(text)) for text in texts))
+    translation = translation_in(response.raw, test.sources[line]) or ""
+    return similarity(Passage(translation).ngrams, Passage(test.references[line]).ngrams)
