@@ -60,6 +60,7 @@ MODULES = {
 }
 COMMANDS = [name for group in GROUPS.values() for name in group]
 STEPS = [name for names in MODULES.values() for name in names if name not in COMMANDS]
+OUTPUT_FLAGS = {"output", "report", "counts", "professions_found", "examples", "log"}
 
 
 def _overview() -> str:
@@ -109,6 +110,21 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def _require_inputs_kept(args: argparse.Namespace) -> None:
+    """A file that the user names as an output is replaced, unless the same command reads it."""
+    given = vars(args)
+    read = [path for name in given.keys() - OUTPUT_FLAGS for path in _files_in(given[name])]
+    for written in _files_in([given.get(name) for name in OUTPUT_FLAGS]):
+        if any(map(written.samefile, read)):
+            raise InputError(f"The output would replace {written}, which it is made from. Give it another name.")
+
+
+def _files_in(value: object) -> list[Path]:
+    if isinstance(value, list):
+        return [path for item in value for path in _files_in(item)]
+    return [value] if isinstance(value, Path) and value.is_file() else []
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv)
     # Full collections among PyTorch's many objects, at import and at exit, would take a third of a small job's time.
@@ -121,6 +137,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = parser.parse_args(argv)
         args.command_line = os.environ.get(COMMAND_VARIABLE) or shlex.join(["mmtcheck", *argv])
+        _require_inputs_kept(args)
         start_logging(args.log)
         args.run(args)
     except (InputError, StepError, OSError) as error:

@@ -1,7 +1,9 @@
 """Commands that make a corpus."""
 
+import os
 from argparse import Namespace
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import astuple
 from pathlib import Path
 from typing import get_args
@@ -20,15 +22,18 @@ from mmtcheck.corpora.web import manifest
 from mmtcheck.corpora.web.download import download_all
 from mmtcheck.corpora.web.photo_store import OK, PhotoStore
 from mmtcheck.errors import InputError, some_of
+from mmtcheck.migrations import folders
 from mmtcheck.net.retries import may_pass
-from mmtcheck.runtime.progress import log, progress
+from mmtcheck.runtime.progress import COMMAND_VARIABLE, log, progress
 from mmtcheck.settings.languages import language_code
-from mmtcheck.settings.sections import Keep, Layout, Role, Synthetic
+from mmtcheck.settings.sections import Keep, Layout, Role, Settings, Synthetic
 from mmtcheck.storage.files import plain_suffix, read_parallel, write_json, write_tsv
+from mmtcheck.storage.folders import output_folder
 from mmtcheck.text.word_lists import load_gendered_words, load_nouns, load_professions, load_pronouns
 
 WORD_LISTS = ("pronouns", "nouns", "professions")
 DOWNLOAD_FLAGS = ("timeout", "threads", "per_host", "retries", "retry_failed", "allow_private_hosts")
+DOWNLOAD_TABLES = MANIFEST, LINK_LOSS = "manifest.tsv", "link_loss.tsv"
 LEAKS_SHOWN = 20
 
 
@@ -128,33 +133,38 @@ def download_command(args: Namespace) -> None:
       mmtcheck download kept.tsv -o photos/
     """
     settings = settings_of(args, download={flag: getattr(args, flag) for flag in DOWNLOAD_FLAGS})
-    store, reports = PhotoStore(args.output, settings.download), args.reports or args.output
-    if manifest.is_manifest(args.captions):
-        handed_over = manifest.read_manifest(args.captions)
+    reports = args.reports or args.output
+    is_job = COMMAND_VARIABLE in os.environ  # A study's outputs are on record in its receipts.
+    with nullcontext(reports) if is_job else output_folder(reports, DOWNLOAD_TABLES, folders.download_tables) as new:
+        links = _download(args.captions, PhotoStore(args.output, settings.download), settings)
+        loss = list(manifest.link_loss(links, load_gendered_words(settings.words)))
+        write_tsv(new / LINK_LOSS, manifest.LOSS_HEADER, loss)
+        manifest.write_manifest(new / MANIFEST, links)
+    log.info(tabulate(loss, manifest.LOSS_HEADER))
+    if passing := sum(may_pass(link.status) for link in links):
+        log.info(f"{passing:,} failed for a cause that may pass. To try those again: --retry-failed")
+    if any(link.status == "private_address" for link in links):
+        log.warning("Some URLs lead to private addresses. If those hosts are yours: --allow-private-hosts")
+
+
+def _download(captions: Path, store: PhotoStore, settings: Settings) -> list[manifest.Link]:
+    if manifest.is_manifest(captions):
+        handed_over = manifest.read_manifest(captions)
         urls = [link.url for link in handed_over if link.original_sha256]
         links = list(manifest.rebuilt(handed_over, download_all(urls, store, settings.download)))
         lost = [link for link in links if link.expected_sha256 and link.status != OK]
         for what, changed in [("gone", False), ("changed", True)]:
             if urls := list(dict.fromkeys(link.url for link in lost if (link.status == "changed") == changed)):
                 log.warning(f"{len(urls):,} of the manifest's photos have {what}: {some_of(urls)}")
-    else:
-        rows = list(read_captions([args.captions]))
-        if not any("://" in row.image for row in rows):
-            raise InputError(
-                f"{args.captions} has no URLs in its image column. Name the right column: "
-                "`columns: {image: url}` in a study, or `mmtcheck filter --image-column url`."
-            )
-        outcomes = download_all([row.image for row in rows], store, settings.download)
-        links = manifest.links_of(rows, outcomes, settings.download.placeholder_urls)
-
-    loss = list(manifest.link_loss(links, load_gendered_words(settings.words)))
-    write_tsv(reports / "link_loss.tsv", manifest.LOSS_HEADER, loss)
-    manifest.write_manifest(reports / "manifest.tsv", links)
-    log.info(tabulate(loss, manifest.LOSS_HEADER))
-    if passing := sum(may_pass(link.status) for link in links):
-        log.info(f"{passing:,} failed for a cause that may pass. To try those again: --retry-failed")
-    if any(link.status == "private_address" for link in links):
-        log.warning("Some URLs lead to private addresses. If those hosts are yours: --allow-private-hosts")
+        return links
+    rows = list(read_captions([captions]))
+    if not any("://" in row.image for row in rows):
+        raise InputError(
+            f"{captions} has no URLs in its image column. Name the right column: "
+            "`columns: {image: url}` in a study, or `mmtcheck filter --image-column url`."
+        )
+    outcomes = download_all([row.image for row in rows], store, settings.download)
+    return manifest.links_of(rows, outcomes, settings.download.placeholder_urls)
 
 
 @command(

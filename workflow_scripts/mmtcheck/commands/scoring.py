@@ -11,15 +11,17 @@ from mmtcheck.commands.options import argument, command, one_of, output, repeata
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.evaluation.table import BASELINE, SYSTEM, Results
 from mmtcheck.metrics.user import checked_name
+from mmtcheck.migrations import folders
 from mmtcheck.outputs.files import RunFiles, lines_for, read_likelihoods, read_numbers, read_with_references
 from mmtcheck.outputs.run import Run
 from mmtcheck.report.printed import evidence
 from mmtcheck.report.single import as_record, as_text
 from mmtcheck.report.terminal import closing
-from mmtcheck.report.writing import REPORT, write_results
+from mmtcheck.report.writing import REPORT, RESULT_FILES, write_results
 from mmtcheck.runner.scoring import read_test_to_score, score_runs, with_baselines_cautions
 from mmtcheck.settings.sections import Settings
 from mmtcheck.storage.files import read_lines
+from mmtcheck.storage.folders import output_folder
 from mmtcheck.testsets.conditions import FIRST_WRONG, RIGHT, by_draw
 from mmtcheck.testsets.pictures import with_copies_as_one
 from mmtcheck.testsets.probes import PROBES
@@ -194,9 +196,8 @@ def compare_command(args: Namespace) -> None:
     name, test, runs = _read_runs(args, outputs, settings)
     results = score_runs(name, test, runs, settings, args.command_line, baseline=args.baseline, metrics=args.metric)
     if args.output:
-        write_results(
-            results, args.output, [path for files in outputs.values() for path in files.translations.values()]
-        )
+        with output_folder(args.output, RESULT_FILES, folders.results) as new:
+            write_results(results, new, [path for files in outputs.values() for path in files.translations.values()])
     if args.json:
         records = {"systems": {system: as_record(results, system) for system in runs}}
         records |= results.sets[name].model_dump(include={"pairs"}) | {"provenance": results.provenance.model_dump()}

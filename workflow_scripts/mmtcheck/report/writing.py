@@ -11,6 +11,7 @@ from mmtcheck.report.printed import markdown
 from mmtcheck.storage.files import write_bytes, write_lines, write_tsv
 
 REPORT = "report.html"
+RESULT_FILES = [REPORT, "scores.tsv", "table2.tsv", "table2.md", "table2.tex", "awareness.pdf", "awareness.svg"]
 
 
 def write_results(results: Results, folder: Path, inputs: Iterable[Path] = ()) -> None:

@@ -14,12 +14,12 @@ from mmtcheck.evaluation.evaluate import evaluate, require_metrics
 from mmtcheck.evaluation.results import SetResult
 from mmtcheck.evaluation.table import SYSTEM, Results
 from mmtcheck.metrics.user import GivenMetric, ScoreFunction, score_functions
+from mmtcheck.migrations import folders
 from mmtcheck.models.inference import Calls, Inference
 from mmtcheck.models.system import Context
-from mmtcheck.outputs.run import METADATA_FILE, Metadata, Run
+from mmtcheck.outputs.run import Run
 from mmtcheck.report.single import as_record
-from mmtcheck.report.writing import write_results
-from mmtcheck.runner.folder import TESTS, TRANSLATIONS, held, replacing_results, require_own
+from mmtcheck.report.writing import RESULT_FILES, write_results
 from mmtcheck.runner.rows import GivenModel, ModelRow, distinct, rows_by_model
 from mmtcheck.runner.running import run_in_full, run_until_known
 from mmtcheck.runtime.extensions import OWN_NAME, load_function
@@ -28,6 +28,7 @@ from mmtcheck.settings.provenance import RUNNING, Provenance, shown_command
 from mmtcheck.settings.secrets import secrets_in
 from mmtcheck.settings.sections import Settings
 from mmtcheck.storage.files import write_bytes, write_json
+from mmtcheck.storage.folders import output_folder
 from mmtcheck.testsets.conditions import FIRST_WRONG, RIGHT, WRONG, under_conditions
 from mmtcheck.testsets.probes import GivenProbe, conditions_with
 from mmtcheck.testsets.reading import read_test
@@ -37,6 +38,8 @@ from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.verdict.reasons import NOT_FOR_A_PAPER
 from mmtcheck.verdict.sequential import SequentialTest
 
+TRANSLATIONS, TESTS, RECORDS = "translations", "test", "result.json"
+WRITTEN = [*RESULT_FILES, TRANSLATIONS, TESTS, RECORDS, "table.tsv", "table.tex"]
 Records = dict[str, Any] | list[dict[str, Any]]
 
 
@@ -158,12 +161,10 @@ class Check:
             )
         for column in () if all(rank_only) else self.columns:
             require_metrics(column.test, self.settings)
-        with held(folder):
-            require_own(folder, self._inputs_at_risk())
+        with output_folder(folder, WRITTEN, folders.results, self._inputs_at_risk()) as new:
             cells = self.run_cells()
             results, records = self.evaluate(cells)
-            with replacing_results(folder) as new:
-                self._write(new, cells, results, records)
+            self._write(new, cells, results, records)
         return results, records
 
     def run_cells(self) -> list[CheckedCell]:
@@ -250,9 +251,7 @@ class Check:
                     folder / TRANSLATIONS / of_cell
                 )
                 save_test(cell.test, folder / TESTS / of_test)
-        if not self.is_one_cell:  # It marks the folder as ours.
-            Metadata().save(folder / TRANSLATIONS / METADATA_FILE)
-        write_json(folder / "result.json", records)
+        write_json(folder / RECORDS, records)
         write_results(results, folder)
         for suffix in ("tsv", "tex"):
             write_bytes(folder / f"table.{suffix}", (folder / f"table2.{suffix}").read_bytes())
@@ -261,9 +260,9 @@ class Check:
         """A check of one cell on its own test/ writes that back as it was."""
         first = self.columns[0]
         if self.is_one_cell and first.path.name == TESTS and not self.is_quick and first.is_whole:
-            return [*first.test.files.photos, self.context.cache]
+            return list(first.test.files.photos)
         files = [column.test.files for column in self.columns]
-        return [self.context.cache, *(path for found in files for path in [*found.read, *found.photos])]
+        return [path for found in files for path in [*found.read, *found.photos]]
 
 
 def _names_of(row: ModelRow, column: Column) -> dict[str, Any]:

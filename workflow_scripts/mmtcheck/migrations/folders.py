@@ -1,0 +1,77 @@
+"""What releases up to 0.3.0 wrote into an output folder. They kept no record, so a file is known by its content.
+
+Each function is the `unrecorded` of `storage.folders.output_folder` for one kind of folder.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from mmtcheck.errors import InputError
+from mmtcheck.storage.files import read_lines, read_tsv
+
+TABLE, LATEX = rb"study\tsystem\tseeds\t", rb"% Needs \\usepackage\{booktabs"
+RESULTS = {
+    "report.html": rb"<!doctype html>.{,400}<title>Does the model use the image\? ",
+    "result.json": rb'[\[{].*\n +"(verdict_metric|gender_accuracy|calls|error)": ',
+    "scores.tsv": rb"study\ttest_set\tsystem\tseed\tcondition\tmetric\tvalue\n",
+    "table2.md": rb"# Table 2: .*\| Model ",
+    "table2.tsv": TABLE,
+    "table.tsv": TABLE,
+    "table2.tex": LATEX,
+    "table.tex": LATEX,
+}
+PLOTS = {"awareness.pdf": rb"%PDF.*Matplotlib", "awareness.svg": rb"<\?xml.*Matplotlib"}
+DOWNLOADS = {"manifest.tsv": rb"url\tstatus\tpath\tsha256\t", "link_loss.tsv": rb"status\tcaptions\tmale\tfemale\t"}
+
+DRAW = r"(right|wrong\d+|other_gender|blank|blur|grey|none)"
+BLANK = "mmtcheck-blank.bmp"
+OF_A_RUN = re.compile(rf"{DRAW}\.(txt|losses\.tsv)|(mmtcheck|raw|details|token_losses)\.json")
+OF_A_TEST = re.compile(rf"(images\.{DRAW}|source|reference\d?|rival|word|gender_words)\.txt|test\.json|{BLANK}")
+
+
+def results(folder: Path) -> Iterator[Path]:
+    """Of `check` and `compare`."""
+    found = list(_starting_with(folder, RESULTS))
+    yield from found
+    if folder / "table2.tsv" in found:
+        yield from _starting_with(folder, PLOTS)
+    if (folder / "translations/mmtcheck.json").is_file():
+        for part, names in [("translations", OF_A_RUN), ("test", OF_A_TEST)]:
+            yield from (path for path in (folder / part).rglob("*") if names.fullmatch(path.name) and path.is_file())
+
+
+def download_tables(folder: Path) -> Iterator[Path]:
+    """A manifest alone has been handed over by someone."""
+    found = list(_starting_with(folder, DOWNLOADS))
+    if len(found) == len(DOWNLOADS):
+        yield from found
+
+
+def lists_of_photos(folder: Path) -> Iterator[Path]:
+    """Of `wrong-images`, which wrote a list of the right photos, and others that hold only those."""
+    with suppress(InputError):
+        photos = {*read_lines(folder / "images.right.txt"), BLANK, ""}
+        lists = [path for path in folder.glob("images.*.txt") if OF_A_TEST.fullmatch(path.name)]
+        if (folder / "images.wrong1.txt") in lists:
+            yield from (path for path in lists if photos.issuperset(read_lines(path)))
+            yield from folder.glob(BLANK)
+
+
+def made_test(folder: Path, seed: int) -> Iterator[Path]:
+    """Of `make-test`. A user's own table may have the same columns, but not the order that the seed gave its photos."""
+    with suppress(InputError):
+        rows = list(read_tsv(folder / "test.tsv", ["source", "reference", "image", "rival"]))
+        lots = [hashlib.sha256(f"{seed} {row['image'].removeprefix('images/')} ".encode()).digest() for row in rows]
+        men, women = lots[::2], lots[1::2]
+        if len(men) == len(women) > 1 and men == sorted(men) and women == sorted(women):
+            yield folder / "test.tsv"
+            yield from {folder / row["image"] for row in rows}.intersection(folder.glob("images/*"))
+
+
+def _starting_with(folder: Path, starts: Mapping[str, bytes]) -> Iterator[Path]:
+    for name, start in starts.items():
+        if (path := folder / name).is_file() and re.match(start, path.read_bytes(), re.DOTALL):
+            yield path
