@@ -5,5 +5,4 @@ retries: 3                    # a pre-empted or timed-out training resumes, with
 keep-going: true
 latency-wait: 60              # NFS shows new files late
 slurm-status-command: squeue  # sacct never answers on a cluster without accounting
-slurm-no-account: true        # do not guess one
 slurm-init-seconds-before-status-checks: 10

@@ -5,6 +5,7 @@ localrules: fetch_backbone, fetch_hub_backbone
 
 rule fetch_backbone:
     """Fetch the backbone's weights."""
+    input: changed=watch("fetch_backbone", version=1)
     output: f"{CACHE}/backbones/{{backbone}}.safetensors"
     log: f"{LOGS}/fetch/{{backbone}}.log"
     conda: ENV
@@ -12,6 +13,7 @@ rule fetch_backbone:
 
 
 use rule fetch_backbone as fetch_hub_backbone with:
+    input: changed=watch("fetch_hub_backbone", version=1)
     output: directory(f"{CACHE}/backbones/{{backbone}}/model")
 
 

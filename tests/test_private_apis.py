@@ -22,8 +22,11 @@ def test_torch_internals():
     assert hardware.cpu_has_bfloat16() in (True, False)
 
 
-def test_slurm_preemption():
-    assert "await query_job_status(" in inspect.getsource(snakemake_executor_plugin_slurm)
+def test_the_slurm_plugin():
+    source = inspect.getsource(snakemake_executor_plugin_slurm)
+    assert "await query_job_status(" in source
+    assert "min_job_age = get_min_job_age()" in source
+    assert 'f"SLURM run ID: {self.run_uuid}"' in source
 
 
 def test_the_workflow_uses_no_private_name_of_snakemake():

@@ -4,6 +4,8 @@ import subprocess
 import sys
 import time
 
+import psutil
+
 MMTCHECK = [sys.executable, "-m", "mmtcheck"]
 
 
@@ -14,3 +16,16 @@ def kill_when(condition, *arguments):
             assert process.poll() is None, "it ended before it could be killed"
             time.sleep(0.005)
         os.killpg(process.pid, signal.SIGKILL)
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it did not happen"
+        time.sleep(0.01)
+
+
+def processes_in(folder):
+    """Those that work there, but for this one. A process that has ended has no folder, even before it is reaped."""
+    found = psutil.process_iter(["cwd"])
+    return [process for process in found if process.info["cwd"] == str(folder) and process.pid != os.getpid()]

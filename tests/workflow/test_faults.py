@@ -1,11 +1,12 @@
 """scripts/faults.py does more of this, at random moments."""
 
+import fcntl
 import json
 import os
 import resource
+import shlex
 import shutil
 import signal
-import socket
 import subprocess
 import time
 from pathlib import Path
@@ -13,15 +14,24 @@ from pathlib import Path
 import psutil
 import pytest
 
+from mmtcheck.runtime.stops import INTERRUPTED
+from mmtcheck.workflow.receipts import Job
 from support.files import ROOT, table, write
-from support.processes import MMTCHECK
-from support.workflow import RUN, SMOKE, snakemake
+from support.processes import MMTCHECK, processes_in, wait_until
+from support.workflow import RUN, SMOKE, caption, own_corpus, snakemake
 
 # Long enough to be caught in the middle.
 ONE_SYSTEM = [*SMOKE, "systems=[gated_wd]", "training={max_epochs: 20, patience: 20}"]
 RUN_FOLDER = Path("results/smoke/synthetic/gated_wd/seed1")
 TRAINING_LOG = Path("results/smoke/logs/synthetic.gated_wd.seed1.train.log")
 ON_SLURM = ["--profile=slurm", "--slurm-init-seconds-before-status-checks=1", "--seconds-between-status-checks=1"]
+NAPPING = """
+import pathlib, subprocess, time
+
+def f(source, photo):
+    subprocess.Popen("trap '' TERM INT; touch napping; sleep 100", shell=True, start_new_session=True)
+    time.sleep(100)
+"""
 needs_slurm = pytest.mark.skipif(not os.environ.get("MMTCHECK_SLURM"), reason="starts a cluster: set MMTCHECK_SLURM=1")
 
 
@@ -96,21 +106,90 @@ def test_a_cluster_job_s_threads_do_not_depend_on_the_login_node(tmp_path, undis
     assert "--threads 3" in run.stderr
 
 
-def test_ctrl_c_is_named_as_the_cause_and_leaves_no_process_behind():
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        write("c.tsv", f"He naps.\thttp://127.0.0.1:{silent.getsockname()[1]}/1.jpg")
-        corpus = {"captions": "c.tsv", "photos": "download", "translator": "neutralise"}
-        download = {"allow_private_hosts": True, "timeout": 2}
-        write("s.yaml", json.dumps({"corpus_definitions": {"c": corpus}, "download": download}))
-        command = ["env", "--default-signal", *RUN, "results/s/c/data/manifest.tsv", "--config", "study=s.yaml"]
-        with Path("said").open("w") as said, subprocess.Popen(command, stderr=said, start_new_session=True) as run:
-            silent.settimeout(120)
-            with silent.accept()[0]:
-                jobs = psutil.Process(run.pid).children(recursive=True)
-                os.killpg(run.pid, signal.SIGINT)
-                assert run.wait(60) == 1
-    assert psutil.wait_procs(jobs, timeout=0.2)[1] == []
-    assert "It was interrupted" in Path("said").read_text()
+@pytest.mark.xdist_group("faults")
+@needs_slurm
+def test_a_run_goes_on_after_jobs_that_slurm_has_forgotten(monkeypatch):
+    """A real SLURM takes a minute to forget a job, so this `squeue` leaves out each one that has ended."""
+    real = shutil.which("squeue")
+    write("bin/squeue", "#!/bin/bash", f'{real} "$@" | grep -vE "COMPLETED|FAILED"', 'exit "${PIPESTATUS[0]}"').chmod(
+        0o755
+    )
+    monkeypatch.setenv("PATH", f"{Path('bin').absolute()}:{os.environ['PATH']}")
+    monkeypatch.setenv("MIN_JOB_AGE", "2")
+    study = napping_study()
+    failing_once = "if not os.path.exists('failed'): open('failed', 'w').close(); os._exit(1)"
+    write("mine.py", "import os", failing_once, "f = lambda source, photo: source")
+    command = [ROOT / "scripts/with-slurm", *MMTCHECK, "run", "--until", "decode", "--verbose", *ON_SLURM, *study]
+    said = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stderr
+    assert said.count("SLURM status is: 'FAILED'") >= 1
+    assert list(Path("results").rglob("right.txt"))
+
+
+@pytest.mark.xdist_group("faults")
+@needs_slurm
+def test_a_killed_run_s_jobs_on_the_cluster_are_cancelled():
+    run = shlex.join([*MMTCHECK, "run", *ON_SLURM, *napping_study()])
+    write("mine.py", "import pathlib, time", "pathlib.Path('napping').touch()", "time.sleep(100)")
+    killing = f"{run} & until [ -e napping ]; do sleep 0.1; done; kill -9 $!"
+    watching = "until squeue --states=all --format=%T | grep CANCELLED; do sleep 0.1; done"
+    subprocess.run([ROOT / "scripts/with-slurm", "timeout", "90", "bash", "-c", f"{killing}; {watching}"], check=True)
+
+
+def napping_study():
+    """Its one job waits, and has a child that would outlive it."""
+    own_corpus(Path(), 8)
+    write("mine.py", NAPPING)
+    rows = [f"They nap {number}.\t{caption(number)}\t{number}.jpg" for number in range(8)]
+    write("test.tsv", "source\treference\timage", *rows)
+    corpora = {"c": {"test": "test.tsv", "photos": "photos"}}
+    write(
+        "s.yaml",
+        json.dumps({"corpus_definitions": corpora, "system_definitions": {"m": {"model": "mine:f"}}, "systems": ["m"]}),
+    )
+    return ["--config", "study=s.yaml"]
+
+
+@pytest.mark.parametrize(
+    ("send", "number"),
+    [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM), (os.kill, signal.SIGKILL), (os.killpg, signal.SIGKILL)],
+)
+def test_a_run_that_is_stopped_or_killed_leaves_no_process_and_no_temporary_folder(send, number, tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("tmp")
+    command = ["env", "--default-signal", f"TMPDIR={scratch}", *RUN, *napping_study()]
+    with Path("said").open("w") as said, subprocess.Popen(command, stderr=said, start_new_session=True) as run:
+        wait_until(Path("napping").exists)
+        before = Path("said").read_text()
+        assert list(scratch.glob("mmtcheck*"))
+        send(run.pid, number)
+        run.wait(30)
+    wait_until(lambda: not processes_in(Path.cwd()), 30)
+    assert not list(scratch.glob("mmtcheck*"))
+    if number != signal.SIGKILL:
+        assert Path("said").read_text().removeprefix(before) == f"{INTERRUPTED}\n"
+
+
+def test_a_job_waits_for_the_one_of_an_earlier_run_that_writes_the_same_output():
+    log = "results/smoke/logs/synthetic.generate.log"
+    lock = write(Job.place(log).with_suffix(".lock"))
+    with lock.open() as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        run = subprocess.Popen([*RUN, "--until", "generate", *SMOKE])
+        wait_until(
+            lambda: any(
+                "->" in line and f":{lock.stat().st_ino} " in line
+                for line in Path("/proc/locks").read_text().splitlines()
+            )
+        )
+        assert not Path(log).exists()
+    assert run.wait() == 0
+    assert Path(log).exists()
+
+
+def test_a_run_needs_no_writable_home(monkeypatch):
+    monkeypatch.setenv("HOME", str(write("home").absolute()))  # Not even root can make a folder in a file.
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    snakemake(".", "--until", "generate", *SMOKE, command=RUN)
+    assert list(Path("results").rglob("*.tar"))
 
 
 def test_a_file_that_cannot_be_written_whole_leaves_the_old_one():

@@ -10,7 +10,8 @@ import pytest
 
 from mmtcheck.errors import InputError
 from mmtcheck.settings.studies import read_yaml
-from mmtcheck.workflow import receipts
+from mmtcheck.workflow import checksums
+from mmtcheck.workflow.receipts import Receipts
 from support.files import ROOT, archive, photo, table, write
 from support.servers import Server, photos
 from support.workflow import RUN, SMOKE, caption, from_copy, jobs_run, planned, snakemake
@@ -102,14 +103,18 @@ def test_a_store_that_has_lost_a_file_is_filled_again_and_nothing_is_trained(smo
 
 
 def test_a_large_file_is_read_again_only_if_it_was_written_to_or_on_request(monkeypatch):
-    monkeypatch.setattr(receipts, "CLOCK_TICK_NANOSECONDS", 0)
+    monkeypatch.setattr(checksums, "CLOCK_TICK_NANOSECONDS", 0)
+
+    def digest(reread=False):
+        return Receipts("results/s", reread).content("photos")
+
     status, read = write("photos/1.jpg", "a" * 2**21).stat(), []
-    first = receipts.content_digest("photos", reread=False)
-    monkeypatch.setattr(receipts, "file_sha256", lambda path: read.append(path) or "new")
-    assert (receipts.content_digest("photos", reread=False), read) == (first, [])
+    first = digest()
+    monkeypatch.setattr(checksums, "file_sha256", lambda path: read.append(path) or "new")
+    assert (digest(), read) == (first, [])
     os.utime(write("photos/1.jpg", "b" * 2**21), ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert receipts.content_digest("photos", reread=False) != first
-    receipts.content_digest("photos", reread=True)
+    assert digest() != first
+    digest(reread=True)
     assert len(read) == 2
 
 

@@ -21,7 +21,7 @@ from mmtcheck.outputs.files import require_text
 from mmtcheck.outputs.run import Run
 from mmtcheck.report.single import as_record
 from mmtcheck.runner.scoring import read_test_to_score, score_runs, with_baselines_cautions
-from mmtcheck.runtime.extensions import function_name
+from mmtcheck.runtime.extensions import forget_edited_code, function_name
 from mmtcheck.runtime.progress import logging_to_terminal
 from mmtcheck.settings.studies import load_settings, merge
 from mmtcheck.testsets.conditions import RIGHT, by_draw
@@ -53,6 +53,7 @@ def score(
 
     A `test` set takes the place of the references, sources and images. `probes` has translations by a probe's name.
     """
+    forget_edited_code()
     chosen = load_settings(settings)
     if test is not None and references is None and images is None and sources is None and not len(further_references):
         test_set = read_test_to_score(Path(test), chosen, lang, columns, ())
@@ -106,6 +107,7 @@ def check(
     from mmtcheck.models.system import Context
     from mmtcheck.runner.check import Check
 
+    forget_edited_code()
     if limit is not None and limit < 2:
         raise InputError(f"The limit is {limit}, but it takes two lines to have a wrong photo.")
     given = {"photos": photos, "lang": lang, "columns": columns, "limit": limit, "quick": quick, "prompt": prompt}

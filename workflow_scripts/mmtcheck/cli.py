@@ -6,6 +6,7 @@ import gc
 import importlib
 import os
 import shlex
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +14,9 @@ from typing import Any
 
 from mmtcheck import __version__
 from mmtcheck.errors import InputError, StepError
+from mmtcheck.runtime.extensions import forget_edited_code
 from mmtcheck.runtime.progress import COMMAND_VARIABLE, log, start_logging
+from mmtcheck.runtime.stops import INTERRUPTED, Stop
 
 # What users type, as `--help` lists it.
 GROUPS = {
@@ -130,29 +133,40 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Full collections among PyTorch's many objects, at import and at exit, would take a third of a small job's time.
     gc.set_threshold(*gc.get_threshold()[:2], 1000)
     atexit.register(gc.freeze)
+    start_logging(None)
+    stop = Stop()
+    try:
+        _run(argv)
+    except (Exception, KeyboardInterrupt) as error:
+        if stop.number or isinstance(error, KeyboardInterrupt):
+            log.error(INTERRUPTED)
+            return 128 + (stop.number or signal.SIGINT)
+        _report(error)
+        return 2 if isinstance(error, InputError) else 1
+    finally:
+        stop.restore_handlers()
+    return 0
+
+
+def _run(argv: list[str]) -> None:
     parser = build_parser(argv[0] if argv else None)
     if argv[:1] == ["run"] and argv[1:] not in (["-h"], ["--help"]):
         argv.insert(1, "--")  # The rest is Snakemake's.
-    start_logging(None)
-    try:
-        args = parser.parse_args(argv)
-        args.command_line = os.environ.get(COMMAND_VARIABLE) or shlex.join(["mmtcheck", *argv])
-        _require_inputs_kept(args)
-        start_logging(args.log)
-        args.run(args)
-    except (InputError, StepError, OSError) as error:
+    args = parser.parse_args(argv)
+    args.command_line = os.environ.get(COMMAND_VARIABLE) or shlex.join(["mmtcheck", *argv])
+    _require_inputs_kept(args)
+    start_logging(args.log)
+    forget_edited_code()
+    args.run(args)
+
+
+def _report(error: BaseException) -> None:
+    if isinstance(error, InputError | StepError | OSError):
         log.error(f"error: {error}")
-        return 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt:
-        log.error("Interrupted. The same command goes on from here.")
-        return 130
-    except Exception as error:
-        if type(error).__name__ == "OutOfMemoryError":  # PyTorch's, which most commands do not import
-            log.error(
-                "error: The GPU is out of memory. Lower `compute: jobs_per_gpu`, `training: batch_tokens` or "
-                "`asking: batch_size`."
-            )
-        else:
-            log.exception("error: this is a fault in mmtcheck.")
-        return 1
-    return 0
+    elif type(error).__name__ == "OutOfMemoryError":  # PyTorch's, which most commands do not import
+        log.error(
+            "error: The GPU is out of memory. Lower `compute: jobs_per_gpu`, `training: batch_tokens` or "
+            "`asking: batch_size`."
+        )
+    else:
+        log.exception("error: this is a fault in mmtcheck.")

@@ -16,6 +16,13 @@ class StepError(RuntimeError):
     """The input was fine, but the work failed on the way (exit status 1)."""
 
 
+class InputChangedError(StepError):
+    def __init__(self, paths: Sequence[str]) -> None:
+        super().__init__(
+            f"{some_of(paths)} changed during the run, so its results would be a mix. Run the same command again."
+        )
+
+
 @contextmanager
 def refusing() -> Iterator[None]:
     """Ends the program with the message, where Snakemake would show a traceback, or swallow the error."""

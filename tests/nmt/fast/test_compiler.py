@@ -32,10 +32,11 @@ def test_a_kernel_is_built_once_for_each_shape_and_kind_of_machine(builds, monke
     assert builds() == 3
 
 
-def test_a_damaged_kernel_is_built_again(builds):
+@pytest.mark.parametrize("share", [0, 0.3, 0.9])
+def test_a_kernel_that_was_cut_short_is_built_again(builds, share):
     builds()
     [kept] = Path("cache/mmtcheck/kernels").iterdir()
-    kept.write_bytes(b"")
+    kept.write_bytes(kept.read_bytes()[: int(share * kept.stat().st_size)])
     assert [builds(), builds()] == [2, 2]
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from mmtcheck.alignment.bitext import pair_key
 from mmtcheck.errors import InputError
+from mmtcheck.runtime.compiled import compiled
 from mmtcheck.storage.files import check_format, write_bytes
 
 FREE = -1
@@ -44,7 +44,7 @@ class PairTable(NamedTuple):
         return np.repeat(np.arange(-1, len(self.starts) - 1, dtype=np.int32), np.diff(self.starts, prepend=0))
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _probe(table: PairTable, source: int, target: int) -> int:
     first, end = table.starts[source], table.starts[source + 1]
     slot = first + ((((target * 2654435761) & 0xFFFFFFFF) * (end - first)) >> 32)  # Fibonacci hashing
@@ -53,7 +53,7 @@ def _probe(table: PairTable, source: int, target: int) -> int:
     return slot
 
 
-@njit(cache=True)
+@compiled()
 def slots_of(table: PairTable, source: np.ndarray, target: np.ndarray, add: bool) -> np.ndarray:
     """[source word, target word]. An unknown word has a negative id. With `add`, new pairs are inserted."""
     slots = np.zeros((len(source), len(target)), np.int64)
@@ -68,7 +68,7 @@ def slots_of(table: PairTable, source: np.ndarray, target: np.ndarray, add: bool
     return slots
 
 
-@njit(cache=True)
+@compiled()
 def _add_pairs(table: PairTable, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """The slot of each listed pair."""
     slots = np.empty(len(sources), np.int64)

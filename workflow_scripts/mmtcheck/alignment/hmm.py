@@ -5,7 +5,8 @@ near the previous word's: `jumps` has a weight for each distance.
 """
 
 import numpy as np
-from numba import njit
+
+from mmtcheck.runtime.compiled import compiled
 
 MAX_JUMP = 7  # Longer ones share one weight.
 FROM_NO_WORD = 0.2
@@ -16,7 +17,7 @@ def first_jumps() -> np.ndarray:
     return 0.6 ** np.abs(np.arange(-MAX_JUMP, MAX_JUMP + 1) - 1.0)
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def model1(emissions: np.ndarray, unlinked: np.ndarray) -> np.ndarray:
     """[word, origin]: the probability of each link, from p(word | origin) and p(word | no word)."""
     words, origins = emissions.shape
@@ -28,12 +29,12 @@ def model1(emissions: np.ndarray, unlinked: np.ndarray) -> np.ndarray:
     return links
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _jump_index(jump: int) -> int:
     return min(max(jump, -MAX_JUMP), MAX_JUMP) + MAX_JUMP
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _transitions(origins: int, jumps: np.ndarray) -> np.ndarray:
     """[from, to], where 0 is the sentence's start and `origins + 1` its end."""
     moves = np.zeros((origins + 1, origins + 2), np.float32)
@@ -51,7 +52,7 @@ def _transitions(origins: int, jumps: np.ndarray) -> np.ndarray:
     return moves
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def hmm(emissions: np.ndarray, unlinked: np.ndarray, jumps: np.ndarray, jump_counts: np.ndarray) -> np.ndarray:
     """As `model1`, by the forward-backward algorithm. Adds the expected jumps to `jump_counts`."""
     words, origins = emissions.shape

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Self
 
 import numpy as np
-from numba import njit
 
 from mmtcheck.alignment.pair import Pair, covered, within
 from mmtcheck.alignment.spa import Weights, best_spans, span_votes
+from mmtcheck.runtime.compiled import compiled
 from mmtcheck.storage.records import Stored
 
 RESTRICTIONS = ("untranslated", "anchor", "length", "distance")
@@ -98,7 +98,7 @@ def heuristic_spans(corresponds: np.ndarray, fragments: np.ndarray) -> np.ndarra
     return _best_substrings(corresponds, fragments, anchors, (inside == 0) & (anywhere > 0))
 
 
-@njit(cache=True)
+@compiled()
 def _best_substrings(
     corresponds: np.ndarray, fragments: np.ndarray, anchors: np.ndarray, foreign: np.ndarray
 ) -> np.ndarray:

@@ -6,7 +6,8 @@ The score is log S_st + log S_ts plus four weighted restrictions.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from mmtcheck.runtime.compiled import compiled
 
 EPSILON = 1e-6
 UNTRANSLATED = 0.01  # A word whose best probability is no higher has no translation in the fragment.
@@ -38,7 +39,7 @@ class PairEvidence(NamedTuple):
         return cls(there, back, anchors)
 
 
-@njit(cache=True)
+@compiled()
 def score_spans(evidence: PairEvidence, a: int, b: int, weights: Weights, scores: np.ndarray) -> None:
     """Sets `scores[c, d]` to the score of target[c..d] for source[a..b], wherever c <= d."""
     log_forward, log_backward, anchors = evidence
@@ -70,7 +71,7 @@ def score_spans(evidence: PairEvidence, a: int, b: int, weights: Weights, scores
             )
 
 
-@njit(cache=True)
+@compiled()
 def best_spans(
     evidence: PairEvidence, fragments: np.ndarray, weights: Weights, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -92,7 +93,7 @@ def best_spans(
     return spans, best
 
 
-@njit(cache=True)
+@compiled()
 def span_votes(
     evidence: PairEvidence, fragments: np.ndarray, weights: Weights, spa_weight: float, bonus: np.ndarray
 ) -> np.ndarray:

@@ -9,12 +9,12 @@ from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from mmtcheck.alignment.bitext import Bitext, EncodedText, pair_key
 from mmtcheck.alignment.dictionary import Dictionary, Direction, PairTable, slots_of
 from mmtcheck.alignment.hmm import first_jumps, hmm, model1
 from mmtcheck.errors import InputError
+from mmtcheck.runtime.compiled import compiled
 from mmtcheck.runtime.progress import log
 
 MODEL1_ROUNDS, HMM_ROUNDS = 2, 3
@@ -75,7 +75,7 @@ def _count_partners(bitext: Bitext, usable: np.ndarray) -> np.ndarray:
     return partners
 
 
-@njit(cache=True)
+@compiled()
 def _meet(words: np.ndarray, pairs: np.ndarray, target: Sentences, partners: np.ndarray, last_met: np.ndarray) -> None:
     for n in range(len(words)):
         for partner in target.ids[target.starts[pairs[n]] : target.starts[pairs[n] + 1]]:
@@ -83,7 +83,7 @@ def _meet(words: np.ndarray, pairs: np.ndarray, target: Sentences, partners: np.
             last_met[partner] = words[n]
 
 
-@njit(cache=True)
+@compiled()
 def _posteriors(
     slots: np.ndarray, words: np.ndarray, direction: Direction, by_hmm: bool, jumps: np.ndarray
 ) -> np.ndarray:
@@ -96,7 +96,7 @@ def _posteriors(
     return hmm(emissions, unlinked, direction.jumps, jumps) if by_hmm else model1(emissions, unlinked)
 
 
-@njit(cache=True)
+@compiled()
 def _expect(
     sources: Sentences,
     targets: Sentences,

@@ -5,7 +5,10 @@ import sys
 from argparse import Namespace
 from itertools import pairwise
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
+
+from platformdirs import user_cache_path
 
 from mmtcheck.commands import options
 from mmtcheck.commands.options import argument, command, settings_of
@@ -35,9 +38,24 @@ def run_command(args: Namespace) -> None:
         after = list(pairwise(arguments)).index(("--profile", "slurm")) + 1
         # Snakemake would take the profile's `executor: slurm` for the path of the file beside it.
         arguments[after : after + 1] = [str(WORKFLOW / "slurm"), "--executor", "slurm"]
-    os.execv(
-        sys.executable, [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile"), *arguments]
-    )
+    _use_own_cache_without_a_home()
+    sys.argv = ["snakemake", "--snakefile", str(WORKFLOW / "Snakefile"), *arguments]  # The default profile reads it.
+    from snakemake.cli import main
+
+    main()
+
+
+def _use_own_cache_without_a_home() -> None:
+    """Snakemake cannot start without a cache, and in a container or on a cluster the home folder may be read-only."""
+    usual, own = user_cache_path(), Path(".snakemake/cache").absolute()
+    try:
+        (usual / "snakemake").mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=usual / "snakemake").close()
+    except OSError:
+        os.environ["XDG_CACHE_HOME"] = str(own)
+        os.environ.setdefault("MPLCONFIGDIR", str(own / "matplotlib"))
+        if os.access(usual / "huggingface", os.R_OK):  # Models that lie there can still be read.
+            os.environ.setdefault("HF_HOME", str(usual / "huggingface"))
 
 
 @command(

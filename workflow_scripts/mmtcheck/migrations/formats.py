@@ -1,5 +1,6 @@
 """Settings, cached answers and evaluations, as older formats wrote them."""
 
+import re
 from collections.abc import Mapping
 from copy import deepcopy
 from pathlib import Path
@@ -35,6 +36,12 @@ def as_first_written(settings: Mapping[str, Any]) -> dict[str, Any]:
         elif key not in LATER_SETTINGS or value != LATER_SETTINGS[key]:
             written[key] = value
     return written
+
+
+def may_import_unseen(path: str) -> bool:
+    """Version 1 of a receipt listed only what a user's code imports by plain statements, on an unchanged path."""
+    is_code = path.endswith(".py") and Path(path).is_file()
+    return is_code and bool(re.search(rb"sys\.path|import_module", Path(path).read_bytes()))
 
 
 def stored_features(stored: Mapping[str, Any]) -> Features:

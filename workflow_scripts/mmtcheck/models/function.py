@@ -12,7 +12,8 @@ from PIL import Image
 from mmtcheck.errors import InputError
 from mmtcheck.models.protocol import Model, Request, Response, Responses
 from mmtcheck.models.system import SOURCE, Context, System
-from mmtcheck.runtime.extensions import OWN_NAME, code_fingerprint, load_function, own_files, users_code
+from mmtcheck.runtime.extensions import OWN_NAME, code_fingerprint, load_function, users_code
+from mmtcheck.runtime.own_code import own_files
 from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.vision.decoding import decode_photo
 

@@ -1,77 +1,49 @@
-"""Loads a user's class or function, named as `module:name`, from the current folder or Python's path."""
+"""Loads a user's class or function, named as `module:name`, and stops the work if its files change."""
 
-import ast
 import importlib
 import re
 import sys
+import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
-from importlib.machinery import PathFinder
+from dataclasses import dataclass
+from functools import lru_cache
 from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any
 
-from mmtcheck.errors import InputError
+from mmtcheck.errors import InputChangedError, InputError
+from mmtcheck.runtime.own_code import files_of_modules, module_file, own_files
 from mmtcheck.storage.files import file_sha256, fingerprint
 
 OWN_NAME = re.compile(r"\w+(\.\w+)*:\w+")
 
-_imported: dict[str, tuple[str, Path]] = {}
+
+@dataclass(frozen=True)
+class Imported:
+    """A user's module: the checksums of its files as they were imported, and all modules that came before it."""
+
+    checksums: dict[str, str | None]
+    folder: Path
+    earlier_modules: frozenset[str]
+
+    def edited_files(self) -> list[str]:
+        return [file for file, checksum in self.checksums.items() if _checksum(self.folder / file) != checksum]
 
 
-def module_file(name: str | None) -> str | None:
-    """The file that defines `module:name`, found without importing it. None for a name of another form."""
-    if not name or ":" not in name:
-        return None
-    module, places, origin = name.partition(":")[0], [str(Path.cwd()), *sys.path], None
-    for part in module.split("."):
-        if (found := PathFinder.find_spec(part, places)) is None:
-            advice = "Leave out '.py'." if module.endswith(".py") else f"Put {module}.py in the current folder."
-            raise InputError(f"Cannot find the module of '{name}'. {advice}")
-        places, origin = list(found.submodule_search_locations or ()), found.origin
-    if origin and Path(origin).is_relative_to(Path.cwd()):
-        return str(Path(origin).relative_to(Path.cwd()))
-    return origin
-
-
-@contextmanager
-def users_code(name: str) -> Iterator[None]:
-    """Reports an exception in the user's code with its file and line, and not as a bug in mmtcheck."""
-    try:
-        yield
-    except Exception as error:
-        if isinstance(error, InputError) or (file := module_file(name)) is None:
-            raise
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(file)]
-        line = f", line {frames[-1].lineno}" if frames else ""
-        raise InputError(f"{file}{line}: {type(error).__name__}: {error}") from error
-
-
-def _load(name: str) -> Any:
-    """Imports `module:name`. None if the module has no such attribute."""
-    module_file(name)  # It raises a helpful error if the module is missing.
-    module, _, attribute = name.partition(":")
-    if "" not in sys.path:
-        sys.path.append("")
-    with users_code(name):
-        return getattr(importlib.import_module(module), attribute, None)
-
-
-def code_fingerprint(name: str) -> str:
-    return fingerprint([file_sha256(Path(file)) for file in own_files(name)])
+_imported: dict[str, Imported] = {}
 
 
 def load_function(name: str) -> Callable[..., Any]:
-    """Its files are imported again if they changed since the last import."""
-    module, state = name.partition(":")[0], (code_fingerprint(name), Path.cwd())
-    if _imported.get(module) != state:
-        _forget_modules(own_files(name))
-    with redirect_stdout(sys.stderr):  # What it prints must not mix with our JSON output.
-        found = _load(name)
-    _imported[module] = state
-    if not callable(found):
+    if not callable(found := _load(name)):
         raise InputError(f"{module_file(name)} has no function {name.partition(':')[2]}.")
+    return found
+
+
+def load_class(name: str) -> type:
+    if not isinstance(found := _load(name), type):
+        raise InputError(f"{module_file(name)} has no class {name.partition(':')[2]}.")
     return found
 
 
@@ -80,40 +52,109 @@ def function_name(function: Callable[..., Any], attribute: str = "__name__") -> 
     return getattr(inner, attribute, getattr(type(inner), attribute))
 
 
-def load_class(name: str) -> type:
-    if name.partition(":")[0] not in sys.modules:
-        _forget_modules(own_files(name))
-    if not isinstance(found := _load(name), type):
-        raise InputError(f"{module_file(name)} has no class {name.partition(':')[2]}.")
-    return found
+@contextmanager
+def users_code(name: str) -> Iterator[None]:
+    """Reports an exception in the user's code with its file and line, and not as a bug in mmtcheck.
+
+    What the code gave is dropped if its files have been edited, since it may import one of them at any time.
+    """
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, InputError) or (file := module_file(name)) is None:
+            raise
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(file)]
+        line = f", line {frames[-1].lineno}" if frames else ""
+        raise InputError(f"{file}{line}: {type(error).__name__}: {error}") from error
+    if (imported := _imported.get(name.partition(":")[0])) and (edited := imported.edited_files()):
+        raise InputChangedError(edited)
 
 
-def own_files(name: str) -> list[str]:
-    """The module's file, and those of the modules in the current folder that it imports, however indirectly."""
-    files = [path] if (path := module_file(name)) else []
-    for file in files:
-        with suppress(SyntaxError, ValueError):  # Importing the file will report the error.
-            for module in _imports(Path(file)):
-                for path in (f"{module}.py", f"{module}/__init__.py"):
-                    files += [path] if path not in files and Path(path).is_file() else []
-    return files
+def code_checksums(name: str) -> list[str | None]:
+    """Of the files of `module:name`, as they were imported. A name of another form has none."""
+    if ":" not in name:
+        return []
+    _load(name)
+    return list(_imported[name.partition(":")[0]].checksums.values())
 
 
-def _forget_modules(files: Iterable[str]) -> None:
-    """Makes the next import read these files again, if they are in the current folder."""
+def code_fingerprint(name: str) -> str:
+    return fingerprint(code_checksums(name))
+
+
+def files_imported() -> list[str]:
+    """All files of the user's that their code has imported so far, also in its calls."""
+    later = {name for imported in _imported.values() for name in sys.modules.keys() - imported.earlier_modules}
+    return sorted(set(files_of_modules(later).values()))
+
+
+def changed_after(files: Iterable[str], nanoseconds: int) -> list[str]:
+    return [file for file in files if not Path(file).exists() or Path(file).stat().st_ctime_ns > nanoseconds]
+
+
+def forget_edited_code() -> None:
+    """Each command begins with this, so that in a notebook it runs the code that is on disk."""
+    outdated = [found for found in _imported.values() if found.folder != Path.cwd() or found.edited_files()]
+    if outdated:
+        # Any module may hold on to one that was edited, so all are imported again.
+        _forget_modules(found.folder / file for found in _imported.values() for file in found.checksums)
+        _imported.clear()
+
+
+def _load(name: str) -> Any:
+    """None if the module has no such attribute."""
+    module, _, attribute = name.partition(":")
+    if module not in _imported or _imported[module].folder != Path.cwd():
+        _import(name)
+    with users_code(name):
+        return getattr(importlib.import_module(module), attribute, None)
+
+
+def _import(name: str) -> None:
+    module, start = name.partition(":")[0], time.time_ns()
+    if "" not in sys.path:
+        sys.path.append("")
     importlib.invalidate_caches()
-    for path in (Path(file) for file in files if not Path(file).is_absolute()):
-        sys.modules.pop(".".join(path.with_suffix("").parts).removesuffix(".__init__"), None)
+    checksums = {file: _checksum(Path(file)) for file in own_files(name)}
+    known = {found.folder / file for found in _imported.values() for file in found.checksums}
+    # The program that calls us may have imported an earlier version.
+    _forget_modules({Path(file).absolute() for file in checksums} - known)
+    _imported.pop(module, None)
+    earlier = frozenset(sys.modules)
+    with users_code(name), redirect_stdout(sys.stderr):  # What it prints must not mix with our JSON output.
+        importlib.import_module(module)
+
+    # It may have added to Python's path, so that more of its import statements now lead somewhere.
+    found = {*own_files(name), *files_of_modules(sys.modules.keys() - earlier).values()}
+    further = [file for file in sorted(found - checksums.keys()) if Path(file).stat().st_size]
+    _imported[module] = Imported(checksums | {file: _checksum(Path(file)) for file in further}, Path.cwd(), earlier)
+    if edited := changed_after(further, start):
+        _forget_modules(Path(file).absolute() for file in _imported.pop(module).checksums)
+        raise InputChangedError(edited)
+
+
+def _forget_modules(files: Iterable[Path]) -> None:
+    """Makes the next import read these files again."""
+    wanted = set(files)
+    for module, file in files_of_modules(list(sys.modules)).items():
+        if Path(file).absolute() in wanted:
+            del sys.modules[module]
+    for path in wanted:
         # Python checks a .pyc only by the source's size and its date in seconds, which can miss an edit.
-        Path(cache_from_source(str(path))).unlink(missing_ok=True)
+        with suppress(OSError):
+            if (compiled := Path(cache_from_source(str(path)))).stat().st_mtime_ns <= path.stat().st_ctime_ns:
+                compiled.unlink()
 
 
-def _imports(file: Path) -> Iterator[Path]:
-    """Each module or package that the file's imports may refer to, as a path without a suffix."""
-    for node in ast.walk(ast.parse(file.read_bytes())):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
-            base = file.parent.parts[: len(file.parts) - level] if level else ()
-            for alias in node.names:
-                parts = [*base, *f"{package}.{alias.name}".split(".")]
-                yield from (Path(*parts[:length]) for length in range(1, len(parts) + 1))
+def _checksum(file: Path) -> str | None:
+    """It is asked for after every call of the user's code, so the file is read only when its dates change."""
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return _checksum_at(file.absolute(), status.st_ctime_ns, status.st_size)
+
+
+@lru_cache(maxsize=4096)
+def _checksum_at(file: Path, changed_at: int, size: int) -> str:
+    return file_sha256(file)

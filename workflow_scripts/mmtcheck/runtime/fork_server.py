@@ -14,13 +14,15 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, suppress
+from functools import partial
 from importlib import import_module
 from multiprocessing.connection import wait
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import NamedTuple, NoReturn
 
-from mmtcheck.runtime.forks import ADDRESS, OUTPUTS
+from mmtcheck.runtime.forks import ADDRESS, OUTPUTS, call_here
+from mmtcheck.runtime.watchdog import RUN_VARIABLE, SECONDS_TO_CLEAN_UP, scratch_prefix
 
 # Thread pools do not survive a fork, so the server starts none. Each job sets PyTorch's thread count itself.
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -36,7 +38,7 @@ class ForkRequest(NamedTuple):
 
 def start(command: str) -> "subprocess.Popen[bytes] | None":
     """`command` is a shell line that runs this module. Calls can queue at once, and the server ends when we do."""
-    folder = Path(tempfile.mkdtemp(prefix="mmtcheck-"))
+    folder = Path(tempfile.mkdtemp(prefix=scratch_prefix(os.environ.get(RUN_VARIABLE, ""))))
     address = os.environ[ADDRESS] = str(folder / "jobs")
     try:
         listener = socket.create_server(address, family=socket.AF_UNIX, backlog=socket.SOMAXCONN)
@@ -67,7 +69,7 @@ def serve(listener: socket.socket) -> None:
                 _fork_for(listener, caller)
             _reap(os.WNOHANG)
     finally:
-        shutil.rmtree(Path(listener.getsockname()).parent)
+        shutil.rmtree(Path(listener.getsockname()).parent, ignore_errors=True)
         listener.close()
         _reap()  # Let interrupted jobs clean up their files.
 
@@ -87,7 +89,7 @@ def _fork_for(listener: socket.socket, caller: socket.socket) -> None:
 
 
 def _supervise(caller: socket.socket, request: ForkRequest, outputs: list[int]) -> NoReturn:
-    """Runs the work in another fork, kills it if the caller goes away, and sends the caller its exit status."""
+    """Runs the work in another fork, ends it if the caller goes away, and sends the caller its exit status."""
     try:
         for received, standard in zip(outputs, OUTPUTS, strict=True):
             os.dup2(received, standard)
@@ -96,11 +98,13 @@ def _supervise(caller: socket.socket, request: ForkRequest, outputs: list[int]) 
         os.environ.update(request.variables)
         gc.freeze()  # Otherwise the garbage collector would copy every page that is shared with the server.
         gc.enable()
-        work = resolve_name(request.function)
-        worker = multiprocessing.get_context("fork").Process(target=lambda: sys.exit(work(request.arguments)))
+        work = partial(call_here, request.function, request.arguments)
+        worker = multiprocessing.get_context("fork").Process(target=lambda: sys.exit(work()))
         worker.start()
         with suppress(KeyboardInterrupt):  # Ctrl-C reaches the worker too, which then ends by itself.
             if worker.sentinel not in wait([worker.sentinel, caller]):
+                worker.terminate()
+                worker.join(SECONDS_TO_CLEAN_UP)
                 worker.kill()
         worker.join()
         caller.sendall(str(worker.exitcode).encode())

@@ -22,8 +22,15 @@ def call(function: str, arguments: list[str], modules: Sequence[str] = ()) -> in
     except KeyboardInterrupt:
         status = -signal.SIGINT
     if status is None:
-        return int(resolve_name(function)(arguments))
+        return call_here(function, arguments)
     return status if status >= 0 else 128 - status  # as a shell reports a signal
+
+
+def call_here(function: str, arguments: list[str]) -> int:
+    try:
+        return int(resolve_name(function)(arguments))
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
 
 
 def _in_a_fork(function: str, arguments: list[str], modules: Sequence[str]) -> int | None:

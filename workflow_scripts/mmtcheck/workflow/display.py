@@ -189,6 +189,8 @@ class Terminal:
         self._last_exit = ""
         self.display = Display()
         self.started: set[str] = set()  # by log
+        self.slurm_name = ""  # which all the run's jobs have on a cluster
+        self.is_stopping = False
         if workflow.is_main_process:
             logger.addFilter(self._follow)
             for handler in logger.handlers:
@@ -214,7 +216,7 @@ class Terminal:
     def _follow(self, record: logging.LogRecord) -> bool:
         """Updates the display from an event, using the fields that Snakemake documents for logger plugins."""
         display, fields, event = self.display, vars(record), getattr(record, "event", None)
-        if self._workflow.dryrun:
+        if self._workflow.dryrun or self.is_stopping:
             return True
         if event == LogEvent.RUN_INFO and not self.started:
             display.waiting.update({rule: count for rule, count in fields["stats"].items() if rule != "total"})
@@ -230,6 +232,8 @@ class Terminal:
             display.fail(fields["jobid"], str(fields.get("rule_msg") or self._last_exit))
         elif status := re.search(r"(?:exit status|died with) [^\n]*$", str(record.msg)):
             self._last_exit = _cause_of(status[0].removeprefix("died with "))
+        elif named := re.fullmatch(r"SLURM run ID: (.+)", str(record.msg)):
+            self.slurm_name = named[1]
         elif str(record.msg).startswith("Nothing to be done"):  # Snakemake then calls no handler.
             if self.is_brief:
                 display.say("Nothing to be done: all results are current.")
@@ -241,6 +245,8 @@ class Terminal:
         event, text = getattr(record, "event", None), str(record.msg)
         if not self.is_brief:
             return True
+        if self.is_stopping:
+            return False
         if record.levelno < logging.WARNING:
             return not (event or self.display.has_begun or ROUTINE_MESSAGE.match(text))
         if event == LogEvent.JOB_ERROR or JOB_FAILURE_MESSAGE.search(text):
@@ -251,6 +257,6 @@ class Terminal:
 
 def _cause_of(status: str) -> str:
     """The likely cause of an exit status, for a job whose log gives none."""
-    if re.search(r"status 130\b|SIGINT", status):
+    if re.search(r"status (130|143)\b|SIGINT|SIGTERM", status):
         return "It was interrupted. The same command goes on from here."
-    return f"It ended with {status} Was it out of memory?"
+    return f"It ended with {status}" + (" Was it out of memory?" if re.search(r"status 137\b|SIGKILL", status) else "")

@@ -15,8 +15,9 @@ from mmtcheck.errors import InputError, refusing
 from mmtcheck.models.fairseq.environment import find_python
 from mmtcheck.outputs.pairings import Pairings
 from mmtcheck.report.terminal import summary
-from mmtcheck.runtime import fork_server
+from mmtcheck.runtime import fork_server, watchdog
 from mmtcheck.runtime.progress import COMMAND_VARIABLE
+from mmtcheck.runtime.stops import INTERRUPTED, Stop
 from mmtcheck.settings.provenance import shown_command
 from mmtcheck.settings.sections import Settings
 from mmtcheck.settings.studies import PACKAGE, WORKFLOW, load_study, study_file, study_named
@@ -26,7 +27,8 @@ from mmtcheck.workflow.display import Terminal
 from mmtcheck.workflow.manifests import manifest_of
 from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.prerequisites import check_prerequisites
-from mmtcheck.workflow.receipts import CACHE, Receipt
+from mmtcheck.workflow.receipts import CACHE
+from mmtcheck.workflow.slurm import follow_jobs_to_their_end
 from mmtcheck.workflow.watch import ReceiptWatch
 
 GPU_RULES = {"backtranslate_locally", "features", "train", "train_on_sample", "decode", "decode_sample"}
@@ -71,7 +73,7 @@ class Launch:
             if name not in workflow.global_resources:  # Limits that the user gave come first.
                 workflow.register_resource(name, total)
         if not workflow.local_exec:
-            count_preemption_as_failure()
+            follow_jobs_to_their_end()
         elif GPU_RULES & display.waiting.keys() and has_gpu(self.plan.settings) and not self._uses_conda:
             command = f"{_module_command(sys.executable, 'mmtcheck')} device {self.plan.settings.compute.device}"
             if status := subprocess.run(command, shell=True).returncode:
@@ -84,8 +86,18 @@ class Launch:
             self.watch.save_migrated()
             self.watch.hand_over_jobs()
         self._terminal.begin(f"Study {self.plan.settings.study}", GPU_RULES)
+        self._end_jobs_with_the_run()
         if self._can_fork_jobs:
             fork_server.start(_module_command(sys.executable, fork_server.__name__))
+
+    def _end_jobs_with_the_run(self) -> None:
+        guard = watchdog.Watchdog(_module_command(sys.executable, watchdog.__name__), self._terminal.slurm_name)
+
+        def on_stop() -> None:
+            self._terminal.is_stopping = True
+            guard.end_jobs()
+
+        Stop(on_stop)  # On SIGTERM, Snakemake would let its jobs finish, however many hours that takes.
 
     @property
     def _can_fork_jobs(self) -> bool:
@@ -104,7 +116,7 @@ class Launch:
         if self._workflow.touch:  # With --touch, the user declares the outputs current.
             receipts = self.watch.fresh_receipts()
             for job in (job for job in self.watch.jobs.values() if job.log in self._terminal.started):
-                receipts.save(Receipt.of(job, receipts.contents(job.input_paths + job.outputs)))
+                receipts.renew(job)
         options = self._workflow.dag_settings
         outputs = [output for job in self.watch.jobs.values() for output in job.outputs]
         if not (options.until or options.omit_from) and (message := _closing_message(self.plan, outputs)):
@@ -113,7 +125,8 @@ class Launch:
     def fail(self) -> None:
         """Prints the cause of each failure last, where Snakemake's messages cannot push it off the screen."""
         self._display.end()
-        print(self._display.causes() or "error: The run stopped. See .snakemake/log/.", file=sys.stderr)
+        causes = INTERRUPTED if self._terminal.is_stopping else self._display.causes()
+        print(causes or "error: The run stopped. See .snakemake/log/.", file=sys.stderr)
 
     def _try_translators(self) -> None:
         names = set()
@@ -211,26 +224,3 @@ def totals(settings: Settings, local: bool) -> dict[str, int]:
     """Jobs that share a cache take turns, so that no photo or sentence is worked on twice."""
     shared_gpu = {"gpu_jobs": settings.compute.jobs_per_gpu} if local and has_gpu(settings) else {}
     return {"encoders": 1, "downloaders": 1, "translators": 1} | shared_gpu
-
-
-def count_preemption_as_failure() -> None:
-    """Patches Snakemake's SLURM plugin, which has no setting for this.
-
-    The plugin (2.8) counts PREEMPTED as still running, since it expects SLURM to requeue the job. A cluster with
-    `PreemptMode=CANCEL` never does, so the run would wait for ever.
-    """
-    import snakemake_executor_plugin_slurm as plugin
-
-    query = plugin.query_job_status
-
-    async def query_job_status(*arguments: Any) -> Any:
-        states, seconds = await query(*arguments)
-        for job, state in (states or {}).items():
-            if state == "PREEMPTED":
-                command = ["squeue", "--noheader", "--states=all", "--format=%T", f"--jobs={job}"]
-                now = subprocess.run(command, capture_output=True, text=True)
-                if now.stdout.strip() == "PREEMPTED" or "Invalid job id" in now.stderr:
-                    states[job] = "FAILED"
-        return states, seconds
-
-    plugin.query_job_status = query_job_status

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.evaluate import ablation_pairs
 from mmtcheck.models.system import Needs
-from mmtcheck.runtime.extensions import own_files
+from mmtcheck.runtime.own_code import own_files
 from mmtcheck.settings.languages import language_code
 from mmtcheck.settings.secrets import shown_url
 from mmtcheck.settings.sections import TRAINED_WITH, SystemDefinition, Training

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from mmtcheck.errors import InputError
 from mmtcheck.models.system import Needs
-from mmtcheck.runtime.extensions import OWN_NAME, module_file
+from mmtcheck.runtime.extensions import OWN_NAME
+from mmtcheck.runtime.own_code import module_file
 from mmtcheck.settings.languages import language_code
 from mmtcheck.settings.sections import FUSIONS_READ, PUBLISHED_FILES
 from mmtcheck.settings.studies import matches

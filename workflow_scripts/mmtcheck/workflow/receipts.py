@@ -5,15 +5,18 @@ made from a deleted file still count as current.
 """
 
 import json
-import time
 from contextlib import suppress
+from functools import cache
+from mimetypes import guess_type
 from pathlib import Path
-from stat import S_ISREG
 
-from mmtcheck.errors import InputError, StepError
-from mmtcheck.migrations.formats import as_first_written
-from mmtcheck.storage.files import file_sha256, fingerprint, plain_suffix, read_json, users_files, write_json
+from pydantic import Field
+
+from mmtcheck.errors import InputError
+from mmtcheck.migrations.formats import as_first_written, may_import_unseen
+from mmtcheck.storage.files import fingerprint, plain_suffix
 from mmtcheck.storage.records import Stored
+from mmtcheck.workflow.checksums import CACHE, checksums, signatures
 
 RECORDS = ".made"
 NO_RECEIPT = "it has no receipt"
@@ -22,10 +25,7 @@ UNRECORDED_PARAMS = {"pace", "paths"}
 # Digests by path. None stands for a file that was absent, and matches any digest.
 Digests = dict[str, str | None]
 
-CACHE = "results/cache"
 DAMAGED = "damaged"
-REMEMBERED_BYTES, REMEMBERED_FILES = 2**20, 100  # Checksums are stored only for a path above either size.
-CLOCK_TICK_NANOSECONDS = 2 * 10**9  # A second write within one tick of a file system's clock leaves no trace.
 
 
 class Job(Stored):
@@ -42,11 +42,18 @@ class Job(Stored):
     study_folder: str
     reread_files: bool
     must_work: bool
+    # When the run began, in nanoseconds, and the `Receipts.state` of each input of the user's at that time.
+    planned_at: int = 0
+    planned_states: dict[str, str | None] = Field(default_factory=dict)
 
     @staticmethod
     def place(log: str) -> Path:
         """The file is named for the job's log, because that is what the job's command line gives."""
         return Path(".snakemake", "jobs", f"{fingerprint(log)}.json")
+
+    @staticmethod
+    def mark_of_success(log: str) -> Path:
+        return Job.place(log).with_suffix(".done")
 
     @property
     def input_paths(self) -> list[str]:
@@ -61,19 +68,22 @@ class Job(Stored):
 
 
 class Receipt(Stored):
-    format: int = 1
+    """`code` has the files of the user's that the job turned out to import, beyond its inputs."""
+
+    format: int = 2
     rule: str
     version: int
     params: dict[str, list[str]]
     inputs: dict[str, Digests]
     outputs: Digests
+    code: Digests = Field(default_factory=dict)
 
     @classmethod
-    def of(cls, job: Job, digests: Digests, version: int | None = None) -> "Receipt":
+    def of(cls, job: Job, digests: Digests, version: int | None = None, code: Digests | None = None) -> "Receipt":
         inputs = {name: {path: digests[path] for path in paths} for name, paths in job.inputs.items() if paths}
         outputs = {path: digests[path] for path in job.outputs}
-        version = job.version if version is None else version
-        return cls(rule=job.rule, version=version, params=job.recorded_params, inputs=inputs, outputs=outputs)
+        version, params = job.version if version is None else version, job.recorded_params
+        return cls(rule=job.rule, version=version, params=params, inputs=inputs, outputs=outputs, code=code or {})
 
     @property
     def recipe(self) -> str:
@@ -83,20 +93,43 @@ class Receipt(Stored):
 
 
 class Receipts:
-    """One study's receipts. Each file is hashed once, so one edited during a job counts as changed afterwards."""
+    """One study's receipts. It looks at each path once, and keeps to what it saw then."""
 
     def __init__(self, study_folder: str, reread_files: bool) -> None:
         self._study_folder = study_folder
         self._reread_files = reread_files
         self._contents: Digests = {}
+        self._signatures = cache(signatures)
 
     def content(self, path: str) -> str | None:
         if path not in self._contents:
-            self._contents[path] = content_digest(path, self._reread_files)
+            self._contents[path] = self._digest(path)
         return self._contents[path]
 
     def contents(self, paths: list[str]) -> Digests:
         return {path: self.content(path) for path in paths}
+
+    def state(self, path: str) -> str | None:
+        """Changes with any write to a path, even one that is undone. Code is read only once, so its content serves."""
+        if path.endswith(".py") or not Path(path).exists():
+            return self.content(path)
+        found = self._signatures(path)
+        if Path.cwd().is_relative_to(Path(path).resolve()):  # With `photos: .`, the run's own logs may lie there.
+            return fingerprint(
+                {name: found[name] for name in found if (guess_type(name)[0] or "").startswith("image/")}
+            )
+        return fingerprint(found)
+
+    def _digest(self, name: str) -> str | None:
+        """Of a file, which is its SHA-256, or of a folder. None if the path does not exist."""
+        if not (path := Path(name)).exists():
+            return None
+        if name.startswith(f"{CACHE}/features/"):
+            from mmtcheck.vision.store import index_digest  # It brings NumPy, which most jobs start faster without.
+
+            return index_digest(path) or DAMAGED
+        found = checksums(path, self._signatures(name), self._reread_files)
+        return fingerprint(found) if path.is_dir() else found.get("")
 
     def find(self, output: str) -> Receipt | None:
         with suppress(InputError):  # Without a readable receipt, the job runs.
@@ -106,6 +139,11 @@ class Receipts:
     def save(self, receipt: Receipt) -> None:
         for output in receipt.outputs:
             receipt.save(self._place(output))
+
+    def renew(self, job: Job) -> None:
+        """Saves that the outputs are those of the present inputs."""
+        code = earlier.code if (earlier := self.find(job.outputs[0])) else {}
+        self.save(Receipt.of(job, self.contents(job.input_paths + job.outputs), code=self.contents(list(code))))
 
     def changes(self, job: Job, receipt: Receipt | None) -> list[str]:
         """What differs from the receipt. Missing outputs are left for Snakemake to notice."""
@@ -118,6 +156,9 @@ class Receipts:
             changed.append("its settings")
         for name in job.inputs | receipt.inputs:
             changed += self._changed_inputs(job.inputs.get(name, []), receipt.inputs.get(name, {}))
+        changed += [path for path, digest in receipt.code.items() if self.content(path) != digest]
+        if receipt.format == 1:
+            changed += filter(may_import_unseen, job.input_paths)
         outputs = receipt.outputs.items()
         return changed + [path for path, digest in outputs if digest and self.content(path) not in (None, digest)]
 
@@ -153,41 +194,3 @@ class Receipts:
 def _labels(paths: list[str]) -> list[str]:
     """What a step may read from a path: a file's type, and the names that tell several files apart."""
     return [Path(path).name if len(paths) > 1 else plain_suffix(Path(path)) for path in paths]
-
-
-def content_digest(name: str, reread: bool) -> str | None:
-    """A digest of a file, which is its SHA-256, or of a folder. None if the path does not exist."""
-    if not (path := Path(name)).exists():
-        return None
-    if name.startswith(f"{CACHE}/features/"):
-        from mmtcheck.vision.store import index_digest  # It brings NumPy, which most jobs start faster without.
-
-        return index_digest(path) or DAMAGED
-    try:
-        found = _checksums(path, reread)
-    except OSError as error:
-        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    return fingerprint(found) if path.is_dir() else found.get("")
-
-
-def _checksums(root: Path, reread: bool) -> dict[str, str]:
-    """Each file's SHA-256, remembered until its size, inode, mtime or ctime changes. No program can set a ctime."""
-    memo_path, memo, now = Path(CACHE, "digests", f"{fingerprint(str(root.resolve()))}.json"), {}, time.time_ns()
-    with suppress(InputError):
-        memo = read_json(memo_path)
-    found, settled, size, depth = {}, {}, 0, len(root.parts)
-    for path in users_files(root) if root.is_dir() else [root]:
-        with suppress(FileNotFoundError):  # a link that leads nowhere
-            if not S_ISREG((status := path.stat()).st_mode):
-                continue
-            name = "/".join(path.parts[depth:])
-            signature = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
-            *remembered, checksum = memo.get(name, [None])
-            found[name] = checksum if remembered == signature and not reread else file_sha256(path)
-            size += status.st_size
-            if now - status.st_ctime_ns > CLOCK_TICK_NANOSECONDS:
-                settled[name] = [*signature, found[name]]
-    if settled != memo and (size > REMEMBERED_BYTES or len(found) > REMEMBERED_FILES):
-        with suppress(StepError):
-            write_json(memo_path, settled)
-    return found

@@ -15,7 +15,7 @@ from typing import Any
 from snakemake.io import ancient
 from snakemake.logging import logger
 
-from mmtcheck.errors import InputError, refusing, some_of
+from mmtcheck.errors import InputChangedError, InputError, refusing, some_of
 from mmtcheck.migrations.records import vouched_for
 from mmtcheck.storage.files import fingerprint
 from mmtcheck.workflow import stand_ins
@@ -24,6 +24,8 @@ from mmtcheck.workflow.receipts import CACHE, NO_RECEIPT, Job, Receipt, Receipts
 
 NOW = ".snakemake/now"  # a folder, as Snakemake would pass over a file whose checksum is the same
 MILLISECOND = 10**6
+# Weights that another study fetched are taken as they are. From then on, a receipt shows if they get damaged.
+FETCH_WEIGHTS = {"fetch_backbone", "fetch_hub_backbone", "fetch_translator"}
 
 
 def files(*sources: Any) -> Callable[[Any], list[str]]:
@@ -66,6 +68,13 @@ def _filled_in(directive: Any, wildcards: Any) -> list[str]:
     return [word.format_map(dict(wildcards.items())) for word in _words(directive, wildcards)]
 
 
+def _require_as_planned(job: Job) -> None:
+    """A cluster's job reads the Snakefile and the settings again, and they may have been edited by then."""
+    planned = Job.load(Job.place(job.log)) if Job.place(job.log).exists() else job
+    if (planned.version, planned.recorded_params) != (job.version, job.recorded_params):
+        raise InputChangedError(["A setting"])
+
+
 class ReceiptWatch:
     """Rules call it as `watch`. It compares each job with its receipt while Snakemake builds the graph."""
 
@@ -88,10 +97,11 @@ class ReceiptWatch:
         """Raise `version` when a change to our code alters the rule's output. `make pins` does."""
 
         def changed(wildcards: Any) -> str:
-            if not self._workflow.is_main_process:  # A cluster's job reads the Snakefile again, and decides nothing.
-                return NOW
             with refusing():
                 job = self._job(rule, version, wildcards, must_work=bool(always and always(wildcards)))
+                if not self._workflow.is_main_process:
+                    _require_as_planned(job)
+                    return NOW
                 if job.log not in self.jobs:
                     self._compare_with_receipt(job)
             return NOW if job.log in self.stale else ancient(NOW)
@@ -121,6 +131,7 @@ class ReceiptWatch:
             if options.forceall or forced & {job.rule, *job.outputs}:
                 job = self.jobs[job.log] = job.model_copy(update={"must_work": True})
             job.save(Job.place(job.log))
+            Job.mark_of_success(job.log).unlink(missing_ok=True)
             for output in job.outputs:  # Snakemake cannot back up a folder over the backup that a kill has left.
                 shutil.rmtree(Path(".snakemake/backups", output), ignore_errors=True)
 
@@ -148,11 +159,15 @@ class ReceiptWatch:
     def _compare_with_receipt(self, job: Job) -> None:
         if getattr(self._workflow.execution_settings, "no_hooks", False):
             raise InputError("This workflow cannot run with --no-hooks, as `onstart` tells each job of its receipt.")
-        self.jobs[job.log] = job
+        states = {path: self._receipts.state(path) for path in job.input_paths if not _is_made_here(path)}
+        planned = {"planned_at": self._before_now + MILLISECOND, "planned_states": states}
+        job = self.jobs[job.log] = job.model_copy(update=planned)
         self._makers |= dict.fromkeys(job.outputs, job)
         receipt = self._receipts.find(job.outputs[0])
         if receipt is None and (earlier := vouched_for(job, self._receipts.content, stand_ins.real)):
             receipt = self._migrated[job.log] = Receipt.of(job, earlier.digests, version=earlier.version)
+        if receipt is None and job.rule in FETCH_WEIGHTS:
+            receipt = self._migrated[job.log] = Receipt.of(job, self._receipts.contents(job.outputs))
         changes = self._receipts.changes(job, receipt)
         if changes or job.must_work:
             self.stale.add(job.log)

@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from mmtcheck.alignment.bitext import EncodedText
 from mmtcheck.alignment.ebmt.pieces import Lattice, Piece, PieceFeatures
+from mmtcheck.runtime.compiled import compiled
 
 # Kneser-Ney takes this from each count, and gives it to the next lower order.
 DISCOUNT = 0.75
@@ -73,14 +73,14 @@ class LanguageModel(NamedTuple):
         )
 
 
-@njit(cache=True)
+@compiled()
 def _place(order: NgramTable, context: int, word: int) -> int:
     start, end = order.starts[context], order.starts[context + 1]
     place = start + np.searchsorted(order.words[start:end], word)
     return place if place < end and order.words[place] == word else -1
 
 
-@njit(cache=True)
+@compiled()
 def advance(model: LanguageModel, pair: int, last: int, word: int) -> tuple[float, int]:
     """log p(word), and the next `pair`: the index of the last two words among the bigrams, or -1."""
     probability, next_pair = model.bigrams.back_off[last] * model.unigrams[word], _place(model.bigrams, last, word)
@@ -139,7 +139,7 @@ def joined(pieces: Sequence[Piece]) -> str:
     return " ".join(word for piece in pieces for word in piece.target)
 
 
-@njit(cache=True)
+@compiled()
 def _search(
     model: LanguageModel, lattice: PackedLattice, scores: np.ndarray, model_weight: float, beam: int
 ) -> list[int]:

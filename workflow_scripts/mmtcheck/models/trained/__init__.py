@@ -5,7 +5,7 @@ from pathlib import Path
 from mmtcheck.models.protocol import Model
 from mmtcheck.models.system import Context, Needs, System
 from mmtcheck.nmt.vocabulary import model_file
-from mmtcheck.runtime.extensions import own_files
+from mmtcheck.runtime.own_code import own_files
 
 
 class TrainedSystem(System):

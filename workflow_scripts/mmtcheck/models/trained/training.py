@@ -12,6 +12,7 @@ from mmtcheck.nmt.checkpoints import Checkpoints, Epoch, ModelCard, save_model
 from mmtcheck.nmt.fusion import features_read_by
 from mmtcheck.nmt.training import train
 from mmtcheck.nmt.vocabulary import CODEC_FILE, PAIRS_FILE, CodecSpec, Vocabulary
+from mmtcheck.runtime.extensions import code_checksums
 from mmtcheck.runtime.hardware import set_up
 from mmtcheck.settings.sections import SystemDefinition
 from mmtcheck.storage.files import file_sha256, fingerprint, write_tsv
@@ -23,13 +24,14 @@ def train_system(system: System, text: Path, index: Path | None, seed: int, fold
     definition, settings, codec = system.definition, system.settings, CodecSpec.load(text / CODEC_FILE)
     device = set_up(context.device, context.threads)
     training, validation = _read_examples(text / PAIRS_FILE, Vocabulary(codec.vocabulary))
-    inputs, features, image_width = [text / PAIRS_FILE, *map(Path, system.files())], None, 0
+    checksums = [file_sha256(text / PAIRS_FILE), *code_checksums(definition.fusion or "")]
+    features, image_width = None, 0
     if images := open_features(definition, index):
         images.require([example.image for example in training + validation])
-        inputs.append(images.index_path)
+        checksums.append(file_sha256(images.index_path))
         features, image_width = images.index.settings, images.shape[-1]
     card = ModelCard(definition, seed, settings.model, settings.training, codec, features, image_width)
-    stamp = fingerprint([settings.engine, card.describe(), *map(file_sha256, inputs)])
+    stamp = fingerprint([settings.engine, card.describe(), *checksums])
     checkpoints = Checkpoints(folder, stamp, settings.training.average_last)
     if settings.engine == "fairseq":
         fairseq = Fairseq(settings.fairseq.python, card, checkpoints.folder, context.device, context.threads)

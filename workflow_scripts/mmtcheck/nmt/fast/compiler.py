@@ -19,7 +19,7 @@ from torch import Tensor
 
 from mmtcheck.errors import StepError
 from mmtcheck.runtime.progress import log
-from mmtcheck.storage.files import write_bytes
+from mmtcheck.storage.files import file_sha256, write_bytes
 
 SOURCES = Path(__file__).with_name("kernels")
 FLAGS = ["-O3", "-march=native", "-fno-math-errno", "-fno-trapping-math", "-fopenmp", "-shared", "-fPIC"]
@@ -64,12 +64,15 @@ def _library(command: list[str], source: Path) -> ctypes.CDLL:
     # The key includes the predefined macros, which name the compiler and the CPU, so machines can share the cache.
     expanded = subprocess.run([*command, "-E", "-dD", "-P", source], check=True, capture_output=True).stdout
     digest = hashlib.sha256(shlex.join(command).encode() + expanded).hexdigest()
-    cached = user_cache_path("mmtcheck") / "kernels" / f"{source.stem}-{digest[:32]}.so"
+    folder, name = user_cache_path("mmtcheck") / "kernels", f"{source.stem}-{digest[:32]}"
     with suppress(OSError):
-        return ctypes.CDLL(str(cached))
-    with tempfile.TemporaryDirectory() as folder:
-        library = Path(folder, cached.name)
+        # Loading a damaged library can crash the process, so each is named for its own checksum too.
+        for cached in folder.glob(f"{name}-*.so"):
+            if cached.stem == f"{name}-{file_sha256(cached)[:16]}":
+                return ctypes.CDLL(str(cached))
+    with tempfile.TemporaryDirectory() as scratch:
+        library = Path(scratch, f"{name}.so")
         subprocess.run([*command, source, "-o", library, "-lm"], check=True, capture_output=True)
         with suppress(StepError):  # A home folder may be read-only.
-            write_bytes(cached, library.read_bytes())
+            write_bytes(folder / f"{name}-{file_sha256(library)[:16]}.so", library.read_bytes())
         return ctypes.CDLL(str(library))
