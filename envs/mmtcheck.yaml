@@ -4,6 +4,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - babel>=2.17
       - cachetools>=5.3
       - deep-translator>=1.11.4,<1.12
       - filelock>=3.13
@@ -24,6 +25,7 @@ dependencies:
       - pyyaml>=6.0.3
       - regex>=2025.10.22
       - requests>=2.32.2,<3
+      - rjieba>=0.2
       - sacrebleu>=2.4
       - sacrebleu[ja]
       - sacrebleu[ko]

@@ -58,7 +58,7 @@ rule parallel:
         source=files(lambda w: [split.source for split in corpus(w).splits(w.part).values()]),
         images=files(lambda w: [split.images for split in corpus(w).splits(w.part).values()]),
         held_out=files(lambda w: corpus(w).held_out_lists(w.part)),
-        changed=watch("parallel", version=1),
+        changed=watch("parallel", version=2),
     output: f"{DATA}/{{part}}.captions.tsv"
     params:
         paths=chosen.parallel_files,
@@ -188,7 +188,7 @@ rule hide:
         learn_from=files(lambda w: corpus(w).translated_table(MAIN) if w.part != MAIN and corpus(w).trains else None),
         hidden_words=files(lambda w: corpus(w).hidden_word_file),
         words=word_lists(chosen.audit_settings),
-        changed=watch("hide", version=2),
+        changed=watch("hide", version=3),
     output:
         pairs=f"{DATA}/{{part}}.hidden.tsv",
         found=f"{DATA}/{{part}}.hidden.json",

@@ -13,7 +13,7 @@ rule test_set:
         pairs=files(lambda w: corpus(w).test_source(w.test_set)),
         its_files=files(lambda w: corpus(w).given_test and corpus(w).given_test.files.read),
         words=word_lists(chosen.test_set_settings),
-        changed=watch("test_set", version=3),
+        changed=watch("test_set", version=4),
     output: directory(f"{CORPUS}/test/{{test_set}}")
     params:
         options=chosen.test_set_options,
@@ -78,7 +78,7 @@ rule evaluate:
         audit=files(lambda w: corpus(w).audit),
         words=word_lists(chosen.evaluation_settings),
         metrics=files(chosen.metric_files),
-        changed=watch("evaluate", version=7),
+        changed=watch("evaluate", version=8),
     output: f"{CORPUS}/evaluation.json"
     params:
         language=lambda w: corpus(w).languages[1],

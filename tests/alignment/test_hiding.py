@@ -32,7 +32,19 @@ def test_in_chinese_the_whole_noun_goes_marked_or_not_and_a_hint_that_is_left_is
     hidden, found = hide(mmtcheck, rows, "--words", "gender", "--languages", "zh", "en")
     assert hidden == expected
     assert (found["missed"], found["masked"].keys()) == (0, {word for _, word in PEOPLE})
-    assert {word: hint["tells"] for word, hint in found["hints"].items()} == {"胡": "male", "子": "male"}
+    assert {word: hint["tells"] for word, hint in found["hints"].items()} == {"胡子": "male"}
+
+
+def test_in_chinese_no_classifier_is_masked_and_no_part_of_a_word(mmtcheck):
+    rng, rows, expected = random.Random(0), [], []
+    places = PLACES | {"sidewalk": "在人行道上", "guitar": "拿着吉他"}
+    for _ in range(600):
+        (noun, word), deed, place = (rng.choice(list(choices)) for choices in (PEOPLE, DEEDS, places))
+        after = places[place] + DEEDS[deed] + "。"
+        rows.append(Row(f"A {noun} {place} {deed}.", source=f"一个{word}{after}"))
+        expected.append(f"一个█{after}")
+    hidden, _ = hide(mmtcheck, rows, "--words", "gender", "--languages", "zh", "en")
+    assert [row.source for row in hidden] == expected
 
 
 @pytest.mark.parametrize("words", [["--words", "Colour"], ["--words", "mine.txt"], ["--list", "red", "blue", "green"]])

@@ -109,9 +109,11 @@ def test_a_quick_check_s_translations_stay_unfit_for_a_paper(mmtcheck):
 
 def test_lists_of_wrong_photos_are_not_mixed_with_older_ones(mmtcheck):
     mmtcheck("wrong-images", "--test", "test.tsv", "-o", "lists")
-    mmtcheck("wrong-images", "--test", "test.tsv", "-o", "lists")
-    said = mmtcheck("wrong-images", "--test", "test.tsv", "--draws", "4", "-o", "lists", status=2).err
-    assert "images.wrong5.txt" in said
+    mmtcheck("wrong-images", "--test", "test.tsv", "--draws", "4", "-o", "lists")
+    assert not Path("lists/images.wrong5.txt").exists()
+    Path("lists/images.wrong9.txt").write_text("mine")
+    assert "images.wrong9.txt" in mmtcheck("wrong-images", "--test", "test.tsv", "-o", "lists", status=2).err
+    assert Path("lists/images.wrong9.txt").read_text() == "mine"
 
 
 def test_python_takes_the_flags_that_the_command_does():

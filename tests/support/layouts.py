@@ -72,6 +72,35 @@ def hub_folder(lines):
     return Path("hub")
 
 
+def hub_export(lines):
+    records = _records(lines, cell=lambda line: {"bytes": line.photo, "path": None})
+    _parquet("export/default/train/0000.parquet", records[:1])
+    _parquet("export/default/test/0000.parquet", records[:3])
+    _parquet("export/default/test/0001.parquet", records[3:])
+    return Path("export")
+
+
+def _arrow(path, records):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    rows = pyarrow.Table.from_pylist(records)
+    with pyarrow.ipc.new_stream(str(path), rows.schema) as writer:
+        writer.write_table(rows)
+
+
+def saved_to_disk(lines, folder="saved"):
+    """As datasets 5.2 does it, less the JSON files, which are not read."""
+    records = _records(lines, cell=lambda line: {"bytes": line.photo, "path": line.image})
+    _arrow(f"{folder}/data-00000-of-00002.arrow", records[:3])
+    _arrow(f"{folder}/data-00001-of-00002.arrow", records[3:])
+    _arrow(f"{folder}/cache-0f3a9c2d15e07a11.arrow", records[:1])
+    return Path(folder)
+
+
+def splits_saved_to_disk(lines):
+    saved_to_disk(lines[::-1], "splits/train")
+    return saved_to_disk(lines, "splits/test").parent
+
+
 def cammt(lines):
     records = [
         {"ID": number, "image": {"bytes": line.photo, "path": None}, "English": line.source, "regional": line.reference}
@@ -142,6 +171,6 @@ def mlt(lines):
 
 WITH_WORDS = [
     *(plain, parquet, parquet_with_some_photos_outside, hub_folder, image_folder, image_folder_with_csv),
-    *(json_list, json_lines_with_data_urls, mlt),
+    *(json_list, json_lines_with_data_urls, mlt, hub_export, saved_to_disk, splits_saved_to_disk),
 ]
 WRITERS = [*WITH_WORDS, cammt, vlmevalkit, three_am, multi30k]

@@ -73,7 +73,7 @@ def test_a_table_s_photos_are_read_once_and_again_when_it_changes(monkeypatch):
     assert names[1].startswith("b.sha-")
     assert dict(read_photos([path], names[:1])) == {names[0]: LARGE}
     with monkeypatch.context() as patch:
-        patch.delattr(embedded, "parquet_with_names")
+        patch.delattr(embedded, "records_with_names")
         assert dict(read_photos([path], names[1:2])) == {names[1]: photo(1)}
     layouts.parquet(LINES[1:3])
     with pytest.raises(InputError, match="lacks 1 of 1 photos"):

@@ -1,13 +1,15 @@
 """Hide on the source side what only the photo should tell (Caglayan et al. 2019; Li et al. 2022).
 
-The aligner finds the source phrases that translate the hidden English words. Those are then masked wherever they
+The aligner finds the source words that translate the hidden English words. Those are then masked wherever they
 stand, without a look at the English side, so that a mask's presence tells nothing that the source did not.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import compress, pairwise
 
+import regex
+import rjieba
 from scipy.stats import binom
 
 from mmtcheck.alignment.bitext import Bitext
@@ -16,38 +18,103 @@ from mmtcheck.alignment.pair import Pair
 from mmtcheck.alignment.training import train_dictionary
 from mmtcheck.settings.sections import AuditRules
 from mmtcheck.text.gender import words_of
-from mmtcheck.text.tokens import TOKEN
-from mmtcheck.text.word_lists import noun_of
+from mmtcheck.text.tokens import TOKEN, UNSPACED_CHARACTER
+from mmtcheck.text.word_lists import load_nouns, load_pronouns, noun_of
 
 MASK = "█"
-LONGEST_PHRASE, FEWEST_LINKS, LEAST_LINKED_SHARE, LEAST_PROBABILITY = 2, 2, 0.3, 0.3
+FEWEST_LINKS, FEWEST_LINKS_TO_PRONOUNS, LEAST_PROBABILITY = 2, 5, 0.3
+LEAST_LINKED_SHARE, LEAST_SHARE_FOR_PEOPLE, LEAST_GENDERED_SHARE = 0.3, 0.6, 0.1
+NEUTRAL_PEOPLE = {"person", "people", "kid", "kids"}
+CHINESE_OR_TOKEN = regex.compile(rf"(\p{{Han}}+)|{TOKEN.pattern}")
+# The segmenter has 一个男孩, "a boy", as one word. A mask that took the 一个 of boys alone would tell of them.
+CLASSIFIER = regex.compile("([一两兩二三四五六七八九十几幾这這那每]+[个個位名对對群只])")
+STATES_A_GENDER = regex.compile("[男女她]")
 
 Phrase = tuple[str, ...]
 
 
+def _spans(source: str) -> Iterator[tuple[int, int]]:
+    """Of its words. In a script without spaces other than Chinese, those are characters."""
+    for match in CHINESE_OR_TOKEN.finditer(source):
+        start = match.start()
+        for word in _chinese_words(match[0]) if match[1] else [match[0]]:
+            yield start, start + len(word)
+            start += len(word)
+
+
+def _chinese_words(text: str) -> Iterator[str]:
+    for piece in filter(None, CLASSIFIER.split(text)):
+        yield from [piece] if CLASSIFIER.fullmatch(piece) else rjieba.cut(piece, False)
+
+
 def _units(source: str) -> list[str]:
-    """Words, or in a script without spaces, characters."""
-    return [unit.lower() for unit in TOKEN.findall(source)]
+    return [source[start:end].lower() for start, end in _spans(source)]
 
 
 def _phrases(units: Sequence[str]) -> Iterator[tuple[range, Phrase]]:
-    for start in range(len(units)):
-        for end in range(start + 1, min(start + LONGEST_PHRASE, len(units)) + 1):
-            yield range(start, end), tuple(units[start:end])
+    """Each word, and where the units are only characters, each pair of them."""
+    for start, unit in enumerate(units):
+        yield range(start, start + 1), (unit,)
+        if len(pair := tuple(units[start : start + 2])) == 2 and all(map(_is_a_character, pair)):
+            yield range(start, start + 2), pair
+
+
+def _is_a_character(unit: str) -> bool:
+    return bool(UNSPACED_CHARACTER.match(unit)) and not regex.match(r"\p{Han}", unit)
 
 
 def learn_phrases(english: Sequence[str], sources: Sequence[str], hidden: Collection[str]) -> set[Phrase]:
-    """The source phrases whose words are often all linked to hidden English words."""
+    """The source words that are often linked to hidden English words."""
     bitext = Bitext.of_captions(map(words_of, english), map(_units, sources))
-    dictionary, seen, linked = train_dictionary(bitext), Counter[Phrase](), Counter[Phrase]()
+    if {"man", "woman"} <= set(hidden):
+        return _words_for_people(bitext, set(hidden))
+    seen, [linked] = _count_links(bitext, [lambda words: not words.isdisjoint(hidden)])
+    return {phrase for phrase in linked if linked[phrase] >= max(FEWEST_LINKS, LEAST_LINKED_SHARE * seen[phrase])}
+
+
+def _words_for_people(bitext: Bitext, hidden: set[str]) -> set[Phrase]:
+    """Those that mostly stand for a person, and at times for a gender, as the Turkish `çocuk` does for child and boy.
+
+    A pronoun stands for nothing else: `bisikletine` is linked to "his", but also to "bike".
+    """
+    pronouns = hidden & load_pronouns().keys()
+    nouns = hidden - pronouns
+    people = nouns | NEUTRAL_PEOPLE | {entry.neutral for entry in load_nouns().values()}
+    tests = [nouns.intersection, people.intersection, lambda words: words and words <= pronouns]
+    seen, (to_nouns, to_people, to_pronouns) = _count_links(bitext, tests)
+    found = set()
+    for phrase, count in seen.items():
+        is_gendered = to_nouns[phrase] >= max(FEWEST_LINKS, LEAST_GENDERED_SHARE * count)
+        is_noun = is_gendered and to_people[phrase] >= LEAST_SHARE_FOR_PEOPLE * count
+        is_pronoun = to_pronouns[phrase] >= max(FEWEST_LINKS_TO_PRONOUNS, LEAST_SHARE_FOR_PEOPLE * count)
+        if (is_noun or is_pronoun or _is_chinese_for_a_person(phrase[0])) and not CLASSIFIER.fullmatch(phrase[0]):
+            found.add(phrase)
+    return found
+
+
+def _is_chinese_for_a_person(word: str) -> bool:
+    """The aligner misses rare words, and links 老人, "old man", to "old". Some that end in 人 are adjectives."""
+    if word.endswith("人"):
+        return rjieba.tag(word)[-1][1].startswith("n")
+    return bool(STATES_A_GENDER.search(word))
+
+
+def _count_links(
+    bitext: Bitext, tests: Sequence[Callable[[set[str]], object]]
+) -> tuple[Counter[Phrase], list[Counter[Phrase]]]:
+    """How often each source phrase occurs, and how often the English words that it is linked to pass each test."""
+    dictionary, seen = train_dictionary(bitext), Counter[Phrase]()
+    passed = [Counter[Phrase]() for _ in tests]
     for words, units in bitext:
-        seen.update(phrase for _, phrase in _phrases(units))
-        if units and (places := [place for place, word in enumerate(words) if word in hidden]):
-            probabilities = Pair(dictionary, words, units).link_probabilities[places].sum(axis=0)
-            is_linked = (probabilities >= LEAST_PROBABILITY).tolist()
-            linked.update(phrase for span, phrase in _phrases(units) if all(is_linked[n] for n in span))
-    found = {phrase for phrase in linked if linked[phrase] >= max(FEWEST_LINKS, LEAST_LINKED_SHARE * seen[phrase])}
-    return found | _with_the_same_neighbours(found)
+        if not words or not units:
+            continue
+        is_linked = Pair(dictionary, words, units).link_probabilities >= LEAST_PROBABILITY
+        links = [set(compress(words, column)) for column in is_linked.T.tolist()]
+        for span, phrase in _phrases(units):
+            seen[phrase] += 1
+            for test, counts in zip(tests, passed, strict=True):
+                counts[phrase] += bool(test(links[span[0]] & links[span[-1]]))
+    return seen, passed
 
 
 def turkish_nouns_in(sources: Sequence[str]) -> set[Phrase]:
@@ -59,23 +126,13 @@ def turkish_nouns_in(sources: Sequence[str]) -> set[Phrase]:
     return {(word.lower(),) for word in words if noun_of(word)}
 
 
-def _with_the_same_neighbours(phrases: set[Phrase]) -> set[Phrase]:
-    """A neighbour that is masked with one hidden word is masked with all of them.
-
-    If 个 were masked only in 个人, its absence would reveal the word behind the mask.
-    """
-    alone = {phrase[0] for phrase in phrases if len(phrase) == 1}
-    pairs = [phrase for phrase in phrases if len(phrase) == 2]
-    before = {(first, unit) for first, second in pairs if second in alone for unit in alone}
-    return before | {(unit, second) for first, second in pairs if first in alone for unit in alone}
-
-
 def mask(source: str, phrases: Collection[Phrase]) -> tuple[str, list[str]]:
     """The masked source, and the texts that were removed. Adjacent words share one mask, to hide their number."""
-    found = list(TOKEN.finditer(source))
-    covered = {n for span, phrase in _phrases(_units(source)) if phrase in phrases for n in span}
+    found = list(_spans(source))
+    units = [source[start:end].lower() for start, end in found]
+    covered = {n for span, phrase in _phrases(units) if phrase in phrases for n in span}
     spans: list[list[int]] = []
-    for start, end in (found[number].span() for number in sorted(covered)):
+    for start, end in (found[number] for number in sorted(covered)):
         if spans and not source[spans[-1][1] : start].strip():
             spans[-1][1] = end
         else:

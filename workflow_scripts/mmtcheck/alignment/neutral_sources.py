@@ -24,6 +24,8 @@ SIGNIFICANCE_LEVEL = 0.02
 SHORTEST_STEM = 3
 START = "^"
 Cue = TypeVar("Cue", bound=Hashable)
+# A source, and the texts that masks have replaced in it.
+Masked = tuple[str, list[str]]
 
 
 class CueCounts(Generic[Cue]):
@@ -74,14 +76,14 @@ def _cues(source: str) -> set[Phrase]:
     return {(unit,) for unit in units} | {pair for pair in pairwise(units) if MASK in pair or START in pair}
 
 
-def neutral_sources(rows: Sequence[Row], lexicon: Mapping[str, Entry]) -> list[str | None]:
+def neutral_sources(rows: Sequence[Row], lexicon: Mapping[str, Entry]) -> list[Masked | None]:
     """For each row its source, masked where that is needed. None if the gender would still show, or it has none."""
     if _sources_are_english(rows):
-        return [neutral for _, neutral in Neutraliser(lexicon).translate([row.source for row in rows])]
+        return [(neutral, []) for _, neutral in Neutraliser(lexicon).translate([row.source for row in rows])]
     genders = [gender_of(words_of(row.caption), lexicon) for row in rows]
     sources = _masked(rows, genders, lexicon)
     kept = {
-        line: (gender, _cues(source))
+        line: (gender, _cues(source[0]))
         for line, (gender, source) in enumerate(zip(genders, sources, strict=True))
         if gender and source
     }
@@ -96,7 +98,7 @@ def _sources_are_english(rows: Sequence[Row]) -> bool:
     return 2 * shared > sum(len(_words(row.caption)) for row in rows)
 
 
-def _masked(rows: Sequence[Row], genders: Sequence[Gender | None], lexicon: Mapping[str, Entry]) -> list[str | None]:
+def _masked(rows: Sequence[Row], genders: Sequence[Gender | None], lexicon: Mapping[str, Entry]) -> list[Masked | None]:
     gendered = {word for word, entry in lexicon.items() if entry.gender}
     nouns = gendered - load_pronouns().keys()
     phrases = learn_phrases([row.caption for row in rows], [row.source for row in rows], gendered)
@@ -105,7 +107,7 @@ def _masked(rows: Sequence[Row], genders: Sequence[Gender | None], lexicon: Mapp
     neutral_masks = CueCounts(zip(genders, (set(removed) for _, removed in masked), strict=True)).neutral()
     neutral_words = CueCounts(zip(genders, (_words(row.source) for row in rows), strict=True)).neutral()
 
-    sources: list[str | None] = []
+    sources: list[Masked | None] = []
     for row, gender, (source, removed) in zip(rows, genders, masked, strict=True):
         # Unlike a pronoun, a noun always has a translation. If no mask covers it, any non-neutral word may be it.
         lacks_a_mask = source.count(MASK) < sum(word in nouns for word in words_of(row.caption))
@@ -114,5 +116,5 @@ def _masked(rows: Sequence[Row], genders: Sequence[Gender | None], lexicon: Mapp
         if not gender or is_missed or has_other_form:
             sources.append(None)
         else:
-            sources.append(row.source if neutral_masks.issuperset(removed) else source)
+            sources.append((row.source, []) if neutral_masks.issuperset(removed) else (source, removed))
     return sources

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from inspect import getdoc
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from mmtcheck.settings.sections import Settings
+from mmtcheck.errors import InputError, suggest
+from mmtcheck.settings.sections import Layout, Role, Settings
 from mmtcheck.settings.studies import load_settings, merge, parse_yaml, read_yaml
 
 Argument = Callable[[Any], object]  # adds itself to a parser, or to one of its groups
@@ -64,6 +65,21 @@ COLUMNS = argument(
     metavar="YAML",
     help="a table's own names for its columns, as in '{source: en, reference: de, image: file}'",
 )
+CORPUS = (
+    argument("--layout", choices=get_args(Layout), help="flickr8k_cn: its folder; flickr8k_tr: with --translations"),
+    argument("--translations", type=Path, metavar="FILE", help="a line for each caption, kept with it"),
+    *(
+        argument(f"--{role}-column", metavar="NAME", help=f"the {role}'s name in the header, or its number")
+        for role in get_args(Role)
+    ),
+    argument(
+        "--columns",
+        type=lambda text: parse_yaml(text, "--columns"),
+        default={},
+        metavar="YAML",
+        help="the same at once, as in '{caption: en, source: de}'",
+    ),
+)
 JSON = argument("--json", action="store_true", help="print JSON")
 METRICS = repeatable("--metric", metavar="MODULE:FUNCTION", help="a score of your own")
 TEST_FOLDERS = argument("--test", type=Path, nargs="+", required=True, metavar="DIR", help="from `mmtcheck test-set`")
@@ -84,6 +100,14 @@ def at_least_two(text: str) -> int:
     if not text.isdigit() or int(text) < 2:
         raise ArgumentTypeError(f"'{text}' is no whole number of at least 2")
     return int(text)
+
+
+def corpus_columns(args: Namespace) -> dict[Role, str]:
+    roles = get_args(Role)
+    given = {"caption" if role == "reference" else role: name for role, name in args.columns.items()}
+    if unknown := [str(role) for role in given if role not in roles]:
+        raise InputError(f"In --columns, there is no role '{unknown[0]}'. {suggest(unknown[0], roles)}")
+    return {role: str(name) for role in roles if (name := getattr(args, f"{role}_column") or given.get(role))}
 
 
 def settings_of(args: Namespace, **flags: dict[str, Any]) -> Settings:

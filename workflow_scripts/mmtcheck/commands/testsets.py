@@ -1,23 +1,30 @@
 """Commands that make a test set, or its lists of wrong photos."""
 
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from mmtcheck.commands import options
 from mmtcheck.commands.options import argument, command, one_of, output, settings_of
-from mmtcheck.corpora.captions import read_captions
+from mmtcheck.corpora.reading import layout_of, read_corpus
 from mmtcheck.corpora.rows import SPLIT_SPELLINGS, Row
 from mmtcheck.errors import InputError, some_of
+from mmtcheck.migrations import folders
 from mmtcheck.runtime.progress import log
-from mmtcheck.storage.files import read_parallel
+from mmtcheck.settings.sections import Settings
+from mmtcheck.storage.files import plain_suffix, read_parallel
+from mmtcheck.storage.folders import output_folder
 from mmtcheck.testsets.balanced import balanced, write_test
 from mmtcheck.testsets.conditions import under_conditions
+from mmtcheck.testsets.layouts import PHOTO_FOLDER
+from mmtcheck.testsets.layouts.aligned import ALIGNED
+from mmtcheck.testsets.layouts.table import TABLE_FILE
 from mmtcheck.testsets.probes import conditions_with
 from mmtcheck.testsets.reading import read_test
-from mmtcheck.testsets.saved import optional_files, save_draws, save_test
-from mmtcheck.testsets.test_set import TestSet
+from mmtcheck.testsets.saved import SAVED_FILES, optional_files, save_draws, save_test
+from mmtcheck.testsets.test_set import TestFiles, TestSet
 from mmtcheck.text.gender import Entry, gender_of, words_of
 from mmtcheck.text.word_lists import load_gendered_words
 
@@ -25,8 +32,9 @@ FEW_TO_LEARN_FROM, ENOUGH_TO_LEARN_FROM = 500, 50_000
 
 
 @command(
-    argument("captions", type=Path, nargs="+", help="in any form that `mmtcheck filter` reads"),
-    argument("--photos", type=Path, nargs="+", action="extend", required=True, help="folders, tar or zip files"),
+    argument("captions", type=Path, nargs="+", help="in any form that a study reads"),
+    options.photos("folders, tar or zip files"),
+    *options.CORPUS,
     argument("--split", type=str.lower, help="the split to draw from (default: test, if there are splits)"),
     argument("--limit", type=options.at_least_two, metavar="N", help="at most so many photos"),
     output("DIR", "gets test.tsv and images/, for `mmtcheck check DIR`"),
@@ -35,23 +43,38 @@ FEW_TO_LEARN_FROM, ENOUGH_TO_LEARN_FROM = 500, 50_000
 def make_test_command(args: Namespace) -> None:
     """Build a test set with as many men as women, and rivals, from your English captions and photos.
 
-    The source is the caption with its gendered words made neutral. If the file has a column `source`, that is used, with
-    the words that tell the gender hidden.
+    The source is the caption with its gendered words made neutral. If the corpus has translations, those are used,
+    with the words for people hidden.
 
     example:
       mmtcheck make-test captions.csv --photos photos/ -o my_test/
-    """  # noqa: E501
+    """
     settings = settings_of(args)
     lexicon = load_gendered_words(settings.words)
-    everything = list(read_captions(args.captions))
+    everything, seed = _corpus(args, settings), settings.split.seed
+    if not (photos := args.photos or [path for path in args.captions if plain_suffix(path) == ".tar"]):
+        raise InputError("Say where the photos lie with --photos.")
     rows = _of_the_split(everything, args)
-    if any(row.source for row in rows):
-        chosen = _with_real_sources(rows, everything, lexicon, args.limit, settings.split.seed)
-    else:
-        chosen = balanced(rows, lexicon, args.limit, settings.split.seed)
-    write_test(args.output, chosen, args.photos, lexicon)
+    unrecorded, inputs = partial(folders.made_test, seed=seed), [*args.captions, *photos]
+    with output_folder(args.output, [TABLE_FILE, PHOTO_FOLDER], unrecorded, inputs, reserved=False) as new:
+        if any(row.source for row in rows):
+            chosen = _with_real_sources(rows, everything, lexicon, args.limit, seed)
+        else:
+            log.info("The corpus has no translations, so each source is its caption, made neutral.")
+            chosen = balanced(rows, lexicon, args.limit, seed)
+        write_test(new, chosen, photos, lexicon)
     log.info(f"{len(chosen) // 2:,} photos of men and as many of women.")
     log.info(f"Next: mmtcheck check {args.output} --model MODEL -o DIR")
+
+
+def _corpus(args: Namespace, settings: Settings) -> list[Row]:
+    [first, *others], columns = args.captions, options.corpus_columns(args)
+    if ALIGNED.recognises(first) and not (others or columns or args.translations):
+        test = read_test(first, settings, "en", needs_photos=False, finds_copies=False)
+        log.info("Read " + ", ".join(map(str, test.files.read)) + " as the sources, the captions and their photos.")
+        return list(map(Row, test.references, test.photos, test.sources))
+    layout = args.layout or layout_of(first, args.translations)
+    return list(read_corpus(args.captions, layout, columns, args.translations).rows)
 
 
 def _of_the_split(rows: list[Row], args: Namespace) -> list[Row]:
@@ -72,24 +95,27 @@ def _with_real_sources(
     translated = dict.fromkeys(row for row in rows if row.source)
     others = [row for row in everything if row.source and row not in translated]
     known = [*translated, *others[: max(0, ENOUGH_TO_LEARN_FROM - len(translated))]]
-    source_of = dict(zip(known, neutral_sources(known, lexicon), strict=True))
+    neutral = zip(known, neutral_sources(known, lexicon), strict=True)
+    source_of = {row: masked for row, masked in neutral if masked}
     gendered = [row for row in rows if gender_of(words_of(row.caption), lexicon)]
-    unusable = {row for row in gendered if not source_of.get(row)}
+    unusable = {row for row in gendered if row not in source_of}
     log.info(
         f"{len(unusable):,} of {len(gendered):,} captions with a gender are left out, "
         "as their source could tell it even with masks, or is missing."
     )
     chosen = balanced(rows, lexicon, most, seed, unusable)
-    hidden = sum(source_of[row] != row.source for row in chosen)
+    hidden = sum(source_of[row][0] != row.source for row in chosen)
     log.info(
         f"Of the {len(chosen):,} sources, {len(chosen) - hidden:,} do not tell the gender and are as they were. "
         f"In {hidden:,}, the words that tell it are hidden."
     )
+    if masked := Counter(text for row in chosen for text in source_of[row][1]):
+        log.info("Masked: " + ", ".join(f"{text} ({count:,})" for text, count in masked.most_common()) + ".")
     if len(known) < FEW_TO_LEARN_FROM:
         log.warning(
             f"{len(known):,} sentences are few to learn from which words tell. Read the sources of the test set."
         )
-    return [row._replace(source=source_of[row] or "") for row in chosen]
+    return [row._replace(source=source_of[row][0]) for row in chosen]
 
 
 @command(
@@ -119,20 +145,16 @@ def wrong_images_command(args: Namespace) -> None:
     if not test.images:
         raise InputError(f"{args.test} names no photos.")
     test = under_conditions(test, conditions_with(settings.probes), settings)
-    if args.test:
-        _require_no_other_set(test, args.output)
-    (save_test if args.test else save_draws)(test, args.output)
+    with output_folder(args.output, SAVED_FILES, folders.lists_of_photos, test.files.read, reserved=False) as new:
+        (save_test if args.test else save_draws)(test, new)
+        written = {path.name for path in new.iterdir()}
+    # `score --test` reads the folder as a whole, so a file that is not ours would pass for a part of this set.
+    if args.test and (foreign := [path.name for path in optional_files(args.output) if path.name not in written]):
+        raise InputError(f"{args.output} has {some_of(foreign)} from elsewhere. Remove those, or name a new folder.")
+    if test.photos != test.whole_photos:
+        log.warning("A name such as 17.jpg#xywh=X,Y,WIDTH,HEIGHT is a region. Show your system that part of the photo.")
     lists = [name for name, draw in test.draws.items() if draw[0].picture]
     log.info(f"Translate once with each list in {args.output}: {', '.join(lists)}")
-
-
-def _require_no_other_set(test: TestSet, folder: Path) -> None:
-    """`score --test` reads the folder as a whole, so a list that is left from before would pass for this set's."""
-    with TemporaryDirectory() as scratch:
-        save_test(test, Path(scratch))
-        left = [path.name for path in optional_files(folder) if not Path(scratch, path.name).exists()]
-    if left:
-        raise InputError(f"{folder} has {some_of(left)} from another run. Remove those, or name a new folder.")
 
 
 def _listed(args: Namespace) -> TestSet:
@@ -145,4 +167,5 @@ def _listed(args: Namespace) -> TestSet:
     numbers = list(map(str, range(len(images))))  # for a text that is not given: no gender, and no two alike
     sources = sources[: len(images)] if args.source else numbers
     references = references[: len(images)] if args.ref else numbers
-    return TestSet(args.images, sources, references, images, language=args.lang or "en")
+    files = TestFiles([path for path in (args.images, args.ref, args.source) if path])
+    return TestSet(args.images, sources, references, images, language=args.lang or "en", files=files)

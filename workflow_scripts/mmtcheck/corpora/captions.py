@@ -6,25 +6,41 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from mmtcheck.corpora.delimited import SAMPLE_LINES, read_delimited
-from mmtcheck.corpora.rows import NAMES, Columns, Row, by_name, mostly, plain_name, rows_of, wanted_names
+from mmtcheck.corpora.rows import (
+    NAMES,
+    Columns,
+    Row,
+    by_name,
+    mostly,
+    plain_name,
+    report_columns,
+    rows_of,
+    wanted_names,
+)
+from mmtcheck.corpora.shard_names import require_all_shards
 from mmtcheck.corpora.shards import read_shard
 from mmtcheck.corpora.tables import JSON_SUFFIXES, json_records
 from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import Role
-from mmtcheck.storage.files import plain_suffix, stream_lines
-from mmtcheck.vision.embedded import open_parquet
+from mmtcheck.storage.files import MAX_LINE_CHARACTERS, plain_suffix, stream_lines
+from mmtcheck.text.tokens import unescaped
+from mmtcheck.vision.columnar import COLUMNAR_SUFFIXES, read_batches
 from mmtcheck.vision.photos import photo_name
+from mmtcheck.vision.unpacking import UnpackedSize
 
 FILE_NAME = re.compile(r"^\S*\w\.[a-z]\w{1,3}(#\d+)?[,;|: ]|[,;| ]\S*\w\.[a-z]\w{1,3}$|https?://", re.IGNORECASE)
 
 
 def read_captions(paths: Sequence[Path], chosen: Mapping[Role, str] | None = None) -> Iterator[Row]:
-    """TSV, CSV, JSON, plain text, Parquet or WebDataset. `chosen` names unusual columns."""
+    """TSV, CSV, JSON, plain text, Parquet, Arrow or WebDataset. `chosen` names unusual columns."""
+    require_all_shards(paths)
     for path in paths:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name its files of captions, as in {path}/*.parquet.")
         if plain_suffix(path) in JSON_SUFFIXES:
             rows = _read_json(path, chosen or {})
-        elif plain_suffix(path) == ".parquet":
-            rows = _read_parquet(path, chosen or {})
+        elif plain_suffix(path) in COLUMNAR_SUFFIXES:
+            rows = _read_columnar(path, chosen or {})
         elif plain_suffix(path) == ".tar":
             rows = read_shard(path)
         else:
@@ -39,6 +55,8 @@ def read_captions(paths: Sequence[Path], chosen: Mapping[Role, str] | None = Non
         if "source" not in (chosen or {}):
             _check_sources(path, sample)
         for row in chain(sample, rows):
+            if "&apos;" in row.caption or "&apos;" in row.source:
+                row = row._replace(caption=unescaped(row.caption), source=unescaped(row.source))
             yield row._replace(image=photo_name(row.image)) if "#" in row.image else row
 
 
@@ -70,33 +88,42 @@ def with_translations(rows: Iterable[Row], captions: Path, translations: Path) -
 def _read_json(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
     layouts: dict[tuple[str, ...], Columns | None] = {}
     for number, record in json_records(path):
-        if (keys := tuple(record)) not in layouts:
+        if is_new := (keys := tuple(record)) not in layouts:
             layouts[keys] = by_name(keys, chosen)
         if (columns := layouts[keys]) is None:
             raise InputError(f"{path}, line {number}: no key {wanted_names(chosen)} among {', '.join(keys)}.")
+        if len(layouts) == 1 and is_new:
+            report_columns(path, keys, columns)
         values = list(record.values())
         yield from rows_of({role: values[index] for role, index in columns.items()}, f"{path}, record {number}")
 
 
-def _read_parquet(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
+def _read_columnar(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
     from pyarrow.types import is_nested
 
-    with open_parquet(path) as file:
-        # A data set's `image` is often the photo itself, with its name in another column.
-        nested = {field.name for field in file.schema_arrow if is_nested(field.type)}
-        photos = {name for name in nested if plain_name(name) in NAMES["image"]}
-        names = [name for name in file.schema_arrow.names if name not in photos]
-        if (columns := by_name(names, chosen)) is None:
-            raise InputError(f"{path} has no column {wanted_names(chosen)} among {', '.join(names)}.")
-        name_of: dict[str, str] = {role: names[index] for role, index in columns.items()}
-        for batch in file.iter_batches(8192, columns=list(set(name_of.values())), use_threads=False):
-            cells = {
-                role: (batch[name] if name in nested else batch[name].cast("string").fill_null("")).to_pylist()
-                for role, name in name_of.items()
-            }
-            if nested & set(name_of.values()) or any(text[:1] == "[" for text in cells["caption"]):
-                for record in zip(*cells.values(), strict=True):
-                    yield from rows_of(dict(zip(cells, record, strict=True)), str(path))
-            else:  # Several times faster, which counts on millions of captions.
-                blank = [""] * len(batch)
-                yield from map(Row, *(cells.get(role, blank) for role in Row._fields))
+    if (first := next(read_batches(path, 1), None)) is None:
+        return
+    # A data set's `image` is often the photo itself, with its name in another column.
+    nested = {field.name for field in first.schema if is_nested(field.type)}
+    photos = {name for name in nested if plain_name(name) in NAMES["image"]}
+    names = [name for name in first.schema.names if name not in photos]
+    if (columns := by_name(names, chosen)) is None:
+        raise InputError(f"{path} has no column {wanted_names(chosen)} among {', '.join(names)}.")
+    report_columns(path, names, columns)
+    name_of: dict[str, str] = {role: names[index] for role, index in columns.items()}
+    size = UnpackedSize(path)
+    for batch in read_batches(path, 8192, set(name_of.values())):
+        cells = {
+            role: (batch[name] if name in nested else batch[name].cast("string").fill_null("")).to_pylist()
+            for role, name in name_of.items()
+        }
+        lengths = [len(str(cell)) for column in cells.values() for cell in column]
+        size.add(cells=len(lengths), length=sum(lengths))
+        if max(lengths) > MAX_LINE_CHARACTERS:
+            raise InputError(f"{path} has a cell of over {MAX_LINE_CHARACTERS:,} characters, which is the limit.")
+        if nested & set(name_of.values()) or any(text[:1] == "[" for text in cells["caption"]):
+            for record in zip(*cells.values(), strict=True):
+                yield from rows_of(dict(zip(cells, record, strict=True)), str(path))
+        else:  # Several times faster, which counts on millions of captions.
+            blank = [""] * len(batch)
+            yield from map(Row, *(cells.get(role, blank) for role in Row._fields))

@@ -23,6 +23,7 @@ from mmtcheck.corpora.rows import (
     by_number,
     mostly,
     obvious_columns,
+    report_columns,
     rows_of,
     wanted_names,
 )
@@ -131,7 +132,9 @@ def read_delimited(path: Path, chosen: Mapping[Role, str]) -> Iterator[Row]:
     # A role without a column reads the empty cell that is appended to each record.
     caption, image, source, split = (columns.get(role, -1) for role in ("caption", "image", "source", "split"))
     last_read = max(columns.values())
-    log.info(f"{path}: from line {start + 1}, " + ", ".join(f"column {n + 1} is the {r}" for r, n in columns.items()))
+    header = next(iter(_records_of(path, sample[start - 1 : start], separator)), []) if start else []
+    numbers = map(str, range(len(header) + 1, max(width, last_read + 1) + 1))
+    report_columns(path, [*header, *numbers], columns)
     if above := [f"'{line.strip()[:60]}'" for line in sample[:start] if line.strip()]:
         log.info(f"{path}: taken for a header, and not for a caption: {some_of(above)}")
     first_width = 0

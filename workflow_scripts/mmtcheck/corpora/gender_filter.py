@@ -21,13 +21,17 @@ class Profession:
 
 
 class GenderFilter:
-    """Filters a stream of rows. `removed` and `professions` are complete once the stream has been read."""
+    """Filters a stream of rows. Its counts are complete once the stream has been read.
+
+    `with_one_gender` is how many `keep: one_gender` would keep, where the paper's filter was applied.
+    """
 
     def __init__(
         self, pronouns: Mapping[str, Entry], nouns: Mapping[str, Entry], professions: Sequence[str], rules: Filter
     ) -> None:
         self.removed: Counter[str] = Counter()
         self.read = 0
+        self.with_one_gender = 0
         self._pronouns, self._nouns, self._rules = pronouns, nouns, rules
         self._singular = {form: name for name in professions for form in (plural(name), name)}
         # Longest first, so that "football player" is not counted as "player".
@@ -78,10 +82,12 @@ class GenderFilter:
     def _ambiguous(self, rows: Iterable[Row]) -> Iterator[Row]:
         self.removed.update({"no gender pronoun": 0, "gendered noun": 0, "single-gender profession": 0})
         pronouns, nouns = frozenset(self._pronouns), frozenset(self._nouns)
+        lexicon = {**self._nouns, **self._pronouns}
         # The last rule needs the whole corpus's counts, so the candidates wait on disk.
         with tempfile.TemporaryFile("w+", encoding="utf-8") as candidates:
             for row in rows:
                 words = words_of(row.caption)
+                self.with_one_gender += gender_of(words, lexicon) is not None
                 if pronouns.isdisjoint(words):
                     self.removed["no gender pronoun"] += 1
                 elif not nouns.isdisjoint(words):

@@ -14,9 +14,11 @@ from mmtcheck.corpora.rows import TEST, TRAIN, VALID, Row
 from mmtcheck.errors import InputError
 from mmtcheck.runtime.progress import progress
 from mmtcheck.settings.sections import ParallelSplit
-from mmtcheck.storage.files import atomic, read_parallel, stream_lines
+from mmtcheck.storage.files import atomic, read_lines, read_parallel, stream_lines
+from mmtcheck.text.tokens import unescaped
 from mmtcheck.vision.embedded import MAX_PHOTO_BYTES
 from mmtcheck.vision.photos import ARCHIVE_ERRORS, list_members, photo_name
+from mmtcheck.vision.unpacking import require_real_archive
 
 RELEASE_SPLITS = {"train": TRAIN, "val": VALID, "test": TEST}
 RELEASE_TEXT = re.compile(r"(?:^|/)(?:raw/(train|val|test)\.(en|tr)\.gz|(train|val|test)/index\.txt)$")
@@ -28,7 +30,7 @@ def read_splits(splits: Mapping[str, ParallelSplit]) -> Iterator[Row]:
         given = {"caption": split.target, "source": split.source, "image": split.images}
         paths = {role: Path(path) for role, path in given.items() if path}
         count = 0
-        for number, lines in enumerate(zip(*read_parallel(list(paths.values())), strict=True), 1):
+        for number, lines in enumerate(zip(*read_parallel(list(paths.values()), _plain_lines), strict=True), 1):
             cells = {role: line.strip() for role, line in zip(paths, lines, strict=True)}
             if not any(cells.values()):
                 continue
@@ -38,6 +40,12 @@ def read_splits(splits: Mapping[str, ParallelSplit]) -> Iterator[Row]:
             yield Row(cells["caption"], photo_name(cells.get("image", "")), cells.get("source", ""), name)
         if not count:
             raise InputError(f"The {name} split is empty: {split.target} has no sentences.")
+
+
+def _plain_lines(path: Path) -> list[str]:
+    """Only Moses writes `&apos;`. A file that it has not escaped is trained on as published, with any stray `&amp;`."""
+    lines = read_lines(path)
+    return list(map(unescaped, lines)) if any("&apos;" in line for line in lines) else lines
 
 
 def listed_photos(listing: Path) -> set[str]:
@@ -80,7 +88,7 @@ def unpack_release(release: Path, photos: Path) -> list[Row]:
 def _walk(release: Path, scratch: Path) -> Iterator[tuple[str, bytes]]:
     for name in list_members(release) if release.is_dir() else [""]:
         with (release / name).open("rb") as file:
-            yield from _contents(name or "release.zip", file, scratch, release)
+            yield from _contents(name or "release.zip", file, scratch, release / name)
 
 
 def _contents(name: str, file: IO[bytes], scratch: Path, release: Path, depth: int = 0) -> Iterator[tuple[str, bytes]]:
@@ -96,6 +104,7 @@ def _contents(name: str, file: IO[bytes], scratch: Path, release: Path, depth: i
             if depth:  # Seeking inside a compressed member starts from its beginning each time.
                 shutil.copyfileobj(file, copy)
             with zipfile.ZipFile(copy if depth else file) as archive:
+                require_real_archive(release, sum(member.file_size for member in archive.infolist()))
                 for member in archive.infolist():
                     if not member.is_dir() and "__MACOSX" not in member.filename:
                         with archive.open(member) as inner:

@@ -12,7 +12,9 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mmtcheck.errors import InputError
+from mmtcheck.errors import InputError, some_of
+from mmtcheck.runtime.progress import log
+from mmtcheck.settings.languages import is_language
 from mmtcheck.settings.sections import Role
 from mmtcheck.storage.files import read_tsv, within_row_limit, write_tsv
 from mmtcheck.vision.photos import PHOTO_SUFFIXES
@@ -38,6 +40,7 @@ SPLIT_SPELLINGS = {
 }
 PHOTO_ENDING = "(?:" + "|".join(map(re.escape, sorted(PHOTO_SUFFIXES))) + ")"
 IMAGE = re.compile(rf"https?://\S+|.+{PHOTO_ENDING}([?#]\S+)?", re.IGNORECASE)
+NUMBER = re.compile(r"-?\d{1,30}(\.\d*)?", re.ASCII)
 
 Columns = dict[Role, int]
 STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
@@ -90,6 +93,23 @@ def by_number(chosen: Mapping[Role, str]) -> Columns:
 
 def wanted_names(chosen: Mapping[Role, str]) -> str:
     return " and ".join(f"'{name}'" for name in {"caption": "caption", **chosen}.values())
+
+
+def report_columns(path: Path, names: Sequence[str], columns: Columns) -> None:
+    """Says which are read, and warns of others that the user may have meant to count."""
+    unused = [name for index, name in enumerate(names) if name and index not in columns.values()]
+    roles = ", ".join(f"the {role} is column '{names[index]}'" for role, index in columns.items())
+    log.info(f"{path}: {roles}." + (f" Not used: {some_of(unused)}." if unused else ""))
+    last_words = {re.split(r"[._]", plain_name(name))[-1]: name for name in unused}
+    texts = [name for word, name in last_words.items() if word not in ("id", "no") and is_language(word)]
+    if texts and "source" not in columns:
+        log.warning(
+            f"{path}: the column '{texts[0]}' is not used. To translate from it, give `--source-column {texts[0]}`, "
+            f"or in a study `columns: {{source: {texts[0]}}}`."
+        )
+    is_like_visual_genome = len(names) == 7 and set(unused) >= {"2", "3", "4", "5"}
+    if is_like_visual_genome or last_words.keys() & {"box", "bbox"} or last_words.keys() >= {"x", "y"}:
+        log.warning(f"{path} seems to give each caption a region. Only a test set can, so whole photos are used.")
 
 
 def by_content(path: Path, sample: Sequence[Sequence[str]], given: Columns) -> Columns:

@@ -21,6 +21,7 @@ from mmtcheck.storage.files import MAX_LINE_CHARACTERS
 from mmtcheck.vision.decoding import FORMATS
 from mmtcheck.vision.embedded import MAX_PHOTO_BYTES
 from mmtcheck.vision.photos import ARCHIVE_ERRORS, PHOTO_SUFFIXES
+from mmtcheck.vision.unpacking import files_in
 
 
 class ShardPhoto(NamedTuple):
@@ -37,14 +38,14 @@ def _opened(shard: Path) -> Iterator[tarfile.TarFile]:
     try:
         with tarfile.open(shard) as tar:
             yield tar
-    except (*ARCHIVE_ERRORS, UnicodeDecodeError, json.JSONDecodeError) as error:
+    except (*ARCHIVE_ERRORS, UnicodeDecodeError, json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"Cannot read {shard} as a WebDataset shard: {str(error).splitlines()[0]}") from error
 
 
 def read_shard(path: Path) -> Iterator[Row]:
     """Files with the same stem are one sample. Its caption is in .txt, or else in .json."""
     with _opened(path) as tar:
-        for stem, group in groupby((m for m in tar if m.isfile()), lambda m: PurePosixPath(m.name).with_suffix("")):
+        for stem, group in groupby(files_in(tar, path), lambda m: PurePosixPath(m.name).with_suffix("")):
             members = {PurePosixPath(member.name).suffix.lower(): member for member in group}
             text = members.get(".txt") or members.get(".json")
             if not (photos := [members[suffix] for suffix in members if suffix in PHOTO_SUFFIXES]):
@@ -76,7 +77,7 @@ def placeholders_in(shards: Sequence[Path], names: Collection[str], placeholder_
 
 def _photos(shard: Path, names: Collection[str]) -> Iterator[ShardPhoto]:
     with _opened(shard) as tar:
-        members = {PurePosixPath(member.name): member for member in tar if member.isfile()}
+        members = {PurePosixPath(member.name): member for member in files_in(tar, shard)}
         for path, member in members.items():
             name = f"{shard.name}/{path}"
             if name in names and (content := _read(tar, member, MAX_PHOTO_BYTES)):
@@ -90,7 +91,7 @@ def _read(tar: tarfile.TarFile, member: tarfile.TarInfo | None, limit: int) -> b
 
 
 def _url_in(about: bytes) -> str:
-    with suppress(ValueError, AttributeError):
+    with suppress(ValueError, AttributeError, RecursionError):
         fields = json.loads(about)
         return str(fields.get("url") or fields.get("image_url") or "")
     return ""

@@ -22,10 +22,14 @@ SUBWORDS_OF_A_WORD = re.compile(r"(?:\S+@@ )*\S+")
 VALIDATION_SENTENCES = 100  # Few, as a sample has many short epochs and they only serve its learning curve.
 
 
+class TooFewError(InputError):
+    """The captions cannot fill the splits. The cause may lie in the filter, so the advice is left to the caller."""
+
+
 def assign_splits(rows: Sequence[Row], sizes: SplitSizes, ignored: Sequence[str] = ()) -> list[Row]:
     """The rows in their order, each with its split. Rows of an ignored split are left out."""
     if not rows:
-        raise InputError("no caption is left to split. The filter's counts are in filter.json; see `keep`.")
+        raise TooFewError("no caption is left to split.")
     rows = _as_given(rows, ignored) if any(row.split for row in rows) else _drawn(rows, sizes)
     require_every_split(rows)
     return rows
@@ -52,7 +56,7 @@ def without_held_out_photos(rows: Sequence[Row], held_out: Iterable[str]) -> lis
 def require_every_split(rows: Sequence[Row]) -> None:
     for name in (TRAIN, VALID, TEST):
         if not any(row.split == name for row in rows):
-            raise InputError(f"the {name} split is empty: no caption that was kept belongs to it.")
+            raise TooFewError(f"the {name} split is empty: no caption that was kept belongs to it.")
 
 
 def _as_given(rows: Sequence[Row], ignored: Sequence[str]) -> list[Row]:
@@ -89,9 +93,9 @@ def _drawn(rows: Sequence[Row], sizes: SplitSizes) -> list[Row]:
                     split_of[index] = name
                 break
     if max(wanted.values()) > 0 or TRAIN not in split_of:
-        raise InputError(
+        raise TooFewError(
             f"{len(rows):,} captions cannot fill a training split as well as {sizes.valid:,} validation and "
-            f"{sizes.test:,} test sentences with no photo or caption in common. Lower `split: {{valid, test}}`."
+            f"{sizes.test:,} test sentences with no photo or caption in common."
         )
     return [row._replace(split=split) for row, split in zip(rows, split_of, strict=True)]
 

@@ -1,4 +1,4 @@
-"""Any table with named columns: TSV, CSV, JSON or Parquet. A photo inside it is read as its name.
+"""Any table with named columns: TSV, CSV, JSON, Parquet or Arrow. A photo inside it is read as its name.
 
 JSON may be JSON Lines, a list, or laid out as the captions of COCO or of Karpathy and Fei-Fei (2015).
 """
@@ -10,16 +10,24 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mmtcheck.corpora.delimited import SAMPLE_LINES, Header, find_header, is_quoted, split_records
-from mmtcheck.corpora.rows import IMAGE, plain_name
+from mmtcheck.corpora.delimited import is_quoted, split_records
+from mmtcheck.corpora.headers import header_of
+from mmtcheck.corpora.rows import IMAGE
 from mmtcheck.errors import InputError
+from mmtcheck.runtime.progress import log
 from mmtcheck.storage.files import MAX_LINE_CHARACTERS, lines_of, plain_suffix, stream_text, unescape, within_row_limit
-from mmtcheck.vision.embedded import parquet_with_names, text_with_names
+from mmtcheck.vision.columnar import COLUMNAR_SUFFIXES
+from mmtcheck.vision.embedded import records_with_names, text_with_names
 
 NumberedRecords = Iterator[tuple[int, Mapping[str, Any]]]
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 MAX_DOCUMENT_CHARACTERS = 300_000_000  # Karpathy's COCO has 144 million.
+MAX_DEPTH = 20
 SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class NoTableError(InputError):
+    """The lines have no separator that gives them one width."""
 
 
 class TableRow(NamedTuple):
@@ -30,11 +38,14 @@ class TableRow(NamedTuple):
 
 
 def read_table(path: Path, some_columns: Collection[str]) -> Iterator[TableRow]:
-    """`some_columns` are plain names by which the header may be told from a title."""
+    """`some_columns` are plain names by which the header may be told from a title.
+
+    The columns of a table without a header are named by their numbers, from 1.
+    """
     records: NumberedRecords
-    if plain_suffix(path) == ".parquet":
+    if plain_suffix(path) in COLUMNAR_SUFFIXES:
         unit = "row"
-        records = enumerate(parquet_with_names(path), 1)
+        records = enumerate(records_with_names(path), 1)
     elif plain_suffix(path) in JSON_SUFFIXES:
         unit = "item" if plain_suffix(path) == ".json" else "line"
         records = json_records(path, text_with_names)
@@ -43,6 +54,10 @@ def read_table(path: Path, some_columns: Collection[str]) -> Iterator[TableRow]:
         records = _delimited(path, some_columns)
     for number, record in within_row_limit(records, path):
         cells = dict(_cells(record))
+        if long := [name for name, cell in cells.items() if _length(cell) > MAX_LINE_CHARACTERS]:
+            raise InputError(
+                f"{path}, {unit} {number}: '{long[0]}' is over the limit of {MAX_LINE_CHARACTERS:,} characters."
+            )
         if any(cells.values()):
             yield TableRow(f"{path}, {unit} {number}", cells)
 
@@ -63,6 +78,10 @@ def _cells(record: Mapping[str, Any]) -> Iterator[tuple[str, str | list[str]]]:
                 yield name, _text(cell)
 
 
+def _length(cell: str | list[str]) -> int:
+    return len(cell) if isinstance(cell, str) else sum(map(len, cell))
+
+
 def _text(cell: object) -> str:
     is_missing = cell is None or cell != cell  # pandas writes NaN
     return "" if is_missing else " ".join(str(cell).split())
@@ -72,33 +91,15 @@ def _delimited(path: Path, some_columns: Collection[str]) -> NumberedRecords:
     lines = list(within_row_limit(lines_of(text_with_names(path), path), path))
     if not any(map(str.strip, lines)):
         return
-    header = _header(path, lines, some_columns)
+    if not (header := header_of(path, lines, some_columns)):
+        raise NoTableError(f"{path} is no table: its lines do not have the same columns.")
+    if above := [line.strip() for line in lines[: header.line] if line.strip() and header.names[0] == "1"]:
+        log.info(f"{path}: taken for a title, and not for a row: '{above[0][:60]}'")
     rows = lines[header.line :]
     for number, cells in split_records(path, rows, header.separator, header.line, is_quoted(path, rows)):
         if any(cells[len(header.names) :]):
-            raise InputError(f"{path}, line {number}: {len(cells)} fields, but the header has {len(header.names)}.")
+            raise InputError(f"{path}, line {number}: {len(cells)} fields, but the table has {len(header.names)}.")
         yield number, dict(zip(header.names, map(unescape, cells), strict=False))
-
-
-def _header(path: Path, lines: list[str], some_columns: Collection[str]) -> Header:
-    """A line with two known names, or else one as wide as the rows, whose names an error message can then list."""
-
-    def is_known(header: Header) -> bool:
-        return sum(plain_name(name) in some_columns for name in header.names) > 1
-
-    def is_as_wide_as_the_rows(header: Header) -> bool:
-        rows = lines[header.line : SAMPLE_LINES]
-        records = split_records(path, rows, header.separator, 0, is_quoted(path, rows), strict=False)
-        width = next((len(cells) for _, cells in records if any(cells)), 0)
-        return sum(map(bool, header.names)) > 1 and len(header.names) == width
-
-    header = find_header(lines, is_known) or find_header(lines, is_as_wide_as_the_rows)
-    if not header:
-        raise InputError(f"{path} has no header. Put a line above it that names source, reference and image.")
-    names = [plain_name(name) for name in header.names]
-    if twice := [name for name in names if name in some_columns and names.count(name) > 1]:
-        raise InputError(f"{path}, line {header.line}: two columns are called '{twice[0]}'. Rename one.")
-    return header
 
 
 def json_records(
@@ -110,12 +111,25 @@ def json_records(
     blocks = chain([start], rest)
     is_document = start.lstrip().startswith("[") or (plain_suffix(path) == ".json" and not _has_an_object_a_line(start))
     for number, record in enumerate(_in_document(path, blocks), 1) if is_document else _lines(path, blocks):
+        unit = "item" if is_document else "line"
+        if _is_deeper_than(MAX_DEPTH, record):
+            raise _too_deep(f"{path}, {unit} {number}")
         if not isinstance(record, dict):
-            unit = "item" if is_document else "line"
             raise InputError(f"{path}, {unit} {number}: not JSON Lines or a list of objects.")
         if any(isinstance(cell, str | list) and _has_lone_surrogate(cell) for cell in record.values()):
             raise InputError(f"{path}, line {number}: a character, such as an emoji, is cut in half.")
         yield number, record
+
+
+def _is_deeper_than(depth: int, value: Any) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    inner = value.values() if isinstance(value, dict) else value
+    return not depth or any(_is_deeper_than(depth - 1, item) for item in inner if not isinstance(item, str))
+
+
+def _too_deep(place: object) -> InputError:
+    return InputError(f"{place}: lists and objects are nested over {MAX_DEPTH} deep, which is the limit.")
 
 
 def _has_lone_surrogate(cell: str | list[Any]) -> bool:
@@ -133,7 +147,9 @@ def _lines(path: Path, blocks: Iterable[str]) -> Iterator[tuple[int, Any]]:
             continue
         try:
             yield number, json.loads(line)
-        except (ValueError, RecursionError) as error:
+        except RecursionError as error:
+            raise _too_deep(f"{path}, line {number}") from error
+        except ValueError as error:
             raise InputError(
                 f"{path}, line {number}: not JSON Lines, which has one whole object on each line."
             ) from error
@@ -145,7 +161,9 @@ def _in_document(path: Path, blocks: Iterable[str]) -> Iterable[Any]:
         raise InputError(f"{path} has over {MAX_DOCUMENT_CHARACTERS:,} characters. Convert it to JSON Lines.")
     try:
         document = json.loads(text or "[]")
-    except (ValueError, RecursionError) as error:
+    except RecursionError as error:
+        raise _too_deep(path) from error
+    except ValueError as error:
         raise InputError(f"{path} is not valid JSON: {error}.") from error
     try:
         return list(_in_layout(document)) if isinstance(document, dict) else list(document)

@@ -55,7 +55,7 @@ def evaluate(
     """
     all_runs = [run for by_seed in systems.values() for run in by_seed.values()]
     test = with_photos_renamed(test, dict(ChainMap(*(run.metadata.same_photos for run in all_runs))))
-    references, rules = References.of(test, settings, leaks), settings.evaluation
+    references, rules = References.of(test.without_escapes(), settings, leaks), settings.evaluation
     functions = score_functions(settings.metrics) if functions is None else functions
     scorer = Scorer(references, clusters_of(test, rules), FaultFinder(references), rules)
     evaluated = dict(zip(systems, _evaluated(list(systems.values()), scorer, functions), strict=True))
@@ -65,7 +65,7 @@ def evaluate(
     in_the_paper = sentences_to_score(references, (metric for metric in METRICS if metric.place == "paper"))
     return SetResult(
         sentences=len(test),
-        photos=len(set(test.photos)),
+        photos=len(set(test.whole_photos)),
         gendered=sum(genders),
         gendered_without_leaks=sum(not leak for leak in compress(leaks, references.genders)) if leaks else None,
         majority_accuracy=100 * max(genders) / sum(genders) if any(genders) else None,

@@ -17,7 +17,7 @@ def _is_right(references: References, line: int, text: str) -> bool:
     """Whether it has what the photo decides: the line's word, its gender, or what sets it apart from its rival."""
     test = references.test
     if test.words and test.words[line]:
-        return tokens_of(test.words[line]) <= tokens_of(text)
+        return test.has_its_word(line, text)
     if wanted := references.genders[line]:
         return references.gender(text) is wanted
     if not test.rivals or not test.rivals[line]:

@@ -55,7 +55,7 @@ class Sweep:
         design = np.array([(1, np.log2(count), np.log2(share)) for count, share, _ in sorted(by_cell)])
         if np.linalg.matrix_rank(design) < 3 or len({frozenset(seeds) for seeds in by_cell.values()}) > 1:
             raise InputError("A sweep needs at least two counts and two shares, each with the same seeds.")
-        clusters = Clusters(test.photos, rules.resamples)
+        clusters = Clusters(test.whole_photos, rules.resamples)
         cells = {
             cell: MetricScores(metric, [seeds[seed] for seed in sorted(seeds)], clusters, rules)
             for cell, seeds in sorted(by_cell.items())

@@ -25,7 +25,7 @@ def clusters_of(test: TestSet, rules: Evaluation) -> Clusters:
         block = CAPTIONS_OF_A_PHOTO
     elif not test.sources and 2 * len(set(test.photos)) > len(test):
         block = LINES_OF_A_SOURCE
-    return Clusters(test.photos, rules.resamples, test.partners, block)
+    return Clusters(test.whole_photos, rules.resamples, test.partners, block)
 
 
 @dataclass(frozen=True)

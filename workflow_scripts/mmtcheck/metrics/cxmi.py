@@ -75,7 +75,7 @@ class Cxmi:
         found = defaultdict[str, dict[str, list[float]]](lambda: defaultdict(list))
         for line, sentence in self.by_line.items():
             for start, end, bits in sentence.words:
-                found[self.test.references[line][start:end].lower()][self.test.photos[line]].append(bits)
+                found[self.test.references[line][start:end].lower()][self.test.whole_photos[line]].append(bits)
         p_values = {word: _p_value(list(bits.values())) for word, bits in found.items() if len(bits) >= FEWEST_PHOTOS}
         words = []
         for word in discoveries(p_values):

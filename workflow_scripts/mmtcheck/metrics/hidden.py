@@ -8,7 +8,6 @@ from mmtcheck.settings.sections import Evaluation
 from mmtcheck.testsets.kinds import by_word
 from mmtcheck.testsets.test_set import References
 from mmtcheck.text.gender import words_of
-from mmtcheck.text.tokens import has_part, has_word
 
 
 def _hidden_in(reference: str, references: References) -> set[str]:
@@ -23,13 +22,8 @@ def _recovered(references: References, line: int, translations: list[str]) -> li
 
 @by_sentence
 def _named(references: References, line: int, translations: list[str]) -> list[list[bool]]:
-    """Where the reference itself joins the word to another, as Korean does its particles, a translation may too."""
-    word, reference = references.test.words[line], references.test.references[line]
-    if not word:
-        return [[False, False]] * len(translations)
-    is_joined = has_part(reference, word) and not has_word(reference, word)
-    has = has_part if is_joined else has_word
-    return [[has(text, word), True] for text in translations]
+    test = references.test
+    return [[test.has_its_word(line, text), bool(test.words[line])] for text in translations]
 
 
 def _statistics(references: References, runs: Sequence[Run]) -> list[Counts]:

@@ -1,7 +1,7 @@
 """What a metric is: a row of counts for each sentence, and a formula from their sum to the score."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 from typing import Literal, NamedTuple
@@ -15,6 +15,7 @@ from mmtcheck.settings.sections import Evaluation
 from mmtcheck.stats.bootstrap import Estimate, Formula
 from mmtcheck.testsets.kinds import Kinds
 from mmtcheck.testsets.test_set import References
+from mmtcheck.text.tokens import unescaped
 from mmtcheck.wording import number
 
 TEXTS_AT_ONCE = 4000
@@ -126,6 +127,7 @@ class Metric:
 
 def count_all(references: References, runs: Sequence[Run], metrics: Iterable[Metric]) -> list[dict[Metric, Counts]]:
     """Each run's counts, for the metrics that exist in it. A line whose photo the model would not take has none."""
+    runs = list(map(_without_escapes, runs))
     counted = cache(lambda statistics: statistics(references, runs))  # Several metrics share their counts.
     by_metric = {metric: counted(metric.statistics) for metric in metrics if metric.statistics}
     found = []
@@ -133,6 +135,10 @@ def count_all(references: References, runs: Sequence[Run], metrics: Iterable[Met
         left_out = run.lines_left_out(references.test)
         found.append({m: without_lines(counts[place], left_out) for m, counts in by_metric.items() if counts[place]})
     return found
+
+
+def _without_escapes(run: Run) -> Run:
+    return replace(run, translations={draw: list(map(unescaped, lines)) for draw, lines in run.translations.items()})
 
 
 def without_lines(counts: Counts, lines: np.ndarray) -> Counts:

@@ -1,6 +1,5 @@
 """BLEU and chrF, with sacrebleu's tokenisers and signatures."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
@@ -18,10 +17,8 @@ from mmtcheck.outputs.run import Run
 from mmtcheck.stats.bootstrap import Formula
 from mmtcheck.testsets.conditions import RIGHT
 from mmtcheck.testsets.test_set import References
-from mmtcheck.text.tokens import Moses
+from mmtcheck.text.tokens import Moses, with_apostrophes_joined
 
-MOSES_ESCAPE = re.compile(r"&(apos|quot|amp|lt|gt|#\d+);")
-DETACHED_CLITIC = re.compile(r" (?<=\w )(?=(?:'(?:s|t|d|m|re|ve|ll)|n't)(?: |$))", re.IGNORECASE)
 TOKENISED, CHARACTERS = metrics.BLEU(tokenize="none", force=True), metrics.CHRF()
 _moses = cache(Moses)
 
@@ -38,13 +35,8 @@ def _scorer(language: str, lowercase: bool = False) -> metrics.BLEU:
 
 
 def _moses_tokens(language: str, sentence: str) -> Tokens:
-    moses = _moses(language)
-    # Text that is in tokens already, which a second pass would break up further, is joined first.
-    if MOSES_ESCAPE.search(sentence):
-        sentence = moses.detokenise(sentence.split())
-    if language == "en":
-        sentence = DETACHED_CLITIC.sub("", sentence)
-    return moses.tokenise(sentence)
+    """Text that is in tokens already, which a second pass would break up further, is joined first."""
+    return _moses(language).tokenise(with_apostrophes_joined(sentence))
 
 
 @cache

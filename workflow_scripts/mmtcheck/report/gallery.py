@@ -2,11 +2,10 @@
 
 import base64
 import io
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from math import isqrt
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -18,7 +17,7 @@ from mmtcheck.evaluation.results import Change
 from mmtcheck.evaluation.table import Results
 from mmtcheck.outputs.run import AttentionMap
 from mmtcheck.runtime.progress import log
-from mmtcheck.testsets.test_set import TestSet
+from mmtcheck.testsets.test_set import TestFiles, TestSet
 from mmtcheck.text.tokens import UNSPACED
 from mmtcheck.vision.decoding import BadPhotoError, decode_photo
 from mmtcheck.vision.photos import read_photos
@@ -51,7 +50,7 @@ class SampleLine:
 
     @classmethod
     def of(cls, test: TestSet) -> Self:
-        photo = _small_photos(test.files.photos, test.photos[:1]).get(test.photos[0]) if test.files.photos else None
+        photo = _small_photos(test.files, test.photos[:1]).get(test.photos[0]) if test.files.photos else None
         rival = test.rivals[0] if test.rivals else ""
         return cls(test.sources[0], test.references[0], rival, _thumbnail(photo, None) if photo else None)
 
@@ -87,11 +86,12 @@ def _thumbnail(photo: Image.Image, attention: AttentionMap | None) -> str:
     return data_uri(buffer.getvalue(), "image/jpeg")
 
 
-def _small_photos(sources: Sequence[Path], names: Collection[str]) -> dict[str, Image.Image]:
+def _small_photos(files: TestFiles, names: Collection[str]) -> dict[str, Image.Image]:
     """Where no model has read the photos, some may be missing or broken. That must not cost the report."""
     try:
         size = (2 * THUMBNAIL_PIXELS,) * 2
-        photos = ((name, decode_photo(content)) for name, content in read_photos(sources, names))
+        contents = read_photos(files.photos, names, checksums=files.checksums)
+        photos = ((name, decode_photo(content)) for name, content in contents)
         return {name: ImageOps.cover(photo, size) if min(photo.size) > size[0] else photo for name, photo in photos}
     except (InputError, BadPhotoError) as error:
         log.warning(f"The gallery goes without its photos: {error}")
@@ -103,8 +103,8 @@ def cards(results: Results) -> list[Card]:
     for test_set, result in results.sets.items():
         examples = [(system, example) for system, cell in result.systems.items() for example in cell.examples]
         names = {name for _, example in examples for name in (example.photo, example.wrong_photo)} - {""}
-        sources = results.tests[test_set].files.photos if test_set in results.tests else ()
-        shown = _small_photos(sources, names) if sources and names else {}
+        files = results.tests[test_set].files if test_set in results.tests else TestFiles()
+        shown = _small_photos(files, names) if files.photos and names else {}
         for system, example in examples:
             right, wrong = mark_changes(example.translation, example.wrong_translation)
             photo, wrong_photo = (

@@ -84,16 +84,16 @@ def _checksums(tests: Mapping[str, TestSet], inputs: Iterable[Path]) -> dict[str
     found = {str(path): file_sha256(path) for path in paths if path.is_file()}
     for name, test in tests.items():
         if test.images and test.files.photos:
-            found[f"{numbers.counted(len(set(test.photos)), 'photo')} of {name}"] = _checksum_of_photos(test)
+            found[f"{numbers.counted(len(set(test.whole_photos)), 'photo')} of {name}"] = _checksum_of_photos(test)
     return found
 
 
 def _checksum_of_photos(test: TestSet) -> str:
     """That of the list which `sha256sum` prints for them, in the order of their names."""
+    digests = {name: test.files.checksums.get(name) for name in test.whole_photos}
     try:
-        digests = {
-            name: sha256(content).hexdigest() for name, content in read_photos(test.files.photos, {*test.photos})
-        }
+        unread = [name for name, digest in digests.items() if not digest]
+        digests |= {name: sha256(content).hexdigest() for name, content in read_photos(test.files.photos, unread)}
     except InputError:
         return "none, since they could not all be read"
     return sha256("".join(f"{digests[name]}  {name}\n" for name in sorted(digests)).encode()).hexdigest()

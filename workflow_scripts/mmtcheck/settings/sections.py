@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.runtime.extensions import OWN_NAME
-from mmtcheck.settings.languages import language_code
+from mmtcheck.settings.languages import language_code, language_tag
 from mmtcheck.settings.secrets import SECRET_VALUE, key_in, shown_options, shown_url
 
 
@@ -18,6 +18,13 @@ def _as_list(value: Any) -> Any:
     if isinstance(value, str):
         return [item.strip() for item in value.split(",")]
     return [value] if isinstance(value, int) else value
+
+
+def _as_columns(value: Any) -> Any:
+    """A box has four columns, or none."""
+    if isinstance(value, list):
+        return ",".join(map(str, value))
+    return "none" if value is None else value
 
 
 def _check_fusion(name: str) -> str:
@@ -38,6 +45,12 @@ def _check_variable(name: str) -> str:
     return name
 
 
+def _check_service(translator: Any) -> Any:
+    if translator == "papago":
+        raise ValueError("Papago's service closed in February 2024. Name another translator")
+    return translator
+
+
 FeatureKind = Literal["pooled", "grid"]
 FUSIONS_READ: dict[str, FeatureKind] = {"gated": "pooled", "concat": "grid", "selective": "grid"}
 BUILT_IN_FUSIONS = ("none", *FUSIONS_READ)
@@ -49,11 +62,16 @@ Keep = Literal["ambiguous", "one_gender", "all"]
 Drop = Literal["animals", "repeated"]
 Layout = Literal["flickr8k_cn", "flickr8k_tr"]
 Role = Literal["caption", "image", "source", "split"]
-TestRole = Literal["source", "reference", "image", "rival", "word", "split"]
+TestRole = Literal[
+    "source", "reference", "image", "rival", "word", "split", "box", "region", "bbox", "corners",
+    "x", "y", "width", "height", "w", "h", "left", "top", "right", "bottom",
+    "x1", "y1", "x2", "y2", "xmin", "ymin", "xmax", "ymax",
+]  # fmt: skip
 TranslatorName = Literal[
     "google", "google_cloud", "libre", "deepl", "microsoft", "mymemory", "yandex", "openai",
-    "baidu", "papago", "qcri", "huggingface", "neutralise", "file",
+    "baidu", "qcri", "huggingface", "neutralise", "file",
 ]  # fmt: skip
+Translator = Annotated[TranslatorName, BeforeValidator(_check_service)]
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 Threads = Annotated[int, Field(gt=0, le=512)]
 Retries = Annotated[int, Field(ge=0, le=20)]
@@ -125,15 +143,15 @@ class Corpus(Section):
     photos_optional: bool = False
     features: Location | None = None
     layout: Layout | None = None
-    columns: dict[str, str] = {}
+    columns: dict[str, Annotated[str, BeforeValidator(_as_columns)]] = {}
     ignore_splits: list[str] = []
     keep: Keep = "ambiguous"
     drop: Annotated[list[Drop], BeforeValidator(_as_list)] = []
     hide: WordChoice | None = None
-    translator: TranslatorName | None = None
+    translator: Translator | None = None
     translations: str | None = None
     source_language: str | None = None
-    target_language: Annotated[str, AfterValidator(language_code)] = "en"
+    target_language: Annotated[str, AfterValidator(language_tag)] = "en"
     how_to_get: str = ""
 
     @model_validator(mode="after")
@@ -269,7 +287,7 @@ class Download(Section):
 
 
 class Backtranslation(Section):
-    translator: TranslatorName = "huggingface"
+    translator: Translator = "huggingface"
     language: Language
     url: Annotated[str, Field(pattern=r"^https?://[^/@\s]+(/\S*)?$")] | None
     api_key_env: Annotated[str, AfterValidator(_check_variable)] | None = None

@@ -9,10 +9,11 @@ from mmtcheck.alignment.synthetic import generate_bitext
 from mmtcheck.commands import options
 from mmtcheck.commands.options import argument, command, output, settings_of
 from mmtcheck.corpora.parallel import listed_photos, read_splits, unpack_release
-from mmtcheck.corpora.rows import TEST, TRAIN, read_rows, write_rows
+from mmtcheck.corpora.rows import TEST, TRAIN, Row, read_rows, write_rows
 from mmtcheck.corpora.splits import (
     HELD_OUT_PHOTO,
     Removals,
+    TooFewError,
     assign_splits,
     require_every_split,
     sample,
@@ -25,13 +26,15 @@ from mmtcheck.evaluation.sweep import SAMPLE_FILE, Sample
 from mmtcheck.nmt.subwords import prepare
 from mmtcheck.nmt.vocabulary import CODEC_FILE, PAIRS_FILE, CodecSpec
 from mmtcheck.runtime.progress import log
-from mmtcheck.settings.sections import ParallelSplit
+from mmtcheck.settings.sections import ParallelSplit, SplitSizes
+from mmtcheck.storage.files import read_json
 from mmtcheck.testsets.conditions import under_conditions
 from mmtcheck.testsets.probes import conditions_with
 from mmtcheck.testsets.reading import read_test
 from mmtcheck.testsets.saved import save_test
 from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.text.word_lists import gender_lexicon, hidden_words
+from mmtcheck.wording import sentences
 
 PERCENT = {"type": int, "choices": range(1, 101), "metavar": "PERCENT"}
 
@@ -112,11 +115,31 @@ def split_command(args: Namespace) -> None:
         if links:
             rows = removals.count("a photo that has gone or changed", rows, manifest.with_photos(rows, links))
         require_every_split(rows)
+    except TooFewError as error:
+        advice = _how_to_get_more(args.captions.with_name("filter.json"), rows, sizes)
+        raise InputError(sentences(f"{args.captions}: {error}", advice)) from error
     except InputError as error:
         raise InputError(f"{args.captions}: {error}") from error
     write_rows(args.output, rows)
     removals.report(args.removed)
     log.info(", ".join(f"{name}: {count:,}" for name, count in Counter(row.split for row in rows).items()))
+
+
+def _how_to_get_more(filter_counts: Path, rows: list[Row], sizes: SplitSizes) -> str:
+    """Smaller splits are no remedy where the paper's filter has removed most of what could be used."""
+    counts = read_json(filter_counts) if filter_counts.exists() else {}
+    lower = "" if any(row.split for row in rows) else "Lower `split: {valid, test}`."
+    if not rows:
+        lower = "The filter's counts are in filter.json; see `keep`."
+    if (more := counts.get("with_one_gender", 0)) <= counts.get("kept", 0):
+        return lower
+    is_still_short = lower and more <= sizes.valid + sizes.test
+    return sentences(
+        f"The paper's filter kept {counts['kept']:,} of {counts['read']:,} captions.",
+        f"Give the corpus `keep: one_gender`, which keeps {more:,},",
+        "and set `evaluation: {gender_words: pronouns_and_nouns}`.",
+        "That is still too few, so add captions or lower `split` too." if is_still_short else "",
+    )
 
 
 @command(
@@ -184,8 +207,8 @@ def sample_command(args: Namespace) -> None:
     )
     write_rows(args.output / PAIRS_FILE, rows)
     codec.save(args.output / CODEC_FILE)
-    sentences = sum(row.split == TRAIN for row in rows)
-    Sample(count=drawn, share=args.share, sentences=sentences, seed=args.seed).save(args.output / SAMPLE_FILE)
+    size = sum(row.split == TRAIN for row in rows)
+    Sample(count=drawn, share=args.share, sentences=size, seed=args.seed).save(args.output / SAMPLE_FILE)
 
 
 @command(

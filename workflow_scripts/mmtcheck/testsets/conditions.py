@@ -1,6 +1,7 @@
 """A condition says what each line is shown: a source, a photo, and a transform of it (after Elliott 2018)."""
 
 import random
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
@@ -10,6 +11,7 @@ from PIL import Image
 from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import Settings
 from mmtcheck.testsets.test_set import Shown, TestSet, Transform
+from mmtcheck.vision.regions import whole_photo
 
 Item = TypeVar("Item")
 Draws = list[list[Shown]]
@@ -62,7 +64,7 @@ class Condition:
 
 
 def another_photo(photo: str, photos: Sequence[str], rng: random.Random) -> str:
-    while (other := rng.choice(photos)) == photo:
+    while whole_photo(other := rng.choice(photos)) == whole_photo(photo):
         pass
     return other
 
@@ -71,13 +73,17 @@ def _wrong_photos(test: TestSet, settings: Settings) -> Draws:
     """All lines of a photo get the same wrong one, so that the test can exchange it with the right one.
 
     In the first draw, a line with a partner gets the partner's photo, which is the most misleading.
+    A line that is about a region gets another line's region of that photo.
     """
-    photos, distinct, draws = test.photos, list(dict.fromkeys(test.photos)), []
-    if len(distinct) < 2:
+    photos, regions, draws = test.photos, defaultdict[str, list[str]](list), []
+    for photo in dict.fromkeys(photos):
+        regions[whole_photo(photo)].append(photo)
+    if len(distinct := list(regions)) < 2:
         raise InputError("a test set needs at least two different photos, or there is no wrong one to give.")
     for number in range(1, settings.wrong_images.draws + 1):
         rng = random.Random(f"{settings.wrong_images.seed} {number}")
-        instead = {photo: another_photo(photo, distinct, rng) for photo in distinct}
+        others = {whole: another_photo(whole, distinct, rng) for whole in distinct}
+        instead = {photo: rng.choice(regions[others[whole]]) for whole in distinct for photo in regions[whole]}
         draws.append([instead[photo] for photo in photos])
     for line, partner in test.partners.items():
         draws[0][line] = photos[partner]

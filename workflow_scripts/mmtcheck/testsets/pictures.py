@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.runtime.progress import progress
-from mmtcheck.testsets.test_set import Shown, TestSet, Transform
+from mmtcheck.testsets.test_set import Shown, TestFiles, TestSet, Transform
 from mmtcheck.vision.decoding import BadPhotoError, as_bmp, decode_photo
-from mmtcheck.vision.embedded import NAME, name_of
+from mmtcheck.vision.embedded import NAME
 from mmtcheck.vision.photos import photo_name, read_photos
+from mmtcheck.vision.regions import whole_photo
 
 # Controls ask for a few photos at a time, and finding one in a large archive takes long.
 BYTES_HELD = 128 * 2**20
@@ -24,13 +24,13 @@ def pictures_of(test: TestSet) -> dict[str, Shown]:
     return {shown.picture: shown for draw in test.draws.values() for shown in draw if shown.picture}
 
 
-def read_pictures(places: Sequence[Path], wanted: Iterable[Shown]) -> Iterator[tuple[str, bytes]]:
+def read_pictures(files: TestFiles, wanted: Iterable[Shown]) -> Iterator[tuple[str, bytes]]:
     """Each picture's name and bytes. A photo is read once, and one that cannot be decoded is not transformed."""
     by_photo = defaultdict[str | None, dict[str, Transform | None]](dict)
     for shown in wanted:
         by_photo[shown.photo][shown.picture] = shown.transform
     named = [photo for photo in by_photo if photo]
-    for photo, content in read_photos(places, named) if named else ():
+    for photo, content in read_photos(files.photos, named, checksums=files.checksums) if named else ():
         for name, transform in by_photo[photo].items():
             with suppress(BadPhotoError):
                 yield name, as_bmp(transform.apply(decode_photo(content))) if transform else content
@@ -46,25 +46,34 @@ def copies_among(contents: Mapping[str, Hashable]) -> dict[str, str]:
 
 
 def with_copies_as_one(test: TestSet) -> TestSet:
-    """Photos with equal bytes all get the first one's name. Those that cannot be read keep their own."""
+    """Photos with equal bytes all get the first one's name. Those that cannot be read keep their own.
+
+    Their checksums are recorded, so that no later step takes a changed photo for the one that was read here.
+    """
     # A photo from inside a table is named for its content, and need not be read.
-    contents = {name: next(iter(NAME.findall(name)), name) for name in test.photos}
+    contents = {name: next(iter(NAME.findall(name)), name) for name in test.whole_photos}
+    checksums = {}
     if test.images and test.files.photos and (unread := [name for name in contents if not NAME.search(name)]):
         with suppress(InputError):  # Whatever needs the photos will say what is wrong with them.
             for name, content in read_photos(test.files.photos, unread, skips_missing=True):
-                contents[name] = name_of(content)
-    return with_photos_renamed(test, copies_among(contents))
+                checksums[name] = hashlib.sha256(content).hexdigest()
+    test = replace(test, files=replace(test.files, checksums=checksums))
+    return with_photos_renamed(test, copies_among(contents | checksums))
 
 
 def with_photos_renamed(test: TestSet, names: Mapping[str, str]) -> TestSet:
     """In its lines and in its draws."""
 
-    def renamed(shown: Shown) -> Shown:
-        return shown._replace(photo=names.get(photo_name(shown.photo or ""), shown.photo))
+    def renamed(image: str) -> str:
+        name = photo_name(image)
+        whole = whole_photo(name)
+        return names[whole] + name.removeprefix(whole) if whole in names else names.get(name, image)
 
-    images = [names.get(photo_name(image), image) for image in test.images]
-    draws = {name: list(map(renamed, draw)) for name, draw in test.draws.items()}
-    return replace(test, images=images, draws=draws) if names else test
+    draws = {
+        name: [shown._replace(photo=shown.photo and renamed(shown.photo)) for shown in draw]
+        for name, draw in test.draws.items()
+    }
+    return replace(test, images=list(map(renamed, test.images)), draws=draws) if names else test
 
 
 class PictureStore:
@@ -74,13 +83,13 @@ class PictureStore:
     """
 
     def __init__(self, test: TestSet) -> None:
-        self._places = test.files.photos
+        self._files = test.files
         self._shown: dict[str, Shown] = {}
         self._sizes: dict[str, int] = {}
         self._held: dict[str, bytes | None] = {NO_PICTURE: None}
         self.checksums = {NO_PICTURE: NO_PICTURE}
         pictures, room, broken = pictures_of(test), BYTES_HELD, []
-        for name, content in progress(read_pictures(self._places, pictures.values()), "photos read", len(pictures)):
+        for name, content in progress(read_pictures(self._files, pictures.values()), "photos read", len(pictures)):
             room -= len(content)
             is_held = room > 0 or not pictures[name].photo
             self.checksums[name] = self.add(content) if is_held else hashlib.sha256(content).hexdigest()
@@ -108,9 +117,21 @@ class PictureStore:
         wanted = list(checksums)
         made_up = list(filter(self.is_made_up, wanted))
         yield from ((key, self._held[key]) for key in wanted if key in self._held and key not in made_up)
-        unread = [self._shown[key] for key in wanted if key not in self._held]
-        yield from ((self.checksums[name], content) for name, content in read_pictures(self._places, unread))
+        yield from self._read_again([self._shown[key] for key in wanted if key not in self._held])
         yield from ((key, self._held[key]) for key in sorted(made_up, reverse=True))
+
+    def _read_again(self, wanted: Sequence[Shown]) -> Iterator[tuple[str, bytes]]:
+        """An answer is stored under the checksum, so only the bytes that have it may be shown."""
+        unread = {shown.picture for shown in wanted}
+        for name, content in read_pictures(self._files, wanted):
+            if hashlib.sha256(content).hexdigest() == self.checksums[name]:
+                unread.discard(name)
+                yield self.checksums[name], content
+        if unread:
+            raise InputError(
+                f"These pictures have changed since the run began: {some_of(sorted(unread))}. Run it again once the "
+                "photos stay as they are. A probe must give the same picture each time."
+            )
 
     def read_in_order(self, checksums: Sequence[str]) -> Iterator[bytes | None]:
         """Those that are not held are read ahead, as many at a time as could be held."""

@@ -13,6 +13,7 @@ from mmtcheck.testsets.conditions import NO_PHOTO, RIGHT, WRONG, Condition, Draw
 from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.text.gender import Gender
 from mmtcheck.vision.decoding import blank_picture
+from mmtcheck.vision.regions import whole_photo
 
 BLUR_RADIUS = 1 / 25  # of the photo's longer side
 
@@ -25,7 +26,8 @@ def _photos_of_the_other_gender(test: TestSet, settings: Settings) -> Draws:
     male, female = ({photo for photo, stated in described if stated is gender} for gender in Gender)
     # A photo that is described with both genders is a wrong answer to neither.
     choices = {Gender.MALE: sorted(female - male), Gender.FEMALE: sorted(male - female), None: test.photos}
-    if not all(choices.values()):
+    wholes = {gender: set(map(whole_photo, photos)) for gender, photos in choices.items()}
+    if not all(choices.values()) or any(wholes[gender] == {whole_photo(photo)} for photo, gender in described):
         return []
     rng = random.Random(f"{settings.wrong_images.seed} other_gender")
     return [test.showing([another_photo(photo, choices[gender], rng) for photo, gender in described])]

@@ -7,9 +7,9 @@ from pathlib import Path
 import regex
 
 from mmtcheck.errors import InputError, some_of
-from mmtcheck.settings.languages import language_code
+from mmtcheck.settings.languages import language_code, language_tag
 from mmtcheck.settings.sections import Settings
-from mmtcheck.testsets.layouts import Query, aligned, demo, folders, mlt, table
+from mmtcheck.testsets.layouts import Query, aligned, data_set, demo, folders, mlt, table
 from mmtcheck.testsets.layouts.table import checked_columns
 from mmtcheck.testsets.pictures import with_copies_as_one
 from mmtcheck.testsets.test_set import TestSet
@@ -23,7 +23,7 @@ LAYOUTS = [
     folders.COMMUTE,
     folders.DEJAVU,
     folders.SAVED,
-    table.DATA_SET,
+    data_set.DATA_SET,
     mlt.MLT,
     aligned.ALIGNED,
     table.TABLE,
@@ -50,9 +50,8 @@ def read_test(
     finds_copies: bool = True,
 ) -> TestSet:
     """`language`, `columns` and `photos` are the user's, and are needed only where the test set does not tell."""
-    test = _in_its_layout(
-        Query(path, language and language_code(language), checked_columns(columns or {}), needs_photos)
-    )
+    query = Query(path, language and language_tag(language), checked_columns(columns or {}), needs_photos)
+    test = _in_its_layout(query).without_escapes()
     if not test.references:
         raise InputError(f"{path} holds no sentences.")
     if demo.DEMO.recognises(path):  # The user's flags are meant for the other test sets of the command.
@@ -91,9 +90,11 @@ def _in_its_layout(query: Query) -> TestSet:
 
 def _language(test: TestSet, path: Path, given: str | None) -> str:
     """Empty if it is unknown."""
-    if given and test.language and language_code(given) != test.language:
+    if given and test.language and language_code(given) != language_code(test.language):
         raise InputError(f"The references of {path} are in '{test.language}', but the language is set to '{given}'.")
     language = given or test.language
+    if given and "-" in test.language and language_tag(given) == language_code(given):
+        language = test.language  # Only the files say in which script.
     if language_code(language) == "en" and are_plainly_not_english(test.references):
         raise InputError(
             f"The references of {path} are taken for English, but read like '{test.references[0][:60]}'. "

@@ -28,7 +28,7 @@ def shuffled_groups(test: TestSet, seed: int) -> list[Group]:
     partners, rng = test.partners, random.Random(f"{seed} sample")
     by_photo = defaultdict[str, list[Group]](list)
     for group in sorted({tuple(sorted({line, partners.get(line, line)})) for line in range(len(test))}):
-        by_photo[test.photos[group[0]]].append(group)
+        by_photo[test.whole_photos[group[0]]].append(group)
     places: dict[Group, float] = {}
     for groups in by_photo.values():
         start = rng.random()

@@ -9,9 +9,12 @@ from mmtcheck.storage.records import Stored
 from mmtcheck.testsets.conditions import NO_PHOTO, RIGHT
 from mmtcheck.testsets.pictures import read_pictures
 from mmtcheck.testsets.probes import condition_of
-from mmtcheck.testsets.test_set import Shown, SyntheticTask, TestSet
+from mmtcheck.testsets.test_set import Shown, SyntheticTask, TestFiles, TestSet
 
 NOUNS_FILE, FACTS_FILE = "gender_words.txt", "test.json"
+
+OPTIONAL = ("images.*.txt", "source.*.txt", "reference[2-9].txt", "rival.txt", "word.txt", NOUNS_FILE, FACTS_FILE)
+SAVED_FILES = ("source.txt", "reference.txt", "mmtcheck-*.bmp", *OPTIONAL)
 
 
 class Facts(Stored):
@@ -47,13 +50,12 @@ def save_draws(test: TestSet, folder: Path) -> None:
             write_lines(folder / f"images.{name}.txt", [shown.picture for shown in draw])
         if (sources := [shown.source for shown in draw]) != list(test.sources):
             write_lines(folder / f"source.{name}.txt", sources)
-        for picture, content in read_pictures([], [shown for shown in draw[:1] if not shown.photo]):
+        for picture, content in read_pictures(TestFiles(), [shown for shown in draw[:1] if not shown.photo]):
             write_bytes(folder / picture, content)
 
 
 def optional_files(folder: Path) -> list[Path]:
-    patterns = ("images.*.txt", "source.*.txt", "reference[2-9].txt", "rival.txt", "word.txt", NOUNS_FILE, FACTS_FILE)
-    return [path for pattern in patterns for path in sorted(folder.glob(pattern))]
+    return [path for pattern in OPTIONAL for path in sorted(folder.glob(pattern))]
 
 
 def load_test(folder: Path, language: str = "en") -> TestSet:

@@ -13,11 +13,13 @@ from mmtcheck.settings.languages import language_code
 from mmtcheck.settings.sections import Settings
 from mmtcheck.text.gender import Entry, Gender, gender_of, is_hedge, words_of
 from mmtcheck.text.rivals import rival_of
-from mmtcheck.text.tokens import tokens_of
+from mmtcheck.text.tokens import has_part, has_word, tokens_of, unescaped
 from mmtcheck.text.word_lists import gender_lexicon, hidden_words
 from mmtcheck.vision.photos import photo_name
+from mmtcheck.vision.regions import whole_photo
 
 Item = TypeVar("Item")
+ALTERNATIVES = "|"
 
 
 @dataclass(frozen=True)
@@ -45,13 +47,17 @@ class Shown(NamedTuple):
 
 @dataclass(frozen=True)
 class TestFiles:
-    """The files that a test set was `read` from, the places that hold its `photos`, and an index of their features."""
+    """The files that a test set was `read` from, the places that hold its `photos`, and an index of their features.
+
+    `checksums` are those that its photos had when it was read.
+    """
 
     __test__ = False  # for pytest
 
     read: Sequence[Path] = ()
     photos: Sequence[Path] = ()
     features: Path | None = None
+    checksums: Mapping[str, str] = field(default_factory=dict)
 
 
 class SyntheticTask(NamedTuple):
@@ -65,8 +71,8 @@ class SyntheticTask(NamedTuple):
 class TestSet:
     """Each column has an item for every line, or none at all. A line that has no rival or word has an empty one.
 
-    A rival is the translation that would be wrong, and a word is the one in the reference that the photo decides.
-    With `counts_nouns`, the set tells genders apart by nouns, so gender accuracy counts those too. A sample has in
+    A rival is the translation that would be wrong, and a word is the one in the reference that the photo decides,
+    or several with `|` between. With `counts_nouns`, gender accuracy counts nouns too. A sample has in
     `sampled_from` the number of lines in the whole set. `draws` are by their names, such as `right` or `wrong2`.
     """
 
@@ -91,15 +97,20 @@ class TestSet:
 
     @cached_property
     def photos(self) -> list[str]:
-        """Each line's own. Where they are not named, each line is taken to have another."""
+        """Each line's own, or its region of one. Where they are not named, each line is taken to have another."""
         return list(map(photo_name, self.images or map(str, range(len(self)))))
+
+    @cached_property
+    def whole_photos(self) -> list[str]:
+        """Lines about regions of one photo are not independent, so statistics go by these."""
+        return list(map(whole_photo, self.photos))
 
     @cached_property
     def partners(self) -> dict[int, int]:
         """Lines that share a source but not a photo, two by two, where the set is mostly made of such pairs."""
         waiting, partners = defaultdict[str, list[int]](list), {}
         for line, source in enumerate(self.sources):
-            if waiting[source] and self.photos[waiting[source][-1]] != self.photos[line]:
+            if waiting[source] and self.whole_photos[waiting[source][-1]] != self.whole_photos[line]:
                 partners[line] = other = waiting[source].pop()
                 partners[other] = line
             else:
@@ -120,6 +131,18 @@ class TestSet:
     def genders(self, lexicon: Mapping[str, Entry]) -> list[Gender | None]:
         """The one that each reference states."""
         return [gender_of(words_of(text), lexicon) for text in self.references]
+
+    def words_at(self, line: int) -> set[str]:
+        """Any of them is right."""
+        return {word.strip() for word in self.words[line].split(ALTERNATIVES)} - {""}
+
+    def has_its_word(self, line: int, text: str) -> bool:
+        """Where the reference itself joins the word to another, as Korean does its particles, a text may too."""
+        words, reference = self.words_at(line), self.references[line]
+        is_joined = not any(has_word(reference, word) for word in words)
+        return any(
+            has_part(text, word) if is_joined and has_part(reference, word) else has_word(text, word) for word in words
+        )
 
     def showing(self, photos: Sequence[str | None]) -> list[Shown]:
         """Each line's own source, with these photos."""
@@ -143,15 +166,20 @@ class TestSet:
         def taken(column: Sequence[Item]) -> list[Item]:
             return [column[line] for line in lines] if column else []
 
+        draws = {name: taken(shown) for name, shown in self.draws.items()}
+        return replace(self._with_texts(taken), images=taken(self.images), draws=draws)
+
+    def without_escapes(self) -> Self:
+        return self._with_texts(lambda column: list(map(unescaped, column)))
+
+    def _with_texts(self, changed: Callable[[Sequence[str]], list[str]]) -> Self:
         return replace(
             self,
-            sources=taken(self.sources),
-            references=taken(self.references),
-            images=taken(self.images),
-            further_references=[taken(column) for column in self.further_references],
-            rivals=taken(self.rivals),
-            words=taken(self.words),
-            draws={name: taken(shown) for name, shown in self.draws.items()},
+            sources=changed(self.sources),
+            references=changed(self.references),
+            further_references=list(map(changed, self.further_references)),
+            rivals=changed(self.rivals),
+            words=changed(self.words),
         )
 
 

@@ -3,6 +3,7 @@
 In a script that is written without spaces, each character counts as a word.
 """
 
+import html
 import re
 import unicodedata
 from functools import lru_cache
@@ -20,6 +21,23 @@ UNSPACED_CHARACTER = regex.compile(rf"[{UNSPACED}]")
 PLAIN_WORD = "[A-ZÀ-ÖØ-Þa-zß-öø-ÿğış]+"
 PLAIN_WORDS = re.compile(rf"(?<![^ ])({PLAIN_WORD}(?: {PLAIN_WORD})*)(?![^ ])")
 SINGLE_CHARACTERS = re.compile("(?:[ █，]|[一-龥。、](?![一-龥。、]))*")
+
+MOSES_ESCAPE = re.compile(r"&(?:amp;)*(apos|quot|amp|lt|gt|#39|#91|#93|#124);")
+# The spaces that a tokeniser puts into "man's" and "don't", and into "l'homme" and "dell'acqua".
+BEFORE_A_CLITIC = re.compile(r" (?<=\w )(?=(?:'(?:s|t|d|m|re|ve|ll)|n't)(?: |$))", re.IGNORECASE)
+AFTER_AN_ELISION = regex.compile(r" (?<=\b(?:[cdjlmnst]|\w*qu|\w+[aeu]ll|un|aujourd)' )(?=\w)", regex.IGNORECASE)
+
+
+def unescaped(line: str) -> str:
+    """Without Moses's escapes: "l'homme" for "l&apos; homme"."""
+    if "&" not in line:
+        return line
+    plain = MOSES_ESCAPE.sub(lambda escape: html.unescape(f"&{escape[1]};"), line)
+    return with_apostrophes_joined(plain) if "&apos;" in line else plain
+
+
+def with_apostrophes_joined(line: str) -> str:
+    return AFTER_AN_ELISION.sub("", BEFORE_A_CLITIC.sub("", line)) if "'" in line else line
 
 
 def spaced(line: str) -> str:

@@ -63,7 +63,7 @@ class Shortage(NamedTuple):
         """Among the lines that have these scores."""
         if not (kinds := scores.metric.kinds(references)):
             return None
-        described = set(compress(zip(references.test.photos, kinds.of_line, strict=True), scores.lines))
+        described = set(compress(zip(references.test.whole_photos, kinds.of_line, strict=True), scores.lines))
         photos = Counter(kind for _, kind in described if kind is not None)
         rarer, fewest = min((0, 1), key=photos.__getitem__), scores.rules.min_gendered
         needed = round(RARE_FACTOR * fewest) if photos[rarer] < RARE_SHARE * photos.total() else fewest

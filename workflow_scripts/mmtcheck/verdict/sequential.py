@@ -24,6 +24,7 @@ from mmtcheck.text.tokens import tokens_of
 from mmtcheck.verdict.decision import Effect
 from mmtcheck.verdict.leading import leading_metrics, sentences_to_score
 from mmtcheck.vision.photos import photo_name
+from mmtcheck.vision.regions import whole_photo
 
 FIRST_STEP, GROWTH = 7, 1.3
 MANY, LATER_GROWTH = 30, 1.7  # Each step scores all its lines anew, so the later ones are fewer.
@@ -111,7 +112,7 @@ def _differences(references: References, run: Run) -> dict[Metric, np.ndarray]:
 def _sharing_no_photo(groups: Sequence[Group], photo_lists: Sequence[Sequence[str]]) -> list[Group]:
     kept, used = [], set[str]()
     for group in groups:
-        photos = {photos[line] for photos in photo_lists for line in group}
+        photos = {whole_photo(photos[line]) for photos in photo_lists for line in group}
         if used.isdisjoint(photos):
             kept.append(group)
             used |= photos
@@ -131,7 +132,7 @@ def _misleading(references: References, wrong_photos: Sequence[str]) -> Callable
             only_rivals = tokens_of(test.rivals[line]) - tokens_of(test.references[line])
             return any(only_rivals & tokens_of(test.references[other]) for other in others)
         if test.words and not references.gender(test.words[line]):
-            return all(test.words[other] != test.words[line] for other in others)
+            return all(test.words_at(other).isdisjoint(test.words_at(line)) for other in others)
         return bool(genders[line]) and {genders[other] for other in others} - {None} == set(Gender) - {genders[line]}
 
     return misleads

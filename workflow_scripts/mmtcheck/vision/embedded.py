@@ -1,4 +1,4 @@
-"""Photos that lie inside a table: as bytes in Parquet, or as base64 in any text.
+"""Photos that lie inside a table: as bytes in Parquet or Arrow, or as base64 in any text.
 
 Each is named for its content, as `sha-3fa9c2d15e07.jpg`. A label may stand before that: `cat.sha-3fa9c2d15e07.jpg`.
 A table is read with these names in the photos' place, and so is as small as any other.
@@ -12,16 +12,17 @@ import tempfile
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from mmtcheck.errors import InputError, StepError
 from mmtcheck.storage.files import MAX_LINE_CHARACTERS, plain_suffix, stream_text
+from mmtcheck.vision.columnar import COLUMNAR_SUFFIXES, read_batches
+from mmtcheck.vision.unpacking import UnpackedSize
 
 MAX_PHOTO_BYTES = 100 * 2**20
-TABLE_SUFFIXES = {".parquet", ".tsv", ".tab", ".csv", ".txt", ".json", ".jsonl", ".ndjson"}
-PARQUET_ROWS_AT_ONCE = 16
+TABLE_SUFFIXES = {*COLUMNAR_SUFFIXES, ".tsv", ".tab", ".csv", ".txt", ".json", ".jsonl", ".ndjson"}
+ROWS_AT_ONCE = 16
 SIGNATURES = {
     ".jpg": re.compile(rb"\xff\xd8\xff"),
     ".png": re.compile(rb"\x89PNG"),
@@ -93,39 +94,35 @@ def _named(text: str, namer: Namer) -> str:
     return BASE64.sub(name, text)
 
 
-@contextmanager
-def open_parquet(path: Path) -> Iterator[Any]:
-    import pyarrow.parquet
+def records_with_names(path: Path, namer: Namer = name_of) -> Iterator[dict[str, Any]]:
+    """The rows of a Parquet or Arrow file."""
+    size = UnpackedSize(path)
 
-    try:
-        # Without these two, a whole group of rows is read at once, and that may be the whole file.
-        with pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
-            yield file
-    except (OSError, pyarrow.ArrowException) as error:
-        raise InputError(f"Cannot read {path} as Parquet: {error}") from error
-
-
-def parquet_with_names(path: Path, namer: Namer = name_of) -> Iterator[dict[str, Any]]:
     def named(cell: Any) -> Any:
+        size.add(cells=1, length=len(cell) if isinstance(cell, str | bytes) else 0)
         match cell:
-            case {"bytes": bytes(photo)} if len(photo) > MAX_PHOTO_BYTES:
+            case bytes() | str() if len(cell) > MAX_PHOTO_BYTES:
                 raise _too_large(path)
             case {"bytes": bytes(photo)}:
+                size.add(cells=0, length=len(photo))
+                if len(photo) > MAX_PHOTO_BYTES:
+                    raise _too_large(path)
                 return labelled(namer(photo), cell.get("path") or "")
             case {"bytes": None}:
                 return cell.get("path")
             case bytes():
-                return named({"bytes": cell}) if _suffix(cell) else cell.decode(errors="replace")
+                return namer(cell) if _suffix(cell) else cell.decode(errors="replace")
             case str():
                 return _named(cell, namer)
             case list():
                 return list(map(named, cell))
+            case dict():
+                return {name: named(inner) for name, inner in cell.items()}
         return cell
 
-    with open_parquet(path) as file:
-        for batch in file.iter_batches(PARQUET_ROWS_AT_ONCE, use_threads=False):
-            for row in batch.to_pylist():
-                yield {column: named(cell) for column, cell in row.items()}
+    for batch in read_batches(path, ROWS_AT_ONCE):
+        for row in batch.to_pylist():
+            yield {column: named(cell) for column, cell in row.items()}
 
 
 def _too_large(path: Path) -> InputError:
@@ -147,7 +144,7 @@ class TablePhotos:
         self._places: dict[str, tuple[int, int]] = {}
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        read = parquet_with_names if plain_suffix(table) == ".parquet" else text_with_names
+        read = records_with_names if plain_suffix(table) in COLUMNAR_SUFFIXES else text_with_names
         deque(read(table, self._keep), maxlen=0)
 
     def _keep(self, photo: bytes) -> str:

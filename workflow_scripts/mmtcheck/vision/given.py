@@ -16,6 +16,7 @@ from mmtcheck.storage.files import read_lines, users_files
 from mmtcheck.vision.features import FeatureIndex, Shard
 from mmtcheck.vision.photos import PHOTO_SUFFIXES, photo_name
 from mmtcheck.vision.store import FeatureStore
+from mmtcheck.vision.unpacking import require_real_archive
 
 MAX_VALUES = 4_000_000  # for one photo: 37 x 37 patches of the largest DINOv2 have half as many
 LAYOUTS = (
@@ -79,6 +80,7 @@ def _reading(file: Path) -> Iterator[None]:
 def _entries(file: Path, source: Path) -> Iterator[tuple[str, Callable[[], np.ndarray]]]:
     if file.suffix == ".npz":
         archive = np.load(file)
+        require_real_archive(file, sum(member.file_size for member in archive.zip.infolist()))
         yield from ((name, partial(archive.__getitem__, name)) for name in archive.files)
     elif file.suffix == ".npy" and names_file(file).exists():
         rows, names = np.load(file, mmap_mode="r"), [name for name in read_lines(names_file(file)) if name.strip()]

@@ -1,5 +1,6 @@
 """Photos by name, from folders, tar and zip files, and tables. Archives are read in place, never unpacked."""
 
+import hashlib
 import lzma
 import re
 import tarfile
@@ -7,7 +8,7 @@ import unicodedata
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import filterfalse
@@ -16,6 +17,8 @@ from pathlib import Path, PurePosixPath
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.storage.files import users_files
 from mmtcheck.vision.embedded import MAX_PHOTO_BYTES, TablePhotos, is_table
+from mmtcheck.vision.regions import regions_of, whole_photo
+from mmtcheck.vision.unpacking import files_in, require_real_archive
 
 PHOTO_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".avif", ".heic", ".heif")
@@ -31,9 +34,25 @@ def photo_name(name: str) -> str:
 
 
 def read_photos(
-    sources: Sequence[Path], names: Collection[str], skips_missing: bool = False
+    sources: Sequence[Path],
+    names: Collection[str],
+    skips_missing: bool = False,
+    checksums: Mapping[str, str] | None = None,
 ) -> Iterator[tuple[str, bytes]]:
-    """Each name with its photo's bytes, in the order that is fastest to read."""
+    """Each name with the bytes of its photo or region, in the order that is fastest to read.
+
+    A photo that is among the `checksums` must still have that one.
+    """
+    by_photo = defaultdict(list)
+    for name in names:
+        by_photo[whole_photo(name)].append(name)
+    for photo, content in _read_whole(sources, by_photo, skips_missing):
+        if checksums and photo in checksums and hashlib.sha256(content).hexdigest() != checksums[photo]:
+            raise InputError(f"The photo {photo} has changed since the run began. Run it again once it stays as it is.")
+        yield from regions_of(content, by_photo[photo])
+
+
+def _read_whole(sources: Sequence[Path], names: Collection[str], skips_missing: bool) -> Iterator[tuple[str, bytes]]:
     tables = [_table_photos(source, _stamp(source)) for source in sources if is_table(source)]
     table_of = {name: table for table in tables for name in names if name in table}
     located = _locate(sources, [name for name in names if name not in table_of], skips_missing)
@@ -59,7 +78,7 @@ def _table_photos(table: Path, stamp: tuple[int, ...]) -> TablePhotos:
 @lru_cache(maxsize=4)
 def _tar_entries(archive: Path, stamp: tuple[int, ...]) -> list[tarfile.TarInfo]:
     with tarfile.open(archive) as tar:
-        return [entry for entry in tar if entry.isfile()]
+        return list(files_in(tar, archive))
 
 
 def _locate(sources: Sequence[Path], names: Collection[str], skips_missing: bool) -> dict[Path, dict[str, list[str]]]:
@@ -126,6 +145,7 @@ def list_members(source: Path) -> list[str]:
             return sorted(path.relative_to(source).as_posix() for path in users_files(source))
         if source.suffix.lower() == ".zip":
             with zipfile.ZipFile(source) as archive:
+                require_real_archive(source, sum(member.file_size for member in archive.infolist()))
                 return list(zip_members(archive))
         return [entry.name for entry in _tar_entries(source, _stamp(source))]
     except ARCHIVE_ERRORS as error:

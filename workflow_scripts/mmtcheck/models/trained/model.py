@@ -91,7 +91,7 @@ class TrainedModel(Model):
 
         folder, weights = self._context.cache / "features", self._context.backbone_weights
         photos = [name for name, shown in pictures.items() if not shown.transform]
-        transformed = read_pictures(places, [shown for shown in pictures.values() if shown.transform])
+        transformed = read_pictures(test.files, [shown for shown in pictures.values() if shown.transform])
         backbone = partial(Backbone, settings, self._device, weights)
         index = index_photos(places, photos, settings, folder, backbone, weights, transformed)
         index.save(path := folder / f"{fingerprint([settings.name, *map(str, index.photos.items())])}.json")

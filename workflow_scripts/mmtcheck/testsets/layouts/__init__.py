@@ -5,20 +5,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mmtcheck.errors import InputError
+from mmtcheck.settings.languages import is_language, language_tag
 from mmtcheck.storage.files import read_parallel
 from mmtcheck.testsets.test_set import TestSet
 
 PHOTO_FOLDER = "images"
 USUAL_PLACES = (PHOTO_FOLDER, "Images", "photos", "images.zip", "images.tar")
+# Each is some language's code, but in the name of a file or column it means something else.
+NO_LANGUAGES = {"src", "tok", "bak", "bin", "new", "man", "sh"}
 
 
 @dataclass(frozen=True)
 class Query:
-    """What the user said. `language` is a code, and `columns` are a table's names by role."""
+    """What the user said. `language` is a tag, and `columns` are a table's by role. Only a box has several."""
 
     path: Path
     language: str | None
-    columns: Mapping[str, str]
+    columns: Mapping[str, Sequence[str]]
     needs_photos: bool
 
 
@@ -29,6 +32,11 @@ class Layout:
     label: str
     recognises: Callable[[Path], bool]
     read: Callable[[Query], TestSet]
+
+
+def language_named(word: str) -> str:
+    """The tag for a part of a file's or column's name, such as `de` or `German`. Else empty."""
+    return language_tag(word) if is_language(word) and word.lower() not in NO_LANGUAGES else ""
 
 
 def photos_near(names: Sequence[str], *folders: Path) -> list[Path]:

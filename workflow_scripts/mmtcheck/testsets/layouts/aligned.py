@@ -4,14 +4,12 @@ import re
 from pathlib import Path
 
 from mmtcheck.errors import InputError, some_of
-from mmtcheck.settings.languages import CODES, language_code
-from mmtcheck.testsets.layouts import Layout, Query, photos_near, read_aligned
+from mmtcheck.settings.languages import language_code
+from mmtcheck.testsets.layouts import Layout, Query, language_named, photos_near, read_aligned
 from mmtcheck.testsets.test_set import TestFiles, TestSet
 
-# As in test.de, test.de.gz and multisense.de.txt.
-SIDE = re.compile(
-    rf"(?P<stem>.+)\.(?P<language>(?!gz|xz|md|py|sh)[a-z]{{2}}|{'|'.join(CODES)})(\.txt)?(\.gz|\.xz|\.bz2)?"
-)
+# As in test.de, test.zh-TW, test.de.gz and multisense.de.txt.
+SIDE = re.compile(r"(?P<stem>.+?)\.(?P<language>[A-Za-z]+([-_][A-Za-z]{2,4})?)(\.txt)?(\.gz|\.xz|\.bz2)?")
 IMAGE_LISTS = (
     "images-{}.txt",
     "../image_splits/{}.txt",
@@ -27,12 +25,18 @@ IMAGE_LISTS = (
 Sides = dict[str, Path]
 
 
+def _side(file: Path) -> tuple[str, str] | None:
+    """Its stem and its language."""
+    match = SIDE.fullmatch(file.name)
+    return (match["stem"], language) if match and (language := language_named(match["language"])) else None
+
+
 def _sets_in(folder: Path) -> dict[str, Sides]:
     """By stem, all that have two languages or more."""
     found: dict[str, Sides] = {}
     for file in sorted(folder.glob("[!.]*")):
-        if match := SIDE.fullmatch(file.name):
-            found.setdefault(match["stem"], {}).setdefault(language_code(match["language"]), file)
+        if side := _side(file):
+            found.setdefault(side[0], {}).setdefault(side[1], file)
     return {stem: sides for stem, sides in found.items() if len(sides) > 1}
 
 
@@ -42,8 +46,8 @@ def _meant_by(path: Path) -> list[Sides]:
         sets = _sets_in(path) or _sets_in(path / "data")
         tests = [sides for stem, sides in sets.items() if stem.lower().startswith("test")]
         return tests or list(sets.values())
-    if (match := SIDE.fullmatch(path.name)) and (sides := _sets_in(path.parent).get(match["stem"])):
-        return [sides | {language_code(match["language"]): path}]
+    if (side := _side(path)) and (sides := _sets_in(path.parent).get(side[0])):
+        return [sides | {side[1]: path}]
     return []
 
 
@@ -51,12 +55,12 @@ def _direction(query: Query, sides: Sides) -> tuple[str, str]:
     """Into the language that was asked for. Else from English, into the language of the file that was named."""
     named = [language for language, file in sides.items() if file == query.path]
     files = some_of([file.name for file in sides.values()])
-    if query.language and query.language not in sides:
-        raise InputError(f"The language is set to '{query.language}', but {query.path} goes with {files} only.")
-    if query.language:
-        targets = [query.language]
-    else:
+    if not query.language:
         targets = [language for language in named if language != "en"] or list(sides.keys() - {"en"})
+    elif query.language in sides:
+        targets = [query.language]
+    elif not (targets := [side for side in sides if language_code(side) == language_code(query.language)]):
+        raise InputError(f"The language is set to '{query.language}', but {query.path} goes with {files} only.")
     if len(targets) > 1:
         raise InputError(f"Which of {files} has the references? Give that file, or its language with --lang.")
     others = sides.keys() - targets

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mmtcheck.errors import InputError, some_of
-from mmtcheck.testsets.layouts import Layout, Query, photos_near, read_aligned
+from mmtcheck.testsets.layouts import Layout, Query, language_named, photos_near, read_aligned
 from mmtcheck.testsets.saved import load_test
 from mmtcheck.testsets.test_set import TestFiles, TestSet
 
@@ -21,7 +21,8 @@ def _read_commute(query: Query) -> TestSet:
     if not (folder / "img.order").exists():
         pairs = some_of([str(order.parent) for order in sorted(folder.glob("*/img.order"))])
         raise InputError(f"{folder} has a test set for each language. Give one of {pairs}.")
-    language = next((path.suffix[1:] for path in sorted(folder.glob("correct.??"))), "XX")
+    endings = (path.suffix[1:] for path in sorted(folder.glob("correct.*")))
+    language = next(filter(language_named, endings), "XX")
     incorrect = folder / f"incorrect.{language}"
     files = [folder / "src.en", folder / f"correct.{language}", incorrect, folder / "img.order"]
     sources, references, rivals, photos = read_aligned(files, may_have_gaps=[incorrect])
@@ -52,7 +53,7 @@ def _read_saved(query: Query) -> TestSet:
     folder = query.path
     test = load_test(folder, language="")
     made_by_the_study = folder / "../../data/photos.tar"
-    photos = [made_by_the_study] if made_by_the_study.exists() else photos_near(test.photos, folder)
+    photos = [made_by_the_study] if made_by_the_study.exists() else photos_near(test.whole_photos, folder)
     return replace(test, files=TestFiles(sorted(folder.glob("*.txt")), photos))
 
 

@@ -1,22 +1,21 @@
 """Multimodal Lexical Translation (Lala and Specia 2018): `word | its translation | source | reference | image`."""
 
-import html
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 from mmtcheck.corpora.delimited import MAX_TITLE_LINES, SEPARATORS, is_quoted, split_records
-from mmtcheck.corpora.rows import IMAGE
+from mmtcheck.corpora.rows import IMAGE, NUMBER
 from mmtcheck.corpora.tables import JSON_SUFFIXES
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import plain_suffix, read_lines, stream_text
 from mmtcheck.testsets.layouts import Layout, Query, photos_near
-from mmtcheck.testsets.test_set import TestFiles, TestSet
-from mmtcheck.text.tokens import has_part
+from mmtcheck.testsets.test_set import ALTERNATIVES, TestFiles, TestSet
+from mmtcheck.text.tokens import has_part, unescaped
+from mmtcheck.vision.columnar import COLUMNAR_SUFFIXES
 
 FIELDS = ("word", "its translation", "source", "reference", "image")
 LANGUAGE_PAIR = re.compile(r"(?<![a-z])en-?(de|fr|cs)(?![a-z])")
-MOSES_ESCAPE = re.compile(r"&(apos|quot|amp|lt|gt|#91|#93|#124);")
 
 
 class Start(NamedTuple):
@@ -26,7 +25,7 @@ class Start(NamedTuple):
 
 def _start(path: Path) -> Start | None:
     """There is no header: the first line that is wide enough is a row. A spreadsheet may have changed the bars."""
-    if not path.is_file() or plain_suffix(path) in (".parquet", *JSON_SUFFIXES):
+    if not path.is_file() or plain_suffix(path) in (*COLUMNAR_SUFFIXES, *JSON_SUFFIXES):
         return None
     lines = re.split("\r\n|\r|\n", next(stream_text(path), ""))
     for skipped, line in enumerate(lines[:MAX_TITLE_LINES]):
@@ -45,11 +44,8 @@ def _is_a_row(cells: list[str]) -> bool:
     if len(cells) < len(FIELDS) or not all(cells[: len(FIELDS)]):
         return False
     word, translation, source, reference, image = cells[: len(FIELDS)]
-    return bool(IMAGE.fullmatch(image)) and (has_part(source, word) or has_part(reference, translation))
-
-
-def _text(cell: str) -> str:
-    return MOSES_ESCAPE.sub(lambda escape: html.unescape(escape[0]), " ".join(cell.split()))
+    has_its_word = has_part(source, word) or any(has_part(reference, option) for option in translation.split())
+    return bool(IMAGE.fullmatch(image)) and has_its_word and not any(map(NUMBER.fullmatch, (word, translation)))
 
 
 def _read(query: Query) -> TestSet:
@@ -61,11 +57,12 @@ def _read(query: Query) -> TestSet:
     for number, cells in split_records(path, lines, start.separator, start.title_lines, is_quoted(path, lines)):
         if not any(cells):
             continue
-        fields = list(map(_text, cells[: len(FIELDS)]))
+        fields = [" ".join(cell.split()) for cell in cells[: len(FIELDS)]]
         if len(fields) < len(FIELDS) or not all(fields) or not IMAGE.fullmatch(fields[-1]):
             raise InputError(f"{path}, line {number}: '{' | '.join(cells)[:100]}' is not '{' | '.join(FIELDS)}'.")
         rows.append(fields)
-    _, words, sources, references, photos = map(list, zip(*rows, strict=True))
+    _, translations, sources, references, photos = map(list, zip(*rows, strict=True))
+    words = [ALTERNATIVES.join(unescaped(cell).split()) for cell in translations]  # The files of 2018 list several.
     pair = LANGUAGE_PAIR.search(path.name.lower())
     files = TestFiles([path], photos_near(photos, path.parent, path.parent / ".."))
     return TestSet(path, sources, references, photos, words=words, language=pair[1] if pair else "", files=files)

@@ -1,4 +1,4 @@
-"""A table with a row for each line: in one file, in an image folder, or in the Parquet files of a data set."""
+"""A table with a row for each line: in one file, or in the shards of a split."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,16 +6,20 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import get_args
 
+from mmtcheck.corpora.headers import numbered
 from mmtcheck.corpora.rows import NAMES, TEST, plain_name
-from mmtcheck.corpora.tables import TableRow, read_table
-from mmtcheck.errors import InputError, some_of, suggest
+from mmtcheck.corpora.shard_names import shards_with, split_of
+from mmtcheck.corpora.tables import NoTableError, TableRow, read_table
+from mmtcheck.errors import InputError, suggest
 from mmtcheck.runtime.progress import log
-from mmtcheck.settings import languages
 from mmtcheck.settings.sections import TestRole
-from mmtcheck.testsets.layouts import Layout, Query, photos_near
-from mmtcheck.testsets.test_set import TestFiles, TestSet
-from mmtcheck.text.tokens import has_part
+from mmtcheck.testsets.layouts import Layout, Query, boxes, language_named, photos_near
+from mmtcheck.testsets.test_set import ALTERNATIVES, TestFiles, TestSet
+from mmtcheck.text.tokens import has_part, unescaped
 from mmtcheck.vision import embedded
+from mmtcheck.vision.photos import photo_name
+from mmtcheck.vision.regions import whole_photo
+from mmtcheck.wording import counted
 
 # The first that a table has is taken. The last of `source` and `reference` are VLMEvalKit's.
 USUAL_NAMES: dict[str, tuple[str, ...]] = {
@@ -29,62 +33,93 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "word": ("word",),
     "split": ("split",),
 }
-CAMMT = {"source": ("english", "regional"), "reference": ("regional", "english")}
+CAMMT: dict[str, tuple[str, ...]] = {"source": ("english", "regional"), "reference": ("regional", "english")}
 FURTHER_REFERENCE = re.compile(r"ref(erence)?_?[2-9]")
 NEEDED = ("source", "reference", "image")
 COLUMNS_SHOWN = 30
 TABLE_FILE = "test.tsv"
-IN_A_FOLDER = (TABLE_FILE, "metadata.jsonl", "metadata.csv", "metadata.parquet")
-SHARD = re.compile(r"-\d+-of-\d+(-\w+)?(?=\.parquet$)")
 MOST_REFERENCES = 9
+NAME_THE_FILES = "Line-aligned files are named for their languages, as test.en and test.de, beside images-test.txt."
+
+Chosen = Mapping[str, Sequence[str]]
 
 
-def checked_columns(given: Mapping[str, object]) -> dict[str, str]:
-    roles = get_args(TestRole)
-    for role, name in given.items():
+def checked_columns(given: Mapping[str, object]) -> dict[str, list[str]]:
+    """Each role has one column. A box may have four, as a list or as `2,3,4,5` or `2-5`, or it may have none."""
+    roles, chosen = get_args(TestRole), {}
+    for role, value in given.items():
         if role not in roles:
             hint = "Put a space after the colon." if ":" in str(role) else suggest(str(role), roles)
             raise InputError(f"In --columns, there is no role '{role}'. {hint}")
-        if isinstance(name, bool) or not isinstance(name, str | int):
+        names = _box_columns(value) if role in boxes.AT_ONCE else [value]
+        if any(isinstance(name, bool) or not isinstance(name, str | int) for name in names):
             raise InputError(f"In --columns, the {role} needs the name of one column. Put the name in quotes.")
-    return {role: str(name) for role, name in given.items()}
+        chosen[role] = [str(name).strip() for name in names]
+    return chosen
 
 
-def header_names(chosen: Mapping[str, str]) -> set[str]:
+def _box_columns(value: object) -> Sequence[object]:
+    if not value or str(value).lower() == boxes.NO_BOX:
+        return []
+    if span := re.fullmatch(r"(\d{1,3})-(\d{1,3})", str(value)):
+        return range(int(span[1]), int(span[2]) + 1)
+    return value if isinstance(value, list | tuple) else str(value).split(",")
+
+
+def _header_names(chosen: Chosen) -> set[str]:
     """By which a header is known."""
     usual = {name for names in USUAL_NAMES.values() for name in names}
-    return usual | set(CAMMT["source"]) | set(map(plain_name, chosen.values()))
+    own = {plain_name(name) for names in chosen.values() for name in names if not name.isdecimal()}
+    return usual | set(CAMMT["source"]) | own
 
 
-def roles_of(path: Path, header: Sequence[str], chosen: Mapping[str, str], needs_photos: bool) -> dict[str, str]:
-    """Each role's column, by its name in the header."""
-    by_plain_name = {plain_name(name): name for name in header}
-    roles = {}
-    for role, name in chosen.items():
-        if name in header or plain_name(name) in by_plain_name:
-            roles[role] = name if name in header else by_plain_name[plain_name(name)]
-        elif name.isdecimal() and 1 <= int(name) <= len(header):
-            roles[role] = header[int(name) - 1]
-        else:
-            raise InputError(f"{path} has no column '{name}' for the {role}. Its columns are {_listed(header)}.")
-    if len(set(roles.values())) < len(roles):
+def _column(path: Path, header: Sequence[str], role: str, name: str) -> str:
+    """By its name, or else by its number."""
+    if found := [own for own in header if plain_name(own) == plain_name(name)]:
+        return name if name in found else found[0]
+    if name.isdecimal() and 1 <= int(name) <= len(header):
+        return header[int(name) - 1]
+    raise InputError(f"{path} has no column '{name}' for the {role}. Its columns are {_listed(header)}.")
+
+
+def _roles(query: Query, header: Sequence[str], rows: Sequence[TableRow]) -> tuple[dict[str, str], boxes.Box | None]:
+    """Each role's column, by its name in the header, and those of a box."""
+    path = query.path
+    chosen = {role: [_column(path, header, role, name) for name in names] for role, names in query.columns.items()}
+    taken = [name for names in chosen.values() for name in names]
+    if len(set(taken)) < len(taken):
         raise InputError(f"The columns that were named for {path} give one column two roles.")
-
-    is_cammt = by_plain_name.keys() >= set(CAMMT["source"])
-    for role, usual in ((USUAL_NAMES | CAMMT) if is_cammt else USUAL_NAMES).items():
-        free = [by_plain_name[name] for name in usual if name in by_plain_name]
-        free = [name for name in free if name not in roles.values()]
+    roles = {role: names[0] for role, names in chosen.items() if role not in boxes.BOX_ROLES}
+    by_plain_name = {plain_name(name): name for name in header}
+    usual_names = USUAL_NAMES | CAMMT if by_plain_name.keys() >= set(CAMMT["source"]) else USUAL_NAMES
+    if is_visual_genome := boxes.is_visual_genome(header, rows):
+        usual_names = boxes.VISUAL_GENOME
+    for role, usual in usual_names.items():
+        free = [by_plain_name[name] for name in usual if name in by_plain_name and by_plain_name[name] not in taken]
         if role not in roles and free:
             roles[role] = free[0]
+            taken.append(free[0])
+    if lacking := [role for role in NEEDED if role not in roles and (query.needs_photos or role != "image")]:
+        raise _lacking(query, header, lacking)
 
-    if lacking := [role for role in NEEDED if role not in roles and (needs_photos or role != "image")]:
-        example = ", ".join(f"{role}: {chosen.get(role, 'NAME')}" for role in dict.fromkeys([*chosen, *lacking]))
-        absent = " or ".join(f"'{role}'" for role in lacking)
-        raise InputError(
-            f"{path} has no column {absent}. Its columns are {_listed(header)}. "
-            f"Say which is which with --columns '{{{example}}}', or in a study with `columns`."
-        )
-    return roles
+    free = [name for name in header if name not in taken]
+    if of_a_box := {role: names for role, names in chosen.items() if role in boxes.BOX_ROLES}:
+        return roles, boxes.chosen_box(of_a_box) if any(of_a_box.values()) else None
+    if is_visual_genome and free == header[1:5]:
+        return roles, boxes.Box(free)
+    return roles, boxes.found_box(path, free, rows) if "image" in roles else None
+
+
+def _lacking(query: Query, header: Sequence[str], lacking: Sequence[str]) -> InputError:
+    has_header = header != numbered(len(header))
+    given = {role: names[0] for role, names in query.columns.items() if len(names) == 1}
+    blanks = dict.fromkeys(lacking, "NAME" if has_header else "NUMBER")
+    example = ", ".join(f"{role}: {name}" for role, name in (given | blanks).items())
+    advice = f"Say which is which with --columns '{{{example}}}', or in a study with `columns`."
+    if not has_header:
+        return InputError(f"{query.path} has {len(header)} columns and no header. {advice} {NAME_THE_FILES}")
+    absent = " or ".join(f"'{role}'" for role in lacking)
+    return InputError(f"{query.path} has no column {absent}. Its columns are {_listed(header)}. {advice}")
 
 
 def _listed(header: Sequence[str]) -> str:
@@ -92,48 +127,35 @@ def _listed(header: Sequence[str]) -> str:
     return ", ".join(names[:COLUMNS_SHOWN]) + (" and more" if len(names) > COLUMNS_SHOWN else "")
 
 
-def language_of(column: str) -> str:
+def _language(path: Path, column: str) -> str:
     """`de` for a column called `de`, `German`, `caption_de` or `translation.de`. Else empty."""
-    *before, last = re.split(r"[._]", plain_name(column))
-    if before and last == "id":
+    if genome := re.match(r"([a-z]+)[-_ ]visual[-_ ]genome", path.name.lower()):
+        return language_named(genome[1]) if column == "7" else ""
+    words = re.split(r"[._]", plain_name(column))
+    if len(words) > 1 and words[-1] in ("id", "no", "mt"):
         return ""
-    return last if last in languages.NAMES else languages.CODES.get(last, "")
-
-
-def _parquet_splits(folder: Path) -> dict[str, list[Path]]:
-    """Each split's files, by the name that they have without their number."""
-    splits: dict[str, list[Path]] = {}
-    for file in sorted(folder.glob("[!.]*.parquet")):
-        splits.setdefault(SHARD.sub("", file.name), []).append(file)
-    return splits
-
-
-def _tables(path: Path) -> list[list[Path]]:
-    """All that the path may mean. One shard stands for its whole split."""
-    if path.is_file():
-        return [_parquet_splits(path.parent)[SHARD.sub("", path.name)] if SHARD.search(path.name) else [path]]
-    for folder in (path, path / TEST, path / "data"):
-        for name in IN_A_FOLDER:
-            if (folder / name).is_file():
-                return [[folder / name]]
-        if splits := _parquet_splits(folder):
-            return [files for name, files in splits.items() if name.startswith(TEST)] or list(splits.values())
-    return [[file] for name in IN_A_FOLDER for file in sorted(path.glob(f"*/{name}"))]
+    if len(words) > 1 and re.search(r"[a-z][-_]([A-Z]{2}|[A-Z][a-z]{3})$", column):  # as in zh-TW
+        return language_named("-".join(words[-2:])) or language_named(words[-1])
+    return language_named(words[-1])
 
 
 def _read(query: Query) -> TestSet:
-    files, *others = _tables(query.path)
-    if others:
-        splits = some_of([str(split[0]) for split in (files, *others)])
-        raise InputError(f"{query.path} has several splits, and none is the test split. Give one of {splits}.")
+    files = shards_with(query.path)
     path = files[0]
-    rows = [row for file in files for row in read_table(file, header_names(query.columns))]
+    try:
+        rows = [row for file in files for row in read_table(file, _header_names(query.columns))]
+    except NoTableError as error:
+        raise InputError(f"{error} {NAME_THE_FILES}") from error
     if not rows:
         raise InputError(f"{path} holds no sentences.")
+    if split_of(path) != path:
+        log.info(f"{split_of(path)}: {counted(len(rows), 'row')} in {counted(len(files), 'shard')}.")
     header = list(dict.fromkeys(name for row in rows for name in row.cells))
-    roles = roles_of(path, header, query.columns, query.needs_photos)
-    if any(plain_name(name) != role for role, name in roles.items()):
-        log.info(f"{path}: " + ", ".join(f"the {role} is '{name}'" for role, name in roles.items()) + ".")
+    roles, box = _roles(query, header, rows)
+    if box or any(plain_name(name) != role for role, name in roles.items()):
+        said = [f"the {role} is '{name}'" for role, name in roles.items()]
+        said += [f"{box} of the region to show are in {', '.join(box.columns)}"] if box else []
+        log.info(f"{rows[0].place} is the first row: {', '.join(said)}.")
 
     all_rows = rows
     if "split" in roles:
@@ -141,10 +163,13 @@ def _read(query: Query) -> TestSet:
     references, *further = _references(rows, roles, header)
     photos = _photos(rows, all_rows, roles, header) if "image" in roles else []
     rivals = [_cell(row, roles["rival"]) for row in rows] if "rival" in roles else []
-    outside = [name for name in photos if not embedded.NAME.search(name)]
+    outside = [whole_photo(name) for name in photos if not embedded.NAME.search(name)]
     places = [*files] if len(outside) < len(photos) else []
     if outside:
-        places += photos_near(outside, path.parent)
+        own_folder = path.with_suffix(".images")  # as Hindi Visual Genome has it
+        places += [own_folder] if own_folder.is_dir() else photos_near(outside, path.parent)
+    if box:
+        photos = [box.region(photo_name(photo), row) for photo, row in zip(photos, rows, strict=False)]
     return TestSet(
         path,
         sources=[_filled(row, roles["source"], "source") for row in rows],
@@ -153,7 +178,7 @@ def _read(query: Query) -> TestSet:
         further_references=further,
         rivals=rivals if any(rivals) else (),
         words=_words(query, rows, roles["word"], references) if "word" in roles else (),
-        language=language_of(roles["reference"]),
+        language=_language(path, roles["reference"]),
         files=TestFiles(files, places),
     )
 
@@ -216,7 +241,11 @@ def _photos(
 def _words(query: Query, rows: Sequence[TableRow], column: str, references: Sequence[str]) -> Sequence[str]:
     """Many a data set's `word` is the source's ambiguous one, which no translation has."""
     words = [_cell(row, column) for row in rows]
-    absent = [line for line, word in enumerate(words) if word and not has_part(references[line], word)]
+    absent = [
+        line
+        for line, (word, reference) in enumerate(zip(words, references, strict=True))
+        if word and not any(has_part(unescaped(reference), unescaped(one)) for one in word.split(ALTERNATIVES))
+    ]
     if 2 * len(absent) <= sum(map(bool, words)):
         return words if any(words) else ()
     problem = f"{rows[absent[0]].place}: the reference lacks its word '{words[absent[0]]}', as most do."
@@ -227,6 +256,3 @@ def _words(query: Query, rows: Sequence[TableRow], column: str, references: Sequ
 
 
 TABLE = Layout("a table", Path.is_file, _read)
-DATA_SET = Layout(
-    "a folder with metadata.jsonl or Parquet files", lambda path: path.is_dir() and bool(_tables(path)), _read
-)

@@ -1,0 +1,46 @@
+"""A data set's folder, as the Hugging Face hub has it or `save_to_disk` writes it: image folders, Parquet or Arrow."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from mmtcheck.corpora.rows import TEST
+from mmtcheck.corpora.shard_names import split_of
+from mmtcheck.errors import InputError, some_of
+from mmtcheck.testsets.layouts import Layout, Query
+from mmtcheck.testsets.layouts.table import TABLE, TABLE_FILE
+from mmtcheck.testsets.test_set import TestSet
+from mmtcheck.vision.columnar import COLUMNAR_SUFFIXES
+
+IN_A_FOLDER = (TABLE_FILE, "metadata.jsonl", "metadata.csv", "metadata.parquet")
+# The hub's own export has its files in CONFIGURATION/SPLIT/.
+DEPTHS = ("", "[!.]*/", "[!.]*/[!.]*/")
+
+
+def _splits(folder: Path) -> list[Path]:
+    """A file of each split that the folder may stand for."""
+    for name in IN_A_FOLDER:
+        if (folder / name).is_file():
+            return [folder / name]
+    files = [file for name in IN_A_FOLDER for file in folder.glob(f"[!.]*/{name}")]
+    files += [file for depth in DEPTHS for end in COLUMNAR_SUFFIXES for file in folder.glob(f"{depth}[!.]*{end}")]
+    splits: dict[Path, Path] = {}
+    for file in sorted(files):
+        if not file.name.startswith("cache-"):  # what the library `datasets` has computed from them
+            splits.setdefault(split_of(file), file)
+    tests = [file for file in splits.values() if _is_of_the_test_split(file.relative_to(folder))]
+    return tests or list(splits.values())
+
+
+def _is_of_the_test_split(file: Path) -> bool:
+    return any(part.removeprefix("partial-").startswith(TEST) for part in file.parts) or f"-{TEST}" in file.name
+
+
+def _read(query: Query) -> TestSet:
+    file, *others = _splits(query.path)
+    if others:
+        splits = some_of(list(map(str, [file, *others])))
+        raise InputError(f"{query.path} has several splits. Give one of {splits}, and all its shards are read.")
+    return TABLE.read(replace(query, path=file))
+
+
+DATA_SET = Layout("a data set's folder", lambda path: path.is_dir() and bool(_splits(path)), _read)
