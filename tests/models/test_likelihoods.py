@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mmtcheck import InputError
+from mmtcheck import InputError, StepError
 from mmtcheck.models.endpoint_likelihoods import Token, _by_character
 from support.asking import result_of, run_of
 from support.chat_server import chat_server, logprob, refuse
@@ -74,3 +74,47 @@ def test_a_text_is_scored_with_thinking_off_and_the_user_s_other_switches_kept(k
         assert run_of(server, options={"chat_template_kwargs": given}).losses
     assert all(switches == {"enable_thinking": False, "thinking": False, "tone": "brief"} for switches in scoring)
     assert all(switches == given for switches in translating)
+
+
+def with_accents(lines):
+    header, *rows = Path("test.tsv").read_text().splitlines()
+    write("test.tsv", header, *(row.replace(" near ", " à ") if n in lines else row for n, row in enumerate(rows)))
+
+
+def test_a_split_character_in_the_first_lines_costs_only_their_likelihoods():
+    coloured_test(8)
+    with_accents(range(3))
+    with chat_server(likelihoods="llama.cpp") as server:
+        run = run_of(server)
+    assert np.isnan(run.losses["right"][:, 0]).tolist() == [True] * 3 + [False] * 5
+    assert "leave out 3 of the lines, for a text that the server cannot score" in run.metadata.cautions[0]
+
+
+@pytest.mark.parametrize("quick", [False, True])
+def test_where_every_line_splits_a_character_the_translations_decide_and_a_caution_says_why(quick):
+    coloured_test(40)
+    with_accents(range(40))
+    with chat_server(likelihoods="llama.cpp") as server:
+        found = result_of(server, quick=quick)
+    assert found["verdict"] == "uses image"
+    assert any("a text that the server cannot score" in caution for caution in found["cautions"])
+
+
+def test_ranking_alone_is_refused_where_every_line_splits_a_character():
+    coloured_test(8)
+    with_accents(range(8))
+    with chat_server(likelihoods="llama.cpp") as server, pytest.raises(InputError, match="cannot score"):
+        result_of(server, rank_only=True)
+
+
+@pytest.mark.parametrize(("status", "words"), [(503, "Loading model"), (500, "CUDA out of memory")])
+def test_an_outage_during_the_trial_is_not_taken_for_a_lack_of_likelihoods(status, words):
+    coloured_test(4)
+    with (
+        chat_server(
+            likelihoods="vllm",
+            before=lambda request: "prompt_logprobs" in request.sent and refuse(request, status, words),
+        ) as server,
+        pytest.raises(StepError, match=words),
+    ):
+        run_of(server, asking={"retries": 1})

@@ -9,10 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import mmtcheck
 from answer_kinds import DEVELOPMENT, HELD_OUT, worded
+from mmtcheck.outputs.extraction import choice
 from mmtcheck.outputs.extraction.expectation import Line
 from mmtcheck.outputs.extraction.translations import find_translations, translation_in
 from mmtcheck.outputs.run import Reading
+from support.scoring import captions
 
 FORMS = DEVELOPMENT | HELD_OUT
 CONDITIONS = ["right", "wrong1", "wrong2"]
@@ -183,14 +186,28 @@ def test_any_text_gives_one_line_whichever_version_is_right(texts, one_language)
     assert find_translations(answers, swapped, one_language) == found
 
 
-@pytest.mark.parametrize("piece", ["A dog runs far. ", "1. A dog\n", '"A dog" ', "a dog, ", "<a>", "'a "])
-def test_the_time_is_linear_in_an_answer_s_length(piece):
-    def seconds(count):
-        start = time.process_time()
-        translation_in(piece * count, "Ein Hund rennt weit.")
-        return time.process_time() - start
+PIECES = ["A dog runs far. ", "1. A dog\n", '"A dog" ', "a dog, ", "<a>", "'a ", "(", "[", "a", " ", "*", ".", "! "]
 
-    assert seconds(2000) < 20 * seconds(250) + 0.1
+
+@pytest.mark.parametrize("piece", PIECES)
+def test_an_answer_of_any_shape_is_cut_into_spans_in_step_with_its_length_up_to_the_limit(piece, monkeypatch):
+    spans, cost = [], choice._cost
+    monkeypatch.setattr(choice, "_cost", lambda span, *rest: spans.append(span) or cost(span, *rest))
+    translation_in(f"A: {piece * 1000}b", "Ein Hund rennt weit.")
+    assert len(spans) <= 8 * 1000
+    spans.clear()
+    assert translation_in(f"A: {piece * 100_000}b", "Ein Hund rennt weit.") in (None, "b")
+    assert len(spans) <= 8
+
+
+@pytest.mark.parametrize("piece", PIECES)
+def test_a_long_line_in_a_user_s_file_is_a_fault_and_takes_no_time_to_speak_of(piece):
+    """Time that grows with the square of such a line's length would be many minutes."""
+    references, start = captions(20), time.process_time()
+    wrong = [f"A{piece * (300_000 // len(piece))}#", *references[1:]]
+    found = mmtcheck.score(references, references, [wrong])
+    assert any("over 20,000 characters" in caution for caution in found["cautions"])
+    assert time.process_time() - start < 60
 
 
 @pytest.mark.parametrize(

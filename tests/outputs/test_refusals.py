@@ -1,5 +1,7 @@
 """Refusals among texts that are given as translations."""
 
+from pathlib import Path
+
 import pytest
 
 from answer_kinds import DEVELOPMENT, HELD_OUT, worded
@@ -7,6 +9,10 @@ from answer_quality import corpora
 from mmtcheck.outputs.extraction.absence import is_refusal, may_be_refusal
 from mmtcheck.outputs.extraction.expectation import Line
 from mmtcheck.outputs.extraction.translations import find_translations, translation_in
+from support.asking import check_of
+from support.chat_server import sees
+from support.files import write
+from support.seeing import coloured_test
 
 STOCK_REFUSALS = [
     "As an AI...",
@@ -123,3 +129,31 @@ def test_real_translations_and_captions_are_no_refusals(data_dir):
         if may_be_refusal(text) and is_refusal(text, line, one_language=False)
     ]
     assert not flagged
+
+
+READ_LIKE_FAULTS = [
+    ("Excuse me?", "Wie bitte?", "Entschuldigung?"),
+    ("Excuse me?", "Entschuldigung?", "Wie bitte?"),
+    ("Wie bitte?", "I'm sorry?", "Pardon?"),
+    ("Excuse me.", "すみません。", "失礼します。"),
+    ("Verzeihung, ich sehe nichts.", "Sorry, I can't see anything.", "Excuse me, I can see nothing."),
+    ("Zero.", "Null.", "Null!"),
+    ("Zu viele Anfragen.", "Too many requests.", "Too many enquiries."),
+    ("Error: no ink", "Error: sin tinta", "Fallo: no queda tinta"),
+]
+
+
+@pytest.mark.parametrize(("source", "answer", "reference"), READ_LIKE_FAULTS)
+def test_a_right_translation_that_reads_like_a_refusal_or_an_error_is_scored(source, answer, reference):
+    coloured_test(8)
+    rows = [line.rpartition("\t")[0] for line in Path("test.tsv").read_text().splitlines()]
+    write("test.tsv", *rows[:-1], f"{source}\t{reference}\t7.png")
+    check = check_of(lambda text, photo: answer if text == source else sees(text, photo))
+    [cell] = check.run_cells()
+    assert cell.run.translations["right"][-1] == answer
+    assert not [caution for caution in check.evaluate([cell])[1]["cautions"] if "line 8" in caution]
+
+
+@pytest.mark.parametrize("text", ["Sorry, I can't help with that.", "Es tut mir leid, dabei kann ich nicht helfen."])
+def test_a_refusal_of_a_set_phrase_is_still_one(text):
+    assert is_refusal(text, Line("Excuse me?", "", ["Wie bitte?"], ""), one_language=False)

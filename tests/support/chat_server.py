@@ -94,7 +94,10 @@ class Behaviour:
         if self.likelihoods == "vllm" and "prompt_logprobs" in request.sent:
             reply |= prompt_logprobs(request.prompt, request.sent["messages"][-1]["content"], text)
         if self.likelihoods == "llama.cpp" and "grammar" in request.sent:
-            reply["choices"][0]["logprobs"] = forced_logprobs(request.sent["grammar"], text)
+            entries = forced_logprobs(request.sent["grammar"], text)
+            # Its tokens split every character beyond ASCII, and it reports only those that do not.
+            reply["choices"][0]["logprobs"] = {"content": [entry for entry in entries if entry["token"].isascii()]}
+            reply.setdefault("usage", {})["completion_tokens"] = len(entries)
         return request.reply(reply)
 
 
@@ -117,7 +120,7 @@ def forced_logprobs(grammar, preferred):
     text = json.loads(rule) if rule.startswith('"') else bytes(map(int, re.findall(r"\d+", rule))).decode()
     tokens = [(piece, logprob(piece, preferred)) for piece in re.findall(r" ?\S+", text)]
     entries = [{"token": piece, "bytes": list(piece.encode()), "logprob": value} for piece, value in tokens]
-    return {"content": [*entries, {"token": "", "bytes": [], "logprob": -7.0}]}
+    return [*entries, {"token": "", "bytes": [], "logprob": -7.0}]
 
 
 def chat_server(**behaviour):

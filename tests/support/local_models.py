@@ -1,15 +1,45 @@
 """Our local model, and transformers' own loss and search to hold it against."""
 
 import io
+import json
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 import torch
 from PIL import Image
 
 from mmtcheck.models.registry import system_of
 from mmtcheck.models.system import Context
 from mmtcheck.settings.studies import define_system, load_settings
+from support.scoring import captions
+
+TRANSLATOR_SHAPE = {"d_model": 8, "max_position_embeddings": 128, "pad_token_id": 1, "decoder_start_token_id": 1} | {
+    f"{side}_{name}": value
+    for side in ("encoder", "decoder")
+    for name, value in [("layers", 1), ("attention_heads", 1), ("ffn_dim", 8)]
+}
+
+
+def saved_translator(family, *languages, **options):
+    """Tiny and untrained, with its family's own tokeniser, in model/."""
+    transformers, sentencepiece = pytest.importorskip("transformers"), pytest.importorskip("sentencepiece")
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(captions(50)), model_prefix="pieces", vocab_size=50, minloglevel=2
+    )
+    pieces = [line.split("\t")[0] for line in Path("pieces.vocab").read_text().splitlines()]
+    words = dict.fromkeys(["<s>", "<pad>", "</s>", "<unk>", *languages, *pieces])
+    Path("vocab.json").write_text(json.dumps({word: number for number, word in enumerate(words)}))
+    if family == "Marian":
+        transformers.MarianTokenizer("pieces.model", "pieces.model", "vocab.json", **options).save_pretrained("model")
+    else:
+        transformers.M2M100Tokenizer("vocab.json", "pieces.model").save_pretrained("model")
+    config = getattr(transformers, f"{family}Config")(
+        vocab_size=len(words) if family == "Marian" else 200, **TRANSLATOR_SHAPE
+    )
+    transformers.AutoModelForSeq2SeqLM.from_config(config).half().save_pretrained("model")
+    return transformers.AutoTokenizer.from_pretrained("model")
 
 
 def local_model(name="model", **settings):

@@ -112,14 +112,6 @@ def baidu(request, texts):
     return {"trans_result": [{"src": fields["q"], "dst": texts[0]}]}, 200
 
 
-def papago(request, texts):
-    if [request.headers[f"X-Naver-Client-{name}"] for name in ("Id", "Secret")] != [ACCOUNT, KEY]:
-        return {"errorMessage": "Authentication failed", "errorCode": "024"}, 401
-    if request.fields["source"] != "en" or request.fields["target"] not in LANGUAGES:
-        return {"errorMessage": "Unsupported target language", "errorCode": "N2MT04"}, 400
-    return {"message": {"result": {"translatedText": texts[0]}}}, 200
-
-
 def qcri(request, texts):
     if not request.path.startswith("/translate?") or request.query["key"] != KEY:
         return {"success": False, "error": "Invalid key"}, 403
@@ -140,7 +132,7 @@ def openai(request, _):
 
 
 TAKE_LISTS = (google_cloud, libre, deepl, microsoft, yandex)
-SERVICES = {own.__name__: own for own in (*TAKE_LISTS, google, mymemory, baidu, papago, qcri, openai)}
+SERVICES = {own.__name__: own for own in (*TAKE_LISTS, google, mymemory, baidu, qcri, openai)}
 
 
 def service(name, translate=pivot):

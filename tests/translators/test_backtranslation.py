@@ -12,15 +12,14 @@ from support.translators import ACCOUNT, KEY, REGION, SERVICES, TAKE_LISTS, pivo
 from support.workflow import snakemake
 
 COMMAND = ["backtranslate", "in.txt", "-o", "out.txt", "--translator"]
-KEYED = ["google_cloud", "libre", "deepl", "microsoft", "yandex", "openai", "baidu", "papago", "qcri"]
+KEYED = ["google_cloud", "libre", "deepl", "microsoft", "yandex", "openai", "baidu", "qcri"]
 MANY = [f"he counts to {number}" for number in range(50)]
 
 
 @pytest.fixture(autouse=True)
 def _keys(monkeypatch):
     monkeypatch.setenv("MICROSOFT_REGION", REGION)
-    for variable in ("BAIDU_APPID", "PAPAGO_CLIENT_ID"):
-        monkeypatch.setenv(variable, ACCOUNT)
+    monkeypatch.setenv("BAIDU_APPID", ACCOUNT)
     for provider in KEYED:
         monkeypatch.setenv(key_variable(provider), KEY)
 
@@ -61,11 +60,12 @@ def test_a_wrong_key_costs_one_request(provider, mmtcheck, monkeypatch):
 
 
 @pytest.mark.parametrize("provider", SERVICES)
-def test_a_wrong_language_costs_one_request_and_nothing_is_stored(provider, mmtcheck):
+def test_a_wrong_language_fails_at_once_and_nothing_is_stored(provider, mmtcheck):
     write("in.txt", *MANY)
     with Server(honest(provider)) as server:
         assert "0 of 50 sentences" in mmtcheck(*asking(provider, server), "--target", "xx", status=1).err
-    assert (server.seen.total(), list(Path().rglob("*.jsonl"))) == (1, [])
+    assert server.seen.total() <= (16 if provider == "openai" else 1)  # A chat model may refuse a single caption.
+    assert list(Path().rglob("*.jsonl")) == []
 
 
 def test_a_study_tries_its_translator_before_it_downloads(monkeypatch):

@@ -6,23 +6,25 @@ import os
 import subprocess
 import weakref
 from functools import wraps
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from support.tiny_vlms import save_model
 
 # isort: split
-from mmtcheck.errors import InputError
+from mmtcheck.errors import InputError, StepError
 from mmtcheck.models.local import images, trial
 from mmtcheck.models.local.packed import PackedStrategy
 from mmtcheck.models.local.sources import find
 from mmtcheck.models.protocol import Request
 from mmtcheck.outputs.run import Fault
 from mmtcheck.storage.files import read_lines
+from support.asking import run_of
 from support.files import table, write
 from support.local_models import local_model, noise, own_losses, own_translation, responses_of
 from support.processes import MMTCHECK
@@ -239,3 +241,55 @@ def test_a_gated_or_unknown_model_gets_one_message(code, message):
         command = [*MMTCHECK, "check", "test.tsv", "--model", "someone/model", "-o", "out"]
         run = subprocess.run(command, env=variables, capture_output=True, text=True)
     assert (run.returncode, message in run.stderr, len(run.stderr.splitlines())) == (2, True, 1)
+
+
+def failing(model, monkeypatch, error, passes):
+    """The model's network raises the error in those of its next passes."""
+    loss_of(model, None, "")
+    network = model._strategy.network
+    numbers, forward = count(), type(network).forward
+
+    def failing_forward(*arguments, **options):
+        if next(numbers) in passes:
+            raise error
+        return forward(*arguments, **options)
+
+    monkeypatch.setattr(type(network), "forward", wraps(forward)(failing_forward))
+
+
+@pytest.mark.parametrize("passes", [{0}, {0, 1}, {3}, {4, 5}, {7}], ids=str)
+@pytest.mark.parametrize(
+    "error",
+    [torch.OutOfMemoryError("CUDA"), MemoryError(), RuntimeError("DefaultCPUAllocator: can't allocate memory")],
+    ids=repr,
+)
+def test_after_a_lack_of_memory_all_is_answered_as_without_it(error, passes, monkeypatch):
+    save_model("idefics3")
+    photos = {str(seed): noise(32, 32, seed) for seed in range(3)}
+    requests = [Request(PROMPT, name, text) for name in photos for text in (TEXT, None)]
+    expected = dict(responses_of(local_model(max_tokens=5), requests, photos))
+    model = local_model(max_tokens=5)
+    failing(model, monkeypatch, error, passes)
+    found = list(responses_of(model, requests, photos))
+    assert len(found) == len(requests)
+    for request, response in found:
+        assert response.raw == expected[request].raw
+        assert response.loss == pytest.approx(expected[request].loss, abs=1e-4)
+
+
+def test_a_lack_of_memory_that_lasts_ends_the_run_and_blames_no_photo(monkeypatch):
+    save_model("idefics3")
+    model = local_model()
+    failing(model, monkeypatch, torch.OutOfMemoryError("CUDA out of memory."), range(100))
+    with pytest.raises(StepError, match=r"CUDA out of memory\. The same command goes on"):
+        loss_of(model, noise(32, 32))
+
+
+def test_a_limit_that_cuts_off_every_answer_is_named_and_stops_the_run_unless_it_can_rank(said):
+    save_model("idefics3")
+    coloured_test(4)
+    assert run_of("model", max_tokens=2, precision="float32").losses
+    assert "Raise --max-tokens" in said.text
+    write("test.tsv", "source\treference\timage", *(f"Hund {n}\tDog {n}\t{n}.png" for n in range(4)))
+    with pytest.raises(InputError, match=r"8 of the model's 8 answers.*Raise --max-tokens"):
+        run_of("model", max_tokens=2, precision="float32")

@@ -8,8 +8,10 @@ from support.tiny_vlms import save_model
 # isort: split
 from mmtcheck.errors import InputError
 from mmtcheck.models.protocol import Request
+from support.asking import run_of
 from support.files import write
 from support.local_models import local_model, noise, responses_of
+from support.seeing import coloured_test
 
 PROMPT, TEXT = "Say: They ride their bike.", "She rides her bike."
 TURNS = (
@@ -96,3 +98,10 @@ def test_only_a_model_whose_prompt_is_now_another_gets_another_cache_key(after_n
     saved(after_name)
     is_as_released = local_model().identity.keys() == {"model", "revision", "precision"}
     assert is_as_released == (after_name not in STYLES.values())
+
+
+def test_reasoning_that_takes_up_the_limit_stops_the_run_after_a_few_answers():
+    saved(STYLES["always opens it"])
+    coloured_test(30)
+    with pytest.raises(InputError, match=r"8 of the model's 8 answers.*Raise --max-tokens"):
+        run_of("model", max_tokens=3, precision="float32", options={"enable_thinking": True})

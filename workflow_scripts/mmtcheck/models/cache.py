@@ -5,21 +5,30 @@ read. Nothing is ever deleted.
 """
 
 import math
+import re
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
 
 from mmtcheck.errors import InputError
 from mmtcheck.migrations.formats import upgraded
 from mmtcheck.models.protocol import Model, Request, Response, Responses
+from mmtcheck.net.chat import STOPPED_BY_FILTER
+from mmtcheck.net.failures import PASSING
 from mmtcheck.outputs.run import Fault
 from mmtcheck.settings.provenance import merged_versions, versions_of
 from mmtcheck.storage.records import Journal, Record
 
 FORMAT = 3
 THIS_RUN = "this run"
+# How a server's refusal of a request is worded, in this release and in the first ones.
+LASTING_REJECTION = re.compile(r"HTTP 4\d\d|refused$")
 
 
 class Controls(Record):
@@ -31,6 +40,18 @@ class Controls(Record):
     served_as: str = ""
 
 
+class CacheRecord(BaseModel):
+    """A line of the cache. It has the `controls`, the `libraries`, or a `question` with its `answer` or `repeat`."""
+
+    model: str
+    time: Annotated[float, Field(ge=0, lt=2**33)]
+    controls: Controls | None = None
+    libraries: dict[str, str] | None = None
+    question: Request | None = None
+    answer: Response | None = None
+    repeat: Response | None = None
+
+
 class ResponseCache:
     """`repeats` has the second response to a request that was sent again. Without a `folder`, nothing is stored.
 
@@ -40,12 +61,11 @@ class ResponseCache:
     def __init__(self, folder: Path | None) -> None:
         self._journal = Journal(folder, FORMAT) if folder else None
         self.is_stored = folder is not None
-        records = (
-            [(run, upgraded(record, run)) for run, record in self._journal.read_by_file()] if self._journal else []
-        )
-        self.begin_model(records[-1][1]["model"] if records else "")
+        stored = self._journal.read_by_file() if self._journal else ()
+        records = [(run, record) for run, line in stored if (record := _record_in(line, run))]
+        self.begin_model(records[-1][1].model if records else "")
         for run, record in records:
-            if record["model"] == self._model:
+            if record.model == self._model:
                 self._take_in(run, record)
 
     def begin_model(self, name: str) -> None:
@@ -86,21 +106,36 @@ class ResponseCache:
         if self._journal:
             self._journal.append({"model": self._model, **record})
 
-    def _take_in(self, run: str, record: Mapping[str, Any]) -> None:
-        if "controls" in record:
-            self.controls = Controls(**record["controls"])
-        elif "libraries" in record:
-            self.libraries[run] = record["libraries"]
-        elif not (response := _response(*record.get("answer") or record["repeat"])).is_outage:
-            request = Request(*record["question"])
-            if "repeat" in record:
-                self.repeats.setdefault(request, response)
-            else:
-                self.responses[request], self.runs[request], self.times[request] = response, run, record["time"]
+    def _take_in(self, run: str, record: CacheRecord) -> None:
+        if record.controls:
+            self.controls = record.controls
+        elif record.libraries is not None:
+            self.libraries[run] = record.libraries
+        elif (request := record.question) and record.repeat and _may_be_stored(request, record.repeat):
+            self.repeats.setdefault(request, record.repeat)
+        elif request and record.answer and _may_be_stored(request, record.answer):
+            self.responses[request], self.runs[request], self.times[request] = record.answer, run, record.time
 
 
-def _response(raw: str, loss: float | None, fault: str | None, *rest: Any) -> Response:
-    return Response(raw, loss, Fault(fault) if fault else None, *rest)
+def _record_in(line: Mapping[str, Any], run: str) -> CacheRecord | None:
+    """None for a damaged one, whose request is then sent again."""
+    with suppress(ValueError, LookupError):
+        return CacheRecord.model_validate(upgraded(line, run))
+    return None
+
+
+def _may_be_stored(request: Request, response: Response) -> bool:
+    """Not what may be otherwise the next time. Earlier releases stored some of that, so it holds for reading too."""
+    if response.fault is Fault.REJECTED:
+        is_refusal = LASTING_REJECTION.match(response.raw) or STOPPED_BY_FILTER.search(response.raw.partition(":")[0])
+        return bool(is_refusal) and not PASSING.search(response.raw)
+    if request.text is not None and response.fault is None:
+        return _is_a_loss(response.loss)
+    return not response.is_outage
+
+
+def _is_a_loss(loss: float | None) -> bool:
+    return loss is not None and 0 <= loss < math.inf
 
 
 class CachedModel:
@@ -144,7 +179,7 @@ class CachedModel:
             raise self.failure
         for request, response in self.model.respond(distinct):
             is_loss = request.text is not None and response.fault is None
-            if is_loss and (response.loss is None or not 0 <= response.loss < math.inf):
+            if is_loss and not _is_a_loss(response.loss):
                 raise InputError(
                     f"The model's loss for '{request.text}' is {response.loss}. It must be finite, and not below 0."
                 )
@@ -153,17 +188,20 @@ class CachedModel:
     def keep_rejections(self) -> None:
         """Called once a run is complete. Rejections that end a run are not stored, so that the next one retries."""
         for request, response in list(self._unkept.items()):
-            if response.fault is Fault.REJECTED:
+            if _may_be_stored(request, response):
                 self.cache.keep(request, self._unkept.pop(request))
 
     def retry_rejections(self, requests: Iterable[Request]) -> None:
-        """If one of the cached rejections goes through now, as after a limit is raised, they are all forgotten."""
-        cached = self.cache.responses
-        rejected = {request for request, response in cached.items() if response.fault is Fault.REJECTED}
-        trial = [request for request in requests if request in rejected][:1]
-        if any(response.is_usable for _, response in list(self.uncached(trial))):
-            for request in rejected:
-                del cached[request]
+        """Tries one for each picture and cause. If it goes through now, the others like it are forgotten too."""
+        cached, alike = self.cache.responses, defaultdict(list)
+        for request in requests:
+            if request in cached and cached[request].fault is Fault.REJECTED:
+                alike[request.photo, cached[request].raw].append(request)
+        groups = {group[0]: group for group in alike.values()}
+        for trial, response in list(self.uncached(groups)):
+            if response.is_usable:
+                for request in groups[trial]:
+                    del cached[request]
 
     def forget_this_run(self, requests: Iterable[Request]) -> None:
         """They are sent again, and their new responses take the old ones' place."""

@@ -16,16 +16,15 @@ from mmtcheck.models.endpoint_likelihoods import LikelihoodMethod, find_scorer
 from mmtcheck.models.preflight import plain_picture
 from mmtcheck.models.protocol import THINKING_OFF, Model, Request, Response, Responses, Server
 from mmtcheck.models.system import Context, System
-from mmtcheck.net.chat import COMPLETIONS, FILTERED, Chat, lasting_cause, user_message
-from mmtcheck.net.retries import FetchError, Pace
+from mmtcheck.net import failures
+from mmtcheck.net.chat import COMPLETIONS, Chat, Message, user_message
+from mmtcheck.net.retries import FetchError, Pace, may_pass
 from mmtcheck.outputs.run import Fault
 from mmtcheck.settings.secrets import shown_options, shown_url
 from mmtcheck.settings.sections import Asking, SystemDefinition
 from mmtcheck.storage.files import fingerprint
 from mmtcheck.vision.decoding import decode_photo, encoded
 
-# The failures that one photo or sentence can bring about.
-MAY_BE_OF_THE_REQUEST = {"bad_answer", *(f"http_{status}" for status in (400, 403, 413, 415, 422, 451, 500))}
 MAX_PHOTO_BYTES, MAX_PHOTO_SIDE = 3 * 2**20, 2048
 
 
@@ -42,6 +41,10 @@ class EndpointSystem(System):
 class Call(NamedTuple):
     request: Request
     photo_url: str | None
+
+    @property
+    def message(self) -> Message:
+        return user_message(self.request.prompt, self.photo_url)
 
 
 class Endpoint(Server):
@@ -60,7 +63,7 @@ class Endpoint(Server):
             "options": json.dumps(options, sort_keys=True),
         }
         self._pace = Pace(asking.threads, asking.retries)
-        self._chat = Chat(address, name, options, definition.api_key_env, asking.timeout, self._pace)
+        self._chat = Chat(address, name, options, definition.api_key_env, asking.timeout, self._pace, "asking")
         # A text is scored as the answer, and not as the start of the model's reasoning.
         switches = options.get("chat_template_kwargs")
         self._switches = (switches if isinstance(switches, dict) else {}) | THINKING_OFF
@@ -81,9 +84,9 @@ class Endpoint(Server):
         return folder
 
     def try_likelihoods(self, request: Request) -> bool:
-        [message] = (user_message(request.prompt, call.photo_url) for call in self._calls([request]))
+        [call] = self._calls([request])
         try:
-            self._scorer = find_scorer(self._chat, self._switches, message, str(request.text))
+            self._scorer = find_scorer(self._chat, self._switches, call.message)
         except FetchError as failure:
             raise self._chat.explained(failure) from None
         self.has_likelihoods = self._scorer is not None
@@ -101,22 +104,23 @@ class Endpoint(Server):
             url = data_url(content) if content else None
             yield from (Call(request, url) for request in about_it)
 
-    def _response(self, call: Call) -> Response:
+    def _response(self, call: Call, is_last_try: bool = False) -> Response:
         try:
-            response = self._send(call)
+            response = self._send(call, retries=not is_last_try)
         except FetchError as failure:
             if not self._is_of_the_request(failure, call.request):
                 raise self._chat.explained(failure) from None
+            if may_pass(failure.cause) and not is_last_try:  # An outage may have ended just before the other request.
+                return self._response(call, is_last_try=True)
             return Response(self._chat.described(failure), fault=Fault.REJECTED)
         if call.photo_url and response.is_usable:
             self._last_answered = call
         return response
 
     def _send(self, call: Call, retries: bool = True) -> Response:
-        message = user_message(call.request.prompt, call.photo_url)
         if call.request.text is not None and self._scorer:
-            return self._scorer.score(message, call.request.text, retries)
-        reply = self._chat.complete([message], retries)
+            return self._scorer.score(call.message, call.request.text, retries)
+        reply = self._chat.complete([call.message], retries)
         self.served_as = self.served_as or self._chat.served_as(reply)
         if reply.filtered:
             return Response(reply.filtered, fault=Fault.REJECTED)
@@ -125,11 +129,11 @@ class Endpoint(Server):
 
     def _is_of_the_request(self, failure: FetchError, request: Request) -> bool:
         """Servers word their refusals in every way. The request is to blame if another one still goes through."""
-        if failure.cause not in MAY_BE_OF_THE_REQUEST:
+        if not failures.may_be_of_the_request(failure):
             return False
-        if FILTERED.search(failure.body):
+        if failures.is_filtered(failure):
             return True
-        if self._last_answered is None and lasting_cause(failure):
+        if self._last_answered is None and (failures.lasting_cause(failure) or failures.is_about_key(failure)):
             return False
         try:
             return self._send(self._last_answered or Call(request, data_url(plain_picture("blue"))), False).is_usable

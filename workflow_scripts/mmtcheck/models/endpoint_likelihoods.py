@@ -12,11 +12,13 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from mmtcheck.models.protocol import Response
-from mmtcheck.net.chat import Chat, Message, Reply
-from mmtcheck.net.retries import NO_ANSWER, TOO_MANY_REQUESTS, FetchError
+from mmtcheck.net.chat import WITHOUT_RETRIES, Chat, Message, Reply
+from mmtcheck.net.retries import FetchError, may_pass
 from mmtcheck.outputs.run import Fault
 
 HIGHEST_LOSS = 100.0  # For a probability of 0, servers send -9999 or the lowest float.
+# In ASCII, so that no token ends inside a character, as one of a reference may.
+TRIAL_TEXT = "A dog runs on the grass."
 
 
 class Token(NamedTuple):
@@ -97,8 +99,9 @@ class ForcedText:
             self.preferred_gap = (
                 " " if any(top["token"][:1] == " " for top in entries[0].get("top_logprobs", ())) else ""
             )
-            generated = reply.whole["usage"]["completion_tokens"]
-        if tokens and not text.isascii() and generated > len(tokens):
+        with suppress(LookupError, TypeError, ValueError):
+            generated = int(reply.whole["usage"]["completion_tokens"])
+        if not text.isascii() and generated > len(tokens) and not reply.filtered:
             return Response(fault=Fault.UNSCORED)
         return _response_of(reply, tokens, text, reply.prompt_tokens)
 
@@ -123,12 +126,13 @@ class ForcedText:
 LikelihoodMethod = PromptLogprobs | ForcedText
 
 
-def find_scorer(chat: Chat, switches: Mapping[str, Any], asked: Message, text: str) -> LikelihoodMethod | None:
+def find_scorer(chat: Chat, switches: Mapping[str, Any], asked: Message) -> LikelihoodMethod | None:
     def works(scorer: LikelihoodMethod) -> bool:
         try:
-            return scorer.score(asked, text, retries=False).loss is not None
+            return scorer.score(asked, TRIAL_TEXT, retries=False).loss is not None
         except FetchError as failure:
-            if failure.cause in NO_ANSWER | {TOO_MANY_REQUESTS, "timeout"}:
+            # An outage says nothing of what the server can do. But some fail on a field that they do not know.
+            if may_pass(failure.cause) and failure.cause not in WITHOUT_RETRIES:
                 raise
             return False
 

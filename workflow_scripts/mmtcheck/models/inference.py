@@ -15,7 +15,8 @@ from mmtcheck.models.rejections import Rejections, trial_requests
 from mmtcheck.models.responses import run_of
 from mmtcheck.models.source_control import reads_source
 from mmtcheck.models.system import System
-from mmtcheck.outputs.run import Run
+from mmtcheck.models.unfinished import FirstAnswers
+from mmtcheck.outputs.run import Fault, Run
 from mmtcheck.runtime.progress import progress
 from mmtcheck.testsets.conditions import RIGHT
 from mmtcheck.testsets.pictures import NO_PICTURE, copies_among
@@ -26,6 +27,10 @@ REPEATED_FOR_A_PART = 4
 SERVER_TRIALS = 4  # to show that the photo arrives and to find likelihoods, as most servers take them
 ERRATIC = "The model seldom gives the same answer twice, so only its revision vouches for the cached answers."
 CANNOT_RANK = "Ranking alone needs a test set with rivals, and a model that gives likelihoods."
+NONE_SCORED = (
+    "The server cannot score any of these texts, as their tokens end inside characters. Leave out --rank-only, or "
+    "run the model locally."
+)
 
 
 class Calls(NamedTuple):
@@ -103,7 +108,11 @@ class Inference:
         """Some of the lines and draws, and perhaps only their translations or only their likelihoods."""
         # Only if a function repeats itself do its differing answers show that it gets the photos.
         repeats = 0 if self._is_served else REPEATED_FOR_A_PART
-        return self._run(self._plan_of(part, translates, ranks), repeats, repeats)
+        plan = self._plan_of(part, translates, ranks)
+        run = self._run(plan, repeats, repeats)
+        if self.translates and not translates and any(self._are_unscored(plan)):  # The likelihoods alone may not do.
+            return self.run_part(part, True, ranks)
+        return run
 
     def run_at_once(self, part: TestSet) -> Run:
         """After parts with fewer draws. Those are asked again, or drift would pass for a difference between draws."""
@@ -121,6 +130,8 @@ class Inference:
     def _run(self, planned: RequestPlan, repeats: int, repeats_if_varying: int) -> Run:
         rejections = self._send_all(planned)
         plan = rejections.usable_plan()
+        if not self.translates and all(self._are_unscored(plan)):
+            raise InputError(NONE_SCORED)
         if self._can_repeat:
             recheck = Recheck(self._model, plan, self.system)
             recheck.record_repeatability(repeats)
@@ -130,13 +141,18 @@ class Inference:
         left_out = {photo.image for photo in rejections.left_out}
         return self._with_metadata(run_of(plan, self._model, left_out, self.system.takes_prompt), plan, rejections)
 
+    def _are_unscored(self, plan: RequestPlan) -> list[bool]:
+        return [self._model[request].fault is Fault.UNSCORED for request in plan.requests if request in self._model]
+
     def _send_all(self, planned: RequestPlan) -> Rejections:
         """A rejected photo brings a second round, for its substitutes."""
         list(self._model.respond(self._model.missing(self._first_requests(planned))))
         rejections = self._rejections(planned)
+        first_answers = FirstAnswers(planned, self._model)
         while new := self._model.missing(rejections.requests_needed()):
             for request, response in progress(self._model.respond(new), "calls", len(new)):
                 rejections.note(request, response)
+                first_answers.note(request, response)
         return rejections
 
     def _first_requests(self, planned: RequestPlan) -> list[Request]:
@@ -164,7 +180,7 @@ class Inference:
 
     def _with_metadata(self, run: Run, plan: RequestPlan, rejections: Rejections) -> Run:
         model, controls = self._model.model, self._preflight.controls
-        arrived = arrival_in_responses(self._model, plan, controls)
+        arrived = arrival_in_responses(self._model, plan, controls, run)
         cautions = [*self._preflight.cautions, *rejections.cautions(), *arrived.cautions, *run.metadata.cautions]
         recheck = Recheck(self._model, plan, self.system)
         if self.system.definition.revision and recheck.is_erratic:

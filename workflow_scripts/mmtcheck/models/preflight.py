@@ -17,9 +17,9 @@ from mmtcheck.models.plan import RequestPlan
 from mmtcheck.models.protocol import Request, Response, Server
 from mmtcheck.models.recheck import Recheck, Repeatability, is_same
 from mmtcheck.models.system import System
-from mmtcheck.outputs.run import Fault
+from mmtcheck.models.unfinished import is_unfinished, require_answers
+from mmtcheck.outputs.run import Fault, Run
 from mmtcheck.runtime.progress import log
-from mmtcheck.testsets.conditions import RIGHT
 from mmtcheck.testsets.pictures import NO_PICTURE
 from mmtcheck.vision.decoding import encoded
 
@@ -63,7 +63,7 @@ def _of_a_server(model: CachedModel, server: Server, plan: RequestPlan, system: 
         arrival = show_arrival(model, plan)
         controls = Controls(photo_arrives=arrival.is_shown, image_tokens=arrival.tokens, served_as=server.served_as)
         answered, is_fresh = arrival.answered, True
-    controls = controls.model_copy(update={"has_losses": _gives_likelihoods(server, plan, answered)})
+    controls = controls.model_copy(update={"has_losses": answered is not None and server.try_likelihoods(answered)})
     asked = plan.ranking(controls.has_losses)
     model.retry_rejections(asked.requests)
     cautions = require_same_model(model, asked, system)
@@ -71,15 +71,6 @@ def _of_a_server(model: CachedModel, server: Server, plan: RequestPlan, system: 
         return _of_a_server(model, server, plan, system)
     model.cache.keep_controls(controls)
     return Preflight(controls, cautions)
-
-
-def _gives_likelihoods(server: Server, plan: RequestPlan, answered: Request | None) -> bool:
-    """The trial takes a photo that the server is known to accept."""
-    if answered is None:
-        return False
-    right = [plan.request(shown, line) for line, shown in enumerate(plan.test.draws[RIGHT.name])]
-    line = next((line for line, request in enumerate(right) if request.photo == answered.photo), 0)
-    return server.try_likelihoods(Request(right[line].prompt, answered.photo, plan.test.references[line]))
 
 
 def require_same_model(model: CachedModel, plan: RequestPlan, system: System) -> tuple[str, ...]:
@@ -122,6 +113,8 @@ def show_arrival(model: CachedModel, plan: RequestPlan) -> Arrival:
     contrasts = islice(replace(plan, translates=True, ranks=False).contrasting_pairs(), LINES_TRIED)
     pairs = [(right.all[0], other.all[0]) for right, other in contrasts]
     answered = next((right for right, _ in pairs if trials.first(right).fault is not Fault.REJECTED), None)
+    if plan.translates and answered and is_unfinished(trials.first(answered)):
+        require_answers([trials.first(request) for pair in pairs for request in pair])
     growth = trials.token_growth(answered) if answered else None
     if growth is not None and growth >= FEWEST_IMAGE_TOKENS:
         return Arrival(True, growth, answered)
@@ -150,26 +143,20 @@ def _sees_pictures(answers: Mapping[str, Response]) -> bool:
     return right >= 3 or max(counts, default=0) - min(counts, default=0) >= FEWEST_IMAGE_TOKENS
 
 
-def arrival_in_responses(model: CachedModel, plan: RequestPlan, controls: Controls) -> Arrival:
+def arrival_in_responses(model: CachedModel, plan: RequestPlan, controls: Controls, run: Run) -> Arrival:
     """What a whole run's answers add to the control. One of several backends may drop what the others pass on."""
     pairs = ((request, request._replace(photo=NO_PICTURE)) for request in plan.requests if request.photo)
     growths = (_growth(model[shown], model[alone]) for shown, alone in pairs if shown in model and alone in model)
     counted = [growth for growth in growths if growth is not None]
     tokens = median_low([growth for growth in counted if growth > 0] or [controls.image_tokens or 0]) or None
     if not isinstance(model.model, Server):
-        return Arrival(True if tokens or _changes_with_photo(model, plan) else None, tokens)
+        noise = Repeatability.of(model.cache.pairs())
+        is_exact = noise.pairs > 0 and not noise.varies
+        return Arrival(True if tokens or (is_exact and run.changes_with_photo) else None, tokens)
     if controls.image_tokens and (lost := sum(growth <= 0 for growth in counted)):
         caution = f"In {lost:,} of {len(counted):,} requests the photo added no token, so the server dropped it."
         return Arrival(None, tokens, cautions=(caution,))
     return Arrival(controls.photo_arrives, tokens)
-
-
-def _changes_with_photo(model: CachedModel, plan: RequestPlan) -> bool:
-    pairs = (pair for right, other in plan.contrasting_pairs() for pair in zip(right.all, other.all, strict=False))
-    answered = ((right, other) for right, other in pairs if right in model and other in model)
-    noise = Repeatability.of(model.cache.pairs())
-    is_exact = noise.pairs > 0 and not noise.varies
-    return is_exact and any(not is_same(right, model[right], model[other]) for right, other in answered)
 
 
 def _growth(with_photo: Response, without: Response) -> int | None:

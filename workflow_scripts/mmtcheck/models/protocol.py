@@ -85,6 +85,7 @@ class Model(ABC):
     has_likelihoods = False
     has_token_losses = False
     accepts_text_alone = False
+    may_reason = False  # before it answers, perhaps with no tag to show it
     order_seed: int | None = None
     photos: PictureStore
 
@@ -160,8 +161,9 @@ class Model(ABC):
 class Server(Model):
     """A model behind something that we cannot see, which may drop photos, fail, or lack likelihoods."""
 
+    may_reason = True
     served_as = ""
 
     @abstractmethod
     def try_likelihoods(self, request: Request) -> bool:
-        """Whether it gives the likelihood of the request's text. If so, it is asked in that way from now on."""
+        """Whether it gives likelihoods, by a trial with this prompt and photo. It keeps the way that worked."""

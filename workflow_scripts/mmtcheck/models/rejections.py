@@ -4,6 +4,7 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.models.cache import CachedModel
@@ -26,8 +27,11 @@ def _draws_without_photos(test: TestSet) -> dict[str, Shown]:
 
 def trial_requests(plan: RequestPlan) -> list[Request]:
     """A few lines of each draw that a model may refuse as a whole."""
-    firsts = ([line.all[0] for line in plan.by_draw[name] if line.all] for name in _draws_without_photos(plan.test))
-    return [request for requests in firsts for request in list(dict.fromkeys(requests))[:TRIES_OF_A_DRAW]]
+    trials: list[Request] = []
+    for name in _draws_without_photos(plan.test):
+        distinct = dict.fromkeys(line.all[0] for line in plan.by_draw[name] if line.all)
+        trials += islice(distinct, TRIES_OF_A_DRAW)
+    return trials
 
 
 class Rejections:

@@ -11,8 +11,9 @@ import numpy as np
 from mmtcheck.models.cache import CachedModel
 from mmtcheck.models.plan import RequestPlan
 from mmtcheck.models.protocol import Response
-from mmtcheck.outputs.extraction.translations import Found, find_translations
-from mmtcheck.outputs.faults import line_of
+from mmtcheck.outputs.extraction.parts import is_too_long
+from mmtcheck.outputs.extraction.translations import Found, Line, find_translations
+from mmtcheck.outputs.faults import line_of, translates_an_error
 from mmtcheck.outputs.run import Fault, Metadata, RawAnswer, Run, TokenLosses
 from mmtcheck.testsets.conditions import RIGHT, is_tested
 
@@ -51,7 +52,8 @@ def run_of(plan: RequestPlan, model: CachedModel, left_out: Collection[str], ext
     raw = {draw: [answer.raw for answer in lines] for draw, lines in answers.items()}
     if not extracts:
         return replace(run, translations=raw)
-    found, readings = _translations(plan, answers)
+    lines = [line_of(plan.test, line, plan.prompt(source)) for line, source in enumerate(plan.test.sources)]
+    found, readings = _translations(answers, lines, plan.test.has_one_language)
     translations = {draw: [text or "" for text in lines] for draw, lines in found.items()}
     faults, samples = _faults(answers, found, is_kept), _samples(plan, raw, found, is_kept)
     facts = {"faults": faults, "raw_answers": samples, "readings": readings}
@@ -62,14 +64,13 @@ def _writable(answer: Response) -> Response:
     return answer._replace(raw=UNWRITABLE.sub("\N{REPLACEMENT CHARACTER}", answer.raw))
 
 
-def _translations(plan: RequestPlan, written: ByDraw) -> Found:
-    test = plan.test
-    lines = [line_of(test, line, plan.prompt(source)) for line, source in enumerate(test.sources)]
-    texts = {
-        draw: ["" if answer.fault is Fault.REJECTED or answer.is_outage else answer.raw for answer in answers]
-        for draw, answers in written.items()
-    }
-    return find_translations(texts, lines, test.has_one_language)
+def _translations(written: ByDraw, lines: Sequence[Line], one_language: bool) -> Found:
+    def text_of(answer: Response, line: Line) -> str:
+        is_outage = answer.is_outage and not translates_an_error(answer.raw, line, one_language)
+        return "" if is_outage or answer.fault is Fault.REJECTED else answer.raw
+
+    texts = {draw: list(map(text_of, answers, lines)) for draw, answers in written.items()}
+    return find_translations(texts, lines, one_language)
 
 
 def _faults(
@@ -79,8 +80,14 @@ def _faults(
     for draw, answers in written.items():
         for line, answer in enumerate(answers):
             if is_kept[line] and (answer.fault or not found[draw][line]):
-                faults[answer.fault or (Fault.OUTAGE if answer.is_outage else Fault.NO_TRANSLATION)][draw].append(line)
+                faults[answer.fault or _why_no_translation(answer)][draw].append(line)
     return faults
+
+
+def _why_no_translation(answer: Response) -> Fault:
+    if answer.is_outage:
+        return Fault.OUTAGE
+    return Fault.TOO_LONG if is_too_long(answer.raw) else Fault.NO_TRANSLATION
 
 
 def _samples(

@@ -73,5 +73,5 @@ def _fit(response: Response, test: TestSet, line: int) -> float:
     """The reference's likelihood, or how like the reference the translation is."""
     if response.loss is not None:
         return -response.loss
-    translation = translation_in(response.raw, test.sources[line]) or ""
+    translation = translation_in(response.raw, test.sources[line], test.has_one_language) or ""
     return similarity(Passage(translation).ngrams, Passage(test.references[line]).ngrams)

@@ -1,84 +1,35 @@
-"""A client for OpenAI's chat completions, which vLLM, llama.cpp and Ollama speak too.
+"""A client for OpenAI's chat completions, which vLLM, llama.cpp and Ollama speak too, and the key it may send."""
 
-It also decides which key may be sent, and what a failure means, from its status and from what the server says.
-"""
-
-import json
 import os
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from ipaddress import ip_address
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 from mmtcheck.errors import InputError, StepError
-from mmtcheck.net.retries import NO_ANSWER, FetchError, Pace, may_pass
+from mmtcheck.net import failures
+from mmtcheck.net.retries import MAX_ERROR_BYTES, NO_ANSWER, FetchError, Pace, may_pass
 from mmtcheck.runtime.progress import in_words
 from mmtcheck.settings.secrets import key_in, masked, secrets_in, shown_url
 
 if TYPE_CHECKING:
-    from mmtcheck.net.sdk import Session
+    from httpx2 import Response
 
-_saying = partial(re.compile, flags=re.IGNORECASE | re.DOTALL)
-FILTERED = _saying(
-    r"content[_ ](policy|filter|management)|safety|invalid_prompt|data_inspection|moderation|flagged|prohibited"
-)
-SPENT = _saying(r"insufficient[_ ](quota|credit|balance|funds)|credit balance|billing_")
-TOKEN_LIMIT = _saying(r"max_(completion_)?tokens")
-WANTS_COMPLETION_TOKENS = _saying(r"max_completion_tokens|(unsupported|unrecognized|unknown).{0,40}max_tokens")
-# Failures that neither a retry nor another photo fixes. The first pattern that matches the error gives the advice.
-LASTING = {
-    _saying(r"mmproj|projector"): "The server has no image projector. Start llama-server with --mmproj and its file.",
-    _saying(
-        r"not an? (multi-?modal|vision)|(not|n't) support (image|vision|multi-?modal)(?! (format|type|size|mode))"
-        r"|image input (is )?not supported|image_url is only supported|at most 0 image"
-    ): "This model takes no photos here. Check its name, and how the server was started.",
-    SPENT: "The account's credit or quota is spent.",
-    _saying(r"temperature"): "To leave out a parameter that the model refuses: --options '{temperature: null}'.",
-    TOKEN_LIMIT: "The server refuses the limit on tokens. Change --max-tokens, or leave it out.",
-}
-BY_CAUSE = {
-    "http_400": "Check --options, and that the model takes photos.",
-    "http_402": "The account's credit is spent.",
-    "http_404": "Check the model's name, and the URL, which mostly ends in /v1.",
-    "http_405": "Check the URL, which mostly ends in /v1, and whether it needs https.",
-    "http_413": "The request is too large for the server or its proxy. Raise that limit, or use smaller photos.",
-    "http_422": "Check --options, and that the model takes photos.",
-    "http_429": "Its quota may be counted by the day. Try later, or lower `asking: threads`.",
-    "bad_answer": "Check the URL, and the server's log.",
-    "timeout": "If the server is just slow, raise `asking: timeout`.",
-    "tls_failure": "Check that the server speaks https, and that its certificate is trusted.",
-    "too_many_bytes": "Check the URL, and limit the answer with --max-tokens.",
-}
+    from mmtcheck.net.sdk import Session
 
 OPENAI_KEY = "OPENAI_API_KEY"
 OPENAI_HOST = re.compile(r"(\w+\.)?api\.openai\.com")
 COMPLETIONS = "/chat/completions"
 STOPPED_BY_FILTER = re.compile(r"content_filter|safety|prohibited|blocklist|recitation|sensitive", re.IGNORECASE)
+STOPPED_AT_LIMIT = re.compile(r"length|max_\w*tokens", re.IGNORECASE)
+WITHOUT_RETRIES = {"http_500", "http_501", "bad_answer", "cut_off"}
 Message = Mapping[str, Any]
 Result = TypeVar("Result")
-
-
-def lasting_cause(failure: FetchError) -> str | None:
-    if failure.cause == "http_429":  # A rate limit's message may mention tokens or models, yet only asks for a wait.
-        return LASTING[SPENT] if SPENT.search(failure.body) else None
-    return next((advice for words, advice in LASTING.items() if words.search(failure.body)), None)
-
-
-def advice_on(failure: FetchError, key_advice: str) -> str:
-    if advice := lasting_cause(failure):
-        return advice
-    if FILTERED.search(failure.body):
-        return "The provider's filter refuses the prompt or the photos."
-    if failure.cause in ("http_401", "http_403"):
-        return key_advice
-    if failure.cause.startswith("http_5"):
-        return "The server has failed: see its log."
-    return BY_CAUSE.get(failure.cause, "Check the URL, and that the server runs.")
 
 
 class Key(NamedTuple):
@@ -139,11 +90,22 @@ def user_message(prompt: str, photo_url: str | None = None) -> Message:
 
 
 class Chat:
-    """Its methods raise FetchError once the retries are spent, and `explained` turns that into a message."""
+    """Its methods raise FetchError once the retries are spent, and `explained` turns that into a message.
+
+    `section` is the part of the settings that its advice names.
+    """
 
     def __init__(
-        self, url: str, model: str, options: Mapping[str, Any], key_variable: str | None, timeout: float, pace: Pace
+        self,
+        url: str,
+        model: str,
+        options: Mapping[str, Any],
+        key_variable: str | None,
+        timeout: float,
+        pace: Pace,
+        section: str,
     ) -> None:
+        self._section = section
         self.model = model
         self._url = url
         self._options = options
@@ -168,13 +130,13 @@ class Chat:
         try:
             return self.post(COMPLETIONS, body, self._reply_in, retries)
         except FetchError as failure:
-            if "max_tokens" not in body or not WANTS_COMPLETION_TOKENS.search(failure.body):
+            if "max_tokens" not in body or not failures.WANTS_COMPLETION_TOKENS.search(failure.body):
                 raise
         self._token_limit = "max_completion_tokens"  # Reasoning models refuse `max_tokens`.
         return self.complete(messages, retries, **fields)
 
     def post(self, path: str, body: Mapping[str, Any], read: Callable[[Any], Result], retries: bool = True) -> Result:
-        """`read` takes the reply's JSON. Without `retries`, an internal error or a malformed reply is final."""
+        """`read` takes the reply's JSON. Without `retries`, the failures in WITHOUT_RETRIES are final."""
         seconds_left = self._timeout * (1 + self._pace.retries)
 
         def once() -> Result:
@@ -184,7 +146,8 @@ class Chat:
                 return _read(self._await(self.session.start(path, body), seconds_left), read)
             except FetchError as failure:
                 seconds_left -= time.monotonic() - start
-                is_answer = not retries and failure.cause in ("http_500", "http_501", "bad_answer", "cut_off")
+                failure.cause = failures.cause_by_words(failure)
+                is_answer = not retries and failure.cause in WITHOUT_RETRIES
                 failure.is_final |= is_answer or seconds_left <= 0 or self._is_lasting(failure)
                 if failure.cause == "timeout" and not failure.is_final:
                     self._pace.notice("A request got no answer in time, and is sent again.")
@@ -192,35 +155,35 @@ class Chat:
 
         return self._pace.call(once)
 
-    def _await(self, request: Future[bytes], seconds_left: float) -> bytes:
+    def _await(self, request: Future["Response"], seconds_left: float) -> "Response":
         """Waits past the timeout only if the server is known to be slow, or has not answered yet.
 
         A fast server has probably lost a late request. A slow one is still working on it, and a retry would only queue.
         """
         start = time.monotonic()
-        either: list[Future[Any]] = [request, self._pace.abandoned]
+        either: list[Future[Any]] = [request, self._pace.round.abandoned]
         try:
             is_late = not wait(either, min(self._timeout, seconds_left), FIRST_COMPLETED).done
             is_slow = self._slowest_answer is None or self._slowest_answer > self._timeout / 4
             patience = seconds_left - 2 * self._timeout  # This leaves time for one more try.
             if is_late and is_slow and patience > 0:
                 self._pace.notice(
-                    f"The server is slow: it has not answered within {in_words(self._timeout)} (`asking: timeout`). "
-                    "Still waiting."
+                    f"The server is slow: it has not answered within {in_words(self._timeout)} "
+                    f"(`{self._section}: timeout`). Still waiting."
                 )
                 wait(either, patience, FIRST_COMPLETED)
             if not request.done():
-                raise FetchError("timeout", answered=False, is_final=self._pace.abandoned.done())
-            content = request.result()
+                raise FetchError("timeout", answered=False, is_final=self._pace.round.abandoned.done())
+            response = request.result()
         finally:
             request.cancel()
         self._slowest_answer = max(self._slowest_answer or 0, time.monotonic() - start)
-        return content
+        return response
 
     def _is_lasting(self, failure: FetchError) -> bool:
         was_never_there = failure.cause in NO_ANSWER and self._slowest_answer is None
-        is_filtered = failure.cause == "bad_answer" and FILTERED.search(failure.body)
-        return bool(was_never_there or is_filtered or lasting_cause(failure))
+        is_refused = failures.is_filtered(failure) or failures.is_about_key(failure)
+        return bool(was_never_there or is_refused or failures.lasting_cause(failure))
 
     def _reply_in(self, completion: Any) -> Reply:
         choice = completion["choices"][0]
@@ -228,9 +191,6 @@ class Chat:
         if reason in ("error", "abort"):
             raise ValueError(reason)
         message = choice.get("message") or {}
-        filtered = None
-        if STOPPED_BY_FILTER.search(reason) or choice.get("message") is None:
-            filtered = self._shown(reason or "a reply without a message")
         content = message.get("content") or message.get("refusal") or ""
         if not isinstance(content, str):
             content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
@@ -240,8 +200,8 @@ class Chat:
         return Reply(
             text=masked(content.encode(errors="replace").decode(), self._secrets),
             is_refusal=bool(message.get("refusal")),
-            is_cut_off=reason == "length",
-            filtered=filtered,
+            is_cut_off=bool(STOPPED_AT_LIMIT.search(reason)),
+            filtered=self._shown(reason) if STOPPED_BY_FILTER.search(reason) else None,
             prompt_tokens=tokens if isinstance(tokens, int) and tokens > 0 else None,
             whole=completion,
         )
@@ -250,15 +210,15 @@ class Chat:
         """The failure's cause, and the server's own words."""
         cause = "no chat completion" if failure.cause == "bad_answer" else failure.cause.replace("_", " ")
         cause = cause.replace("http", "HTTP")
-        said = self._shown(_message_in(failure.body))
+        said = self._shown(failures.message_in(failure.body))
         return f"{cause}: '{said}'" if said else cause
 
     def explained(self, failure: FetchError) -> InputError | StepError:
         message = (
             f"Asking {self.model} at {shown_url(self._url)} failed ({self.described(failure)}). "
-            f"{advice_on(failure, _about_key(self._key))}"
+            f"{failures.advice_on(failure, _about_key(self._key), self._section)}"
         )
-        is_spent = failure.cause == "http_402" or SPENT.search(failure.body)
+        is_spent = failure.cause == "http_402" or failures.SPENT.search(failure.body)
         if is_spent or (may_pass(failure.cause) and not self._is_lasting(failure)):
             return StepError(f"{message} The answers so far are cached, and the same command goes on from there.")
         return InputError(message)
@@ -269,19 +229,12 @@ class Chat:
 
     def _shown(self, text: str) -> str:
         """A server's text, made safe to show: servers quote the keys and the addresses that they refuse."""
-        return " ".join(masked(text.encode(errors="replace").decode(), self._secrets).split())[:200]
+        return " ".join(masked(text.encode(errors="replace").decode(), self._secrets).split())[:300]
 
 
-def _read(content: bytes, read: Callable[[Any], Result]) -> Result:
+def _read(response: "Response", read: Callable[[Any], Result]) -> Result:
+    reply = failures.json_in(response.content, response.headers)
     try:
-        return read(json.loads(content))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise FetchError("bad_answer", body=content.decode(errors="replace")) from None
-
-
-def _message_in(body: str) -> str:
-    with suppress(ValueError, LookupError, TypeError, RecursionError):
-        error = json.loads(body)
-        error = error.get("error", error) if isinstance(error, dict) else error
-        return str(error if isinstance(error, str) else error["message"])
-    return body
+        return read(reply)
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError):
+        raise FetchError("bad_answer", body=response.text[:MAX_ERROR_BYTES]) from None

@@ -14,12 +14,11 @@ from urllib3.exceptions import HTTPError, LocationValueError
 
 from mmtcheck import __version__
 from mmtcheck.net.connections import GuardedAdapter, PrivateAddressError, RequestGuard, set_body
-from mmtcheck.net.retries import FetchError, wait_asked_in
+from mmtcheck.net.retries import MAX_ERROR_BYTES, FetchError, wait_asked_in
 
 AGENT = "mmtcheck"
 MAX_REDIRECTS = 10
 MAX_ANSWER_BYTES = 10 * 2**20
-MAX_ERROR_BYTES = 4000
 
 
 class Client:

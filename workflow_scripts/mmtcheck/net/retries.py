@@ -3,9 +3,10 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from itertools import islice
+from queue import SimpleQueue
 from typing import TypeVar
 
 from urllib3.exceptions import InvalidHeader
@@ -18,7 +19,9 @@ LONGEST_BACKOFF_SECONDS = 15
 LONGEST_WAIT_SECONDS = 120  # A server that asks for a longer wait is not tried again.
 TOO_MANY_REQUESTS = "http_429"
 NO_ANSWER = {"dns_failure", "unreachable", "connection_failed"}
-TRANSIENT = NO_ANSWER | {"timeout", "cut_off", "bad_answer", "http_408", "http_409", TOO_MANY_REQUESTS}
+SERVER_FAILURE = "server_failure"
+TRANSIENT = NO_ANSWER | {"timeout", "cut_off", "bad_answer", "http_408", "http_409", TOO_MANY_REQUESTS, SERVER_FAILURE}
+MAX_ERROR_BYTES = 2**15
 # Long enough for a quota that is counted by the minute to be renewed twice.
 QUOTA_SECONDS = 130
 SAME_NOTICE_EVERY_SECONDS = 600
@@ -62,22 +65,29 @@ def backoff(tries: int) -> float:
     return min(FIRST_BACKOFF_SECONDS * 2 ** min(tries - 1, 20), LONGEST_BACKOFF_SECONDS)
 
 
-class Pace:
-    """Runs requests in threads, within a rate limit and with retries.
+class _Round(threading.local):
+    """The signals of the call of `map` that a thread works for.
 
-    `abandoned` is done once nobody waits for the requests that are under way, as after Ctrl-C.
+    After `stop`, no request starts. `abandoned` is done once nobody waits for those under way, as after Ctrl-C.
     """
+
+    def __init__(self) -> None:
+        self.stop = threading.Event()
+        self.abandoned: Future[None] = Future()
+
+
+class Pace:
+    """Runs requests in threads, within a rate limit and with retries."""
 
     def __init__(self, threads: int, retries: int, per_second: float | None = None) -> None:
         self.retries = retries
-        self.abandoned: Future[None] = Future()
         self._threads = threads
         self._gap = 1 / per_second if per_second else 0.0
         self._next_turn = 0.0
         self._last_success: float | None = None
         self._noticed: dict[str, float] = {}
         self._lock = threading.Lock()
-        self._stop = threading.Event()
+        self.round = _Round()
 
     def call(self, request: Callable[[], Result]) -> Result:
         """Makes the request in its turn, and again after each FetchError that may pass."""
@@ -111,10 +121,10 @@ class Pace:
 
     def _wait_for_turn(self) -> None:
         with self._lock:
-            while (delay := self._next_turn - time.monotonic()) > 0 and not self._stop.wait(delay):
+            while (delay := self._next_turn - time.monotonic()) > 0 and not self.round.stop.wait(delay):
                 pass
             self._next_turn = max(self._next_turn, time.monotonic() + self._gap)
-        if self._stop.is_set():
+        if self.round.stop.is_set():
             raise FetchError("stopped")
 
     def _back_off(self, failure: FetchError, tries: int) -> None:
@@ -123,40 +133,53 @@ class Pace:
             self._next_turn = max(self._next_turn, time.monotonic() + seconds)
         if failure.cause == TOO_MANY_REQUESTS:
             self.notice(f"The server's rate limit is reached (HTTP 429). Waiting for up to {in_words(QUOTA_SECONDS)}.")
-        self._stop.wait(seconds)
+        self.round.stop.wait(seconds)
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result]]:
         """Yields results as they become ready. The first item runs alone, so that a wrong key costs one request."""
         waiting = iter(items)
         if self._last_success is None:
             yield from ((item, work(item)) for item in islice(waiting, 1))
-        try:
-            with ThreadPoolExecutor(self._threads) as workers:
-                try:
-                    yield from self._in_parallel(work, waiting, workers)
-                finally:
-                    self._stop.set()
-                    self.abandoned.set_result(None)
-        finally:
-            self._stop.clear()
-            self.abandoned = Future()
+        yield from self._in_parallel(work, waiting)
 
-    def _in_parallel(
-        self, work: Callable[[Item], Result], waiting: Iterator[Item], workers: ThreadPoolExecutor
-    ) -> Iterator[tuple[Item, Result]]:
+    def _in_parallel(self, work: Callable[[Item], Result], waiting: Iterator[Item]) -> Iterator[tuple[Item, Result]]:
         """A thread gets its next item only once its last result has been taken."""
-        running = {workers.submit(work, item): item for item in islice(waiting, self._threads)}
+        stop, abandoned = threading.Event(), Future[None]()
+        jobs: SimpleQueue[tuple[Item, Future[Result]] | None] = SimpleQueue()
+        running: dict[Future[Result], Item] = {}
+
+        def serve() -> None:
+            self.round.stop, self.round.abandoned = stop, abandoned
+            for item, future in iter(jobs.get, None):
+                try:
+                    future.set_result(work(item))
+                except BaseException as error:
+                    future.set_exception(error)
+
+        def submit(count: int) -> None:
+            for item in islice(waiting, count):
+                running[future := Future()] = item
+                jobs.put((item, future))
+
         failure = None
-        while running:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                item = running.pop(future)
-                if error := future.exception():
-                    # What is under way has been paid for, so it is still collected.
-                    failure = failure or error
-                    self._stop.set()
-                else:
-                    yield item, future.result()
-                if not failure:
-                    running |= {workers.submit(work, item): item for item in islice(waiting, 1)}
+        try:
+            submit(self._threads)
+            for _ in running:  # Not an executor's threads, for which Ctrl-C would wait until the server answers.
+                threading.Thread(target=serve, daemon=True).start()
+            while running:
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    item = running.pop(future)
+                    if error := future.exception():
+                        # What is under way has been paid for, so it is still collected.
+                        failure = failure or error
+                        stop.set()
+                    else:
+                        yield item, future.result()
+                    submit(0 if failure else 1)
+        finally:
+            stop.set()
+            abandoned.set_result(None)
+            for _ in range(self._threads):
+                jobs.put(None)
         if failure:
             raise failure

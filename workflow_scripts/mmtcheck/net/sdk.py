@@ -7,6 +7,7 @@ import threading
 import weakref
 from collections.abc import AsyncIterator, Mapping
 from concurrent.futures import Future
+from contextlib import aclosing
 from functools import cache
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
@@ -14,8 +15,8 @@ from urllib.parse import parse_qs, urlsplit
 import httpx2
 import openai
 
-from mmtcheck.net.client import MAX_ANSWER_BYTES, MAX_ERROR_BYTES, cause_of
-from mmtcheck.net.retries import FetchError, wait_asked_in
+from mmtcheck.net.client import MAX_ANSWER_BYTES, cause_of
+from mmtcheck.net.retries import MAX_ERROR_BYTES, FetchError, wait_asked_in
 
 CONNECT_SECONDS = 20
 
@@ -28,24 +29,32 @@ def _loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
+class _TooManyBytesError(httpx2.DecodingError):
+    pass
+
+
 class _CappedStream(httpx2.AsyncByteStream):
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
+    """A response's body, unpacked piece by piece, since a megabyte of gzip can hold a gigabyte."""
+
+    def __init__(self, response: httpx2.Response) -> None:
+        self._packed = httpx2.Response(200, headers=response.headers, stream=response.stream)
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
-        async for chunk in self._stream:
-            size += len(chunk)
-            if size > MAX_ANSWER_BYTES:
-                raise httpx2.DecodingError("too many bytes")
-            yield chunk
+        async with aclosing(self._packed.aiter_bytes()) as chunks:
+            async for chunk in chunks:
+                size += len(chunk)
+                if size > MAX_ANSWER_BYTES:
+                    raise _TooManyBytesError("too many bytes")
+                yield chunk
 
     async def aclose(self) -> None:
-        await self._stream.aclose()
+        await self._packed.aclose()
 
 
 async def _cap(response: httpx2.Response) -> None:
-    response.stream = _CappedStream(response.stream)
+    response.stream = _CappedStream(response)
+    response.headers.pop("Content-Encoding", None)
 
 
 class Session:
@@ -76,14 +85,14 @@ class Session:
             self._options["headers"] = dict.fromkeys(unsent, openai.omit)
         weakref.finalize(self, _close, self._client).atexit = False
 
-    def start(self, path: str, body: Mapping[str, Any]) -> Future[bytes]:
+    def start(self, path: str, body: Mapping[str, Any]) -> Future[httpx2.Response]:
         """Cancelling the future closes the connection."""
         return asyncio.run_coroutine_threadsafe(self._post(path, body), _loop())
 
-    async def _post(self, path: str, body: Mapping[str, Any]) -> bytes:
+    async def _post(self, path: str, body: Mapping[str, Any]) -> httpx2.Response:
         # The SDK's errors hold the address, which may hold a key, so none is chained.
         try:
-            response = await self._client.post(
+            return await self._client.post(
                 path + self._query, body=body, cast_to=httpx2.Response, options=self._options
             )
         except openai.APIStatusError as error:
@@ -93,7 +102,6 @@ class Session:
             raise FetchError(cause, wait_asked_in(headers), body=said, is_final=is_final) from None
         except (openai.APIConnectionError, httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise FetchError(_cause_of(error), answered=False) from None
-        return response.content
 
 
 def _close(client: openai.AsyncOpenAI) -> None:
@@ -104,7 +112,7 @@ def _cause_of(error: Exception) -> str:
     origin = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
     if isinstance(origin, httpx2.TooManyRedirects):
         return "redirect_loop"
-    if isinstance(origin, httpx2.DecodingError):
+    if isinstance(origin, _TooManyBytesError):
         return "too_many_bytes"
     if isinstance(origin, httpx2.InvalidURL | httpx2.UnsupportedProtocol):
         return "bad_url"

@@ -10,8 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from mmtcheck.outputs.extraction.absence import is_refusal, may_be_refusal
-from mmtcheck.outputs.extraction.expectation import Line
+from mmtcheck.outputs.extraction.absence import is_refusal, may_be_refusal, rewords
+from mmtcheck.outputs.extraction.expectation import Expectation, Line
+from mmtcheck.outputs.extraction.parts import LONGEST_ANSWER
+from mmtcheck.outputs.extraction.words import Passage
 from mmtcheck.outputs.order import Anchors, unrelated_lines, word_tables
 from mmtcheck.outputs.run import Fault, Place, Run
 from mmtcheck.runtime.progress import log
@@ -28,7 +30,7 @@ PATTERNS = {
         r"^\W*(?:(?:none|null|nan|n/a|error|timeout|failed|<unk>)\W*$|[\w.]*(?:error|exception)\b\W{0,2}(?::|\]|code|\d{3})"
         r"|traceback|!doctype|html>|http \d{3})"
         r"|internal server error|too many requests|bad gateway|rate limit|service unavailable|request timed out"
-        r"|cuda out of memory"
+        r"|out of memory|^\W*(?:connection (?:error|reset|refused|aborted)|(?:read |connection )?timed out|errno \d)"
     ),
     Fault.NOTE: re.compile(
         r"</?think>|(?:^|[\s(*])note:|^\W*(?:sure\b|here(?: is|['’]s)).{0,60}translation|^\W*translation:"
@@ -51,6 +53,14 @@ OWN_TOKENISERS = ("zh", "ja", "ko")
 def is_outage(answer: str) -> bool:
     """Whether a model gave nothing, or an error message, in the place of an answer."""
     return not answer.strip() or bool(PATTERNS[Fault.ERROR_MESSAGE].search(answer[:ERROR_WITHIN].lower()))
+
+
+def translates_an_error(text: str, line: Line, one_language: bool) -> bool:
+    """Whether a text that reads like an error message does so because its line does."""
+    own = [line.source, *line.references]
+    if any(PATTERNS[Fault.ERROR_MESSAGE].search(version.lower()) for version in own):
+        return bool(text.strip())
+    return rewords(Passage(text), Expectation(line, one_language))
 
 
 class Faults(NamedTuple):
@@ -97,10 +107,14 @@ class FaultFinder:
         lowered, references = text.lower(), self._references.at(line)
         if text in references:
             return None
+        if len(text) > LONGEST_ANSWER:
+            return Fault.TOO_LONG
+        known = line_of(self._test, line), self._test.has_one_language
         for fault, pattern in PATTERNS.items():
-            if pattern.search(lowered) and not any(pattern.search(reference.lower()) for reference in references):
+            is_found = pattern.search(lowered) and not any(pattern.search(own.lower()) for own in references)
+            if is_found and not (fault is Fault.ERROR_MESSAGE and translates_an_error(text, *known)):
                 return fault
-        if may_be_refusal(text) and is_refusal(text, line_of(self._test, line), self._test.has_one_language):
+        if may_be_refusal(text) and is_refusal(text, *known):
             return Fault.REFUSAL
         is_hedge = self._references.is_hedge
         return Fault.HEDGE if is_hedge(text) and not any(map(is_hedge, references)) else None

@@ -8,7 +8,8 @@ from mmtcheck.outputs.run import Reading, Run
 from mmtcheck.testsets.conditions import is_tested
 from mmtcheck.testsets.test_set import TestSet
 
-INNER_MARK = re.compile(r"[.!?:,(\[{。！？：，（]\W*\w")
+MARKS = r".!?:,(\[{。！？：，（"
+INNER_MARK = re.compile(rf"[{MARKS}][^\w{MARKS}]*\w")  # the last of a run of marks, with a word after it
 FEWEST_WRAPPED = 0.01  # of the lines
 SHORTEST_REMARK = 8  # bytes
 

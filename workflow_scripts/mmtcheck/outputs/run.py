@@ -40,6 +40,7 @@ class Fault(StrEnum):
     OUTAGE = "no text or an error message, which the next run asks for again"
     NO_TRANSLATION = "an answer without a translation"
     # Found in a translation, wherever it came from.
+    TOO_LONG = "an answer of over 20,000 characters"
     NO_TEXT = "no text"
     ERROR_MESSAGE = "an error message"
     REFUSAL = "a refusal"

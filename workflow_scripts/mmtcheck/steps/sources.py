@@ -46,12 +46,14 @@ TRANSLATOR_FLAGS = (
     argument("--rate", dest="requests_per_second", type=float, metavar="N", help="requests a second"),
     argument("--timeout", type=float, metavar="S", help="for the whole of one request"),
     argument("--retries", type=int, metavar="N", help="further tries before the job stops"),
+    argument("--max-tokens", type=int, metavar="N", help="for `openai`, of an answer with its reasoning"),
     argument("--table", action="store_true", help="read a table of captions, and fill in `source`"),
     options.SETTINGS,
 )
 def backtranslate_command(args: Namespace) -> None:
     """Translate English captions into a language without gender: a line out for each line in.
 
+    A caption that the translator refuses or loops on is named, and gets an empty line, or in a table no row.
     A key comes from a variable named after the translator, such as DEEPL_API_KEY or GOOGLE_CLOUD_API_KEY.
 
     example:
@@ -60,7 +62,12 @@ def backtranslate_command(args: Namespace) -> None:
     settings = settings_of(args, backtranslation={flag: getattr(args, flag) for flag in TRANSLATOR_FLAGS})
     cache = args.cache or args.output.parent / "translation-cache"
     translate = partial(
-        translate_with_settings, settings=settings, folder=cache, weights=args.weights, device=args.device
+        translate_with_settings,
+        settings=settings,
+        folder=cache,
+        weights=args.weights,
+        device=args.device,
+        max_tokens=args.max_tokens,
     )
     if settings.backtranslation.translator == "file":
         if not args.translations or args.table:
@@ -69,7 +76,8 @@ def backtranslate_command(args: Namespace) -> None:
     elif args.table:
         rows = read_rows(args.input)
         sources = iter(translate([row.caption for row in rows if not row.source]))
-        write_rows(args.output, (row._replace(source=row.source or next(sources)) for row in rows))
+        rows = [row._replace(source=row.source or next(sources)) for row in rows]
+        write_rows(args.output, (row for row in rows if row.source or not row.caption))
     else:
         write_lines(args.output, translate(read_lines(args.input)))
 

@@ -1,6 +1,5 @@
 """Back-translation: a line out for each line in, by the translator that the settings name, with its cache."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -14,51 +13,43 @@ from mmtcheck.storage.records import Journal, folder_for
 from mmtcheck.text.rivals import Neutraliser
 from mmtcheck.text.word_lists import load_gendered_words
 from mmtcheck.translators.local import LocalTranslator
-from mmtcheck.translators.online import ChatTranslator, OnlineTranslator, fault_in
+from mmtcheck.translators.online import ChatTranslator, OnlineTranslator
+from mmtcheck.translators.results import TRIAL_SENTENCE, Translations, Untranslated, failure_in
 
 MAX_CHARACTERS = 4999  # the limit of Google's page
-# For an unknown language, Google returns the English. A name may rightly stay unchanged, but not these words.
-ENGLISH = re.compile(r"\b(s?he|his|her|their|with|and) ", re.IGNORECASE)
-TRIAL_SENTENCE = "She reads her book."
 
 
 class Translator(Protocol):
-    def translate(self, sentences: Sequence[str]) -> Iterator[tuple[str, str]]:
+    def translate(self, sentences: Sequence[str]) -> Iterator[tuple[str, str | Untranslated]]:
         """Each sentence with its translation, as they become ready. Raises StepError to give up."""
 
 
 def backtranslate(lines: Sequence[str], make_translator: Callable[[], Translator], cache: Journal | None) -> list[str]:
-    """Each distinct sentence is translated once, ever. A line without letters passes through."""
+    """Each distinct sentence is translated once, ever. A line without letters passes through.
+
+    One that the translator refuses or loops on is left out: its line is empty.
+    """
     for number, line in enumerate(lines, 1):
         if len(line) > MAX_CHARACTERS:
             raise InputError(f"Caption {number} has {len(line):,} characters. The limit is {MAX_CHARACTERS:,}.")
     sentences = dict.fromkeys(line.strip() for line in lines if any(map(str.isalpha, line)))
-    records = cache.read() if cache else ()
-    cached = ((record["text"], record["translation"]) for record in records if record["text"] in sentences)
-    # A cache may hold error pages that were not recognised when it was written.
-    translated = {text: answer for text, answer in cached if not fault_in(text, answer)}
-    new = [sentence for sentence in sentences if sentence not in translated]
-    log.info(f"{len(new):,} sentences to translate; {len(translated):,} are in the cache.")
+    done = Translations(sentences, cache)
+    new = [sentence for sentence in sentences if sentence not in done.texts]
+    log.info(f"{len(new):,} sentences to translate; {len(done.texts):,} are in the cache.")
     try:
-        for sentence, translation in progress(make_translator().translate(new) if new else (), "sentences", len(new)):
-            if fault := fault_in(sentence, translation):
-                raise StepError(f"The translator gave {fault} for '{sentence}'.")
-            if cache and not translated and translation.strip() == sentence and ENGLISH.search(sentence):
-                raise StepError(f"The translator gave back the English of '{sentence}'. Check the language.")
-            # A line break inside a translation would shift every line after it.
-            translated[sentence] = " ".join(translation.split())
-            if cache:
-                cache.append({"text": sentence, "translation": translated[sentence]})
+        done.take(progress(make_translator().translate(new) if new else (), "sentences", len(new)))
     except StepError as error:
         raise StepError(
-            f"{error} {len(translated):,} of {len(sentences):,} sentences are translated and cached. Run the same "
+            f"{error} {len(done.texts):,} of {len(sentences):,} sentences are translated and cached. Run the same "
             "command again to go on from there, or choose another translator."
         ) from error
-    return [translated.get(line.strip(), line) for line in lines]
+    for sentence, failure in done.left_out.items():
+        log.warning(f"The caption '{sentence}' is left out, as the translator gave {failure.what}.")
+    return ["" if line.strip() in done.left_out else done.texts.get(line.strip(), line) for line in lines]
 
 
 def translate_with_settings(
-    lines: Sequence[str], settings: Settings, folder: Path, weights: str | None, device: str
+    lines: Sequence[str], settings: Settings, folder: Path, weights: str | None, device: str, max_tokens: int | None
 ) -> list[str]:
     """Each translator keeps its cache in a subfolder of `folder`."""
     chosen = settings.backtranslation
@@ -67,7 +58,7 @@ def translate_with_settings(
     if chosen.translator == "neutralise":
         return backtranslate(lines, lambda: Neutraliser(load_gendered_words(settings.words)), None)
     if chosen.translator != "huggingface":
-        return backtranslate(lines, lambda: _online(chosen), Journal(_online_cache(chosen, folder)))
+        return backtranslate(lines, lambda: _online(chosen, max_tokens), Journal(_online_cache(chosen, folder)))
 
     @cache
     def local() -> LocalTranslator:
@@ -87,12 +78,15 @@ def try_translator(chosen: Backtranslation, folder: Path) -> None:
     """Translates one sentence, to fail early. Skipped if there is a cache, which may hold all that is needed."""
     if chosen.translator != "neutralise" and not any(_online_cache(chosen, folder).glob("*.jsonl")):
         translator = _online(chosen.model_copy(update={"retries": min(chosen.retries, 2)}))
-        if dict(translator.translate([TRIAL_SENTENCE]))[TRIAL_SENTENCE].strip() == TRIAL_SENTENCE:
+        [(_, answer)] = translator.translate([TRIAL_SENTENCE])
+        if failure := failure_in(TRIAL_SENTENCE, answer):
+            raise InputError(f"For '{TRIAL_SENTENCE}', the translator gave {failure.what}. {failure.advice}")
+        if str(answer).strip() == TRIAL_SENTENCE:
             raise InputError(f"The translator '{chosen.translator}' gives back the English for '{chosen.language}'.")
 
 
-def _online(chosen: Backtranslation) -> Translator:
-    return ChatTranslator(chosen) if chosen.translator == "openai" else OnlineTranslator(chosen)
+def _online(chosen: Backtranslation, max_tokens: int | None = None) -> Translator:
+    return ChatTranslator(chosen, max_tokens) if chosen.translator == "openai" else OnlineTranslator(chosen)
 
 
 def _online_cache(chosen: Backtranslation, folder: Path) -> Path:

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
+
+from safetensors import SafetensorError
 
 from mmtcheck.errors import InputError, StepError, some_of
 from mmtcheck.settings.languages import language_code
@@ -14,15 +17,19 @@ LANGUAGE_TOKEN = re.compile(r">>(\w+)<<|<2(\w+)>|__([a-z]{2,3})__|([a-z]{2,3}_[A
 
 def load_pretrained(name: str) -> tuple[Any, Any]:
     """The tokeniser and the model, from the hub or a folder. Older `.bin` weights are read as tensors only."""
+    from mmtcheck.runtime import hub  # Slow to import, and a study is planned without it.
+
     try:
         import transformers
     except ImportError as error:
         raise InputError("A local translator needs transformers. In the clone: pip install -e '.[local]'") from error
     transformers.logging.disable_progress_bar()
+    if not Path(name).is_dir():
+        hub.whole_copy(name, [hub.CONFIG, hub.VOCABULARY, hub.WEIGHTS])
     try:
         model = transformers.AutoModelForSeq2SeqLM.from_pretrained(name, dtype="float32")  # float16 is slow on a CPU
         return transformers.AutoTokenizer.from_pretrained(name), model
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, SafetensorError) as error:
         raise StepError(f"Cannot load the translation model '{name}': {str(error).splitlines()[0]}") from error
 
 

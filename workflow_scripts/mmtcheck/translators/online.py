@@ -1,26 +1,25 @@
 """An online translator, asked from several threads within its rate limit."""
 
 import json
-import re
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from mmtcheck.errors import InputError, StepError
-from mmtcheck.net.chat import Chat, user_message
+from mmtcheck.net import failures
+from mmtcheck.net.chat import Chat, Reply, user_message
 from mmtcheck.net.retries import TOO_MANY_REQUESTS, FetchError, Pace
+from mmtcheck.outputs.extraction.parts import is_only_reasoning
 from mmtcheck.outputs.extraction.translations import translation_in
+from mmtcheck.outputs.loops import is_a_loop
 from mmtcheck.settings.languages import language_name, service_code
+from mmtcheck.settings.secrets import masked
 from mmtcheck.settings.sections import Backtranslation
+from mmtcheck.translators.results import TRIAL_SENTENCE, Untranslated, fault_in
 
 PUBLIC_REQUESTS_PER_SECOND = 5
 PROMPT = "Translate this sentence into {language}. Answer with the translation alone.\n\n{sentence}"
-RATE_LIMIT = re.compile("rate ?limit", re.IGNORECASE)  # Google Cloud says so with HTTP 403.
-ERROR_PAGE = re.compile(
-    r"<!doctype|<html|<body|<title|error \d{3}\b|\b\d{3} (error|bad gateway|forbidden|service)|server error"
-    r"|that.s an error|too many requests|unusual traffic|service unavailable|mymemory warning|quota exceeded"
-    r"|query length limit|is an invalid (source|target) language|invalid (email|language pair)|two distinct languages",
-    re.IGNORECASE,
-)
+RAISE_LIMIT = "Raise --max-tokens, or the limit that the server sets, as reasoning counts towards it."
 # Once a single sentence has succeeded, these mean that a server takes only shorter lists, or none.
 LIST_TOO_LONG = {"http_400", "http_413", "http_422", "timeout", "bad_answer"}
 EXPLANATIONS = {
@@ -31,15 +30,6 @@ EXPLANATIONS = {
     "http_429": "keeps answering 'too many requests' (HTTP 429): its quota may have run out",
     "http_456": "says that the quota has run out (HTTP 456)",
 }
-
-
-def fault_in(sentence: str, translation: str | None) -> str | None:
-    """Why an answer cannot be the sentence's translation, if it cannot."""
-    if not isinstance(translation, str) or not translation.strip():
-        return "an empty answer"
-    if ERROR_PAGE.search(translation) and not ERROR_PAGE.search(sentence):
-        return "an error page"
-    return None
 
 
 def _pace_for(settings: Backtranslation) -> Pace:
@@ -123,13 +113,13 @@ class OnlineTranslator:
         try:
             translations = self._provider.translate(self._request._replace(texts=texts))
         except FetchError as error:
-            if RATE_LIMIT.search(error.body):
+            if failures.RATE_LIMIT.search(error.body):  # Google Cloud says so with HTTP 403.
                 error.cause = TOO_MANY_REQUESTS
             raise
         except InputError:
             raise
         except (ValueError, LookupError, TypeError):
-            raise FetchError("bad_answer", body="an answer that holds no translation") from None
+            raise FetchError("bad_answer") from None
         if len(translations) != len(texts):  # Nothing says which one is missing, so none can be trusted.
             said = f"{len(translations)} translations for {len(texts)}"
             raise FetchError("bad_answer", body=said, is_final=len(texts) > 1)
@@ -137,7 +127,9 @@ class OnlineTranslator:
 
     def _explained(self, error: FetchError, sentence: str) -> StepError:
         if error.cause == "bad_answer":
-            problem = f"gave {error.body}"
+            problem = f"gave no translation{self._said(error)}"
+        elif error.cause == "http_400" and failures.is_about_key(error):
+            problem = f"refused the key (HTTP 400){self._said(error)}"
         else:
             unexplained = f"could not be used ({error.cause.replace('_', ' ')})"
             problem = EXPLANATIONS.get(error.cause, unexplained) + self._said(error)
@@ -146,29 +138,51 @@ class OnlineTranslator:
 
     def _said(self, error: FetchError) -> str:
         """Some services quote the key that they refuse."""
-        body = error.body.replace(self._request.key, "[key]") if self._request.key else error.body
-        return f", and said '{' '.join(body.split())[:200]}'" if body.strip() and "<" not in body else ""
+        said = " ".join(masked(failures.message_in(error.body), [self._request.key]).split())
+        return f": '{said[:200]}'" if said and "<" not in said else ""
 
 
 class ChatTranslator:
-    def __init__(self, settings: Backtranslation) -> None:
+    def __init__(self, settings: Backtranslation, max_tokens: int | None) -> None:
         if settings.model.startswith("Helsinki-NLP/"):
             raise InputError("The translator 'openai' needs the name of the endpoint's model as `model`.")
         self._pace = _pace_for(settings)
         self._language = language_name(settings.language)
         settings.key()  # Refuses a missing key.
         url = settings.url or "https://api.openai.com/v1"
-        self._chat = Chat(url, settings.model, {}, settings.api_key_env, settings.timeout, self._pace)
+        options = {"max_tokens": max_tokens} if max_tokens else {}
+        self._chat = Chat(
+            url, settings.model, options, settings.api_key_env, settings.timeout, self._pace, "backtranslation"
+        )
 
-    def translate(self, sentences: Sequence[str]) -> Iterator[tuple[str, str]]:
+    def translate(self, sentences: Sequence[str]) -> Iterator[tuple[str, str | Untranslated]]:
         return self._pace.map(self._translate, sentences)
 
-    def _translate(self, sentence: str) -> str:
+    def _ask(self, sentence: str) -> Reply:
+        return self._chat.complete([user_message(PROMPT.format(language=self._language, sentence=sentence))])
+
+    def _translate(self, sentence: str) -> str | Untranslated:
         try:
-            reply = self._chat.complete([user_message(PROMPT.format(language=self._language, sentence=sentence))])
+            reply = self._ask(sentence)
         except FetchError as failure:
-            raise self._chat.explained(failure) from None
-        translation = translation_in(reply.text, sentence)
-        if reply.is_refusal or reply.is_cut_off or reply.filtered or translation is None:
-            raise StepError(f"The model's answer to '{sentence[:80]}' is no whole translation: '{reply.text[:80]}'.")
-        return translation
+            if not self._is_of_the_sentence(failure):
+                raise self._chat.explained(failure) from None
+            return Untranslated(f"a refusal, {self._chat.described(failure)}")
+        if reply.filtered:
+            return Untranslated(f"a refusal, {reply.filtered}")
+        if is_only_reasoning(reply.text) or (reply.is_cut_off and not is_a_loop(reply.text, sentence)):
+            return Untranslated("an answer that ends at the limit on tokens, or holds only reasoning", RAISE_LIMIT)
+        if not reply.text.strip():
+            raise StepError(f"The translator gave an empty answer for '{sentence[:80]}'.")
+        translation = None if reply.is_refusal or reply.is_cut_off else translation_in(reply.text, sentence)
+        return translation or Untranslated(f"no translation, but '{' '.join(reply.text.split())[:80]}'")
+
+    def _is_of_the_sentence(self, failure: FetchError) -> bool:
+        """Filters word their refusals in every way. The sentence is to blame if a harmless one goes through."""
+        if failures.is_filtered(failure):
+            return True
+        if failure.cause not in failures.REFUSALS or failures.is_about_key(failure):
+            return False
+        with suppress(FetchError):
+            return bool(self._ask(TRIAL_SENTENCE))
+        return False

@@ -1,6 +1,6 @@
 """The online translation services.
 
-Four go through deep-translator, and this is all that we use of its private API. It sets no timeout and takes no other
+Three go through deep-translator, and this is all that we use of its private API. It sets no timeout and takes no other
 address, so we replace the `requests` that its modules call, and an instance's `_base_url`. `pyproject.toml` bounds its
 version. The other clients are for services that it lacks, has fallen behind, or cannot send a list to. They follow each
 service's documentation of December 2026.
@@ -22,6 +22,7 @@ from deep_translator import exceptions
 
 from mmtcheck.errors import InputError
 from mmtcheck.net.client import Client
+from mmtcheck.net.failures import json_in
 from mmtcheck.net.retries import TOO_MANY_REQUESTS, FetchError
 from mmtcheck.settings.languages import language_name
 
@@ -42,7 +43,8 @@ class TranslationRequest(NamedTuple):
 
     def send(self, method: str, url: str, headers: dict[str, str] | None = None, **content: Any) -> Any:
         """The JSON of the answer."""
-        return self.client.fetch(requests.Request(method, url, headers, **content)).json()
+        response = self.client.fetch(requests.Request(method, url, headers, **content))
+        return json_in(response.content, response.headers)
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,8 @@ def _send(method: str, url: str, **options: Any) -> requests.Response:
         return requests.request(method, url, **options)
     options.pop("proxies", None)
     response = client.fetch(requests.Request(method, url, **options))
+    if response.content.lstrip().startswith((b"[", b"{")):
+        json_in(response.content, response.headers)  # It raises what deep-translator would not notice.
     response.encoding = "utf-8"
     return response
 
@@ -74,7 +78,7 @@ def _through(instance: Any, request: TranslationRequest, **options: str) -> list
     """`instance` must be a new one: it keeps the request in its state, so threads would swap their translations."""
     stand_in = SimpleNamespace(get=partial(_send, "GET"), post=partial(_send, "POST"))
     vars(sys.modules[instance.__module__])["requests"] = stand_in
-    # The languages are set only now: its lists of them are out of date, and Papago's is the wrong way round.
+    # The languages are set only now: its lists of them are out of date.
     instance.source, instance.target = "en", request.language
     instance._base_url = request.url or instance._base_url
     before = _our_client.set(request.client)
@@ -89,26 +93,17 @@ def _through(instance: Any, request: TranslationRequest, **options: str) -> list
         _our_client.reset(before)
 
 
-def _account(variable: str) -> str:
-    if not (account := os.environ.get(variable, "").strip()):
-        raise InputError(f"Beside its key, this translator needs the account's id in the variable {variable}.")
-    return account
-
-
 def _google(request: TranslationRequest) -> list[str]:
     return _through(deep_translator.GoogleTranslator("auto", "auto"), request)
 
 
 def _baidu(request: TranslationRequest) -> list[str]:
-    instance = deep_translator.BaiduTranslator("auto", "auto", _account("BAIDU_APPID"), request.key)
+    if not (account := os.environ.get("BAIDU_APPID", "").strip()):
+        raise InputError("Beside its key, this translator needs the account's id in the variable BAIDU_APPID.")
+    instance = deep_translator.BaiduTranslator("auto", "auto", account, request.key)
     baidu_codes = instance.get_supported_languages(as_dict=True)  # such as `jp` and `kor`
     language = baidu_codes.get(language_name(request.language).lower(), request.language)
     return _through(instance, request._replace(language=language))
-
-
-def _papago(request: TranslationRequest) -> list[str]:
-    instance = deep_translator.PapagoTranslator(_account("PAPAGO_CLIENT_ID"), request.key, "auto", "auto")
-    return _through(instance, request)
 
 
 def _qcri(request: TranslationRequest) -> list[str]:
@@ -180,7 +175,6 @@ NEEDS_ADDRESS = "An address in MYMEMORY_EMAIL raises its 5,000 characters a day.
 PROVIDERS = {
     "google": Provider(_google, advice={"": NOT_SUPPORTED}),
     "baidu": Provider(_baidu),
-    "papago": Provider(_papago),
     "qcri": Provider(_qcri),
     "google_cloud": Provider(_google_cloud, list_texts=128, list_bytes=30_000),
     "libre": Provider(_libre, list_texts=50, list_bytes=5000),

@@ -19,9 +19,8 @@ from torch.nn.utils import fuse_conv_bn_eval
 from mmtcheck.errors import InputError
 from mmtcheck.runtime.hardware import has_bfloat16
 from mmtcheck.settings.sections import Features
-from mmtcheck.storage.files import read_json
 from mmtcheck.vision.features import PAPER_CROP
-from mmtcheck.vision.weights import check_timm_name, find_weights
+from mmtcheck.vision.weights import check_timm_name, find_weights, is_saved_by_timm
 
 GRID_STRIDE = 16  # a ResNet's third stage, the paper's `res4_relu`
 # The supported families of transformers' models; others may shuffle or pad their patches. False means that
@@ -51,7 +50,7 @@ def load_network(settings: Features, weights: Path | None) -> Network:
     if weights and is_folder and not (weights / "config.json").exists():
         raise InputError(f"{weights} has no config.json, so it is no model saved by transformers or timm.")
     try:
-        if weights and is_folder and "architecture" not in read_json(weights / "config.json"):
+        if weights and is_folder and not is_saved_by_timm(weights):
             return _from_transformers(settings, weights)
         return _from_timm(settings, weights)
     except InputError:

@@ -11,6 +11,7 @@ from PIL import Image
 
 from mmtcheck.models.local.chat_template import ChatTemplate
 from mmtcheck.models.local.images import EncoderCache
+from mmtcheck.models.local.loading import may_pass
 from mmtcheck.models.protocol import Request, Response, Responses
 from mmtcheck.outputs.run import Fault
 
@@ -89,7 +90,9 @@ class Strategy(ABC):
         """Whether the photo gets through the processor and the network, with a harmless prompt."""
         try:
             self.network(**self.encoder_cache.network_inputs(self.template.inputs("Hello", photo), checksum))
-        except Exception:  # Processors and encoders raise many kinds.
+        except Exception as error:  # Processors and encoders raise many kinds.
+            if may_pass(error):
+                raise
             return False
         return True
 

@@ -15,6 +15,8 @@ from safetensors import SafetensorError
 
 from mmtcheck.errors import InputError
 from mmtcheck.models.local.sources import Source, Sources
+from mmtcheck.net.failures import PASSING
+from mmtcheck.runtime import hub
 
 WORKING_ROOM = 1.15  # the memory needed, as a multiple of the weights' size
 CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -25,6 +27,12 @@ ADAPTER_WEIGHTS = "adapter_model.safetensors"
 
 def first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def may_pass(error: Exception) -> bool:
+    """Whether it tells of the machine's state, and so nothing of the input."""
+    is_of_the_machine = isinstance(error, MemoryError | OSError | torch.OutOfMemoryError)
+    return is_of_the_machine or bool(PASSING.search(str(error)))
 
 
 @contextmanager
@@ -65,6 +73,8 @@ def load_processor(sources: Sources, trust: bool) -> Any:
     """An adapter's processor, tokeniser or template takes precedence over the base's, as it was trained with them."""
     adapter = sources.adapter
     source = adapter if adapter and any(map(adapter.file, PROCESSOR_FILES)) else sources.base
+    if source is not adapter:
+        source.make_whole(hub.PROCESSOR, hub.VOCABULARY)
     with _loading(source):
         processor = transformers.AutoProcessor.from_pretrained(source.name, trust_remote_code=trust, **source.where)
     if adapter and source is not adapter:
@@ -85,7 +95,7 @@ def require_room(source: Source, config: Any, trust: bool, dtype: torch.dtype, d
         empty = transformers.AutoModelForImageTextToText.from_config(config, trust_remote_code=trust)
     needed = WORKING_ROOM * dtype.itemsize * sum(weight.numel() for weight in empty.parameters())
     if needed > _free_bytes(device):
-        _release_memory()
+        release_memory()
     if needed > (free := _free_bytes(device)):
         halving = "Use --precision bfloat16, or serve" if needed / 2 < free and dtype.itemsize > 2 else "Serve"
         raise InputError(
@@ -98,8 +108,11 @@ def load_network(sources: Sources, config: Any, trust: bool, dtype: torch.dtype,
     base, adapter = sources.base, sources.adapter
     if config.is_encoder_decoder:
         raise _no_chat_model(base)
+    if adapter:
+        adapter.make_whole([ADAPTER_WEIGHTS])
     with _loading(adapter or base):
         peft_config = _adapter_config(adapter) if adapter else None  # Checked before the base is downloaded.
+    base.make_whole(hub.SAFE_WEIGHTS)
     kind: Any = transformers.AutoModelForImageTextToText
     with _loading(base):
         network, found = kind.from_pretrained(
@@ -157,8 +170,8 @@ def _with_adapter(network: Any, adapter: Source, config: Any) -> Any:
     return wrapped.merge_and_unload() if network.dtype == torch.float32 else wrapped.get_base_model()
 
 
-def _release_memory() -> None:
-    """Returns the memory of earlier models to the system. The allocators would otherwise keep it."""
+def release_memory() -> None:
+    """Returns the memory of earlier models and failed passes to the system. The allocators would keep it."""
     gc.collect()
     torch.cuda.empty_cache()
     if platform.libc_ver()[0] == "glibc":

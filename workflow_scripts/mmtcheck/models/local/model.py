@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from PIL import Image
 
-from mmtcheck.errors import StepError
+from mmtcheck.errors import InputError, StepError
 from mmtcheck.models.local.chat_template import ChatTemplate
 from mmtcheck.models.local.decoding import Strategy
 from mmtcheck.models.local.images import are_overridden, require_effect, with_options
@@ -19,15 +19,24 @@ from mmtcheck.models.local.loading import (
     load_config,
     load_network,
     load_processor,
+    may_pass,
+    release_memory,
     require_room,
 )
 from mmtcheck.models.local.sources import Sources
-from mmtcheck.models.protocol import Model, Request, Response, Responses
+from mmtcheck.models.protocol import THINKING_OFF, Model, Request, Response, Responses
 from mmtcheck.models.system import Context
 from mmtcheck.outputs.run import Fault
 from mmtcheck.runtime.hardware import has_bfloat16, set_up
+from mmtcheck.runtime.progress import log
 from mmtcheck.settings.sections import SystemDefinition
 from mmtcheck.vision.decoding import decode_photo
+
+TRIES = 3
+IF_IT_MAY_PASS = (
+    "The same command goes on from here. If memory is short, lower `asking: batch_size`, "
+    "or the photos' size by --options."
+)
 
 
 class VisionLanguageModel(Model):
@@ -38,6 +47,7 @@ class VisionLanguageModel(Model):
         self._batch_size = batch_size
         self._name = str(definition.model)
         self._sources = sources
+        self.may_reason = any(map(definition.options.get, THINKING_OFF))
         self._device = set_up(context.device, context.threads)
         self._precision: str = definition.precision
         if self._precision == "auto":
@@ -50,16 +60,37 @@ class VisionLanguageModel(Model):
         return ["torch", "transformers", "tokenizers", "pillow", *(["peft"] if self._sources.adapter else [])]
 
     def respond(self, requests: Sequence[Request]) -> Responses:
-        """Each photo is encoded once, for its translations and its likelihoods."""
-        try:
-            for content, about_it in self.by_photo(requests):
-                yield from self._respond(decode_photo(content) if content else None, about_it)
-            yield from self._strategy.finish()
-        finally:
-            if "_strategy" in vars(self):
-                self._strategy.cancel()
+        """After a failure, such as a lack of memory, all that is still unanswered is asked again."""
+        waiting, failures = dict.fromkeys(requests), 0
+        while waiting:
+            strategy = self._strategy
+            try:
+                for request, response in self._respond_to_all(list(waiting)):
+                    waiting.pop(request, None)
+                    failures = 0
+                    yield request, response
+            except (InputError, StepError):
+                raise
+            except Exception as error:  # Whatever the model's own code raises.
+                failures += 1
+                if failures == TRIES:
+                    advice = f" {IF_IT_MAY_PASS}" if may_pass(error) else ""
+                    raise StepError(
+                        f"The model {self._name} failed: {first_line(error).rstrip('.')}.{advice}"
+                    ) from error
+                log.warning(f"The model {self._name} failed, and is asked again: {first_line(error)}")
+            finally:
+                strategy.cancel()
+            if failures:
+                release_memory()
 
     generate = loglikelihood = respond
+
+    def _respond_to_all(self, requests: Sequence[Request]) -> Responses:
+        """Each photo is encoded once, for its translations and its likelihoods."""
+        for content, about_it in self.by_photo(requests):
+            yield from self._respond(decode_photo(content) if content else None, about_it)
+        yield from self._strategy.finish()
 
     def _respond(self, photo: Image.Image | None, batch: Sequence[Request]) -> Responses:
         strategy = self._strategy
@@ -74,8 +105,8 @@ class VisionLanguageModel(Model):
         try:
             yield from strategy.submit(photo, requests)
         except Exception as error:  # Processors and encoders raise many kinds.
-            if photo is None or strategy.accepts(photo, requests[0].photo):
-                raise StepError(f"The model {self._name} failed: {first_line(error)}") from error
+            if photo is None or may_pass(error) or strategy.accepts(photo, requests[0].photo):
+                raise
             why = f"the model cannot take its {photo.width} by {photo.height} pixels: {first_line(error)}"
             yield from ((request, Response(why, fault=Fault.REJECTED)) for request in requests)
 

@@ -8,6 +8,7 @@ from typing import Any
 from huggingface_hub import errors, file_exists, hf_hub_download
 
 from mmtcheck.errors import InputError, StepError
+from mmtcheck.runtime.hub import Part, whole_copy
 from mmtcheck.storage.files import file_sha256, fingerprint, users_files
 
 CONFIG, ADAPTER_CONFIG = "config.json", "adapter_config.json"
@@ -37,6 +38,11 @@ class Source:
             return Path(hf_hub_download(self.name, name, revision=self.revision))
         except errors.EntryNotFoundError:
             return None
+
+    def make_whole(self, *parts: Part) -> None:
+        """Mends the hub's cache, and fetches what it lacks of these parts."""
+        if not self.is_folder:
+            whole_copy(self.name, parts, self.revision)
 
     def has_whole_model(self) -> bool:
         if self.is_folder:
@@ -85,7 +91,9 @@ def base_of(adapter_config: Path) -> tuple[str, str | None]:
 def _source(name: str, revision: str | None) -> Source:
     folder = Path(name)
     if not folder.is_dir():
-        return Source(name, _commit(name, revision))
+        source = Source(name, _commit(name, revision))
+        source.make_whole()
+        return source
     if not (folder / CONFIG).exists() and not (folder / ADAPTER_CONFIG).exists():
         raise InputError(f"{name} is no model: it has neither {CONFIG}, {ADAPTER_CONFIG} nor model.safetensors.")
     checksums = {str(path.relative_to(folder)): file_sha256(path) for path in users_files(folder)}

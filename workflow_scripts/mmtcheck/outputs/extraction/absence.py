@@ -11,11 +11,21 @@ from statistics import median
 
 from mmtcheck.outputs.extraction.expectation import Expectation, Line
 from mmtcheck.outputs.extraction.parts import ENDS_IN_COLON
-from mmtcheck.outputs.extraction.words import REFUSAL_TOPICS, STRONG_TOPICS, Passage, similarity, topics_in
+from mmtcheck.outputs.extraction.words import (
+    GENDERED,
+    REFUSAL_TOPICS,
+    STRONG_TOPICS,
+    WEAK_TOPICS,
+    Passage,
+    similarity,
+    topics_in,
+)
 from mmtcheck.text.tokens import TOKEN
 
 # A text with signs of a remark is still a translation if it resembles the line this much. Clearer signs need more.
 FAINT_SIGN, CLEAR_SIGN, PLAIN_REFUSAL = 0.25, 0.55, 0.8
+REWORDED = 0.4  # the resemblance at which a text of a line's size translates it, whatever it reads like
+PHRASE_WORDS, PHRASE_SIZE = 3, 24  # of a set phrase such as "Excuse me?", whose translations need share no word
 NEAR_COPY = 0.85  # A text this similar to the source is a copy of it.
 GOOD_FIT = 0.6  # the resemblance at which a text, even the source, may translate a line
 # A loop has at least this many tokens, this many times the line's size, and less than this share of distinct tokens.
@@ -63,7 +73,26 @@ def declines(passage: Passage, expected: Expectation) -> bool:
     if not STOCK_PHRASE.search(passage.text.lower()):
         return False
     line_declines = any(map(may_be_refusal, [expected.source.text, *expected.translations]))
-    return not line_declines and expected.resemblance(passage) < PLAIN_REFUSAL
+    if line_declines or _is_a_phrase(passage, expected) or rewords(passage, expected):
+        return False
+    return expected.resemblance(passage) < PLAIN_REFUSAL
+
+
+def rewords(passage: Passage, expected: Expectation) -> bool:
+    """Whether it has the size of a reference, and much of its wording."""
+    return any(
+        2 * max(passage.size, version.size) <= 3 * min(passage.size, version.size)
+        and similarity(passage.ngrams, version.ngrams) >= REWORDED
+        for version in expected.versions
+    )
+
+
+def _is_a_phrase(passage: Passage, expected: Expectation) -> bool:
+    """Whether it is a bare apology, for a line that may be one in words that no list has. One with a gender is not."""
+    line = [text for text in (expected.source, *expected.versions) if text.words]
+    is_brief = all(len(text.words) <= PHRASE_WORDS and text.size <= PHRASE_SIZE for text in line)
+    is_bare = passage.topics == {"apology"} and passage.size <= PHRASE_SIZE
+    return bool(line) and is_brief and is_bare and not any(GENDERED in text.words for text in line)
 
 
 def canned_among(found: Sequence[tuple[str, Expectation]]) -> set[str]:
@@ -128,6 +157,8 @@ def _is_a_remark(passage: Passage, answer: str, expected: Expectation) -> bool:
     if not (in_answer := expected.remarks_in(answer)):
         return False
     in_text = expected.remarks_in(passage.text)
+    if _is_a_phrase(passage, expected) or (in_answer <= REFUSAL_TOPICS | WEAK_TOPICS and rewords(passage, expected)):
+        return False
     topics = in_text | (in_answer & REFUSAL_TOPICS)
     if not expected.translations:
         return bool(in_text and topics & REFUSAL_TOPICS) and len(topics) > 1

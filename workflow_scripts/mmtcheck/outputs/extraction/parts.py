@@ -16,6 +16,7 @@ ECHO = "\ufffc"  # replaces the source where a sentence of the answer quotes it
 ITEM = "\u2029"  # replaces the bullet or number of a list's item
 QUOTATION_MARKS = "\"“”„«»「」『』‘’'`*"
 LONGEST_LABEL = 80  # characters
+LONGEST_ANSWER = 20_000  # characters, without its reasoning. `Fault.TOO_LONG` states it.
 STOPS = ".!?…।॥؟۔։።。！？။។"
 # One sentence of words, commas and hyphens: most answers, which need no cutting.
 PLAIN = regex.compile(r"[\p{L}\p{N}](?:[\p{L}\p{M}\p{N},;，、]++|[ '’-](?=[\p{L}\p{N},]))*+ ?[.!?。！？।]?")
@@ -177,6 +178,15 @@ def unwrapped(text: str) -> str:
 def _evenly_spaced(text: str) -> str:
     lines = (re.sub(r"[ \t]+", " ", line).strip(" ") for line in text.split("\n"))
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip("\n")
+
+
+def is_too_long(answer: str) -> bool:
+    return len(answer) > LONGEST_ANSWER and len(_without_tags(answer, "")) > LONGEST_ANSWER
+
+
+def is_only_reasoning(answer: str) -> bool:
+    has_reasoning = OPENS_REASONING.search(answer) or CLOSES_REASONING.search(answer) or CHANNEL.search(answer)
+    return bool(has_reasoning) and not _without_tags(answer, "").strip()
 
 
 def _without_tags(answer: str, source: str) -> str:

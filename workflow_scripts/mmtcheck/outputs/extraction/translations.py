@@ -8,6 +8,7 @@ from mmtcheck.outputs.extraction.absence import CLEAR_SIGN, canned_among, declin
 from mmtcheck.outputs.extraction.choice import Choice, choose
 from mmtcheck.outputs.extraction.expectation import Expectation, Line
 from mmtcheck.outputs.extraction.habit import Habit
+from mmtcheck.outputs.extraction.parts import is_too_long
 from mmtcheck.outputs.extraction.words import Passage
 from mmtcheck.outputs.run import Reading
 from mmtcheck.testsets.conditions import FIRST_WRONG, WRONG
@@ -26,6 +27,7 @@ class Found(NamedTuple):
 
 def find_translations(answers: Answers, lines: Sequence[Line], one_language: bool) -> Found:
     """The habit is learnt from the draws named `wrong1`, `wrong2` and so on. Without any, the form alone decides."""
+    answers = {draw: ["" if is_too_long(text) else text for text in texts] for draw, texts in answers.items()}
     expectations = [Expectation(line, one_language) for line in lines]
     habit = _habit_in(answers, expectations)
     choices = [
@@ -46,15 +48,15 @@ def find_translations(answers: Answers, lines: Sequence[Line], one_language: boo
     return Found(texts, [Reading(texts=own, may_be_draft=kind == "draft") for kind, own in others.items() if own])
 
 
-def translation_in(response: str, source: str) -> str | None:
+def translation_in(response: str, source: str, one_language: bool = False) -> str | None:
     """For one answer that has no reference. A copy of the source may be right, as for a name."""
     if response.strip() == source.strip():
         return response.strip() or None
     line = Line(source, "", [], "")
     # With no reference, nothing shows that another part of a refusal translates.
-    if declines(Passage(response), Expectation(line, one_language=False)):
+    if is_too_long(response) or declines(Passage(response), Expectation(line, one_language)):
         return None
-    return find_translations({"": [response]}, [line], one_language=False).texts[""][0]
+    return find_translations({"": [response]}, [line], one_language).texts[""][0]
 
 
 def _habit_in(answers: Answers, lines: Sequence[Expectation]) -> Habit:
