@@ -157,6 +157,7 @@ rule backtranslate:
 
 rule fetch_translator:
     """Fetch a local translator's weights."""
+    input: changed=watch("fetch_translator", version=1)
     output: directory(f"{CACHE}/translators/{{model}}/model")
     log: f"{LOGS}/fetch/{{model}}.log"
     conda: ENV

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import resource
 import shlex
 import shutil
@@ -110,10 +111,8 @@ def test_a_cluster_job_s_threads_do_not_depend_on_the_login_node(tmp_path, undis
 @needs_slurm
 def test_a_run_goes_on_after_jobs_that_slurm_has_forgotten(monkeypatch):
     """A real SLURM takes a minute to forget a job, so this `squeue` leaves out each one that has ended."""
-    real = shutil.which("squeue")
-    write("bin/squeue", "#!/bin/bash", f'{real} "$@" | grep -vE "COMPLETED|FAILED"', 'exit "${PIPESTATUS[0]}"').chmod(
-        0o755
-    )
+    forgetful = f'{shutil.which("squeue")} "$@" | grep -vE "COMPLETED|FAILED"'
+    write("bin/squeue", "#!/bin/bash", forgetful, 'exit "${PIPESTATUS[0]}"').chmod(0o755)
     monkeypatch.setenv("PATH", f"{Path('bin').absolute()}:{os.environ['PATH']}")
     monkeypatch.setenv("MIN_JOB_AGE", "2")
     study = napping_study()
@@ -141,11 +140,9 @@ def napping_study():
     write("mine.py", NAPPING)
     rows = [f"They nap {number}.\t{caption(number)}\t{number}.jpg" for number in range(8)]
     write("test.tsv", "source\treference\timage", *rows)
-    corpora = {"c": {"test": "test.tsv", "photos": "photos"}}
-    write(
-        "s.yaml",
-        json.dumps({"corpus_definitions": corpora, "system_definitions": {"m": {"model": "mine:f"}}, "systems": ["m"]}),
-    )
+    corpora = {"c": {"test_set": "test.tsv", "photos": "photos"}}
+    systems = {"m": {"model": "mine:f"}}
+    write("s.yaml", json.dumps({"corpus_definitions": corpora, "system_definitions": systems, "systems": ["m"]}))
     return ["--config", "study=s.yaml"]
 
 
@@ -174,12 +171,8 @@ def test_a_job_waits_for_the_one_of_an_earlier_run_that_writes_the_same_output()
     with lock.open() as held:
         fcntl.flock(held, fcntl.LOCK_EX)
         run = subprocess.Popen([*RUN, "--until", "generate", *SMOKE])
-        wait_until(
-            lambda: any(
-                "->" in line and f":{lock.stat().st_ino} " in line
-                for line in Path("/proc/locks").read_text().splitlines()
-            )
-        )
+        waiting = re.compile(rf"->.*:{lock.stat().st_ino} ")
+        wait_until(lambda: waiting.search(Path("/proc/locks").read_text()))
         assert not Path(log).exists()
     assert run.wait() == 0
     assert Path(log).exists()

@@ -67,8 +67,7 @@ def test_each_rule_watches_its_own_receipt_and_has_a_pin():
     text = "".join(path.read_text() for path in ROOT.glob("rules/*.smk"))
     bodies = dict(re.findall(r"^(?:use rule \w+ as|rule) (\w+)(?: with)?:\n((?: .*\n)+)", text, re.MULTILINE))
     watched = {name for name, body in bodies.items() if f'changed=watch("{name}", version=' in body}
-    without_receipt = {"test_sets", "alignment", "fetch_translator"}
-    assert bodies.keys() - watched == without_receipt
+    assert bodies.keys() - watched == {"test_sets", "alignment"}
     pinned = {path.stem for path in PINS.glob("*.json")} | {name for names in pins.VARIANTS.values() for name in names}
-    only_copy = {"table2", "ambiguity", "ebmt", "fetch_public", "fetch_backbone", "fetch_hub_backbone", "collect"}
+    only_copy = {"table2", "ambiguity", "ebmt", "collect", *(name for name in bodies if name.startswith("fetch_"))}
     assert watched - pinned - only_copy == {"unpack", "backtranslate_locally"}

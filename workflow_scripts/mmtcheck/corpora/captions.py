@@ -17,7 +17,7 @@ from mmtcheck.corpora.rows import (
     rows_of,
     wanted_names,
 )
-from mmtcheck.corpora.shard_names import require_all_shards
+from mmtcheck.corpora.shard_names import require_all_test_shards
 from mmtcheck.corpora.shards import read_shard
 from mmtcheck.corpora.tables import JSON_SUFFIXES, json_records
 from mmtcheck.errors import InputError
@@ -33,7 +33,7 @@ FILE_NAME = re.compile(r"^\S*\w\.[a-z]\w{1,3}(#\d+)?[,;|: ]|[,;| ]\S*\w\.[a-z]\w
 
 def read_captions(paths: Sequence[Path], chosen: Mapping[Role, str] | None = None) -> Iterator[Row]:
     """TSV, CSV, JSON, plain text, Parquet, Arrow or WebDataset. `chosen` names unusual columns."""
-    require_all_shards(paths)
+    require_all_test_shards(paths)
     for path in paths:
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name its files of captions, as in {path}/*.parquet.")

@@ -14,6 +14,7 @@ NUMBERED = re.compile(
 )
 # Past 0999, only the shards before them show that these are shards too.
 FOUR_DIGITS = re.compile(r"(?P<start>(.*[-_.])?)(?P<number>[1-9]\d{3,5})(?P<end>\.(parquet|arrow|tar(\.\w+)?))")
+TEST_SPLIT = re.compile(r"(^|-)test")
 
 
 def _shard(file: Path) -> re.Match[str] | None:
@@ -57,9 +58,15 @@ def shards_with(file: Path) -> list[Path]:
     return files
 
 
-def require_all_shards(given: Sequence[Path]) -> None:
-    """Refuses a list of files that has some of a split's shards, and not all."""
-    for split, file in {split_of(file): file for file in given if file.is_file()}.items():
+def is_of_the_test_split(file: Path) -> bool:
+    """By its name or its folder's, as in test-00000-of-00002.parquet, coco-test.arrow and test/0000.parquet."""
+    return any(TEST_SPLIT.search(name) for name in (file.name, file.parent.name))
+
+
+def require_all_test_shards(given: Sequence[Path]) -> None:
+    """Refuses a corpus that has only some shards of its test split. To train on some shards is a usual choice."""
+    tests = {split_of(file): file for file in given if file.is_file() and is_of_the_test_split(file)}
+    for split, file in tests.items():
         if left_out := sorted(set(shards_with(file)).difference(given)):
             raise InputError(
                 f"{file} is a shard of a split that also has {some_of([other.name for other in left_out])}. "

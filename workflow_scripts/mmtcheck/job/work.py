@@ -40,7 +40,7 @@ LIBRARIES = {
 def run_job(arguments: list[str]) -> int:
     log = _log_of(arguments)
     with _only_writer(log):
-        if Job.place(log).exists() and _keep_outputs(Job.load(Job.place(log))):
+        if _keep_outputs(Job.load(Job.place(log))):
             status = 0
         else:  # In a second fork, so that a step's libraries are imported only if it has work to do.
             step = arguments[0]
@@ -84,8 +84,6 @@ def _keep_outputs(job: Job) -> bool:
 @refusing()
 def work(arguments: list[str]) -> int:
     log = _log_of(arguments)
-    if not Job.place(log).exists():  # Fetched weights have no receipt.
-        return _run_measured(arguments)
     job = Job.load(Job.place(log))
     receipts = Receipts(job.study_folder, job.reread_files)
     digests = receipts.contents(job.input_paths)

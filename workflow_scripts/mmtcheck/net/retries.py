@@ -158,7 +158,8 @@ class Pace:
 
         def submit(count: int) -> None:
             for item in islice(waiting, count):
-                running[future := Future()] = item
+                future = Future[Result]()
+                running[future] = item
                 jobs.put((item, future))
 
         failure = None

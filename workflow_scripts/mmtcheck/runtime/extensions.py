@@ -7,7 +7,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib.util import cache_from_source
 from pathlib import Path
@@ -27,9 +27,12 @@ class Imported:
     checksums: dict[str, str | None]
     folder: Path
     earlier_modules: frozenset[str]
+    _edited: set[str] = field(default_factory=set)
 
     def edited_files(self) -> list[str]:
-        return [file for file, checksum in self.checksums.items() if _checksum(self.folder / file) != checksum]
+        """An edit that was seen counts even after it is undone, since the edited file may have been imported."""
+        self._edited.update(file for file, was in self.checksums.items() if _checksum(self.folder / file) != was)
+        return sorted(self._edited)
 
 
 _imported: dict[str, Imported] = {}

@@ -28,12 +28,6 @@ def english_names() -> dict[str, str]:
     return {code: name for code, name in Locale("en").languages.items() if code not in COUNTRIES} | USUAL_NAMES
 
 
-def __getattr__(name: str) -> dict[str, list[str]]:
-    if name != "NAMES":
-        raise AttributeError(name)
-    return {code: [english] for code, english in english_names().items() if len(code) == 2}
-
-
 @cache
 def _codes() -> dict[str, str]:
     """By each name and code in lower case."""

@@ -7,7 +7,8 @@ from functools import cache
 from PIL import Image, ImageFilter
 
 from mmtcheck.errors import InputError, suggest
-from mmtcheck.runtime.extensions import OWN_NAME, function_name, load_function, module_file, users_code
+from mmtcheck.runtime.extensions import OWN_NAME, function_name, load_function, users_code
+from mmtcheck.runtime.own_code import module_file
 from mmtcheck.settings.sections import Settings
 from mmtcheck.testsets.conditions import NO_PHOTO, RIGHT, WRONG, Condition, Draws, another_photo, no_photos
 from mmtcheck.testsets.test_set import TestSet

@@ -12,7 +12,7 @@ from itertools import pairwise
 
 import regex
 
-from mmtcheck.settings.languages import NAMES
+from mmtcheck.settings.languages import english_names
 from mmtcheck.storage.files import read_tsv
 from mmtcheck.text.tokens import UNSPACED, UNSPACED_CHARACTER
 from mmtcheck.text.word_lists import BUILT_IN, load_nouns, load_pronouns
@@ -100,7 +100,7 @@ class Passage:
 @cache
 def _topics() -> dict[str, str]:
     """The topic of each listed word. A star matches any letters, and is implied in a script without spaces."""
-    topics = {names[0].lower(): "language" for names in NAMES.values()}
+    topics = {name.lower(): "language" for code, name in english_names().items() if len(code) == 2}
     for row in read_tsv(BUILT_IN / "remarks.tsv"):
         del row["language"]
         for topic, words in row.items():

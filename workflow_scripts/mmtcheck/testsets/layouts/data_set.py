@@ -3,8 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from mmtcheck.corpora.rows import TEST
-from mmtcheck.corpora.shard_names import split_of
+from mmtcheck.corpora.shard_names import is_of_the_test_split, split_of
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.testsets.layouts import Layout, Query
 from mmtcheck.testsets.layouts.table import TABLE, TABLE_FILE
@@ -27,12 +26,8 @@ def _splits(folder: Path) -> list[Path]:
     for file in sorted(files):
         if not file.name.startswith("cache-"):  # what the library `datasets` has computed from them
             splits.setdefault(split_of(file), file)
-    tests = [file for file in splits.values() if _is_of_the_test_split(file.relative_to(folder))]
+    tests = [file for file in splits.values() if is_of_the_test_split(file.relative_to(folder))]
     return tests or list(splits.values())
-
-
-def _is_of_the_test_split(file: Path) -> bool:
-    return any(part.removeprefix("partial-").startswith(TEST) for part in file.parts) or f"-{TEST}" in file.name
 
 
 def _read(query: Query) -> TestSet:
