@@ -13,7 +13,7 @@ dependencies:
       - jinja2>=3.1.6
       - matplotlib>=3.8.4
       - num2words>=0.5.14
-      - numba>=0.64
+      - numba>=0.64,<0.69
       - numpy>=2.4.5
       - openai>=3.76
       - peft>=0.22

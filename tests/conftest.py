@@ -100,7 +100,7 @@ def pytest_collection_modifyitems(items):
 def smoke(tmp_path_factory):
     """A folder in which the smoke study has run, as a user runs it. Its output is in output.txt."""
     folder = tmp_path_factory.mktemp("smoke")
-    (folder / "output.txt").write_text(snakemake(folder, *SMOKE, command=RUN))
+    (folder / "output.txt").write_text(snakemake(folder, *SMOKE, command=["env", "COLUMNS=120", *RUN]))
     return folder
 
 

@@ -4,9 +4,11 @@ import inspect
 import re
 import tomllib
 
+import numba
 import requests
 import snakemake_executor_plugin_slurm
 import torch
+from numba.core.caching import FunctionCache
 from urllib3.connection import HTTPConnection
 
 from mmtcheck.net.connections import set_body
@@ -20,6 +22,10 @@ def test_torch_internals():
     hardware.divide_all(tensors, 2)
     assert tensors[0].tolist() == [1, 2]
     assert hardware.cpu_has_bfloat16() in (True, False)
+
+
+def test_numba_s_cache():
+    assert isinstance(numba.njit(cache=True)(test_numba_s_cache)._cache, FunctionCache)
 
 
 def test_the_slurm_plugin():
@@ -53,6 +59,7 @@ def test_each_of_these_libraries_has_an_upper_bound():
     bounded = {entry.partition(">")[0] for entry in listed if "<" in entry}
     assert bounded == {
         "deep-translator",
+        "numba",
         "torch",
         "snakemake",
         "requests",

@@ -155,7 +155,7 @@ def test_a_study_gives_the_table_that_check_does(mmtcheck):
 def test_wrong_images_lists_the_photos_that_check_shows(mmtcheck):
     by_check(mmtcheck, "translate")
     mmtcheck("wrong-images", "--test", "people.tsv", "--settings", "settings.yaml", "-o", "lists")
-    assert {path.name: path.read_bytes() for path in Path("lists").iterdir()} == {
+    assert {path.name: path.read_bytes() for path in Path("lists").glob("[!.]*")} == {
         path.name: path.read_bytes() for path in Path("out/test").iterdir()
     }
 

@@ -62,7 +62,7 @@ def published(request, monkeypatch):
     save, auto, use, other_file = KINDS[request.param]
     save()
     network = auto.from_pretrained("model")
-    network.save_pretrained("shards", max_shard_size=sum(weight.nbytes for weight in network.parameters()) // 2)
+    network.save_pretrained("shards", max_shard_size=sum(weight.nbytes for weight in network.parameters()) // 4)
     Path("model/model.safetensors").unlink()
     for path in Path("shards").glob("model*"):
         path.rename(Path("model", path.name))

@@ -117,6 +117,31 @@ def test_an_earlier_release_s_results_are_replaced_and_what_the_user_added_is_no
     assert contents()["translations/notes.txt"] == b"mine\n"
 
 
+def test_a_step_that_is_run_by_hand_replaces_only_what_it_wrote(mmtcheck):
+    write("out/source.txt", "mine")
+    assert "out/source.txt" in mmtcheck("test-set", "--whole", "test.tsv", "-o", "out", status=2).err
+    assert contents()["source.txt"] == b"mine\n"
+    Path("out/source.txt").unlink()
+    lists = set()
+    for seed in (1, 2, 1):
+        mmtcheck("test-set", "--whole", "test.tsv", "--settings", f"wrong_images: {{seed: {seed}}}", "-o", "out")
+        lists.add(contents()["images.wrong2.txt"])
+    assert len(lists) == 2
+
+
+@pytest.mark.parametrize(
+    "command", [["make-test", "captions.tsv", "--photos", "images"], ["wrong-images", "photos.txt"]]
+)
+def test_a_made_test_set_or_a_list_of_photos_without_a_record_is_ours_too(mmtcheck, command):
+    write("photos.txt", *(f"{number}.png" for number in range(4)))
+    write("captions.tsv", *(f"{n}.png\tA {noun} naps." for n, noun in enumerate(["man", "woman", "boy", "girl"])))
+    mmtcheck(*command, "-o", "out")
+    before = contents()
+    shutil.rmtree(Path("out", PRIVATE))
+    mmtcheck(*command, "-o", "out", *(["--limit", 2] if "make-test" in command else ["--draws", 2]))
+    assert contents().keys() < before.keys()
+
+
 def test_a_user_s_file_that_equals_ours_stays_theirs():
     write("out/table.tsv", "same")
     write_run("same", reserved=False)

@@ -55,9 +55,14 @@ def test_so_is_one_in_arrow_or_tar():
     (folder / "data-00001-of-00002.arrow").unlink()
     with pytest.raises(InputError, match="lacks 1 of 2"):
         read(folder)
-    tars = [archive(f"cc-{n:04}.tar", {"0.jpg": photo(), "0.txt": b"A dog."}) for n in (0, 2)]
+    tars = [archive(f"cc-test-{n:04}.tar", {"0.jpg": photo(), "0.txt": b"A dog."}) for n in (0, 2)]
     with pytest.raises(InputError, match="lacks 1 of 3"):
         list(read_captions(tars))
+
+
+def test_a_corpus_may_be_some_of_the_training_shards():
+    tars = [archive(f"cc-train-{n:04}.tar", {"0.jpg": photo(), "0.txt": b"A dog."}) for n in (0, 2, 3)]
+    assert len(list(read_captions(tars[:2]))) == 2
 
 
 def test_one_shard_stands_for_a_whole_test_set_and_is_refused_as_a_corpus():

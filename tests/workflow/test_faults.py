@@ -16,6 +16,7 @@ import psutil
 import pytest
 
 from mmtcheck.runtime.stops import INTERRUPTED
+from mmtcheck.runtime.watchdog import RUN_VARIABLE
 from mmtcheck.workflow.receipts import Job
 from support.files import ROOT, table, write
 from support.processes import MMTCHECK, processes_in, wait_until
@@ -126,7 +127,10 @@ def test_a_run_goes_on_after_jobs_that_slurm_has_forgotten(monkeypatch):
 
 @pytest.mark.xdist_group("faults")
 @needs_slurm
-def test_a_killed_run_s_jobs_on_the_cluster_are_cancelled():
+def test_a_killed_run_s_jobs_on_the_cluster_are_cancelled(monkeypatch):
+    """Its jobs lack the run's variable here, so that they are out of reach as they would be on another node."""
+    write("bin/sbatch", "#!/bin/bash", f'env -u {RUN_VARIABLE} {shutil.which("sbatch")} "$@"').chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path('bin').absolute()}:{os.environ['PATH']}")
     run = shlex.join([*MMTCHECK, "run", *ON_SLURM, *napping_study()])
     write("mine.py", "import pathlib, time", "pathlib.Path('napping').touch()", "time.sleep(100)")
     killing = f"{run} & until [ -e napping ]; do sleep 0.1; done; kill -9 $!"

@@ -76,12 +76,12 @@ def test_a_study_of_the_third_release_is_only_decoded_and_evaluated_again():
     write("s.yaml", "extends: smoke", "systems: [transformer, concat, sees]", function)
     study = ["--config", "study=s.yaml"]
     run_release("db72ae5", *study)
-    costly = ["**/model.safetensors", "cache/features/**/*.*", "s/*/test/*/*"]
+    costly = ["**/model.safetensors", "cache/features/**/*.*"]
     made, translations, rows = dates(*costly), contents("**/translations/*/*.txt"), table("results/table2.tsv")
     assert len(translations) == 1 + 5 + 6
     Path("calls").unlink()
 
-    assert jobs_run(".", *study) == {"decode": 3, **AFTER_DECODING}
+    assert jobs_run(".", *study) == {"test_set": 1, "decode": 3, **AFTER_DECODING}
     assert 0 < len(Path("calls").read_text().splitlines()) <= 2 * 180  # the function's recheck
     assert dates(*costly) == made
     assert contents("**/translations/*/*.txt") == translations

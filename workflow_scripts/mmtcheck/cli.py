@@ -9,6 +9,7 @@ import shlex
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -157,7 +158,17 @@ def _run(argv: list[str]) -> None:
     _require_inputs_kept(args)
     start_logging(args.log)
     forget_edited_code()
-    args.run(args)
+    with _guard_of_a_step(args):
+        args.run(args)
+
+
+def _guard_of_a_step(args: argparse.Namespace) -> AbstractContextManager[None]:
+    """A step that is run by hand may meet the user's files. In a study, its outputs are on record in the receipts."""
+    if args.command in COMMANDS or COMMAND_VARIABLE in os.environ or "output" not in args:
+        return nullcontext()
+    from mmtcheck.storage.folders import guarded
+
+    return guarded(args.output)
 
 
 def _report(error: BaseException) -> None:

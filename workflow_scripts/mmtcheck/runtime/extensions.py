@@ -123,6 +123,8 @@ def _import(name: str) -> None:
     # The program that calls us may have imported an earlier version.
     _forget_modules({Path(file).absolute() for file in checksums} - known)
     _imported.pop(module, None)
+    if not _is_loaded_from(module, module_file(name)):
+        sys.modules.pop(module, None)
     earlier = frozenset(sys.modules)
     with users_code(name), redirect_stdout(sys.stderr):  # What it prints must not mix with our JSON output.
         importlib.import_module(module)
@@ -134,6 +136,12 @@ def _import(name: str) -> None:
     if edited := changed_after(further, start):
         _forget_modules(Path(file).absolute() for file in _imported.pop(module).checksums)
         raise InputChangedError(edited)
+
+
+def _is_loaded_from(module: str, file: str | None) -> bool:
+    """It may also be a namesake from another folder."""
+    loaded = getattr(sys.modules.get(module), "__file__", None)
+    return bool(loaded and file) and Path(str(loaded)).absolute() == Path(str(file)).absolute()
 
 
 def _forget_modules(files: Iterable[Path]) -> None:

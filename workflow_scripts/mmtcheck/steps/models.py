@@ -5,6 +5,7 @@ from argparse import Namespace
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from mmtcheck.commands import options
@@ -18,7 +19,7 @@ from mmtcheck.nmt.vocabulary import MODEL_FILE
 from mmtcheck.runner.running import run_in_full
 from mmtcheck.settings.sections import SystemDefinition
 from mmtcheck.settings.studies import load_settings
-from mmtcheck.storage.files import write_bytes
+from mmtcheck.storage.files import copy_files, write_bytes
 from mmtcheck.testsets.conditions import NO_PHOTO
 from mmtcheck.testsets.saved import load_test
 from mmtcheck.testsets.test_set import TestFiles
@@ -69,8 +70,10 @@ def fetch_command(args: Namespace) -> None:
     elif args.translator:
         from mmtcheck.translators.local import load_pretrained
 
-        for part in load_pretrained(args.translator):
-            part.save_pretrained(args.output)
+        with TemporaryDirectory() as saved:
+            for part in load_pretrained(args.translator):
+                part.save_pretrained(saved)
+            copy_files(Path(saved), args.output)
     else:
         write_bytes(args.output, _fetch_verified(*args.file))
 

@@ -1,7 +1,6 @@
 """Steps that turn a study's translations into scores, tables and a report."""
 
 import json
-import shutil
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -26,7 +25,7 @@ from mmtcheck.report.tables import CONTROLS_HEADER, controls_rows
 from mmtcheck.report.writing import REPORT, write_tables
 from mmtcheck.settings.provenance import SCORING, Provenance
 from mmtcheck.settings.studies import expanded
-from mmtcheck.storage.files import write_bytes, write_tsv
+from mmtcheck.storage.files import copy_files, write_bytes, write_tsv
 from mmtcheck.testsets.saved import load_test
 from mmtcheck.testsets.test_set import TestFiles, TestSet
 from mmtcheck.text.word_lists import load_pronouns
@@ -46,7 +45,7 @@ def collect_command(args: Namespace) -> None:
       mmtcheck collect translations/ --test flickr8k dejavu -o flickr8k/translations/
     """
     for name in args.test:
-        shutil.copytree(args.translations / name, args.output / name, dirs_exist_ok=True)
+        copy_files(args.translations / name, args.output / name)
 
 
 @command(

@@ -11,6 +11,7 @@ import json
 import lzma
 import os
 import re
+import shutil
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -137,6 +138,10 @@ def users_files(folder: Path) -> Iterator[Path]:
         yield from (here / name for name in names if name[0] != ".")
 
 
+# Each gets a path, and the file that is about to take its place. It may refuse.
+before_replacing: list[Callable[[Path, Path], None]] = []
+
+
 @contextmanager
 def atomic(path: Path, sync: bool = True) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is complete and, with `sync`, on disk."""
@@ -155,6 +160,8 @@ def atomic(path: Path, sync: bool = True) -> Iterator[IO[bytes]]:
                 if sync:
                     file.flush()
                     os.fsync(file.fileno())
+            for check in before_replacing:
+                check(path, partial)
             partial.replace(target)
         except BaseException:
             partial.unlink(missing_ok=True)
@@ -168,6 +175,13 @@ def atomic(path: Path, sync: bool = True) -> Iterator[IO[bytes]]:
 def write_bytes(path: Path, content: bytes) -> None:
     with atomic(path) as file:
         file.write(content)
+
+
+def copy_files(folder: Path, target: Path) -> None:
+    """Those directly in the folder."""
+    for path in folder.iterdir():
+        with path.open("rb") as original, atomic(target / path.name) as copy:
+            shutil.copyfileobj(original, copy)
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:

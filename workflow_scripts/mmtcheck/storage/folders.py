@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from mmtcheck.errors import InputError, StepError, some_of
-from mmtcheck.storage.files import file_sha256
+from mmtcheck.storage.files import before_replacing, file_sha256
 from mmtcheck.storage.records import Stored
 
 PRIVATE = ".mmtcheck"
@@ -48,6 +48,28 @@ def output_folder(
         (folder / NEW).mkdir()
         yield folder / NEW
         _replace(folder, names, recorded)
+
+
+@contextmanager
+def guarded(folder: Path) -> Iterator[None]:
+    """For a command that writes its files one by one, and must keep them if it fails. Each goes on record."""
+
+    def record(path: Path, new: Path) -> None:
+        if folder not in path.parents or path == folder / RECORD:
+            return
+        name, checksum = path.relative_to(folder).as_posix(), file_sha256(new)
+        files = Written.load(folder / RECORD).files if (folder / RECORD).exists() else {}
+        present = [file_sha256(path)] if path.exists() else []
+        if set(present) <= set(files.get(name, [])):
+            Written(files=files | {name: [*present, checksum]}).save(folder / RECORD)
+        elif present != [checksum]:
+            _require_none(folder, [name])
+
+    before_replacing.append(record)
+    try:
+        yield
+    finally:
+        before_replacing.remove(record)
 
 
 @contextmanager
