@@ -89,7 +89,7 @@ rule sweep:
         samples=expand(rules.sample.output.sample, **sweep.grid),
         translations=expand(rules.decode_sample.output, **sweep.grid),
         words=word_lists(sweep.scoring_settings),
-        changed=watch("sweep", version=1),
+        changed=watch("sweep", version=2),
     output:
         report(multiext(f"{STUDY}/ambiguity", ".tsv", ".txt"), category="Ambiguity"),
         report(multiext(f"{STUDY}/plots/ambiguity", ".svg", ".pdf"), category="Ambiguity"),

@@ -139,10 +139,14 @@ class Trials:
         return self._expected[edited]
 
     def run(self, fault: Callable[[subprocess.Popen[bytes]], tuple[str, str | None]]) -> None:
-        self._study.create()
-        moment = self._rng.uniform(0, 0.9) * self._duration
-        run = self._study.run_for(moment)
-        outcome, edited = fault(run) if run.returncode is None else ("it had ended", None)
+        while True:  # A run that has already ended would show nothing.
+            self._study.create()
+            moment = self._rng.uniform(0, 0.9) * self._duration
+            if (run := self._study.run_for(moment)).returncode is None:
+                break
+            if run.returncode:
+                sys.exit("The run failed before it was disturbed.")
+        outcome, edited = fault(run)
         trial = f"{fault.__name__} at {moment:.1f} of {self._duration:.0f} s: {outcome}"
         if self._study.finish() != self._undisturbed(edited):
             sys.exit(f"{trial}; the rerun's results differ.")
