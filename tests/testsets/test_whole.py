@@ -93,6 +93,14 @@ def test_a_table_of_sentences_alone_keeps_its_first_line():
         assert len(read(write("set.tsv", *lines), columns={"source": 1, "reference": 2})) == 2
 
 
+def test_without_a_header_no_cell_slips_into_another_column():
+    columns, rows = {"source": 2, "reference": 3}, [f"{n}.jpg;A dog, {n};Hund {n};" for n in range(5)]
+    assert read(write("set.csv", *rows), columns=columns).references == [f"Hund {n}" for n in range(5)]
+    rows = [row.rstrip(";") for row in rows]
+    with pytest.raises(InputError, match="line 6: 4 fields, but the table has 3"):
+        read(write("set.csv", *rows, "5.jpg;A dog; a cat;Hund"), columns=columns)
+
+
 def checked(path, answers, **given):
     archive("images.zip", {f"{number}.jpg": photo(number) for number in range(30)})
     return check(path, lambda source, photo: answers[source], settings=SETTINGS, **given)

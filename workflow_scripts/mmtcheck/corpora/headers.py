@@ -37,14 +37,20 @@ def header_of(path: Path, lines: Sequence[str], known: Collection[str]) -> Heade
             raise InputError(f"{path}, line {header.line}: two columns are called '{twice[0]}'. Rename one.")
         return header
     sample = list(lines[:SAMPLE_LINES])
-    for separator in SEPARATORS:
-        found = split_records(path, sample, separator, 0, is_quoted(path, sample), strict=False)
-        if records := _below_the_title([(number, cells) for number, cells in found if any(cells)]):
-            (number, first), rest = records[0], [cells for _, cells in records[1:]]
-            if _is_header(first, rest):
-                return Header(number, separator, first)
-            return Header(number - 1, separator, numbered(max(map(len, [first, *rest]))))
-    return None
+    found = [header for separator in SEPARATORS if (header := _header_by(separator, path, sample))]
+    # Each sentence may have a comma, but none has a tab.
+    return max(found, key=lambda header: (header.separator == "\t", len(header.names)), default=None)
+
+
+def _header_by(separator: str, path: Path, sample: list[str]) -> Header | None:
+    found = split_records(path, sample, separator, 0, is_quoted(path, sample), strict=False)
+    if not (records := _below_the_title([(number, cells) for number, cells in found if any(cells)])):
+        return None
+    number, rows = records[0][0], [cells for _, cells in records]
+    if _is_header(rows[0], rows[1:]):
+        return Header(number, separator, rows[0])
+    last_filled = max(column for cells in rows for column, cell in enumerate(cells, 1) if cell)
+    return Header(number - 1, separator, numbered(min(mode(map(len, rows)), last_filled)))
 
 
 def numbered(width: int) -> list[str]:

@@ -40,7 +40,7 @@ SPLIT_SPELLINGS = {
 }
 PHOTO_ENDING = "(?:" + "|".join(map(re.escape, sorted(PHOTO_SUFFIXES))) + ")"
 IMAGE = re.compile(rf"https?://\S+|.+{PHOTO_ENDING}([?#]\S+)?", re.IGNORECASE)
-NUMBER = re.compile(r"-?\d{1,30}(\.\d*)?", re.ASCII)
+NUMBER = re.compile(r"-?\d{1,30}(\.\d*)?([eE][-+]\d\d)?", re.ASCII)
 
 Columns = dict[Role, int]
 STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
