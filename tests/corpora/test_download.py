@@ -10,8 +10,9 @@ from mmtcheck.corpora.web import download as downloading
 from mmtcheck.corpora.web.download import too_many_missing
 from mmtcheck.corpora.web.photo_store import DownloadResult, opts_out
 from mmtcheck.net.connections import is_public
+from mmtcheck.runtime.stops import INTERRUPTED
 from support.files import photo, table, write
-from support.processes import kill_when
+from support.processes import interrupt_when, kill_when
 from support.servers import Server, photos
 
 DOWNLOAD = ["download", "captions.tsv", "-o", "out", "--allow-private-hosts"]
@@ -93,6 +94,13 @@ def test_after_a_kill_only_what_was_under_way_is_fetched_again(server, mmtcheck)
     mmtcheck(*DOWNLOAD)
     assert statuses() == ["http_404" if n % 5 == 0 else "ok" for n in range(300)]
     assert server.seen.total() <= 302
+
+
+def test_ctrl_c_does_not_wait_for_a_slow_server(server):
+    list_urls(server, [f"drips/{n}" for n in range(50)])
+    said = interrupt_when(server.seen.total, *DOWNLOAD, "--timeout", 100)
+    assert said.splitlines()[-1] == INTERRUPTED
+    assert "Traceback" not in said
 
 
 def test_only_passing_failures_are_retried_and_only_on_request(server, mmtcheck):

@@ -22,6 +22,7 @@ from mmtcheck.testsets.saved import load_test, save_test
 from mmtcheck.vision.features import ImageFeatures
 from mmtcheck.vision.store import FeatureStore
 from mmtcheck.workflow.launch import Owner
+from mmtcheck.workflow.receipts import Receipt
 from support.asking import check_of
 from support.files import ROOT, table, write
 
@@ -113,6 +114,13 @@ def test_a_saved_sample_keeps_its_facts_and_the_fingerprints_of_its_run():
     assert (test.language, test.sampled_from) == ("en", 400)
     assert "synthetic" in test.synthetic.description
     assert RunFiles.at(ROOT / "tests/stored/4/sample/translations").read(test).made_here
+
+
+def test_a_folder_s_record_and_a_receipt_with_code(mmtcheck):
+    shutil.copytree(ROOT / "tests/stored/5/lists", "lists")
+    mmtcheck("wrong-images", write("photos.txt", "a.png", "b.png"), "--draws", 1, "-o", "lists")
+    assert not Path("lists/images.wrong2.txt").exists()
+    assert list(Receipt.load(ROOT / "tests/stored/5/train.receipt.json").code) == ["src/scales.py"]
 
 
 def test_a_later_version_is_refused():

@@ -1,13 +1,16 @@
 """Systems with backbones and features of their own in one table, with case kept."""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
 import timm
 
 from support.files import table, write
-from support.workflow import own_corpus, planned, snakemake
+from support.hub import NAME, serving
+from support.servers import Server
+from support.workflow import RUN, own_corpus, planned, snakemake
 
 STUDY = """
 corpus_definitions:
@@ -26,6 +29,19 @@ search: {beam: 1, max_length: 12}
 wrong_images: {draws: 1}
 """
 CONFIG = ["--config", "study=s.yaml"]
+
+
+def test_fetched_weights_that_are_cut_off_are_fetched_again():
+    own_corpus(Path(), 40)
+    write("s.yaml", STUDY.replace("./models/vit", NAME))
+    timm.models.save_for_hf(timm.create_model("test_vit"), "published", safe_serialization=True)
+    folder = Path("results/cache/backbones", NAME, "model")
+    with Server(serving("published")) as hub:
+        run = ["env", f"HF_ENDPOINT={hub.url}", "HF_HUB_CACHE=hub", *RUN]
+        snakemake(".", folder, *CONFIG, "systems=looking", command=run)
+        os.truncate(folder / "model.safetensors", 1000)
+        snakemake(".", folder, *CONFIG, "systems=looking", command=run)
+    assert (folder / "model.safetensors").read_bytes() == Path("published/model.safetensors").read_bytes()
 
 
 def test_each_system_reads_its_own_features_which_are_made_once(mmtcheck):

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from itertools import islice
-from queue import SimpleQueue
 from typing import TypeVar
 
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
 from mmtcheck.runtime.progress import in_words, log
+from mmtcheck.runtime.threads import daemon_threads
 
 FIRST_BACKOFF_SECONDS = 0.5
 LONGEST_BACKOFF_SECONDS = 15
@@ -145,42 +145,27 @@ class Pace:
     def _in_parallel(self, work: Callable[[Item], Result], waiting: Iterator[Item]) -> Iterator[tuple[Item, Result]]:
         """A thread gets its next item only once its last result has been taken."""
         stop, abandoned = threading.Event(), Future[None]()
-        jobs: SimpleQueue[tuple[Item, Future[Result]] | None] = SimpleQueue()
-        running: dict[Future[Result], Item] = {}
 
-        def serve() -> None:
+        def in_this_round(item: Item) -> Result:
             self.round.stop, self.round.abandoned = stop, abandoned
-            for item, future in iter(jobs.get, None):
-                try:
-                    future.set_result(work(item))
-                except BaseException as error:
-                    future.set_exception(error)
-
-        def submit(count: int) -> None:
-            for item in islice(waiting, count):
-                future = Future[Result]()
-                running[future] = item
-                jobs.put((item, future))
+            return work(item)
 
         failure = None
         try:
-            submit(self._threads)
-            for _ in running:  # Not an executor's threads, for which Ctrl-C would wait until the server answers.
-                threading.Thread(target=serve, daemon=True).start()
-            while running:
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    item = running.pop(future)
-                    if error := future.exception():
-                        # What is under way has been paid for, so it is still collected.
-                        failure = failure or error
-                        stop.set()
-                    else:
-                        yield item, future.result()
-                    submit(0 if failure else 1)
+            with daemon_threads(in_this_round, self._threads) as submit:
+                running = {submit(item): item for item in islice(waiting, self._threads)}
+                while running:
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        item = running.pop(future)
+                        if error := future.exception():
+                            # What is under way has been paid for, so it is still collected.
+                            failure = failure or error
+                            stop.set()
+                        else:
+                            yield item, future.result()
+                        running |= {submit(item): item for item in islice(waiting, 0 if failure else 1)}
         finally:
             stop.set()
             abandoned.set_result(None)
-            for _ in range(self._threads):
-                jobs.put(None)
         if failure:
             raise failure

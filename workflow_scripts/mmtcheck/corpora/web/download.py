@@ -7,7 +7,7 @@ import heapq
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from mmtcheck.corpora.web.photo_store import OK, DownloadResult, PhotoStore
 from mmtcheck.errors import StepError, some_of
 from mmtcheck.net.retries import NO_ANSWER, TOO_MANY_REQUESTS, FetchError, backoff, may_pass
 from mmtcheck.runtime.progress import in_words, log, progress
+from mmtcheck.runtime.threads import daemon_threads
 from mmtcheck.settings.sections import Download
 
 SHORTEST_REST_SECONDS = 1
@@ -184,10 +185,10 @@ class _Round:
             queue.add(Attempt(url))
         running: dict[Future[DownloadResult], Attempt] = {}
         finished: SimpleQueue[Future[DownloadResult]] = SimpleQueue()
-        with ThreadPoolExecutor(threads) as workers:
+        with daemon_threads(self._store.download, threads) as submit:
             while left:
                 while len(running) < threads and (attempt := queue.take()):
-                    running[future := workers.submit(self._store.download, attempt.url)] = attempt
+                    running[future := submit(attempt.url)] = attempt
                     future.add_done_callback(finished.put)
                 with suppress(Empty):
                     future = finished.get(timeout=queue.seconds_to_next_alarm() if len(running) < threads else None)
