@@ -169,7 +169,7 @@ rule backtranslate_locally:
     input:
         captions=f"{DATA}/{{part}}.captions.tsv",
         weights=files(chosen.translator_weights),
-        changed=watch("backtranslate_locally", version=1),
+        changed=watch("backtranslate_locally", version=2),
     output: f"{DATA}/{{part}}.pairs.tsv"
     params:
         options=chosen.translator_options,

@@ -94,6 +94,14 @@ def test_a_split_that_is_empty_or_unknown_is_named(labels, message):
         assign_splits([Row(label, split=label) for label in labels], SplitSizes(valid=1, test=1, seed=1))
 
 
+@pytest.mark.parametrize(("keep", "advice"), [("ambiguous", "`keep: one_gender`"), ("one_gender", "Lower `split")])
+def test_too_few_captions_are_blamed_on_the_filter_where_it_removed_most(mmtcheck, keep, advice):
+    write("a.tsv", *(f"{n}.jpg\t{'She' if n < 3 else 'A woman'} counts to {n}." for n in range(30)))
+    mmtcheck("filter", "a.tsv", "--keep", keep, "-o", "kept.tsv", "--counts", "filter.json")
+    said = mmtcheck("split", "kept.tsv", "-o", "split.tsv", status=2).err
+    assert [text for text in ("`keep: one_gender`", "Lower `split") if text in said] == [advice]
+
+
 def test_the_authors_release_and_no_member_lands_outside(mmtcheck, tmp_path):
     text, pictures = {}, {"../../escaped.txt": b"x"}
     for split in ("train", "val", "test"):

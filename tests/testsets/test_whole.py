@@ -10,7 +10,9 @@ import pytest
 
 from mmtcheck import check
 from mmtcheck.corpora.captions import read_captions
+from mmtcheck.corpora.parallel import read_splits
 from mmtcheck.errors import InputError
+from mmtcheck.settings.sections import ParallelSplit
 from mmtcheck.settings.studies import load_settings
 from mmtcheck.testsets.reading import read_test
 from support import layouts
@@ -99,6 +101,12 @@ def test_without_a_header_no_cell_slips_into_another_column():
     rows = [row.rstrip(";") for row in rows]
     with pytest.raises(InputError, match="line 6: 4 fields, but the table has 3"):
         read(write("set.csv", *rows, "5.jpg;A dog; a cat;Hund"), columns=columns)
+
+
+def test_parallel_text_is_trained_on_without_moses_s_escapes():
+    split = ParallelSplit(source=str(write("a.en", "the man &apos;s")), target=str(write("a.fr", "de l&apos; homme")))
+    [row] = read_splits({"train": split})
+    assert (row.source, row.caption) == ("the man's", "de l'homme")
 
 
 def checked(path, answers, **given):

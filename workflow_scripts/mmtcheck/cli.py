@@ -163,12 +163,14 @@ def _run(argv: list[str]) -> None:
 
 
 def _guard_of_a_step(args: argparse.Namespace) -> AbstractContextManager[None]:
-    """A step that is run by hand may meet the user's files. In a study, its outputs are on record in the receipts."""
+    """A step that is run by hand may meet the user's files. A study's outputs are on record in its receipts."""
     if args.command in COMMANDS or COMMAND_VARIABLE in os.environ or "output" not in args:
         return nullcontext()
     from mmtcheck.storage.folders import guarded
+    from mmtcheck.workflow.receipts import RECORDS
 
-    return guarded(args.output)
+    is_in_a_study = any((folder / RECORDS).is_dir() for folder in [args.output, *args.output.parents])
+    return nullcontext() if is_in_a_study else guarded(args.output)
 
 
 def _report(error: BaseException) -> None:

@@ -2,7 +2,6 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import astuple
 from pathlib import Path
@@ -12,10 +11,10 @@ from tabulate import tabulate
 
 from mmtcheck.commands import options
 from mmtcheck.commands.options import argument, command, output, settings_of
-from mmtcheck.corpora.captions import read_captions, with_translations
-from mmtcheck.corpora.flickr8k import Translated, read_flickr8k_cn, read_flickr8k_tr
+from mmtcheck.corpora.captions import read_captions
 from mmtcheck.corpora.gender_filter import GenderFilter
-from mmtcheck.corpora.rows import Row, read_rows, write_rows
+from mmtcheck.corpora.reading import read_corpus
+from mmtcheck.corpora.rows import read_rows, write_rows
 from mmtcheck.corpora.shards import placeholders_in
 from mmtcheck.corpora.synthetic import generate
 from mmtcheck.corpora.web import manifest
@@ -26,7 +25,7 @@ from mmtcheck.migrations import folders
 from mmtcheck.net.retries import may_pass
 from mmtcheck.runtime.progress import COMMAND_VARIABLE, log, progress
 from mmtcheck.settings.languages import language_code
-from mmtcheck.settings.sections import Keep, Layout, Role, Settings, Synthetic
+from mmtcheck.settings.sections import Keep, Settings, Synthetic
 from mmtcheck.storage.files import plain_suffix, read_parallel, write_json, write_tsv
 from mmtcheck.storage.folders import output_folder
 from mmtcheck.text.word_lists import load_gendered_words, load_nouns, load_professions, load_pronouns
@@ -42,15 +41,10 @@ LEAKS_SHOWN = 20
     output("KEPT.tsv", "the captions that are kept"),
     argument("--keep", choices=get_args(Keep), default="ambiguous", help="default: the paper's filter"),
     argument("--drop-animals", action="store_true", help="captions whose only gender may be an animal's"),
-    argument("--layout", choices=get_args(Layout), help="flickr8k_cn: its folder; flickr8k_tr: with --translations"),
-    argument("--translations", type=Path, metavar="FILE", help="a line for each caption, kept with it"),
+    *options.CORPUS,
     argument("--counts", type=Path, metavar="JSON", help="write what each rule removed"),
     argument("--professions-found", type=Path, metavar="TSV", help="write each profession's counts"),
     *(argument(f"--{words}", metavar="FILE", help=f"your own list of {words}") for words in WORD_LISTS),
-    *(
-        argument(f"--{role}-column", metavar="NAME", help=f"the {role}'s name in the header, or its number")
-        for role in get_args(Role)
-    ),
     options.SETTINGS,
 )
 def filter_command(args: Namespace) -> None:
@@ -62,21 +56,14 @@ def filter_command(args: Namespace) -> None:
     lists = {name: getattr(args, name) for name in WORD_LISTS}
     settings = settings_of(args, words=lists)
     words = settings.words
-    columns = {role: name for role in get_args(Role) if (name := getattr(args, f"{role}_column"))}
     gender_filter = GenderFilter(
         load_pronouns(words.pronouns), load_nouns(words.nouns), load_professions(words.professions), settings.filter
     )
-    rows: Iterable[Row] = read_captions(args.captions, columns)
+    rows, translated = read_corpus(args.captions, args.layout, options.corpus_columns(args), args.translations)
     damage = {}
-    if args.layout == "flickr8k_cn":
-        rows = read_flickr8k_cn(args.captions[0])
-    if args.layout == "flickr8k_tr":
-        translated = _read_turkish(rows, args.translations)
-        rows = translated.rows
+    if translated:
         gender_filter.read = gender_filter.removed["no whole translation"] = translated.untranslated
         damage = {"lines_mended": translated.mended, "lines_left_out": translated.left_out}
-    elif args.translations:
-        rows = with_translations(rows, args.captions[0], args.translations)
     rows = gender_filter.apply(progress(rows, "captions read"), args.keep, args.drop_animals)
     if shards := [path for path in args.captions if plain_suffix(path) == ".tar"]:
         found = list(rows)
@@ -94,16 +81,6 @@ def filter_command(args: Namespace) -> None:
     for rule, count in gender_filter.removed.items():
         log.info(f"{count:>12,} removed: {rule}")
     log.info(f"{kept:>12,} kept of {gender_filter.read:,}")
-
-
-def _read_turkish(captions: Iterable[Row], path: Path | None) -> Translated:
-    if path is None:
-        raise InputError("The layout flickr8k_tr needs the Turkish file as --translations.")
-    translated = read_flickr8k_tr(captions, path)
-    log.info(f"{path}: mended the keys of {len(translated.mended):,} lines.")
-    for cause, lines in translated.left_out.items():
-        log.info(f"{path}: left out {len(lines):,} lines, each as {cause}: {some_of(list(map(str, lines)))}.")
-    return translated
 
 
 @command(

@@ -23,7 +23,6 @@ from mmtcheck.corpora.tables import JSON_SUFFIXES, json_records
 from mmtcheck.errors import InputError
 from mmtcheck.settings.sections import Role
 from mmtcheck.storage.files import MAX_LINE_CHARACTERS, plain_suffix, stream_lines
-from mmtcheck.text.tokens import unescaped
 from mmtcheck.vision.columnar import COLUMNAR_SUFFIXES, read_batches
 from mmtcheck.vision.photos import photo_name
 from mmtcheck.vision.unpacking import UnpackedSize
@@ -55,8 +54,6 @@ def read_captions(paths: Sequence[Path], chosen: Mapping[Role, str] | None = Non
         if "source" not in (chosen or {}):
             _check_sources(path, sample)
         for row in chain(sample, rows):
-            if "&apos;" in row.caption or "&apos;" in row.source:
-                row = row._replace(caption=unescaped(row.caption), source=unescaped(row.source))
             yield row._replace(image=photo_name(row.image)) if "#" in row.image else row
 
 

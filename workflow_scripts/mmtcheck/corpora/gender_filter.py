@@ -11,6 +11,8 @@ from mmtcheck.corpora.rows import Row
 from mmtcheck.settings.sections import Filter, Keep
 from mmtcheck.text.gender import Entry, Gender, gender_of, may_be_an_animal, plural, words_of
 
+GENDERED_NOUN = "gendered noun"
+
 
 @dataclass(frozen=True)
 class Profession:
@@ -21,17 +23,13 @@ class Profession:
 
 
 class GenderFilter:
-    """Filters a stream of rows. Its counts are complete once the stream has been read.
-
-    `with_one_gender` is how many `keep: one_gender` would keep, where the paper's filter was applied.
-    """
+    """Filters a stream of rows. `removed` and `professions` are complete once the stream has been read."""
 
     def __init__(
         self, pronouns: Mapping[str, Entry], nouns: Mapping[str, Entry], professions: Sequence[str], rules: Filter
     ) -> None:
         self.removed: Counter[str] = Counter()
         self.read = 0
-        self.with_one_gender = 0
         self._pronouns, self._nouns, self._rules = pronouns, nouns, rules
         self._singular = {form: name for name in professions for form in (plural(name), name)}
         # Longest first, so that "football player" is not counted as "player".
@@ -80,18 +78,16 @@ class GenderFilter:
                 self.removed[cause] += 1
 
     def _ambiguous(self, rows: Iterable[Row]) -> Iterator[Row]:
-        self.removed.update({"no gender pronoun": 0, "gendered noun": 0, "single-gender profession": 0})
+        self.removed.update({"no gender pronoun": 0, GENDERED_NOUN: 0, "single-gender profession": 0})
         pronouns, nouns = frozenset(self._pronouns), frozenset(self._nouns)
-        lexicon = {**self._nouns, **self._pronouns}
         # The last rule needs the whole corpus's counts, so the candidates wait on disk.
         with tempfile.TemporaryFile("w+", encoding="utf-8") as candidates:
             for row in rows:
                 words = words_of(row.caption)
-                self.with_one_gender += gender_of(words, lexicon) is not None
                 if pronouns.isdisjoint(words):
                     self.removed["no gender pronoun"] += 1
                 elif not nouns.isdisjoint(words):
-                    self.removed["gendered noun"] += 1
+                    self.removed[GENDERED_NOUN] += 1
                 else:
                     named = sorted({self._singular[form] for form in self._profession.findall(" ".join(words))})
                     if gender := gender_of(words, self._pronouns):

@@ -8,6 +8,7 @@ from pathlib import Path
 from mmtcheck.alignment.synthetic import generate_bitext
 from mmtcheck.commands import options
 from mmtcheck.commands.options import argument, command, output, settings_of
+from mmtcheck.corpora.gender_filter import GENDERED_NOUN
 from mmtcheck.corpora.parallel import listed_photos, read_splits, unpack_release
 from mmtcheck.corpora.rows import TEST, TRAIN, Row, read_rows, write_rows
 from mmtcheck.corpora.splits import (
@@ -26,7 +27,7 @@ from mmtcheck.evaluation.sweep import SAMPLE_FILE, Sample
 from mmtcheck.nmt.subwords import prepare
 from mmtcheck.nmt.vocabulary import CODEC_FILE, PAIRS_FILE, CodecSpec
 from mmtcheck.runtime.progress import log
-from mmtcheck.settings.sections import ParallelSplit, SplitSizes
+from mmtcheck.settings.sections import ParallelSplit
 from mmtcheck.storage.files import read_json
 from mmtcheck.testsets.conditions import under_conditions
 from mmtcheck.testsets.probes import conditions_with
@@ -116,7 +117,7 @@ def split_command(args: Namespace) -> None:
             rows = removals.count("a photo that has gone or changed", rows, manifest.with_photos(rows, links))
         require_every_split(rows)
     except TooFewError as error:
-        advice = _how_to_get_more(args.captions.with_name("filter.json"), rows, sizes)
+        advice = _how_to_get_more(args.captions.with_name("filter.json"), rows)
         raise InputError(sentences(f"{args.captions}: {error}", advice)) from error
     except InputError as error:
         raise InputError(f"{args.captions}: {error}") from error
@@ -125,21 +126,18 @@ def split_command(args: Namespace) -> None:
     log.info(", ".join(f"{name}: {count:,}" for name, count in Counter(row.split for row in rows).items()))
 
 
-def _how_to_get_more(filter_counts: Path, rows: list[Row], sizes: SplitSizes) -> str:
-    """Smaller splits are no remedy where the paper's filter has removed most of what could be used."""
+def _how_to_get_more(filter_counts: Path, rows: list[Row]) -> str:
+    """Smaller splits are no remedy where the paper's filter has removed most captions."""
     counts = read_json(filter_counts) if filter_counts.exists() else {}
-    lower = "" if any(row.split for row in rows) else "Lower `split: {valid, test}`."
+    if GENDERED_NOUN in counts.get("removed", {}) and 2 * counts["kept"] < counts["read"]:
+        return (
+            f"The paper's filter kept {counts['kept']:,} of {counts['read']:,} captions. "
+            "To use those with a noun such as 'woman' too, give the corpus `keep: one_gender`, "
+            "and set `evaluation: {gender_words: pronouns_and_nouns}`."
+        )
     if not rows:
-        lower = "The filter's counts are in filter.json; see `keep`."
-    if (more := counts.get("with_one_gender", 0)) <= counts.get("kept", 0):
-        return lower
-    is_still_short = lower and more <= sizes.valid + sizes.test
-    return sentences(
-        f"The paper's filter kept {counts['kept']:,} of {counts['read']:,} captions.",
-        f"Give the corpus `keep: one_gender`, which keeps {more:,},",
-        "and set `evaluation: {gender_words: pronouns_and_nouns}`.",
-        "That is still too few, so add captions or lower `split` too." if is_still_short else "",
-    )
+        return "The filter's counts are in filter.json; see `keep`."
+    return "" if any(row.split for row in rows) else "Lower `split: {valid, test}`."
 
 
 @command(
