@@ -48,7 +48,7 @@ def test_a_gateway_s_error_is_named_by_its_cause(kind):
     coloured_test(4)
     body, status, named = LASTING_ERRORS[kind]
     with chat_server(before=lambda request: reply_with(request, body, status)) as server:
-        with pytest.raises(InputError, match=named):
+        with pytest.raises((InputError, StepError), match=named):
             run_of(server)
         assert server.seen.total() <= 2
 
@@ -65,6 +65,17 @@ def test_a_model_that_never_gets_to_its_answer_is_stopped_early_and_a_higher_lim
             run_of(server, max_tokens=20)
         assert server.seen.total() <= 6
         assert run_of(server, max_tokens=500).translations["right"] == references
+
+
+def test_where_only_some_answers_reach_the_limit_a_caution_names_it(mmtcheck):
+    coloured_test(20)
+
+    def at_times(request):
+        return any(is_photo(request, n) for n in range(10, 20)) and reply_with(request, UNFINISHED["no content"])
+
+    with chat_server(before=at_times) as server:
+        said = mmtcheck("check", "test.tsv", "--model", "m", "--url", f"{server.url}/v1", "--probes", "--json").out
+    assert any("raise --max-tokens" in caution for caution in json.loads(said)["cautions"])
 
 
 def test_a_function_that_only_reasons_is_stopped_early_and_so_is_its_rerun():

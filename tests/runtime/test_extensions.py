@@ -34,9 +34,16 @@ def test_imports_are_followed_along_python_s_path_and_not_into_libraries(monkeyp
     assert own_files("mine:f") == ["mine.py", str(far), *parts]
 
 
-@pytest.mark.parametrize(
-    "importing", ["from pronoun import WORD", "WORD = __import__('pro' + 'noun').WORD"], ids=["plain", "computed"]
-)
+IMPORTS = {
+    "plain": "from pronoun import WORD",
+    "computed": "WORD = __import__('pro' + 'noun').WORD",
+    "by runpy": "import runpy; WORD = runpy.run_path('src/pronoun.py')['WORD']",
+    "by its path": "import importlib.util as u; spec = u.spec_from_file_location('p', 'src/pronoun.py'); "
+    "p = u.module_from_spec(spec); spec.loader.exec_module(p); WORD = p.WORD",
+}
+
+
+@pytest.mark.parametrize("importing", IMPORTS.values(), ids=IMPORTS)
 def test_a_function_s_helper_is_part_of_its_identity_wherever_it_lies(mmtcheck, monkeypatch, importing):
     monkeypatch.setattr(sys, "path", list(sys.path))
     coloured_test(4)

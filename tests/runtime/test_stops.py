@@ -21,7 +21,7 @@ def f(source, photo):
 """
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_stop_is_one_line_and_leaves_nothing_behind(number, tmp_path_factory):
     write("mine.py", NAPPING)
     scratch = tmp_path_factory.mktemp("scratch")

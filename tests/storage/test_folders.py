@@ -106,6 +106,23 @@ def test_results_without_a_record_are_known_by_their_content(mmtcheck, command):
     assert Path("out", PRIVATE).exists()
 
 
+def test_a_result_that_was_copied_elsewhere_is_the_user_s(mmtcheck):
+    mmtcheck(*CHECK[:-1], "first")
+    Path("out").mkdir()
+    shutil.copy("first/table2.tex", "out")
+    assert "out/table2.tex" in mmtcheck(*CHECK, status=2).err
+
+
+def test_without_a_record_no_edit_and_no_subfolder_is_lost(mmtcheck):
+    mmtcheck(*CHECK)
+    shutil.rmtree(Path("out", PRIVATE))
+    edited = write("out/table2.tex", Path("out/table2.tex").read_text(), "% mine").read_text()
+    write("out/translations/beam5/right.txt", "mine")
+    mmtcheck(*CHECK)
+    assert contents()["translations/beam5/right.txt"] == b"mine\n"
+    assert Path("out", PRIVATE, "earlier/table2.tex").read_text() == edited
+
+
 def test_an_earlier_release_s_results_are_replaced_and_what_the_user_added_is_not(mmtcheck):
     shutil.copytree(ROOT / "tests/stored/2/check", "out")
     write("out/translations/notes.txt", "mine")

@@ -21,6 +21,12 @@ LASTING_ERRORS = {
     "wrong key": ([{"error": {"code": 400, "message": "API key not valid."}}], 400, "OPENAI_API_KEY"),
     "no key": ([{"error": {"code": 400, "message": "Missing Authorization header."}}], 400, "OPENAI_API_KEY"),
     "key in a 200": ({"error": {"code": 401, "message": "User not found."}}, 200, "OPENAI_API_KEY"),
+    "token": ({"error": {"message": "Invalid token"}}, 400, "OPENAI_API_KEY"),
+    "model": ({"error": {"message": "x/y is not a valid model ID"}}, 400, "does not know this model"),
+    "budget": ({"error": {"message": "Budget has been exceeded!"}}, 400, "credit or quota is spent"),
+    "context": ({"error": {"message": "the request exceeds the available context size"}}, 400, "server's context"),
+    "no photos": ({"error": {"message": "No endpoints found that support image input"}}, 404, "takes no photos"),
+    "country": ({"error": {"message": "Country, region, or territory not supported"}}, 403, "does not serve"),
     "provider": (
         {"error": {"code": 400, "message": "Provider returned error", "metadata": {"raw": UPSTREAM}}},
         400,

@@ -71,6 +71,13 @@ def test_a_probe_changes_the_region(genome):
 NUMBERED = {"image": 1, "source": 6, "reference": 7}
 
 
+@pytest.mark.parametrize("start", ["{}\t2\t5\t4\t3", "{}.jpg\t10\t10\t20\t20"], ids=["ratings", "file names"])
+def test_four_numbers_in_another_table_are_no_box_until_the_user_says_so(start, said):
+    path = write("rated.tsv", *(f"{start.format(n)}\tdog {n}\tHund {n}" for n in range(4)))
+    assert not any("#" in photo for photo in read(path, columns=NUMBERED).photos)
+    assert "may be a region's box" in said.text
+
+
 @pytest.mark.parametrize(
     "box",
     [{}, {"x": 2, "y": 3, "width": 4, "height": 5}, {"box": [2, 3, 4, 5]}, {"region": "2-5"}, {"bbox": "2, 3, 4, 5"}],

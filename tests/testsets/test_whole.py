@@ -74,6 +74,11 @@ def test_one_shard_stands_for_a_whole_test_set_and_is_refused_as_a_corpus():
         list(read_captions(files[:1]))
 
 
+def test_files_that_are_numbered_from_0_are_shards():
+    shards(*(f"set/test_{number}.parquet" for number in range(11)))
+    assert read("set").references == [f"Hund {number}" for number in range(11)]
+
+
 def test_years_are_not_shards():
     assert read(shards("test_2016.parquet", "test_2018.parquet")[1]).references == ["Hund 1"]
 

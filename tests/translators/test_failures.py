@@ -69,8 +69,9 @@ def record(text, translation):
         lambda text: pivot(text) + " bir" * 12,
         lambda text: "Sokakta bir adam var.",
         lambda text: "." * len(text),
+        lambda text: text,
     ],
-    ids=["a syllable", "a short one", "a word", "one answer", "no words"],
+    ids=["a syllable", "a short one", "a word", "one answer", "no words", "the English"],
 )
 def test_a_translator_that_loops_or_sticks_is_stopped_early_and_none_of_that_is_stored(broken, after, mmtcheck):
     with Server(service("google", lambda text: pivot(text) if text in CAPTIONS[:after] else broken(text))) as server:
@@ -164,7 +165,7 @@ def test_an_error_in_the_body_of_a_200_is_waited_out(kind, provider, mmtcheck):
     assert read_lines(Path("out.txt")) == ["o snur"]
 
 
-@pytest.mark.parametrize("kind", LASTING_ERRORS)
+@pytest.mark.parametrize("kind", [kind for kind in LASTING_ERRORS if kind not in ("budget", "no photos")])
 def test_a_gateway_s_error_is_named_by_its_cause(kind, mmtcheck):
     body, status, named = LASTING_ERRORS[kind]
     with unless(bool, body, status) as server:

@@ -12,18 +12,18 @@ COUNTED = re.compile(r"(?P<start>.*-)(?P<number>\d+)-of-(?P<count>\d{1,6})(-\w+)
 NUMBERED = re.compile(
     r"(?P<start>part[-.]|(.*[-_.])?(?=0\d{3}))(?P<number>\d{1,6})(?P<end>\.(parquet|arrow|tar(\.\w+)?))"
 )
-# Past 0999, only the shards before them show that these are shards too.
-FOUR_DIGITS = re.compile(r"(?P<start>(.*[-_.])?)(?P<number>[1-9]\d{3,5})(?P<end>\.(parquet|arrow|tar(\.\w+)?))")
+# As in test_2.parquet and 1000.tar, which are shards only if a number 0 or 0999 lies beside them.
+MAYBE_NUMBERED = re.compile(r"(?P<start>(.*[-_.])?)(?P<number>\d{1,6})(?P<end>\.(parquet|arrow|tar(\.\w+)?))")
 TEST_SPLIT = re.compile(r"(^|-)test")
 
 
 def _shard(file: Path) -> re.Match[str] | None:
     if match := COUNTED.fullmatch(file.name) or NUMBERED.fullmatch(file.name):
         return match
-    match = FOUR_DIGITS.fullmatch(file.name)
-    if match and file.with_name(match["start"] + "999".zfill(len(match["number"])) + match["end"]).exists():
-        return match
-    return None
+    if not (match := MAYBE_NUMBERED.fullmatch(file.name)):
+        return None
+    numbers = ["0", *(number.zfill(len(match["number"])) for number in ("0", "999"))]
+    return match if any(file.with_name(match["start"] + n + match["end"]).exists() for n in numbers) else None
 
 
 def _number(file: Path) -> int:

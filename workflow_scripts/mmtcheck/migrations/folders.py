@@ -5,7 +5,7 @@ Each function is the `unrecorded` of `storage.folders.output_folder` for one kin
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,14 +33,16 @@ OF_A_TEST = re.compile(rf"(images\.{DRAW}|source|reference\d?|rival|word|gender_
 
 
 def results(folder: Path) -> Iterator[Path]:
-    """Of `check` and `compare`."""
-    found = list(_starting_with(folder, RESULTS))
+    """Of `check` and `compare`. A table or a report that lies there alone has been copied by the user."""
+    found, is_a_check = list(_starting_with(folder, RESULTS)), (folder / "translations/mmtcheck.json").is_file()
+    if not is_a_check and not {"report.html", "scores.tsv", "table2.tsv"} <= {path.name for path in found}:
+        return
     yield from found
     if folder / "table2.tsv" in found:
         yield from _starting_with(folder, PLOTS)
-    if (folder / "translations/mmtcheck.json").is_file():
-        for part, names in [("translations", OF_A_RUN), ("test", OF_A_TEST)]:
-            yield from (path for path in (folder / part).rglob("*") if names.fullmatch(path.name) and path.is_file())
+    if is_a_check:
+        yield from _beside(folder.glob("translations/**/mmtcheck.json"), OF_A_RUN)
+        yield from _beside(folder.glob("test/**/images.right.txt"), OF_A_TEST)
 
 
 def download_tables(folder: Path) -> Iterator[Path]:
@@ -51,13 +53,13 @@ def download_tables(folder: Path) -> Iterator[Path]:
 
 
 def lists_of_photos(folder: Path) -> Iterator[Path]:
-    """Of `wrong-images`, which wrote a list of the right photos, and others that hold only those."""
+    """Of `wrong-images`, which wrote the blank picture, a list of the right photos, and others of only those."""
     with suppress(InputError):
         photos = {*read_lines(folder / "images.right.txt"), BLANK, ""}
         lists = [path for path in folder.glob("images.*.txt") if OF_A_TEST.fullmatch(path.name)]
-        if (folder / "images.wrong1.txt") in lists:
+        if (folder / "images.wrong1.txt") in lists and (folder / BLANK).is_file():
             yield from (path for path in lists if photos.issuperset(read_lines(path)))
-            yield from folder.glob(BLANK)
+            yield folder / BLANK
 
 
 def made_test(folder: Path, seed: int) -> Iterator[Path]:
@@ -69,6 +71,10 @@ def made_test(folder: Path, seed: int) -> Iterator[Path]:
         if len(men) == len(women) > 1 and men == sorted(men) and women == sorted(women):
             yield folder / "test.tsv"
             yield from {folder / row["image"] for row in rows}.intersection(folder.glob("images/*"))
+
+
+def _beside(files: Iterable[Path], names: re.Pattern[str]) -> Iterator[Path]:
+    return (path for file in files for path in file.parent.iterdir() if names.fullmatch(path.name) and path.is_file())
 
 
 def _starting_with(folder: Path, starts: Mapping[str, bytes]) -> Iterator[Path]:

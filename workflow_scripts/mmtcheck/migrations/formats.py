@@ -41,7 +41,7 @@ def as_first_written(settings: Mapping[str, Any]) -> dict[str, Any]:
 def may_import_unseen(path: str) -> bool:
     """Version 1 of a receipt listed only what a user's code imports by plain statements, on an unchanged path."""
     is_code = path.endswith(".py") and Path(path).is_file()
-    return is_code and bool(re.search(rb"sys\.path|import_module", Path(path).read_bytes()))
+    return is_code and bool(re.search(rb"sys\.path|importlib|runpy|__import__", Path(path).read_bytes()))
 
 
 def stored_features(stored: Mapping[str, Any]) -> Features:

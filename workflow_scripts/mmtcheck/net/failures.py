@@ -17,23 +17,28 @@ _saying = partial(re.compile, flags=re.IGNORECASE | re.DOTALL)
 FILTERED = _saying(
     r"content[_ ](policy|filter|management)|safety|invalid_prompt|data_inspection|moderation|flagged|prohibited"
 )
-ABOUT_KEY = _saying(r"api[-_ ]?key|authori[sz]ation|authenticat|credential|access[_ ]token")
+ABOUT_KEY = _saying(r"api[-_ ]?key|authori[sz]ation|authenticat|credential|access[_ ]token|(invalid|expired) token\b")
 RATE_LIMIT = _saying(r"rate[-_ ]?limit|too many requests|resource_exhausted")
 # The words of a failure that may pass, be it a server's or that of a model on this machine.
 PASSING = _saying(
     r"out ?of ?memory|memoryerror|(not|n't|to) allocate|alloc_failed|bad_alloc|timed out|timeout|overloaded|temporar"
     r"|unavailable|connection ?(error|reset|refused|aborted|closed)|input/output error|i/o error|no space left"
 )
-SPENT = _saying(r"insufficient[_ ](quota|credit|balance|funds)|credit balance|billing_")
+SPENT = _saying(r"insufficient[_ ](quota|credit|balance|funds)|credit balance|billing_|budget.{0,20}exceed")
 WANTS_COMPLETION_TOKENS = _saying(r"max_completion_tokens|(unsupported|unrecognized|unknown).{0,40}max_tokens")
 # Failures that neither a retry nor another photo fixes. The first pattern that matches the error gives the advice.
 LASTING = {
     _saying(r"mmproj|projector"): "The server has no image projector. Start llama-server with --mmproj and its file.",
     _saying(
         r"not an? (multi-?modal|vision)|(not|n't) support (image|vision|multi-?modal)(?! (format|type|size|mode))"
-        r"|image input (is )?not supported|image_url is only supported|at most 0 image"
+        r"|image input (is )?not supported|image_url is only supported|at most 0 image|no endpoints.{0,30}image"
     ): "This model takes no photos here. Check its name, and how the server was started.",
     SPENT: "The account's credit or quota is spent.",
+    _saying(
+        r"(invalid|unknown|not a valid|no such) model|model.{0,80}(not found|not exist)|model_not_found"
+    ): "The server does not know this model. Check its name.",
+    _saying(r"context[_ ](size|length|window)"): "The photo and --max-tokens must fit in the server's context.",
+    _saying(r"(country|region|location).{0,30}not supported"): "The provider does not serve your region.",
     _saying(r"temperature"): "To leave out a parameter that the model refuses: --options '{temperature: null}'.",
     _saying(r"max_(completion_)?tokens"): "The server refuses the token limit. Change --max-tokens, or leave it out.",
 }

@@ -223,7 +223,9 @@ def _lines_have(fault: Fault, places: Sequence[Place], run: Run) -> str:
     shown = text if len(text) < 80 else f"{text[:30]} ... {text[-50:]}"
     files = f"{run.origin(draw)} and {counted(others, 'more file')}" if others else run.origin(draw)
     have = "1 line has" if len(places) == 1 else f"{len(places):,} lines have"
-    return f"In {files}, {have} {fault}. The first is line {line + 1}" + (f": '{shown}'" if text else ".")
+    is_at_the_limit = fault is Fault.CUT_OFF and fault in run.metadata.faults
+    advice = " Unless those are loops, raise --max-tokens." if is_at_the_limit else ""
+    return f"In {files}, {have} {fault}.{advice} The first is line {line + 1}" + (f": '{shown}'" if text else ".")
 
 
 def _unfinished(lines: Sequence[str], others: Sequence[str], known: np.ndarray) -> list[int]:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from mmtcheck.errors import InputChangedError, InputError
-from mmtcheck.runtime.own_code import files_of_modules, module_file, own_files
+from mmtcheck.runtime.own_code import Executed, module_file, own_files, users_modules
 from mmtcheck.storage.files import file_sha256, fingerprint
 
 OWN_NAME = re.compile(r"\w+(\.\w+)*:\w+")
@@ -22,11 +22,11 @@ OWN_NAME = re.compile(r"\w+(\.\w+)*:\w+")
 
 @dataclass(frozen=True)
 class Imported:
-    """A user's module: the checksums of its files as they were imported, and all modules that came before it."""
+    """A user's module: the checksums of its files as they were imported, and what has been executed since."""
 
     checksums: dict[str, str | None]
     folder: Path
-    earlier_modules: frozenset[str]
+    executed: Executed
     _edited: set[str] = field(default_factory=set)
 
     def edited_files(self) -> list[str]:
@@ -87,8 +87,7 @@ def code_fingerprint(name: str) -> str:
 
 def files_imported() -> list[str]:
     """All files of the user's that their code has imported so far, also in its calls."""
-    later = {name for imported in _imported.values() for name in sys.modules.keys() - imported.earlier_modules}
-    return sorted(set(files_of_modules(later).values()))
+    return sorted({file for imported in _imported.values() for file in imported.executed.users_files()})
 
 
 def changed_after(files: Iterable[str], nanoseconds: int) -> list[str]:
@@ -125,14 +124,14 @@ def _import(name: str) -> None:
     _imported.pop(module, None)
     if not _is_loaded_from(module, module_file(name)):
         sys.modules.pop(module, None)
-    earlier = frozenset(sys.modules)
+    executed = Executed()
     with users_code(name), redirect_stdout(sys.stderr):  # What it prints must not mix with our JSON output.
         importlib.import_module(module)
 
     # It may have added to Python's path, so that more of its import statements now lead somewhere.
-    found = {*own_files(name), *files_of_modules(sys.modules.keys() - earlier).values()}
+    found = {*own_files(name), *executed.users_files()}
     further = [file for file in sorted(found - checksums.keys()) if Path(file).stat().st_size]
-    _imported[module] = Imported(checksums | {file: _checksum(Path(file)) for file in further}, Path.cwd(), earlier)
+    _imported[module] = Imported(checksums | {file: _checksum(Path(file)) for file in further}, Path.cwd(), executed)
     if edited := changed_after(further, start):
         _forget_modules(Path(file).absolute() for file in _imported.pop(module).checksums)
         raise InputChangedError(edited)
@@ -147,7 +146,7 @@ def _is_loaded_from(module: str, file: str | None) -> bool:
 def _forget_modules(files: Iterable[Path]) -> None:
     """Makes the next import read these files again."""
     wanted = set(files)
-    for module, file in files_of_modules(list(sys.modules)).items():
+    for module, file in users_modules().items():
         if Path(file).absolute() in wanted:
             del sys.modules[module]
     for path in wanted:

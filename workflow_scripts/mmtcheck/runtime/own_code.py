@@ -4,16 +4,17 @@ import ast
 import os
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from typing import Any
 
 from mmtcheck.errors import InputError
 
 LIBRARY_FOLDERS = {"site-packages", "dist-packages", ".cache"}  # PyTorch's hub keeps code in the last.
 NOT_THE_USERS = (Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1])
-GENERATED_MODULES = ("_remote_module_", "transformers_modules", "torch.")
+GENERATED = ("_remote_module_", "transformers_modules", "torchinductor_")  # files and folders that libraries write
 
 
 def module_file(name: str | None) -> str | None:
@@ -30,7 +31,7 @@ def module_file(name: str | None) -> str | None:
 def own_files(name: str) -> list[str]:
     """The module's file, and those that its import statements lead to on Python's present path.
 
-    Code can import more than that, by changing the path or computing a name. Only `files_of_modules` shows those.
+    Code can import more than that, by changing the path, computing a name or loading a file. `Executed` shows those.
     """
     files = [path] if (path := module_file(name)) else []
     for file in files:
@@ -38,16 +39,37 @@ def own_files(name: str) -> list[str]:
     return files
 
 
-def files_of_modules(names: Iterable[str]) -> dict[str, str]:
-    """The file of each of these imported modules that is the user's."""
-    written = [name for name in names if not name.startswith(GENERATED_MODULES)]
+class Executed:
+    """The files that Python executes from now on, be that for an import, for `runpy` or for `exec`."""
+
+    def __init__(self) -> None:
+        self._start = len(_execution_log())
+
+    def users_files(self) -> set[str]:
+        return {_shortest(file) for file in set(_execution_log()[self._start :]) if _is_users(file)}
+
+
+@cache
+def _execution_log() -> list[str]:
+    files: list[str] = []
+
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "exec" and not (file := getattr(arguments[0], "co_filename", "<>")).startswith("<"):
+            files.append(file)
+
+    sys.addaudithook(note)
+    return files
+
+
+def users_modules() -> dict[str, str]:
+    """The file of each imported module that is the user's."""
     # Some libraries' modules import on any attribute's use, so this looks only at what they already hold.
-    files = {name: getattr(sys.modules.get(name), "__dict__", {}).get("__file__") for name in written}
+    files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())}
     return {name: _shortest(file) for name, file in files.items() if isinstance(file, str) and _is_users(file)}
 
 
 def _is_users(file: str) -> bool:
-    if not LIBRARY_FOLDERS.isdisjoint(Path(_shortest(file)).parts):
+    if any(part in LIBRARY_FOLDERS or part.startswith(GENERATED) for part in Path(_shortest(file)).parts):
         return False
     return Path(file).is_file() and not any(map(Path(file).is_relative_to, NOT_THE_USERS))
 

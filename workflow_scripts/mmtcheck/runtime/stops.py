@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM, which both end the work by KeyboardInterrupt, so that it cleans up after itself."""
+"""Ctrl-C, SIGTERM and a closed terminal, which all end the work by KeyboardInterrupt, so that it cleans up."""
 
 import signal
 from collections.abc import Callable
@@ -9,7 +9,7 @@ INTERRUPTED = "Interrupted. The same command goes on from here."
 
 
 class Stop:
-    """Handles both signals from its creation on. `number` is the one that came.
+    """Handles these signals from its creation on. `number` is the one that came.
 
     Libraries sometimes turn a KeyboardInterrupt into another exception, so ask `number` and not the exception.
     """
@@ -18,8 +18,8 @@ class Stop:
         self.number: int | None = None
         self._on_stop = on_stop
         self._before: dict[int, Any] = {}
-        for number in (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ():
-            if signal.getsignal(number) is not signal.SIG_IGN:  # as Ctrl-C is for a script's background job
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if current_thread() is main_thread() else ():
+            if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
                 self._before[number] = signal.signal(number, self._handle)
 
     def restore_handlers(self) -> None:
@@ -30,8 +30,9 @@ class Stop:
 
     def _handle(self, number: int, frame: object) -> None:
         self.number = number
-        # A job may get both signals for one stop. Only a second Ctrl-C cuts its cleaning short.
+        # A job may get several signals for one stop. Only a second Ctrl-C cuts its cleaning short.
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         self._on_stop()
         raise KeyboardInterrupt

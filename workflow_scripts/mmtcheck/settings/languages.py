@@ -7,7 +7,7 @@ from typing import Any
 
 DOTLESS_I_LANGUAGES = {"tr", "az"}
 # Countries' codes, which people often write for the language.
-COUNTRIES = {"cn": "zh", "jp": "ja", "kr": "ko"}
+COUNTRIES = {"cn": "zh", "jp": "ja", "kr": "ko", "cz": "cs", "dk": "da", "gr": "el", "ua": "uk"}
 # CLDR says "Bangla". Prompts, and so cached answers, have the name that the field uses.
 USUAL_NAMES = {"bn": "Bengali"}
 # Google or Microsoft know these languages by three letters only.

@@ -9,11 +9,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from mmtcheck.errors import InputError, StepError, some_of
-from mmtcheck.storage.files import before_replacing, file_sha256
+from mmtcheck.runtime.progress import log
+from mmtcheck.storage.files import before_replacing, file_sha256, write_bytes
 from mmtcheck.storage.records import Stored
 
 PRIVATE = ".mmtcheck"
-RECORD, LOCK, NEW = f"{PRIVATE}/written.json", f"{PRIVATE}/lock", f"{PRIVATE}/new"
+RECORD, LOCK, NEW, EARLIER = (f"{PRIVATE}/{name}" for name in ("written.json", "lock", "new", "earlier"))
 Recogniser = Callable[[Path], Iterable[Path]]
 
 
@@ -32,13 +33,15 @@ def output_folder(
 
     `names` are patterns for the files and folders that the command may write. What we wrote there before is removed,
     so that two runs never mix, and it must not be among the `inputs`. `unrecorded` finds what a release wrote that
-    kept no record: see `migrations/folders.py`.
+    kept no record: see `migrations/folders.py`. An edit of such a file cannot be seen, so a copy of it is kept.
 
     If the names are `reserved`, someone else's file under one of them is refused before the work. Otherwise it is
     refused afterwards, and only if a different file would take its place.
     """
     with _locked(folder):
-        recorded = _recorded(folder, names, unrecorded)
+        recorded = _record_of(folder)
+        adopted = [] if any(_is_under(name, names) for name in recorded) else list(unrecorded(folder))
+        recorded = {path.relative_to(folder).as_posix(): [file_sha256(path)] for path in adopted} | recorded
         ours = _intact(folder, recorded, names)
         for path in inputs:
             if _holds_any(path, folder, ours):
@@ -47,6 +50,7 @@ def output_folder(
             _require_none(folder, _in_the_way(folder, names, recorded, ours))
         (folder / NEW).mkdir()
         yield folder / NEW
+        _keep_copies(folder, adopted)
         _replace(folder, names, recorded)
 
 
@@ -58,7 +62,7 @@ def guarded(folder: Path) -> Iterator[None]:
         if folder not in path.parents or path == folder / RECORD:
             return
         name, checksum = path.relative_to(folder).as_posix(), file_sha256(new)
-        files = Written.load(folder / RECORD).files if (folder / RECORD).exists() else {}
+        files = _record_of(folder)
         present = [file_sha256(path)] if path.exists() else []
         if set(present) <= set(files.get(name, [])):
             Written(files=files | {name: [*present, checksum]}).save(folder / RECORD)
@@ -94,11 +98,15 @@ def _locked(folder: Path) -> Iterator[None]:
                 folder.rmdir()
 
 
-def _recorded(folder: Path, names: Sequence[str], unrecorded: Recogniser) -> dict[str, list[str]]:
-    recorded = Written.load(folder / RECORD).files if (folder / RECORD).exists() else {}
-    if any(_is_under(name, names) for name in recorded):
-        return recorded
-    return {path.relative_to(folder).as_posix(): [file_sha256(path)] for path in unrecorded(folder)} | recorded
+def _record_of(folder: Path) -> dict[str, list[str]]:
+    return Written.load(folder / RECORD).files if (folder / RECORD).exists() else {}
+
+
+def _keep_copies(folder: Path, files: Sequence[Path]) -> None:
+    for path in files:
+        write_bytes(folder / EARLIER / path.relative_to(folder), path.read_bytes())
+    if files:
+        log.info(f"{folder} had results of an earlier release. They are now in {folder / EARLIER}.")
 
 
 def _is_under(name: str, patterns: Sequence[str]) -> bool:

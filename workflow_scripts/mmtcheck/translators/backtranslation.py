@@ -81,8 +81,6 @@ def try_translator(chosen: Backtranslation, folder: Path) -> None:
         [(_, answer)] = translator.translate([TRIAL_SENTENCE])
         if failure := failure_in(TRIAL_SENTENCE, answer):
             raise InputError(f"For '{TRIAL_SENTENCE}', the translator gave {failure.what}. {failure.advice}")
-        if str(answer).strip() == TRIAL_SENTENCE:
-            raise InputError(f"The translator '{chosen.translator}' gives back the English for '{chosen.language}'.")
 
 
 def _online(chosen: Backtranslation, max_tokens: int | None = None) -> Translator:

@@ -18,7 +18,7 @@ ERROR_PAGE = re.compile(
     re.IGNORECASE,
 )
 # For an unknown language, Google returns the English. A name may rightly stay unchanged, but not these words.
-ENGLISH = re.compile(r"\b(s?he|his|her|their|with|and) ", re.IGNORECASE)
+ENGLISH = re.compile(r"\b(s?he|his|her|their|with|and|an?|the|is|are) [a-z]", re.IGNORECASE)
 # Of the captions with one translation. Tatoeba's paraphrases and Flickr8k's captions reach 10 and 15.
 MOST_OTHER_WORDS, MOST_WORDINGS = 19, 29
 # So many captions may be left out, or this share of those that are translated.
@@ -42,9 +42,11 @@ def fault_in(sentence: str, translation: str | None) -> str | None:
     return None
 
 
-def failure_in(sentence: str, answer: str | Untranslated) -> Untranslated | None:
+def failure_in(sentence: str, answer: str | Untranslated, may_copy: bool = False) -> Untranslated | None:
     if isinstance(answer, Untranslated):
         return answer
+    if not may_copy and answer.split() == sentence.split() and ENGLISH.search(sentence):
+        return Untranslated("back the English")
     if is_a_loop(answer, sentence):
         return Untranslated(f"a loop, '{answer[:60]}...'")
     if not any(map(str.isalnum, answer)):
@@ -62,7 +64,10 @@ def are_unlike(sentences: Collection[str]) -> bool:
 
 
 class Translations:
-    """`texts` has the sentences' translations, first of all those in the cache. An empty record withdraws one."""
+    """`texts` has the sentences' translations, first of all those in the cache. An empty record withdraws one.
+
+    Only `neutralise`, which stays in English, has no cache.
+    """
 
     def __init__(self, sentences: Collection[str], cache: Journal | None) -> None:
         self.texts: dict[str, str] = {}
@@ -103,14 +108,12 @@ class Translations:
     def _take(self, sentence: str, answer: str | Untranslated) -> None:
         if isinstance(answer, str) and (fault := fault_in(sentence, answer)):
             raise StepError(f"The translator gave {fault} for '{sentence}'.")
-        if failure := failure_in(sentence, answer):
+        if failure := failure_in(sentence, answer, may_copy=self._cache is None):
             self.left_out[sentence] = failure
             if len(self.left_out) > max(FEW_LEFT_OUT, SHARE_LEFT_OUT * len(self.texts)):
                 raise self._too_many_left_out()
             return
         translation = " ".join(str(answer).split())  # A line break would shift every line after it.
-        if self._cache and not self.texts and translation == sentence and ENGLISH.search(sentence):
-            raise StepError(f"The translator gave back the English of '{sentence}'. Check the language.")
         if self._unstored and translation != self.texts[self._unstored[0]]:
             self._store()
         self.texts[sentence] = translation

@@ -19,6 +19,7 @@ BY_CORNERS = [("x1", "y1", "x2", "y2"), ("xmin", "ymin", "xmax", "ymax"), ("left
 AT_ONCE = ("box", "region", "bbox", "corners")
 BOX_ROLES = {*AT_ONCE, *(role for roles in BY_SIZE + BY_CORNERS for role in roles)}
 NO_BOX = "none"
+HIGHEST_RATING = 10
 # The translations of Visual Genome into Hindi, Malayalam, Bengali and Hausa have no header.
 VISUAL_GENOME: dict[str, tuple[str, ...]] = {"image": ("1",), "source": ("6",), "reference": ("7",)}
 HOW_TO_GIVE = (
@@ -61,9 +62,12 @@ def _are_boxes(rows: Sequence[TableRow], columns: Sequence[str]) -> bool:
 
 
 def is_visual_genome(header: Sequence[str], rows: Sequence[TableRow]) -> bool:
+    """Five numbers, of which the first is a photo's and the last two are too large for ratings, and two texts."""
     if list(header) != numbered(7) or not _are_boxes(rows, header[1:5]):
         return False
-    return not any(NUMBER.fullmatch(str(rows[0].cells.get(column))) for column in header[5:])
+    is_number = [bool(NUMBER.fullmatch(str(rows[0].cells.get(column)))) for column in ("1", "6", "7")]
+    sizes = filter(NUMBER.fullmatch, (size for row in rows[:SAMPLE_LINES] for size in _values(row, ["4", "5"])))
+    return is_number == [True, False, False] and mostly([float(size) > HIGHEST_RATING for size in sizes])
 
 
 def chosen_box(chosen: Mapping[str, Sequence[str]]) -> Box:

@@ -34,7 +34,8 @@ def _read(query: Query) -> TestSet:
     file, *others = _splits(query.path)
     if others:
         splits = some_of(list(map(str, [file, *others])))
-        raise InputError(f"{query.path} has several splits. Give one of {splits}, and all its shards are read.")
+        of_shards = " A shard stands for its whole split." if split_of(file) != file else ""
+        raise InputError(f"{query.path} has several splits. Give one of {splits}.{of_shards}")
     return TABLE.read(replace(query, path=file))
 
 

@@ -88,7 +88,7 @@ def _roles(query: Query, header: Sequence[str], rows: Sequence[TableRow]) -> tup
     chosen = {role: [_column(path, header, role, name) for name in names] for role, names in query.columns.items()}
     taken = [name for names in chosen.values() for name in names]
     if len(set(taken)) < len(taken):
-        raise InputError(f"The columns that were named for {path} give one column two roles.")
+        raise InputError(f"In {path}, --columns gives one column two roles. Its columns are {_listed(header)}.")
     roles = {role: names[0] for role, names in chosen.items() if role not in boxes.BOX_ROLES}
     by_plain_name = {plain_name(name): name for name in header}
     usual_names = USUAL_NAMES | CAMMT if by_plain_name.keys() >= set(CAMMT["source"]) else USUAL_NAMES
