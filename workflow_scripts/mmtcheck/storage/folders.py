@@ -1,5 +1,6 @@
 """Output folders. A file in one is ours only if the folder's record has its checksum, and we replace no other."""
 
+import logging
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,9 +10,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from mmtcheck.errors import InputError, StepError, some_of
-from mmtcheck.runtime.progress import log
 from mmtcheck.storage.files import before_replacing, file_sha256, write_bytes
 from mmtcheck.storage.records import Stored
+
+log = logging.getLogger(__name__)
 
 PRIVATE = ".mmtcheck"
 RECORD, LOCK, NEW, EARLIER = (f"{PRIVATE}/{name}" for name in ("written.json", "lock", "new", "earlier"))
