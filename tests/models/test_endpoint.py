@@ -292,7 +292,8 @@ def test_a_reasoning_model_gets_the_token_limit_that_it_accepts():
     ("status", "words", "error", "advice"),
     [
         (401, "Incorrect API key provided", InputError, "OPENAI_API_KEY"),
-        (404, "The model `seer` does not exist.", InputError, "ends in /v1"),
+        (404, "The model `seer` does not exist.", InputError, "does not know this model"),
+        (404, "Not Found", InputError, "ends in /v1"),
         (400, "seer is not a multimodal model", InputError, "takes no photos"),
         (400, "Unsupported value: 'temperature' does not support 0", InputError, "temperature: null"),
         (400, "max_tokens is too large: 9999", InputError, "Change --max-tokens"),

@@ -64,7 +64,8 @@ def test_a_wrong_language_fails_at_once_and_nothing_is_stored(provider, mmtcheck
     write("in.txt", *MANY)
     with Server(honest(provider)) as server:
         assert "0 of 50 sentences" in mmtcheck(*asking(provider, server), "--target", "xx", status=1).err
-    assert server.seen.total() <= (16 if provider == "openai" else 1)  # A chat model may refuse a single caption.
+    # A refusal by a chat model, or the English given back by Google, may be due to a single caption.
+    assert server.seen.total() <= (16 if provider in ("openai", "google") else 1)
     assert list(Path().rglob("*.jsonl")) == []
 
 
