@@ -130,6 +130,14 @@ def test_a_verdict_on_a_system_that_hardly_translates_comes_with_a_caution(line,
     )
 
 
+def test_a_model_that_only_refuses_is_not_called_undertrained(mmtcheck):
+    refusals = ["I'm sorry, I can't help with that."] * 120
+    files = ["--ref", write("ref", *REFERENCES), "--incongruent", write("wrong", *refusals)]
+    printed = mmtcheck("score", *files, "--hyp", write("hyp", *refusals)).out
+    assert "refusal" in printed
+    assert "undertrained" not in printed
+
+
 def test_a_list_of_photos_is_no_translation(mmtcheck):
     files = ["--ref", write("ref", "He naps."), "--hyp", "ref", "--incongruent", write("images.wrong1.txt", "1.jpg")]
     assert "lists photos" in mmtcheck("score", *files, status=2).err

@@ -56,7 +56,9 @@ def result_of(
     if whole := references.test.sampled_from:
         remarks.append(f"This is a seeded sample: {len(references.test):,} of the test set's {whole:,} lines.")
     cautions = [caution for faults in system.faults for caution in faults.cautions]
-    cautions += [system.poor_translations, system.many_ties, NOT_FOR_A_PAPER if quick else ""]
+    if not system.has_mostly_faults:  # Otherwise they are the cause, and have their own cautions.
+        cautions.append(system.poor_translations)
+    cautions += [system.many_ties, NOT_FOR_A_PAPER if quick else ""]
 
     cxmi = Cxmi.of(references.test, list(system.runs.values()))
     stated = first.metadata.model_dump(include=set(RunFacts.model_fields)) | conclusion.model_dump()

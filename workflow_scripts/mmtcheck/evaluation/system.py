@@ -172,6 +172,15 @@ class SystemEvaluation:
         few_faults = all(metric.lines_to_skip(faults).mean() <= TOLERATED_FAULTS for faults in self.faults)
         return few_faults and not self.many_ties and not (metric.policy.reads_translations and self.poor_translations)
 
+    @property
+    def has_mostly_faults(self) -> bool:
+        """One text for every sentence does not count, as an undertrained model gives that too."""
+        broken = [
+            sum(draw == RIGHT.name and fault is not Fault.CANNED for (draw, _), fault in faults.found.items())
+            for faults in self.faults
+        ]
+        return 2 * min(broken) > len(self.scorer.references.test)
+
     @cached_property
     def poor_translations(self) -> str:
         """A caution, or nothing."""
