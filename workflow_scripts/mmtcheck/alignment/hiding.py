@@ -18,6 +18,7 @@ from mmtcheck.alignment.pair import Pair
 from mmtcheck.alignment.training import train_dictionary
 from mmtcheck.settings.sections import AuditRules
 from mmtcheck.text.gender import words_of
+from mmtcheck.text.segmentation import CLASSIFIER, segmented, word_spans
 from mmtcheck.text.tokens import TOKEN, UNSPACED_CHARACTER
 from mmtcheck.text.word_lists import load_nouns, load_pronouns, noun_of
 
@@ -25,30 +26,13 @@ MASK = "█"
 FEWEST_LINKS, FEWEST_LINKS_TO_PRONOUNS, LEAST_PROBABILITY = 2, 5, 0.3
 LEAST_LINKED_SHARE, LEAST_SHARE_FOR_PEOPLE, LEAST_GENDERED_SHARE = 0.3, 0.6, 0.1
 NEUTRAL_PEOPLE = {"person", "people", "kid", "kids"}
-CHINESE_OR_TOKEN = regex.compile(rf"(\p{{Han}}+)|{TOKEN.pattern}")
-# The segmenter has 一个男孩, "a boy", as one word. A mask that took the 一个 of boys alone would tell of them.
-CLASSIFIER = regex.compile("([一两兩二三四五六七八九十几幾这這那每]+[个個位名对對群只])")
 STATES_A_GENDER = regex.compile("[男女她]")
 
 Phrase = tuple[str, ...]
 
 
-def _spans(source: str) -> Iterator[tuple[int, int]]:
-    """Of its words. In a script without spaces other than Chinese, those are characters."""
-    for match in CHINESE_OR_TOKEN.finditer(source):
-        start = match.start()
-        for word in _chinese_words(match[0]) if match[1] else [match[0]]:
-            yield start, start + len(word)
-            start += len(word)
-
-
-def _chinese_words(text: str) -> Iterator[str]:
-    for piece in filter(None, CLASSIFIER.split(text)):
-        yield from [piece] if CLASSIFIER.fullmatch(piece) else rjieba.cut(piece, False)
-
-
 def _units(source: str) -> list[str]:
-    return [source[start:end].lower() for start, end in _spans(source)]
+    return [word.lower() for word in segmented(source)]
 
 
 def _phrases(units: Sequence[str]) -> Iterator[tuple[range, Phrase]]:
@@ -128,7 +112,7 @@ def turkish_nouns_in(sources: Sequence[str]) -> set[Phrase]:
 
 def mask(source: str, phrases: Collection[Phrase]) -> tuple[str, list[str]]:
     """The masked source, and the texts that were removed. Adjacent words share one mask, to hide their number."""
-    found = list(_spans(source))
+    found = list(word_spans(source))
     units = [source[start:end].lower() for start, end in found]
     covered = {n for span, phrase in _phrases(units) if phrase in phrases for n in span}
     spans: list[list[int]] = []

@@ -84,7 +84,7 @@ def _meet(words: np.ndarray, pairs: np.ndarray, target: Sentences, partners: np.
 
 
 @compiled()
-def _posteriors(
+def posteriors(
     slots: np.ndarray, words: np.ndarray, direction: Direction, by_hmm: bool, jumps: np.ndarray
 ) -> np.ndarray:
     """[word, origin]: the probability of each link, in one direction."""
@@ -114,8 +114,8 @@ def _expect(
         source = sources.ids[sources.starts[pair] : sources.starts[pair + 1]]
         target = targets.ids[targets.starts[pair] : targets.starts[pair + 1]]
         slots = slots_of(table, source, target, True)
-        there = _posteriors(slots.T.copy(), target, forward, by_hmm, forward_counts.jumps)
-        back = _posteriors(slots, source, backward, by_hmm, backward_counts.jumps)
+        there = posteriors(slots.T.copy(), target, forward, by_hmm, forward_counts.jumps)
+        back = posteriors(slots, source, backward, by_hmm, backward_counts.jumps)
         for i in range(len(source)):
             backward_counts.unlinked[source[i]] += max(1 - back[i].sum(), 0)
             for j in range(len(target)):

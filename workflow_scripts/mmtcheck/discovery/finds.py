@@ -1,0 +1,115 @@
+"""From a corpus and its photos to the choices that the photo decides."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from mmtcheck.alignment.bitext import Bitext
+from mmtcheck.alignment.training import train_dictionary
+from mmtcheck.discovery.choices import Choice, choices_among
+from mmtcheck.discovery.corpus import Corpus
+from mmtcheck.discovery.evidence import Evidence, Predictor
+from mmtcheck.discovery.lines import Lines, test_lines
+from mmtcheck.discovery.photos import Photos
+from mmtcheck.discovery.results import STRONG_BITS, Discovery, Found, Summary
+from mmtcheck.discovery.uses import find_uses
+from mmtcheck.errors import InputError, some_of
+from mmtcheck.runtime.progress import progress
+from mmtcheck.stats.significance import discoveries
+
+LEAST_BITS_IN_ALL = 40  # for a choice that is not strong
+SETTLED = 0.9  # The source settles a use if it gives its translation this probability.
+LEFT_OPEN = 10
+
+
+def sizes_of(corpus: Corpus) -> Summary:
+    sentences, photos = len(corpus.rows), len(corpus.photos)
+    return Summary(sentences=sentences, sentences_choosing=corpus.choosing, photos=photos, too_small=corpus.is_too_small)
+
+
+def common_choices(corpus: Corpus) -> tuple[Bitext, list[Choice]]:
+    """All that are used often enough to test, whatever decides them."""
+    choosing, bitext = corpus.bitexts()
+    uses = find_uses(bitext, train_dictionary(choosing), corpus.choosing)
+    by_word = (choices_among(of_a_word, bitext.target, corpus.choosing) for of_a_word in progress(uses, "words"))
+    return bitext, [choice for choices in by_word for choice in choices]
+
+
+def decided(evidence: Sequence[Evidence]) -> list[int]:
+    """The numbers of the choices of which the photo tells more than chance would, and enough to matter."""
+    significant = map(int, discoveries({str(number): found.p_value for number, found in enumerate(evidence)}))
+    return [
+        number
+        for number in sorted(significant)
+        if evidence[number].bits >= STRONG_BITS or evidence[number].bits * evidence[number].uses >= LEAST_BITS_IN_ALL
+    ]
+
+
+def discover(corpus: Corpus, photos: Photos, kept: Collection[str] | None = None) -> Discovery:
+    """`kept` has the sources of the only choices to report."""
+    bitext, choices = common_choices(corpus)
+    predictor = Predictor(bitext.source, photos)
+    evidence = [predictor.evidence(choice) for choice in progress(choices, "choices tested", len(choices))]
+    by_source = defaultdict[str, dict[int, Choice]](dict)
+    for number in (numbers := decided(evidence)):
+        by_source[Lines(corpus, bitext, choices[number]).source][number] = choices[number]
+    struck = _struck(by_source, kept)
+
+    finds: list[tuple[Found, Lines]] = []
+    for parts in (parts for source, parts in by_source.items() if source not in struck):
+        choice = _as_one(list(parts.values()))
+        of_all_parts = predictor.evidence(choice)._replace(p_value=min(evidence[number].p_value for number in parts))
+        lines = Lines(corpus, bitext, choice, is_open=predictor.likelihoods_by_text(choice) < SETTLED)
+        finds.append((_described(lines, of_all_parts), lines))
+    finds.sort(key=lambda find: (-find[0].bits, find[0].source))
+    strong = [lines for found, lines in finds if found.is_strong]
+    test = test_lines(strong)
+    tested = [line.choice for line in test]
+
+    undecided = sorted(set(range(len(choices))) - set(numbers), key=lambda n: -evidence[n].open_bits * evidence[n].uses)
+    details = {
+        "sentences_decided": len({line for lines in strong for line in lines.open_lines.tolist()}),
+        "choices": [found.model_copy(update={"test_lines": tested.count(found.source)}) for found, _ in finds],
+        "too_long": int((bitext.shapes()[: len(corpus.rows)].min(axis=1) == 0).sum()),
+        "choices_tested": len(choices),
+        "struck": struck,
+        "left_open": [_described(Lines(corpus, bitext, choices[n]), evidence[n]) for n in undecided[:LEFT_OPEN]],
+        "test_lines": len(test),
+    }
+    return Discovery(sizes_of(corpus).model_copy(update=details), [lines.examples() for _, lines in finds], test)
+
+
+def _struck(found: Mapping[str, object], kept: Collection[str] | None) -> list[str]:
+    if kept is None:
+        return []
+    folded = {source.casefold() for source in found}
+    if unknown := [source for source in kept if source.casefold() not in folded]:
+        raise InputError(
+            f"The list of choices has {some_of(unknown)}, which the photo does not decide here. "
+            "Was it made from another corpus, or with other features?"
+        )
+    wanted = {source.casefold() for source in kept}
+    return [source for source in found if source.casefold() not in wanted]
+
+
+def _as_one(parts: Sequence[Choice]) -> Choice:
+    """The first part may be between words. Each later one is between a word's forms, which take that word's place."""
+    translations = list(parts[0].translations)
+    for part in parts[1:]:
+        forms = {form for [form] in part.translations}
+        translations = [other for other in translations if forms.isdisjoint(other)] + list(part.translations)
+    return parts[0].whole.between(translations)
+
+
+def _described(lines: Lines, evidence: Evidence) -> Found:
+    counts = np.bincount(lines.choice.labels[lines.choice.uses.lines < lines.corpus.choosing]).tolist()
+    return Found(
+        source=lines.source,
+        translations=[lines.spelling(forms[0]) for forms in lines.choice.translations],
+        bits=round(evidence.bits, 4),
+        count=sum(counts),
+        p_value=float(f"{evidence.p_value:.3g}"),
+        counts=counts,
+        open_bits=round(evidence.open_bits, 4),
+    )

@@ -1,0 +1,74 @@
+"""What was found in a corpus, as discovery.json has it, and the lines that show and test it."""
+
+from typing import NamedTuple
+
+from pydantic import Field
+
+from mmtcheck.storage.records import Record, Stored
+
+SUMMARY_FILE, CHOICES_FILE, TEST_FOLDER = "discovery.json", "choices.tsv", "test"
+STRONG_BITS = 0.05
+
+
+class Found(Record):
+    """`count` is of its uses in the lines that it was found in, and `counts` are each translation's."""
+
+    source: str
+    translations: list[str]
+    bits: float
+    count: int
+    p_value: float
+    counts: list[int]
+    open_bits: float
+    test_lines: int = 0
+
+    @property
+    def is_strong(self) -> bool:
+        return self.bits >= STRONG_BITS
+
+
+class Summary(Stored):
+    """`choices` are those that the photo decides, and `left_open` the largest where it does not help."""
+
+    format: int = 1
+    sentences: int
+    sentences_decided: int = 0
+    choices: list[Found] = Field(default_factory=list)
+    sentences_choosing: int
+    photos: int
+    too_small: bool = False
+    too_long: int = 0
+    choices_tested: int = 0
+    struck: list[str] = Field(default_factory=list)
+    left_open: list[Found] = Field(default_factory=list)
+    test_lines: int = 0
+    features: str | None = None
+
+
+class Example(NamedTuple):
+    """One use of a choice. The slices say where the choice stands in each sentence."""
+
+    source: str
+    reference: str
+    photo: str
+    in_source: slice
+    in_reference: slice
+
+
+class TestLine(NamedTuple):
+    """`word` has each form of the right translation, and `choice` is the source's word or phrase."""
+
+    source: str
+    reference: str
+    image: str
+    word: str
+    rival: str
+    choice: str
+
+
+class Discovery(NamedTuple):
+    """`examples` are by choice and translation."""
+
+    summary: Summary
+    examples: list[list[list[Example]]]
+    test: list[TestLine]
