@@ -5,6 +5,7 @@
 
 
 localrules: fetch_public, fetch_translator, generate, parallel, filter, download, split, backtranslate, drop_leaks, manifest
+ruleorder: split > parallel
 
 
 rule fetch_public:
@@ -63,7 +64,7 @@ rule parallel:
     params:
         paths=chosen.parallel_files,
         optional=flags("held_out"),
-    wildcard_constraints: corpus=corpora_where(lambda corpus: corpus.origin == "parallel")
+    wildcard_constraints: corpus=corpora_where(lambda corpus: corpus.definition.parallel)
     log: f"{LOG}.{{part}}.parallel.log"
     conda: ENV
     shell: "mmtcheck parallel {params.paths:q} {params.optional:q} -o {output:q} --removed {output:q}.removed.json --log {log:q}"
@@ -121,18 +122,21 @@ rule split:
     """Assign training, validation and test splits."""
     input:
         captions=files(lambda w: corpus(w).data("manifest.tsv" if corpus(w).downloads else "kept.tsv")),
+        held_out=files(lambda w: corpus(w).test_lists),
         changed=watch("split", version=1),
     output: f"{DATA}/main.captions.tsv"
     params:
         ignore=lambda w: corpus(w).definition.ignore_splits,
         repeats=lambda w: "--drop-repeated" if "repeated" in corpus(w).definition.drop else "",
+        no_test=lambda w: "--no-test" if corpus(w).definition.parallel else "",
         settings=settings_for("split"),
+        optional=flags("held_out"),
     wildcard_constraints: corpus=corpora_where(lambda corpus: corpus.origin in ("synthetic", "captions", "manifest"))
     log: f"{LOG}.split.log"
     conda: ENV
     shell:
-        "mmtcheck split {input.captions:q} --ignore {params.ignore:q} {params.repeats} --settings {params.settings:q}"
-        " -o {output:q} --removed {output:q}.removed.json --log {log:q}"
+        "mmtcheck split {input.captions:q} --ignore {params.ignore:q} {params.repeats} {params.no_test} {params.optional:q}"
+        " --settings {params.settings:q} -o {output:q} --removed {output:q}.removed.json --log {log:q}"
 
 
 rule backtranslate:

@@ -25,6 +25,9 @@ GROUPS = {
         "check": "run a model with right photos and wrong ones, and give the verdict",
         "make-test": "build a test set from your captions and photos",
     },
+    "check a corpus": {
+        "discover": "find the words that the photo decides, and make a test set of them",
+    },
     "score outputs that you made yourself": {
         "wrong-images": "list the wrong photos to feed your system",
         "score": "score one system's output, and give the verdict",
@@ -52,6 +55,7 @@ GROUPS = {
 MODULES = {
     "commands.check": ["check"],
     "commands.testsets": ["make-test", "wrong-images"],
+    "commands.discovery": ["discover"],
     "commands.scoring": ["score", "rank", "compare"],
     "commands.study": ["run", "translate"],
     "commands.corpus": ["filter", "download", "audit", "generate"],

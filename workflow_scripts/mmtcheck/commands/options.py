@@ -65,9 +65,12 @@ COLUMNS = argument(
     metavar="YAML",
     help="a table's own names for its columns, as in '{source: en, reference: de, image: file}'",
 )
-CORPUS = (
+LAYOUT = (
     argument("--layout", choices=get_args(Layout), help="flickr8k_cn: its folder; flickr8k_tr: with --translations"),
     argument("--translations", type=Path, metavar="FILE", help="a line for each caption, kept with it"),
+)
+CORPUS = (
+    *LAYOUT,
     *(
         argument(f"--{role}-column", metavar="NAME", help=f"the {role}'s name in the header, or its number")
         for role in get_args(Role)
@@ -110,12 +113,17 @@ def corpus_columns(args: Namespace) -> dict[Role, str]:
     return {role: str(name) for role in roles if (name := getattr(args, f"{role}_column") or given.get(role))}
 
 
-def settings_of(args: Namespace, **flags: dict[str, Any]) -> Settings:
-    """The defaults, then --settings, then those flags of each section that were given."""
+def overrides_of(args: Namespace) -> dict[str, Any]:
     overrides: dict[str, Any] = {}
     for given in args.settings:
         is_file = given.endswith((".yaml", ".yml"))
         overrides = merge(overrides, read_yaml(Path(given)) if is_file else parse_yaml(given, "--settings"))
+    return overrides
+
+
+def settings_of(args: Namespace, **flags: dict[str, Any]) -> Settings:
+    """The defaults, then --settings, then those flags of each section that were given."""
+    overrides = overrides_of(args)
     for section, values in flags.items():
         overrides = merge(overrides, {section: {key: value for key, value in values.items() if value is not None}})
     return load_settings(overrides)

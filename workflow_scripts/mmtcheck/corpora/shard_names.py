@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from mmtcheck.corpora.rows import SPLIT_SPELLINGS
 from mmtcheck.errors import InputError, some_of
 
 # As in test-00001-of-00003.parquet, perhaps with a checksum after the count.
@@ -61,6 +62,12 @@ def shards_with(file: Path) -> list[Path]:
 def is_of_the_test_split(file: Path) -> bool:
     """By its name or its folder's, as in test-00000-of-00002.parquet, coco-test.arrow and test/0000.parquet."""
     return any(TEST_SPLIT.search(name) for name in (file.name, file.parent.name))
+
+
+def split_named(file: Path) -> str:
+    """As a word in its name or its folder's spells it, such as `val` or `test2016`. Else empty."""
+    words = re.findall("[a-z]+", f"{file.name} {file.parent.name}".lower())
+    return next((word for word in words if word in SPLIT_SPELLINGS), "")
 
 
 def require_all_test_shards(given: Sequence[Path]) -> None:

@@ -26,13 +26,16 @@ class TooFewError(InputError):
     """The captions cannot fill the splits. The cause may lie in the filter, so the advice is left to the caller."""
 
 
-def assign_splits(rows: Sequence[Row], sizes: SplitSizes, ignored: Sequence[str] = ()) -> list[Row]:
-    """The rows in their order, each with its split. Rows of an ignored split are left out."""
+def assign_splits(
+    rows: Sequence[Row], sizes: SplitSizes, ignored: Sequence[str] = (), needed: Sequence[str] = (TRAIN, VALID, TEST)
+) -> list[Row]:
+    """The rows in their order, each with its split. Those of a split that is ignored or not needed are left out."""
     if not rows:
         raise TooFewError("no caption is left to split.")
+    sizes = sizes if TEST in needed else sizes.model_copy(update={"test": 0})
     rows = _as_given(rows, ignored) if any(row.split for row in rows) else _drawn(rows, sizes)
-    require_every_split(rows)
-    return rows
+    require_splits(rows, needed)
+    return [row for row in rows if row.split in needed]
 
 
 def without_repeats(rows: Sequence[Row]) -> list[Row]:
@@ -53,8 +56,8 @@ def without_held_out_photos(rows: Sequence[Row], held_out: Iterable[str]) -> lis
     return kept
 
 
-def require_every_split(rows: Sequence[Row]) -> None:
-    for name in (TRAIN, VALID, TEST):
+def require_splits(rows: Sequence[Row], needed: Sequence[str]) -> None:
+    for name in needed:
         if not any(row.split == name for row in rows):
             raise TooFewError(f"the {name} split is empty: no caption that was kept belongs to it.")
 

@@ -10,13 +10,13 @@ from typing import Self
 from mmtcheck.alignment.bitext import Bitext
 from mmtcheck.alignment.training import MAX_TRAINING_WORDS
 from mmtcheck.corpora.rows import SPLIT_SPELLINGS, TEST, VALID, Row
+from mmtcheck.discovery.results import FEWEST_PHOTOS, FEWEST_SENTENCES
 from mmtcheck.errors import InputError
 from mmtcheck.runtime.progress import progress
 from mmtcheck.text.segmentation import segmented, word_spans
 from mmtcheck.vision.regions import whole_photo
 
 HELD_OUT_PERCENT = 15
-FEWEST_SENTENCES, FEWEST_PHOTOS = 500, 100
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,9 @@ class Predictor:
         lines, labels = choice.uses.lines[sample], choice.labels[sample]
         by_text = self._text_logits(choice, sample, len(sample))
         shown = _standardised(self._unexpected[lines], len(lines))
-        by_photo = held_out_logits(sparse.csr_array(shown), labels, by_text, self._folds[lines], len(lines), PHOTO_PENALTY)
+        by_photo = held_out_logits(
+            sparse.csr_array(shown), labels, by_text, self._folds[lines], len(lines), PHOTO_PENALTY
+        )
         by_both = _best((text * by_text + photo * by_photo for text in (1, 1.5) for photo in SCALES), labels)
         open_bits, left = (float(_bits(logits, labels).mean()) for logits in (by_text, by_both))
         errors = np.eye(len(choice.translations))[labels] - softmax(by_text, axis=1)

@@ -10,7 +10,7 @@ from mmtcheck.alignment.training import train_dictionary
 from mmtcheck.discovery.choices import Choice, choices_among
 from mmtcheck.discovery.corpus import Corpus
 from mmtcheck.discovery.evidence import Evidence, Predictor
-from mmtcheck.discovery.lines import Lines, test_lines
+from mmtcheck.discovery.lines import Lines, lines_to_test
 from mmtcheck.discovery.photos import Photos
 from mmtcheck.discovery.results import STRONG_BITS, Discovery, Found, Summary
 from mmtcheck.discovery.uses import find_uses
@@ -25,7 +25,9 @@ LEFT_OPEN = 10
 
 def sizes_of(corpus: Corpus) -> Summary:
     sentences, photos = len(corpus.rows), len(corpus.photos)
-    return Summary(sentences=sentences, sentences_choosing=corpus.choosing, photos=photos, too_small=corpus.is_too_small)
+    return Summary(
+        sentences=sentences, sentences_choosing=corpus.choosing, photos=photos, too_small=corpus.is_too_small
+    )
 
 
 def common_choices(corpus: Corpus) -> tuple[Bitext, list[Choice]]:
@@ -64,7 +66,7 @@ def discover(corpus: Corpus, photos: Photos, kept: Collection[str] | None = None
         finds.append((_described(lines, of_all_parts), lines))
     finds.sort(key=lambda find: (-find[0].bits, find[0].source))
     strong = [lines for found, lines in finds if found.is_strong]
-    test = test_lines(strong)
+    test = lines_to_test(strong)
     tested = [line.choice for line in test]
 
     undecided = sorted(set(range(len(choices))) - set(numbers), key=lambda n: -evidence[n].open_bits * evidence[n].uses)
@@ -76,6 +78,7 @@ def discover(corpus: Corpus, photos: Photos, kept: Collection[str] | None = None
         "struck": struck,
         "left_open": [_described(Lines(corpus, bitext, choices[n]), evidence[n]) for n in undecided[:LEFT_OPEN]],
         "test_lines": len(test),
+        "features": photos.backbone,
     }
     return Discovery(sizes_of(corpus).model_copy(update=details), [lines.examples() for _, lines in finds], test)
 

@@ -9,7 +9,7 @@ import numpy as np
 from mmtcheck.alignment.bitext import Bitext
 from mmtcheck.discovery.choices import Choice
 from mmtcheck.discovery.corpus import Corpus, characters_of
-from mmtcheck.discovery.results import Example, TestLine
+from mmtcheck.discovery.results import Example, NaturalLine
 from mmtcheck.testsets.test_set import ALTERNATIVES
 from mmtcheck.text.tokens import has_word
 
@@ -52,7 +52,7 @@ class Lines:
                 uses.setdefault(self.corpus.rows[self.choice.uses.lines[use]].image, use)
         return [list(map(self._example, uses.values())) for uses in by_photo]
 
-    def for_testing(self, taken: Iterable[int]) -> dict[int, TestLine]:
+    def for_testing(self, taken: Iterable[int]) -> dict[int, NaturalLine]:
         """By line, from those that are not `taken`. Always giving the commonest translation must not do well."""
         lines, testing = self.choice.uses.lines, self.corpus.testing
         is_free = (testing.start <= lines) & (lines < testing.stop) & ~np.isin(lines, list(taken))
@@ -61,7 +61,7 @@ class Lines:
         chosen = [*commonest[: COMMONEST_TO_OTHERS * len(others)], *others]
         return {int(lines[use]): self._test_line(use) for use in chosen}
 
-    def _test_line(self, use: int) -> TestLine:
+    def _test_line(self, use: int) -> NaturalLine:
         source, reference, photo, _, place = self._example(use)
         right = self.choice.translations[self._labels[use]]
         other = self.spelling(self._rival_form(use))
@@ -71,7 +71,7 @@ class Lines:
         # A translation with the rival's word must not pass, as one with "门" would for "大门".
         forms = [self.spelling(form) for form in right if not has_word(other, self.spelling(form))]
         word = ALTERNATIVES.join(dict.fromkeys([self.spelling(self.choice.form_of[use]), *forms]))
-        return TestLine(source, reference, photo, word, rival, self.source)
+        return NaturalLine(source, reference, photo, word, rival, self.source)
 
     def _rival_form(self, use: int) -> int:
         """Of the other translations, the form that is most often seen with the same neighbours, and so fits best."""
@@ -93,9 +93,9 @@ class Lines:
         return Example(row.source, row.caption, row.image, *places)
 
 
-def test_lines(choices: Sequence[Lines]) -> list[TestLine]:
+def lines_to_test(choices: Sequence[Lines]) -> list[NaturalLine]:
     """In the corpus's order. A line with two choices tests the first."""
-    by_line: dict[int, TestLine] = {}
+    by_line: dict[int, NaturalLine] = {}
     for lines in choices:
         by_line |= lines.for_testing(by_line)
     return [by_line[line] for line in sorted(by_line)]

@@ -25,6 +25,7 @@ class Photos:
     vectors: np.ndarray
     vector_of: np.ndarray
     clusters: np.ndarray
+    backbone: str
 
     @classmethod
     def of(cls, corpus: Corpus, index: Path) -> Self:
@@ -39,7 +40,9 @@ class Photos:
         clusters = [zlib.crc32(whole_photo(original.get(row.image, row.image)).encode()) for row in corpus.rows]
         numbers = {name: number for number, name in enumerate(corpus.photos)}
         vector_of = [numbers[row.image] for row in corpus.rows[: corpus.choosing]]
-        return cls(_components(kinds, corpus.photos), np.array(vector_of), np.array(clusters))
+        return cls(
+            _components(kinds, corpus.photos), np.array(vector_of), np.array(clusters), pooled.index.settings.backbone
+        )
 
 
 def of_unit_spread(vectors: np.ndarray) -> np.ndarray:

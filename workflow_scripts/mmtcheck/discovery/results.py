@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 from pydantic import Field
 
+from mmtcheck.settings.provenance import Provenance
 from mmtcheck.storage.records import Record, Stored
 
 SUMMARY_FILE, CHOICES_FILE, TEST_FOLDER = "discovery.json", "choices.tsv", "test"
 STRONG_BITS = 0.05
+FEWEST_SENTENCES, FEWEST_PHOTOS = 500, 100
 
 
 class Found(Record):
@@ -43,6 +45,7 @@ class Summary(Stored):
     left_open: list[Found] = Field(default_factory=list)
     test_lines: int = 0
     features: str | None = None
+    provenance: Provenance = Provenance()
 
 
 class Example(NamedTuple):
@@ -55,7 +58,7 @@ class Example(NamedTuple):
     in_reference: slice
 
 
-class TestLine(NamedTuple):
+class NaturalLine(NamedTuple):
     """`word` has each form of the right translation, and `choice` is the source's word or phrase."""
 
     source: str
@@ -71,4 +74,4 @@ class Discovery(NamedTuple):
 
     summary: Summary
     examples: list[list[list[Example]]]
-    test: list[TestLine]
+    test: list[NaturalLine]

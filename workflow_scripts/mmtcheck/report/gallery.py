@@ -2,10 +2,11 @@
 
 import base64
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from math import isqrt
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -96,6 +97,11 @@ def _small_photos(files: TestFiles, names: Collection[str]) -> dict[str, Image.I
     except (InputError, BadPhotoError) as error:
         log.warning(f"The gallery goes without its photos: {error}")
         return {}
+
+
+def thumbnails(places: Sequence[Path], names: Collection[str]) -> dict[str, str]:
+    photos = _small_photos(TestFiles(photos=places), names) if places and names else {}
+    return {name: _thumbnail(photo, None) for name, photo in photos.items()}
 
 
 def cards(results: Results) -> list[Card]:

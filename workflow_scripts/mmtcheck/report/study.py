@@ -35,7 +35,8 @@ def table1_rows(manifest: StudyManifest, pronouns: Mapping[str, Entry]) -> Itera
 
 def funnel(corpus: CorpusManifest) -> list[tuple[str, int]]:
     """How many captions are left after each stage, and where they end up."""
-    splits = Counter(row.split for table in corpus.tables for row in read_rows(table))
+    main, *others = (Counter(row.split for row in read_rows(table)) for table in corpus.tables)
+    splits = sum(others, main)
     removed = {}
     if corpus.removals and corpus.removals.exists():
         removed = Removals.load(corpus.removals).removed
@@ -44,8 +45,8 @@ def funnel(corpus: CorpusManifest) -> list[tuple[str, int]]:
         counts = read_json(corpus.filter_counts)
         left = counts["read"]
         removed = counts["removed"] | removed
-        if others := left - sum(removed.values()) - splits.total():
-            removed["no photo, an ignored split, or a leak"] = others
+        if rest := left - sum(removed.values()) - main.total():
+            removed["no photo, an ignored split, or a leak"] = rest
     stages = [("captions read", left)] if removed or corpus.filter_counts else []
     for cause, count in removed.items():
         left -= count

@@ -73,6 +73,13 @@ def paragraph(text: str) -> str:
     return fill(text, min(width, WIDEST_PROSE), subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
 
 
+def columns(rows: list[list[str]]) -> list[str]:
+    """Lines whose cells stand under each other. The last cell is cut to fit."""
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    widths[-1] = max(_terminal_width() - sum(widths[:-1]) - len(GAP) * len(widths), NARROWEST_LABEL)
+    return [GAP.join(map(_fitted, row, widths)).rstrip() for row in rows]
+
+
 def _terminal_width() -> int:
     return shutil.get_terminal_size((120, 0)).columns
 

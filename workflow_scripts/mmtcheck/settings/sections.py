@@ -148,6 +148,7 @@ class Corpus(Section):
     keep: Keep = "ambiguous"
     drop: Annotated[list[Drop], BeforeValidator(_as_list)] = []
     hide: WordChoice | None = None
+    discover: bool | Location = False
     translator: Translator | None = None
     translations: str | None = None
     source_language: str | None = None
@@ -157,16 +158,12 @@ class Corpus(Section):
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
         kinds = [self.captions or self.manifest or self.release, self.parallel, self.synthetic, self.test_set]
-        if kinds.count(None) != 3:
+        if kinds.count(None) != (2 if self.captions and self.parallel is not None else 3):
             raise ValueError("give exactly one of captions (or a manifest), parallel, test_set and synthetic")
         if self.parallel is not None:
-            splits = self.parallel.keys()
-            if not splits - {"train", "valid"} or ("train" in splits) != ("valid" in splits):
-                raise ValueError("parallel needs train, valid and at least one test set, or test sets alone")
-            if len({split.source is None for split in self.parallel.values()}) > 1:
-                raise ValueError("give a source for every split of parallel, or for none")
-            if given := self.model_fields_set & {"keep", "drop", "layout", "translations", "columns", "ignore_splits"}:
-                raise ValueError(f"{min(given)} goes with captions, not with parallel")
+            self._check_splits(self.parallel)
+        if self.discover and (self.hide or not self.trains):
+            raise ValueError("discover needs a training split, and no `hide`")
         roles = get_args(TestRole if self.test_set else Role)
         if unknown := [role for role in self.columns if role not in roles]:
             raise ValueError(f"its columns have no role '{unknown[0]}'. {suggest(unknown[0], roles)}")
@@ -180,9 +177,27 @@ class Corpus(Section):
             raise ValueError(f"give translations or the translator '{self.translator}', not both")
         return self
 
+    def _check_splits(self, splits: dict[str, ParallelSplit]) -> None:
+        if not splits.keys() - {"train", "valid"} or ("train" in splits) != ("valid" in splits):
+            raise ValueError("parallel needs train, valid and at least one test set, or test sets alone")
+        if any((split.source is not None) != self.brings_source for split in splits.values()):
+            raise ValueError(
+                f"give a source for {'the captions and ' * bool(self.captions)}every split of parallel, or for none"
+            )
+        given = self.model_fields_set & {"keep", "drop", "layout", "translations", "columns", "ignore_splits"}
+        if given and not self.captions:
+            raise ValueError(f"{min(given)} goes with captions, not with parallel")
+        if self.captions and ("train" in splits or self.manifest or self.release or self.photos == DOWNLOAD):
+            raise ValueError("beside captions, parallel has test sets alone, and the photos must be at hand")
+
+    @property
+    def trains(self) -> bool:
+        """False for a corpus that has only test sets."""
+        return not self.test_set and bool(self.captions or not self.parallel or "train" in self.parallel)
+
     @property
     def brings_source(self) -> bool:
-        if self.parallel:
+        if self.parallel and not self.captions:
             return next(iter(self.parallel.values())).source is not None
         return bool(self.translations or self.test_set or self.layout) or "source" in self.columns
 

@@ -10,13 +10,13 @@ from mmtcheck.commands import options
 from mmtcheck.commands.options import argument, command, output, settings_of
 from mmtcheck.corpora.gender_filter import GENDERED_NOUN
 from mmtcheck.corpora.parallel import listed_photos, read_splits, unpack_release
-from mmtcheck.corpora.rows import TEST, TRAIN, Row, read_rows, write_rows
+from mmtcheck.corpora.rows import TEST, TRAIN, VALID, Row, read_rows, write_rows
 from mmtcheck.corpora.splits import (
     HELD_OUT_PHOTO,
     Removals,
     TooFewError,
     assign_splits,
-    require_every_split,
+    require_splits,
     sample,
     without_held_out_photos,
     without_repeats,
@@ -38,6 +38,9 @@ from mmtcheck.text.word_lists import gender_lexicon, hidden_words
 from mmtcheck.wording import sentences
 
 PERCENT = {"type": int, "choices": range(1, 101), "metavar": "PERCENT"}
+HELD_OUT = argument(
+    "--held-out", type=Path, nargs="+", default=[], metavar="FILE", help="lists of photos not to train on"
+)
 
 
 @command(
@@ -59,7 +62,7 @@ def unpack_command(args: Namespace) -> None:
 @command(
     argument("--split", nargs="+", action="append", required=True, metavar=("NAME", "ROLE=FILE")),
     output("PAIRS.tsv", "the table"),
-    argument("--held-out", type=Path, nargs="+", default=[], metavar="FILE", help="lists of photos not to train on"),
+    HELD_OUT,
     argument("--removed", type=Path, metavar="JSON", help="write how many captions went for that"),
 )
 def parallel_command(args: Namespace) -> None:
@@ -90,6 +93,8 @@ def parallel_command(args: Namespace) -> None:
     output("SPLIT.tsv", "the same table with its splits"),
     argument("--ignore", nargs="*", default=[], metavar="SPLIT", help="given splits to leave out"),
     argument("--drop-repeated", action="store_true", help="held-out captions that training has too"),
+    argument("--no-test", action="store_true", help="leave out the test split, as the test sets lie in other files"),
+    HELD_OUT,
     argument("--removed", type=Path, metavar="JSON", help="write how many captions went, and why"),
     options.SETTINGS,
 )
@@ -101,21 +106,22 @@ def split_command(args: Namespace) -> None:
     example:
       mmtcheck split kept.tsv -o split.tsv --settings 'split: {valid: 500, test: 500}'
     """
-    sizes = settings_of(args).split
+    sizes, needed = settings_of(args).split, (TRAIN, VALID) if args.no_test else (TRAIN, VALID, TEST)
     links = manifest.read_manifest(args.captions) if manifest.is_manifest(args.captions) else None
     rows = read_rows(args.captions) if links is None else manifest.original_rows(links)
     removals = Removals()
     try:
         if links and not any(link.path for link in links):
             raise InputError("no photo could be downloaded. The causes are in link_loss.tsv.")
-        rows = removals.count("an ignored split", rows, assign_splits(rows, sizes, args.ignore))
+        rows = removals.count("an ignored split", rows, assign_splits(rows, sizes, args.ignore, needed))
         held_out = [row.image for row in rows if row.split != TRAIN]
+        held_out += [photo for path in args.held_out for photo in listed_photos(path)]
         rows = removals.count(HELD_OUT_PHOTO, rows, without_held_out_photos(rows, held_out))
         if args.drop_repeated:
             rows = removals.count("a held-out caption that training has too", rows, without_repeats(rows))
         if links:
             rows = removals.count("a photo that has gone or changed", rows, manifest.with_photos(rows, links))
-        require_every_split(rows)
+        require_splits(rows, needed)
     except TooFewError as error:
         advice = _how_to_get_more(args.captions.with_name("filter.json"), rows)
         raise InputError(sentences(f"{args.captions}: {error}", advice)) from error

@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 from mmtcheck.commands import options
 from mmtcheck.commands.options import argument, command, one_of, output, repeatable, settings_of
@@ -24,10 +23,7 @@ from mmtcheck.testsets.conditions import NO_PHOTO
 from mmtcheck.testsets.saved import load_test
 from mmtcheck.testsets.test_set import TestFiles
 from mmtcheck.vision.given import index_given, index_published
-from mmtcheck.vision.store import index_photos
-
-if TYPE_CHECKING:
-    from mmtcheck.vision.backbone import Backbone
+from mmtcheck.vision.store import encode_photos
 
 FETCH_TIMEOUT_SECONDS = 300
 FETCH_MAX_BYTES = 2**30
@@ -136,14 +132,8 @@ def features_command(args: Namespace) -> None:
     if args.given:
         index_given(args.given, names, args.output.parent).save(args.output)
         return
-
-    def load_backbone() -> "Backbone":
-        from mmtcheck.runtime.hardware import set_up
-        from mmtcheck.vision.backbone import Backbone
-
-        return Backbone(features, set_up(args.device, args.threads), args.weights)
-
-    index_photos(args.photos, names, features, args.output.parent, load_backbone, args.weights).save(args.output)
+    index = encode_photos(args.photos, names, features, args.output.parent, args.device, args.threads, args.weights)
+    index.save(args.output)
 
 
 @command(

@@ -29,7 +29,11 @@ class Written(Stored):
 
 @contextmanager
 def output_folder(
-    folder: Path, names: Sequence[str], unrecorded: Recogniser, inputs: Iterable[Path] = (), reserved: bool = True
+    folder: Path,
+    names: Sequence[str],
+    unrecorded: Recogniser = lambda folder: (),
+    inputs: Iterable[Path] = (),
+    reserved: bool = True,
 ) -> Iterator[Path]:
     """Locks the folder, and gives an empty one to write to. On success, its files take the place of our earlier ones.
 
@@ -76,6 +80,12 @@ def guarded(folder: Path) -> Iterator[None]:
         yield
     finally:
         before_replacing.remove(record)
+
+
+def is_edited(folder: Path, name: str) -> bool:
+    """Whether a file that we wrote there has other content now."""
+    checksums = _record_of(folder).get(name)
+    return bool(checksums and (folder / name).is_file() and file_sha256(folder / name) not in checksums)
 
 
 @contextmanager

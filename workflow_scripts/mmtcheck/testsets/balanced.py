@@ -3,17 +3,16 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from mmtcheck.corpora.rows import Row
 from mmtcheck.errors import InputError
-from mmtcheck.storage.files import write_bytes, write_tsv
-from mmtcheck.testsets.layouts import PHOTO_FOLDER
+from mmtcheck.storage.files import write_tsv
 from mmtcheck.testsets.layouts.table import TABLE_FILE
+from mmtcheck.testsets.photo_copies import copy_photos
 from mmtcheck.text.gender import Entry, Gender, gender_of, may_be_an_animal, words_of
 from mmtcheck.text.rivals import Neutraliser, rival_of
 from mmtcheck.text.word_lists import load_pronouns
-from mmtcheck.vision.photos import read_photos
 
 
 def balanced(
@@ -54,19 +53,10 @@ def balanced(
 
 def write_test(folder: Path, rows: Sequence[Row], photos: Sequence[Path], lexicon: Mapping[str, Entry]) -> None:
     """Writes the table and copies its photos. A caption without a source gets its own neutralised text as one."""
-    names = {row.image: PurePosixPath(row.image.replace("\\", "/")).name for row in rows}
-    if len(set(names.values())) < len(names):
-        names = {photo: f"{number}-{name}" for number, (photo, name) in enumerate(names.items(), 1)}
-    for photo, content in read_photos(photos, names):
-        write_bytes(folder / PHOTO_FOLDER / names[photo], content)
+    copies = copy_photos(photos, [row.image for row in rows], folder)
     neutral = dict(Neutraliser(lexicon).translate([row.caption for row in rows]))
     table = [
-        (
-            row.source or neutral[row.caption],
-            row.caption,
-            f"{PHOTO_FOLDER}/{names[row.image]}",
-            rival_of(row.caption, lexicon),
-        )
+        (row.source or neutral[row.caption], row.caption, copies[row.image], rival_of(row.caption, lexicon))
         for row in rows
     ]
     write_tsv(folder / TABLE_FILE, ["source", "reference", "image", "rival"], table)

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import regex
 
+from mmtcheck.corpora.shard_names import split_named
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.settings.languages import language_code, language_tag
 from mmtcheck.settings.sections import Settings
-from mmtcheck.testsets.layouts import Query, aligned, data_set, demo, folders, mlt, table
+from mmtcheck.testsets.layouts import Layout, Query, aligned, data_set, demo, folders, mlt, table
 from mmtcheck.testsets.layouts.table import checked_columns
 from mmtcheck.testsets.pictures import with_copies_as_one
 from mmtcheck.testsets.test_set import TestSet
@@ -51,7 +52,7 @@ def read_test(
 ) -> TestSet:
     """`language`, `columns` and `photos` are the user's, and are needed only where the test set does not tell."""
     query = Query(path, language and language_tag(language), checked_columns(columns or {}), needs_photos)
-    test = _in_its_layout(query).without_escapes()
+    test = _layout_of(path).read(query).without_escapes()
     if not test.references:
         raise InputError(f"{path} holds no sentences.")
     if demo.DEMO.recognises(path):  # The user's flags are meant for the other test sets of the command.
@@ -75,15 +76,34 @@ def read_test(
     return with_copies_as_one(test) if finds_copies else test
 
 
-def _in_its_layout(query: Query) -> TestSet:
-    path = query.path
+def read_every_split(
+    paths: Sequence[Path], language: str | None, columns: Mapping[str, object]
+) -> list[tuple[str, TestSet]]:
+    """Each with its name, from a column or else from its file's. Shards of one split are read once."""
+    splits: list[tuple[str, TestSet]] = []
+    for path in paths:
+        if any(path in test.files.read for _, test in splits):
+            continue
+        query, layout = (
+            Query(path, language and language_tag(language), checked_columns(columns), True),
+            _layout_of(path),
+        )
+        for name, test in layout.read_splits(query) if layout.read_splits else [("", layout.read(query))]:
+            if not test.images:
+                raise InputError(f"{path} names no photos.")
+            test = replace(test.without_escapes(), language=_language(test, path, language))
+            splits.append((name or split_named(test.files.read[0] if test.files.read else path), test))
+    return splits
+
+
+def _layout_of(path: Path) -> Layout:
     if not path.exists() and not demo.DEMO.recognises(path):
         longer = [str(file) for file in sorted(path.parent.glob("*")) if file.name.startswith(f"{path.name}.")]
         hint = f" Did you mean one of {some_of(longer)}?" if longer else ""
         raise InputError(f"There is no test set {path}.{hint}")
     for layout in LAYOUTS:
         if layout.recognises(path):
-            return layout.read(query)
+            return layout
     *labels, last = (layout.label for layout in reversed(LAYOUTS))
     raise InputError(f"{path} is no test set. Give {', '.join(labels)} or {last}.")
 

@@ -54,6 +54,26 @@ def index_photos(
     return FeatureIndex(settings.settled(), places, store.crop)
 
 
+def encode_photos(
+    sources: Sequence[Path],
+    names: Collection[str],
+    settings: Features,
+    folder: Path,
+    device: str,
+    threads: int | None,
+    weights: Path | None = None,
+) -> FeatureIndex:
+    """`index_photos` for a command that needs the backbone for nothing else."""
+
+    def load_backbone() -> "Backbone":
+        from mmtcheck.runtime.hardware import set_up
+        from mmtcheck.vision.backbone import Backbone
+
+        return Backbone(settings, set_up(device, threads), weights)
+
+    return index_photos(sources, names, settings, folder, load_backbone, weights)
+
+
 def index_digest(path: Path) -> str | None:
     """Of the encoder and each photo's content, wherever in the store they lie. None if a shard is not whole."""
     try:

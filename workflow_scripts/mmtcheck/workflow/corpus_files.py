@@ -16,7 +16,7 @@ from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.text.word_lists import word_file
 from mmtcheck.workflow.receipts import CACHE, Receipts
 
-MAIN = "main"
+MAIN, NATURAL = "main", "natural"
 # The suffix of a file beside a table of splits. It is optional, so no rule declares it as an output.
 REMOVED = ".removed.json"
 DOWNLOADED = CACHE + "/downloads/photos/.{study}.{corpus}"
@@ -39,7 +39,7 @@ class CorpusFiles:
         definition = self.definition
         if definition.test_set:
             return "test_set"
-        if definition.synthetic or definition.parallel:
+        if definition.synthetic or (definition.parallel and not definition.captions):
             return "synthetic" if definition.synthetic else "parallel"
         if definition.release and (matches(definition.release) or not (definition.manifest or definition.captions)):
             return "release"
@@ -49,8 +49,7 @@ class CorpusFiles:
 
     @property
     def trains(self) -> bool:
-        """False for a corpus that has only test sets."""
-        return self.origin != "test_set" and TRAIN in (self.definition.parallel or [TRAIN])
+        return self.definition.trains
 
     @cached_property
     def given_test(self) -> TestSet | None:
@@ -95,11 +94,14 @@ class CorpusFiles:
 
     def splits(self, part: str) -> dict[str, ParallelSplit]:
         """A part's parallel files, under the name that the split has in the part's table."""
-        if not self._splits:
-            return {}
         if part != MAIN:
             return {TEST: self._splits[part]}
-        return {name: self._splits[name] for name in (TRAIN, VALID) if self.trains}
+        return {name: split for name, split in self._splits.items() if name in (TRAIN, VALID)}
+
+    @property
+    def test_lists(self) -> list[str]:
+        """The lists of photos of the line-aligned test sets that take the place of the captions' test split."""
+        return [split.images for split in self._splits.values() if split.images]
 
     def held_out_lists(self, part: str) -> list[str]:
         """The held-out splits' lists of photos that overlap with the training split's.
@@ -124,10 +126,26 @@ class CorpusFiles:
 
     @cached_property
     def test_sets(self) -> dict[str, str]:
-        """Each test set's name, with the part that holds it."""
-        if self.origin != "parallel":
-            return {self.name: MAIN}
-        return {self.name if name == TEST else name: name for name in self._splits if name not in (TRAIN, VALID)}
+        """Each test set's name, with the part that holds it. What `discover` finds is drawn from the first."""
+        given = {self.name if name == TEST else name: name for name in self._splits if name not in (TRAIN, VALID)}
+        given = given if self.definition.parallel else {self.name: MAIN}
+        return given | dict.fromkeys([self.natural] if self.natural else [], next(iter(given.values()), MAIN))
+
+    @property
+    def natural(self) -> str | None:
+        """The name of the test set that `discover` makes."""
+        if not self.definition.discover:
+            return None
+        definitions = self._settings.corpus_definitions.values()
+        return NATURAL if sum(bool(other.discover) for other in definitions) == 1 else f"{NATURAL}_{self.name}"
+
+    @property
+    def discovery(self) -> str | None:
+        return f"{self.folder}/discovery" if self.natural else None
+
+    @property
+    def kept_choices(self) -> str | None:
+        return self.definition.discover if isinstance(self.definition.discover, str) else None
 
     @property
     def parts(self) -> list[str]:
@@ -137,7 +155,7 @@ class CorpusFiles:
         """Patterns for the folders and archives that hold a part's photos."""
         if self.photos_are_made:
             return [f"{CACHE}/downloads" if self.downloads else self.data("photos.tar")]
-        if self.in_shards:
+        if self.in_shards and part == MAIN:
             return [str(self.definition.captions)]
         if self.given_test and not self.definition.photos:
             return list(map(str, self.given_test.files.photos))
@@ -207,6 +225,8 @@ class CorpusFiles:
         return word_file(self.definition.hide)
 
     def test_source(self, test_set: str) -> str:
+        if test_set == self.natural:
+            return str(self.discovery)
         return self.definition.test_set or self.pairs_table(self.test_sets[test_set])
 
     def captions_table(self, part: str) -> str:

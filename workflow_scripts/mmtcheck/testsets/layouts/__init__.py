@@ -27,11 +27,15 @@ class Query:
 
 @dataclass(frozen=True)
 class Layout:
-    """`label` completes "Give ..." in a message. `read` leaves the language empty where the files do not tell it."""
+    """`label` completes "Give ..." in a message. `read` leaves the language empty where the files do not tell it.
+
+    Where the files may hold a whole corpus, `read` gives its test split, and `read_splits` each split with its name.
+    """
 
     label: str
     recognises: Callable[[Path], bool]
     read: Callable[[Query], TestSet]
+    read_splits: Callable[[Query], list[tuple[str, TestSet]]] | None = None
 
 
 def language_named(word: str) -> str:

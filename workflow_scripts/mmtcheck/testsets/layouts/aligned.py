@@ -40,11 +40,11 @@ def _sets_in(folder: Path) -> dict[str, Sides]:
     return {stem: sides for stem, sides in found.items() if len(sides) > 1}
 
 
-def _meant_by(path: Path) -> list[Sides]:
+def _meant_by(path: Path, tests_only: bool = True) -> list[Sides]:
     """The path may be one of the files, or a folder with them."""
     if path.is_dir():
         sets = _sets_in(path) or _sets_in(path / "data")
-        tests = [sides for stem, sides in sets.items() if stem.lower().startswith("test")]
+        tests = [sides for stem, sides in sets.items() if tests_only and stem.lower().startswith("test")]
         return tests or list(sets.values())
     if (side := _side(path)) and (sides := _sets_in(path.parent).get(side[0])):
         return [sides | {side[1]: path}]
@@ -88,6 +88,14 @@ def _read(query: Query) -> TestSet:
     if others:
         examples = [str(next(iter(files.values()))) for files in (sides, *others)]
         raise InputError(f"{query.path} has several test sets. Give one of {some_of(examples)}.")
+    return _read_sides(query, sides)
+
+
+def _read_splits(query: Query) -> list[tuple[str, TestSet]]:
+    return [("", _read_sides(query, sides)) for sides in _meant_by(query.path, tests_only=False)]
+
+
+def _read_sides(query: Query, sides: Sides) -> TestSet:
     source, target = _direction(query, sides)
     files = [sides[source], sides[target], _image_list(sides[target])]
     sources, references, photos = read_aligned(files)
@@ -98,4 +106,6 @@ def _read(query: Query) -> TestSet:
     )
 
 
-ALIGNED = Layout("one of two line-aligned files such as test.de", lambda path: bool(_meant_by(path)), _read)
+ALIGNED = Layout(
+    "one of two line-aligned files such as test.de", lambda path: bool(_meant_by(path)), _read, _read_splits
+)

@@ -6,7 +6,7 @@ from pathlib import Path
 from mmtcheck.corpora.shard_names import is_of_the_test_split, split_of
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.testsets.layouts import Layout, Query
-from mmtcheck.testsets.layouts.table import TABLE, TABLE_FILE
+from mmtcheck.testsets.layouts.table import TABLE, TABLE_FILE, read_splits
 from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.vision.columnar import COLUMNAR_SUFFIXES
 
@@ -16,7 +16,7 @@ DEPTHS = ("", "[!.]*/", "[!.]*/[!.]*/")
 
 
 def _splits(folder: Path) -> list[Path]:
-    """A file of each split that the folder may stand for."""
+    """A file of each split."""
     for name in IN_A_FOLDER:
         if (folder / name).is_file():
             return [folder / name]
@@ -26,12 +26,12 @@ def _splits(folder: Path) -> list[Path]:
     for file in sorted(files):
         if not file.name.startswith("cache-"):  # what the library `datasets` has computed from them
             splits.setdefault(split_of(file), file)
-    tests = [file for file in splits.values() if is_of_the_test_split(file.relative_to(folder))]
-    return tests or list(splits.values())
+    return list(splits.values())
 
 
 def _read(query: Query) -> TestSet:
-    file, *others = _splits(query.path)
+    files = _splits(query.path)
+    file, *others = [file for file in files if is_of_the_test_split(file.relative_to(query.path))] or files
     if others:
         splits = some_of(list(map(str, [file, *others])))
         of_shards = " A shard stands for its whole split." if split_of(file) != file else ""
@@ -39,4 +39,8 @@ def _read(query: Query) -> TestSet:
     return TABLE.read(replace(query, path=file))
 
 
-DATA_SET = Layout("a data set's folder", lambda path: path.is_dir() and bool(_splits(path)), _read)
+def _read_splits(query: Query) -> list[tuple[str, TestSet]]:
+    return [split for file in _splits(query.path) for split in read_splits(replace(query, path=file))]
+
+
+DATA_SET = Layout("a data set's folder", lambda path: path.is_dir() and bool(_splits(path)), _read, _read_splits)

@@ -1,10 +1,11 @@
 """A table with a row for each line: in one file, or in the shards of a split."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from mmtcheck.corpora.headers import numbered
 from mmtcheck.corpora.rows import NAMES, TEST, plain_name
@@ -14,6 +15,7 @@ from mmtcheck.errors import InputError, suggest
 from mmtcheck.runtime.progress import log
 from mmtcheck.settings.sections import TestRole
 from mmtcheck.testsets.layouts import Layout, Query, boxes, language_named, photos_near
+from mmtcheck.testsets.saved import FACTS_FILE, Facts
 from mmtcheck.testsets.test_set import ALTERNATIVES, TestFiles, TestSet
 from mmtcheck.text.tokens import has_part, unescaped
 from mmtcheck.vision import embedded
@@ -38,7 +40,7 @@ FURTHER_REFERENCE = re.compile(r"ref(erence)?_?[2-9]")
 NEEDED = ("source", "reference", "image")
 COLUMNS_SHOWN = 30
 TABLE_FILE = "test.tsv"
-MOST_REFERENCES = 9
+MOST_REFERENCES, MOST_SPLITS = 9, 50
 NAME_THE_FILES = "Line-aligned files are named for their languages, as test.en and test.de, beside images-test.txt."
 
 Chosen = Mapping[str, Sequence[str]]
@@ -129,6 +131,8 @@ def _listed(header: Sequence[str]) -> str:
 
 def _language(path: Path, column: str) -> str:
     """`de` for a column called `de`, `German`, `caption_de` or `translation.de`. Else empty."""
+    if path.name == TABLE_FILE and column == "reference" and path.with_name(FACTS_FILE).is_file():
+        return _stored_language(path.with_name(FACTS_FILE))
     if genome := re.match(r"([a-z]+)[-_ ]visual[-_ ]genome", path.name.lower()):
         return language_named(genome[1]) if column == "7" else ""
     words = re.split(r"[._]", plain_name(column))
@@ -139,7 +143,40 @@ def _language(path: Path, column: str) -> str:
     return language_named(words[-1])
 
 
+def _stored_language(path: Path) -> str:
+    """`discover` writes it beside the table. A file of that name may also be the user's own."""
+    try:
+        return Facts.load(path).language
+    except InputError:
+        return ""
+
+
+class _Table(NamedTuple):
+    files: list[Path]
+    header: list[str]
+    rows: list[TableRow]
+    roles: dict[str, str]
+    box: boxes.Box | None
+
+    def split_of(self, row: TableRow) -> str:
+        return _cell(row, self.roles["split"]).lower() if "split" in self.roles else ""
+
+
 def _read(query: Query) -> TestSet:
+    table = _table(query)
+    return _test_set(query, table, [row for row in table.rows if table.split_of(row).startswith(TEST)] or table.rows)
+
+
+def read_splits(query: Query) -> list[tuple[str, TestSet]]:
+    table, splits = _table(query), defaultdict[str, list[TableRow]](list)
+    for row in table.rows:
+        splits[table.split_of(row)].append(row)
+    if len(splits) > MOST_SPLITS:
+        raise InputError(f"{query.path} has {len(splits):,} splits. The limit is {MOST_SPLITS}.")
+    return [(name, _test_set(query, table, rows)) for name, rows in splits.items()]
+
+
+def _table(query: Query) -> _Table:
     files = shards_with(query.path)
     path = files[0]
     try:
@@ -156,10 +193,12 @@ def _read(query: Query) -> TestSet:
         said = [f"the {role} is '{name}'" for role, name in roles.items()]
         said += [f"{box} of the region to show are in {', '.join(box.columns)}"] if box else []
         log.info(f"{rows[0].place} is the first row: {', '.join(said)}.")
+    return _Table(files, header, rows, roles, box)
 
-    all_rows = rows
-    if "split" in roles:
-        rows = [row for row in rows if _cell(row, roles["split"]).lower().startswith(TEST)] or rows
+
+def _test_set(query: Query, table: _Table, rows: Sequence[TableRow]) -> TestSet:
+    files, header, all_rows, roles, box = table
+    path = files[0]
     references, *further = _references(rows, roles, header)
     photos = _photos(rows, all_rows, roles, header) if "image" in roles else []
     rivals = [_cell(row, roles["rival"]) for row in rows] if "rival" in roles else []
@@ -255,4 +294,4 @@ def _words(query: Query, rows: Sequence[TableRow], column: str, references: Sequ
     return ()
 
 
-TABLE = Layout("a table", Path.is_file, _read)
+TABLE = Layout("a table", Path.is_file, _read, read_splits)
