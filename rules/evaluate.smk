@@ -7,6 +7,28 @@ localrules: test_set, collect
 ruleorder: collect > decode
 
 
+rule discover:
+    """Find the words that the photo decides, and the test lines that have them."""
+    input:
+        pairs=files(lambda w: corpus(w).first_tables),
+        features=files(lambda w: plan.usual_features(w.corpus).index),
+        feature_values=files(lambda w: plan.usual_features(w.corpus).values("gated")),
+        photos=files(lambda w: [corpus(w).photo_inputs(part) for part in corpus(w).parts_to_show]),
+        choices=files(lambda w: corpus(w).kept_choices),
+        changed=watch("discover", version=1),
+    output: directory(f"{CORPUS}/discovery")
+    params:
+        language=lambda w: corpus(w).languages[1],
+        paths=chosen.discovery_photos,
+        optional=flags("choices"),
+    log: f"{LOG}.discover.log"
+    resources: **needs(megabytes=4000, minutes=30)
+    conda: ENV
+    shell:
+        "mmtcheck discover {input.pairs:q} --lang {params.language} --features {input.features:q} {params.paths:q}"
+        " {params.optional:q} -o {output:q} --log {log:q} > /dev/null"
+
+
 rule test_set:
     """Write out a test set, with the wrong photos that every system gets."""
     input:

@@ -14,6 +14,7 @@ corpus_definitions:
     ignore_splits: [extra]
     keep: all
     drop: [repeated]
+    discover: true
     source_language: tr
     how_to_get: >-
       Put sss-2.txt of github.com/plastikmind/image-captioning-in-turkish in {data_dir}/flickr8k_tr/. Flickr8k

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
+from itertools import takewhile
 
 import numpy as np
 
@@ -130,7 +130,7 @@ def are_forms_of_one_word(first: Words, second: Words) -> bool:
 
     def agree(words: Sequence[str]) -> bool:
         plain = sorted(map(_without_accents, words), key=len)
-        stem = len(commonprefix(plain))
+        stem = len(list(takewhile(lambda letters: letters[0] == letters[1], zip(*plain, strict=False))))
         are_endings = all(len(word) - stem <= most for word, most in zip(plain, LONGEST_ENDINGS, strict=True))
         return plain[0] == plain[1] or (stem >= SHORTEST_STEM and are_endings)
 

@@ -81,7 +81,9 @@ GENDER_ACCURACY = Metric(
         Lead(
             priority=30,
             bears_on=lambda references: references.genders,
-            applies=lambda references, gendered, rules: gendered >= rules.min_gendered,
+            applies=lambda references, gendered, rules: (
+                gendered >= rules.min_gendered and not references.has_own_rivals
+            ),
             kinds=lambda references: by_gender(references.genders),
         ),
         balanced=BALANCED_ACCURACY,

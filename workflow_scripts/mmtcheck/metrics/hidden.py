@@ -45,8 +45,7 @@ def _may_lead(references: References, sentences: int, rules: Evaluation) -> bool
     gendered = sum(references.gender(word) is not None for word in words)
     if rules.hidden_words == "gender" or 2 * gendered > len(words):
         return False
-    has_own_rivals = any(references.test.rivals) and not references.rivals_swap_gender
-    return not has_own_rivals and bears_on_enough(references, sentences, rules)
+    return not references.has_own_rivals and bears_on_enough(references, sentences, rules)
 
 
 HIDDEN_ACCURACY = Metric(

@@ -42,8 +42,8 @@ def headline(found: Summary) -> str:
     return sentences(
         f"The photo decides a word in {number(100 * found.sentences_decided / found.sentences)}% of the sentences "
         f"({found.sentences_decided:,} of {found.sentences:,}).",
-        f"Those have {strong:,} of the {counted(found.choices_tested, 'choice')} between translations that were tested.",
-        f"Of {slight:,} more it tells a little, under {STRONG_BITS} bits a use." if slight else "",
+        f"Of {counted(found.choices_tested, 'choice')} between translations, it decides {strong:,}.",
+        f"It tells a little of {slight:,} more, under {STRONG_BITS} bits a use." if slight else "",
     )
 
 

@@ -23,6 +23,12 @@ class CorpusManifest(Record):
     hidden: Path | None = None
     removals: Path | None = None
     is_synthetic: bool = False
+    discovery: Path | None = None
+    natural: str | None = None
+
+    def origin(self, test_set: str) -> Origin:
+        drawn = ". Only the test lines in which the photo decides a word" if test_set == self.natural else ""
+        return Origin(self.description + drawn, self.is_synthetic, self.languages)
 
 
 class StudyManifest(Record):
@@ -36,18 +42,14 @@ class StudyManifest(Record):
         paths: list[Path | None] = []
         for corpus in self.corpora.values():
             paths += [*corpus.tables, corpus.hidden, corpus.evaluation]
-            paths += [corpus.audit, corpus.filter_counts, corpus.link_loss]
+            paths += [corpus.audit, corpus.filter_counts, corpus.link_loss, corpus.discovery]
         return [path for path in paths if path]
 
     def results(self) -> Results:
         """Their provenance is that of the evaluation."""
         stored = [(corpus, CorpusResult.load(corpus.evaluation)) for corpus in self.corpora.values()]
         sets = {name: result for _, found in stored for name, result in found.sets.items()}
-        origins = {
-            name: Origin(corpus.description, corpus.is_synthetic, corpus.languages)
-            for corpus, found in stored
-            for name in found.sets
-        }
+        origins = {name: corpus.origin(name) for corpus, found in stored for name in found.sets}
         made = [found.provenance for _, found in stored if found.provenance] or [Provenance()]
         provenance = made[0].with_libraries(other.libraries for other in made)
         return Results(self.study, self.labels, self.rules, sets, provenance, corpora=origins)

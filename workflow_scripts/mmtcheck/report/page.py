@@ -28,7 +28,7 @@ from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.vision.photos import read_photos
 
 MEDIA_TYPES = {".tex": "application/x-tex", ".svg": "image/svg+xml", ".pdf": "application/pdf"}
-OF_A_STUDY = ["funnels", "hidden", "audits", "narrow_curves"]
+OF_A_STUDY = ["funnels", "hidden", "discoveries", "audits", "narrow_curves"]
 
 
 def _details_of(result: SetResult) -> list[tuple[Metric, Condition]]:

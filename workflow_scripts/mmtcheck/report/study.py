@@ -2,15 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from mmtcheck.alignment.leaks import Audit, Hidden
 from mmtcheck.corpora.rows import read_rows
 from mmtcheck.corpora.splits import Removals
+from mmtcheck.discovery.results import SUMMARY_FILE, Summary
 from mmtcheck.evaluation.results import CorpusResult
+from mmtcheck.report.discovery import headline, remarks
 from mmtcheck.report.manifest import CorpusManifest, StudyManifest
 from mmtcheck.report.paper import LANGUAGES, TABLE1
 from mmtcheck.storage.files import Cell, read_json, read_tsv
 from mmtcheck.text.gender import Entry, words_of
+from mmtcheck.wording import sentences
 
 COUNTS = ["sentences", "words", "gender_pronouns"]
 TABLE1_HEADER = ["corpus", *COUNTS, *(f"{count}_paper" for count in COUNTS), "note"]
@@ -54,6 +58,11 @@ def funnel(corpus: CorpusManifest) -> list[tuple[str, int]]:
     return stages + [(f"{name} split", count) for name, count in splits.most_common()]
 
 
+def _discovery(folder: Path) -> tuple[str, Summary]:
+    found = Summary.load(folder / SUMMARY_FILE)
+    return sentences(headline(found), *remarks(found)), found
+
+
 def study_sections(manifest: StudyManifest) -> dict[str, object]:
     corpora = manifest.corpora
     return {
@@ -63,4 +72,5 @@ def study_sections(manifest: StudyManifest) -> dict[str, object]:
             name: (Audit.load(c.audit), CorpusResult.load(c.evaluation).sets) for name, c in corpora.items() if c.audit
         },
         "hidden": {name: Hidden.load(c.hidden) for name, c in corpora.items() if c.hidden},
+        "discoveries": {name: _discovery(c.discovery) for name, c in corpora.items() if c.discovery},
     }

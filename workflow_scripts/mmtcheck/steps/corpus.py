@@ -22,17 +22,20 @@ from mmtcheck.corpora.splits import (
     without_repeats,
 )
 from mmtcheck.corpora.web import manifest
+from mmtcheck.discovery.files import ORIGINAL_IMAGE
+from mmtcheck.discovery.results import TEST_FOLDER
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.sweep import SAMPLE_FILE, Sample
 from mmtcheck.nmt.subwords import prepare
 from mmtcheck.nmt.vocabulary import CODEC_FILE, PAIRS_FILE, CodecSpec
+from mmtcheck.report.writing import REPORT
 from mmtcheck.runtime.progress import log
 from mmtcheck.settings.sections import ParallelSplit
-from mmtcheck.storage.files import read_json
+from mmtcheck.storage.files import read_json, write_lines
 from mmtcheck.testsets.conditions import under_conditions
 from mmtcheck.testsets.probes import conditions_with
 from mmtcheck.testsets.reading import read_test
-from mmtcheck.testsets.saved import save_test
+from mmtcheck.testsets.saved import NO_LINES_FILE, save_test
 from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.text.word_lists import gender_lexicon, hidden_words
 from mmtcheck.wording import sentences
@@ -220,6 +223,7 @@ def sample_command(args: Namespace) -> None:
     output("DIR", "its name is the test set's"),
     options.REFERENCE_LANGUAGE,
     argument("--whole", action="store_true", help="read any test set that `mmtcheck check` takes"),
+    argument("--discovered", action="store_true", help="read the output of `mmtcheck discover`"),
     options.COLUMNS,
     options.SETTINGS,
 )
@@ -230,8 +234,16 @@ def test_set_command(args: Namespace) -> None:
       mmtcheck test-set pairs.tsv -o test/flickr8k
     """
     settings = settings_of(args)
-    if args.whole:
-        test = read_test(args.pairs, settings, args.lang, args.columns, needs_photos=False, finds_copies=False)
+    path, columns = args.pairs, args.columns
+    if args.discovered:
+        path, columns = args.pairs / TEST_FOLDER, {"image": ORIGINAL_IMAGE}
+        if not path.exists():
+            statement = f"There is no test set {args.output.name}: {args.pairs / REPORT} says why."
+            write_lines(args.output / NO_LINES_FILE, [statement])
+            log.warning(statement)
+            return
+    if args.whole or args.discovered:
+        test = read_test(path, settings, args.lang, columns, needs_photos=False, finds_copies=False)
     elif rows := [row for row in read_rows(args.pairs) if row.split == TEST]:
         images = [row.image for row in rows] if all(row.image for row in rows) else []
         sources, references = [row.source for row in rows], [row.caption for row in rows]

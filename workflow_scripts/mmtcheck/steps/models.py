@@ -20,7 +20,7 @@ from mmtcheck.settings.sections import SystemDefinition
 from mmtcheck.settings.studies import load_settings
 from mmtcheck.storage.files import copy_files, write_bytes
 from mmtcheck.testsets.conditions import NO_PHOTO
-from mmtcheck.testsets.saved import load_test
+from mmtcheck.testsets.saved import has_lines, load_test
 from mmtcheck.testsets.test_set import TestFiles
 from mmtcheck.vision.given import index_given, index_published
 from mmtcheck.vision.store import encode_photos
@@ -185,6 +185,9 @@ def decode_command(args: Namespace) -> None:
     model = system.load(Context(args.device, args.threads, args.cache, args.weights))
     given = zip_longest(args.test, args.lang, args.features, args.photos)
     for folder, language, features, photos in list(given)[: len(args.test)]:
+        if not has_lines(folder):
+            (args.output / folder.name).mkdir(parents=True, exist_ok=True)
+            continue
         test = replace(load_test(folder, language or args.lang[0]), files=TestFiles((), photos or (), features))
         if NO_PHOTO.name not in settings.probes:  # The other probes are those that the folder lists.
             test = test.with_draws(test.draws.keys() - {NO_PHOTO.name})

@@ -26,7 +26,7 @@ from mmtcheck.report.writing import REPORT, write_tables
 from mmtcheck.settings.provenance import SCORING, Provenance
 from mmtcheck.settings.studies import expanded
 from mmtcheck.storage.files import copy_files, write_bytes, write_tsv
-from mmtcheck.testsets.saved import load_test
+from mmtcheck.testsets.saved import has_lines, load_test
 from mmtcheck.testsets.test_set import TestFiles, TestSet
 from mmtcheck.text.word_lists import load_pronouns
 
@@ -73,7 +73,7 @@ def evaluate_command(args: Namespace) -> None:
     settings, results = settings_of(args), {}
     audit = Audit.load(args.audit) if args.audit else None
     ablations = [AblationPair(kind, *pair) for kind in get_args(AblationKind) for pair in getattr(args, kind)]
-    for folder in args.test:
+    for folder in filter(has_lines, args.test):
         test = load_test(folder, args.lang)
         if args.pairings:
             check_pairings(Path(args.pairings[0]), map(Path, args.pairings[1:]), test)
@@ -134,6 +134,8 @@ def report_command(args: Namespace) -> None:
 
     results, inputs, tests = args.manifest.results(), args.inputs, {}
     for name, folder in inputs.tests.items():
+        if not has_lines(folder):
+            continue
         found = TestFiles([folder / "source.txt", folder / "reference.txt"], expanded(inputs.photos.get(name, ())))
         tests[name] = replace(load_test(folder), files=found)
     provenance = results.provenance.model_copy(update={"command": args.command_line, "settings": inputs.settings})

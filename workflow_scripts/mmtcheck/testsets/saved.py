@@ -12,6 +12,7 @@ from mmtcheck.testsets.probes import condition_of
 from mmtcheck.testsets.test_set import Shown, SyntheticTask, TestFiles, TestSet
 
 NOUNS_FILE, FACTS_FILE = "gender_words.txt", "test.json"
+NO_LINES_FILE = "no_lines.txt"  # in the place of all others, where a study's `discover` found nothing to test
 
 OPTIONAL = ("images.*.txt", "source.*.txt", "reference[2-9].txt", "rival.txt", "word.txt", NOUNS_FILE, FACTS_FILE)
 SAVED_FILES = ("source.txt", "reference.txt", "mmtcheck-*.bmp", *OPTIONAL)
@@ -56,6 +57,10 @@ def save_draws(test: TestSet, folder: Path) -> None:
 
 def optional_files(folder: Path) -> list[Path]:
     return [path for pattern in OPTIONAL for path in sorted(folder.glob(pattern))]
+
+
+def has_lines(folder: Path) -> bool:
+    return not (folder / NO_LINES_FILE).exists()
 
 
 def load_test(folder: Path, language: str = "en") -> TestSet:

@@ -225,5 +225,10 @@ class References:
         stated = [{gender, self.gender(rival)} for gender, rival in pairs if rival]
         return 2 * stated.count(set(Gender)) > len(stated)
 
+    @property
+    def has_own_rivals(self) -> bool:
+        """Rivals that differ in something other than gender."""
+        return any(self.test.rivals) and not self.rivals_swap_gender
+
     def is_hedge(self, sentence: str) -> bool:
         return is_hedge(sentence, self.lexicon)

@@ -213,6 +213,16 @@ class CorpusFiles:
         return [] if self.origin == "test_set" else self.parts
 
     @property
+    def first_tables(self) -> list[str]:
+        """Those with the training and validation splits and the first test set, as the paper's Table 1 counts them."""
+        return [self.pairs_table(part) for part in self.tabled_parts[:2]]
+
+    @property
+    def parts_to_show(self) -> list[str]:
+        """The parts whose photos `discover` shows and copies. It does without if some are absent."""
+        return self.parts[:2] if all(map(self.photos_exist, self.parts[:2])) else []
+
+    @property
     def caption_files(self) -> list[Path]:
         return expanded([self.definition.captions or self.data("generated.tsv")])
 

@@ -24,8 +24,7 @@ def _corpus_manifest(corpus: CorpusFiles) -> CorpusManifest:
     return CorpusManifest(
         description=corpus.description,
         evaluation=Path(corpus.folder, "evaluation.json"),
-        # As in the paper's Table 1, a second test set is not counted.
-        tables=[Path(corpus.pairs_table(part)) for part in corpus.tabled_parts[:2]],
+        tables=list(map(Path, corpus.first_tables)),
         languages=corpus.languages,
         filter_counts=Path(corpus.data("filter.json")) if corpus.is_filtered else None,
         audit=Path(corpus.audit) if corpus.audit else None,
@@ -33,6 +32,8 @@ def _corpus_manifest(corpus: CorpusFiles) -> CorpusManifest:
         removals=Path(corpus.removals) if corpus.removals else None,
         link_loss=Path(corpus.data("link_loss.tsv")) if corpus.downloads else None,
         is_synthetic=corpus.origin == "synthetic",
+        discovery=Path(corpus.discovery) if corpus.discovery else None,
+        natural=corpus.natural,
     )
 
 

@@ -170,10 +170,17 @@ class Params:
             return self._gendered_words
         return self._gendered_words | {"nouns": None}
 
+    def discovery_photos(self, wildcards: Any) -> list[str]:
+        corpus = self._plan.corpora[wildcards.corpus]
+        patterns = dict.fromkeys(pattern for part in corpus.parts_to_show for pattern in corpus.photos(part))
+        return ["--photos", *map(str, expanded(patterns))] if patterns else []
+
     def test_set_options(self, wildcards: Any) -> list[str]:
         corpus = self._plan.corpora[wildcards.corpus]
         words = ["--lang", corpus.languages[1]]
-        if corpus.origin == "test_set":
+        if wildcards.test_set == corpus.natural:
+            words.append("--discovered")
+        elif corpus.origin == "test_set":
             words.append("--whole")
             if corpus.definition.columns:
                 words += ["--columns", json.dumps(corpus.definition.columns)]

@@ -96,6 +96,10 @@ class Plan:
     def features(self, corpus: str, part: str, system: str) -> FeatureFiles:
         return FeatureFiles(self.settings, self.corpora[corpus], part, self.system(system).definition)
 
+    def usual_features(self, corpus: str) -> FeatureFiles:
+        """Of the training photos, as a system reads them that names no features of its own."""
+        return FeatureFiles(self.settings, self.corpora[corpus], MAIN)
+
     def tests(self, corpus: str, system: str) -> list[PlannedTest]:
         """Those that the system can translate."""
         needs = self.system(system).needs

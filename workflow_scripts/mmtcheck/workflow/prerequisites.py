@@ -56,7 +56,12 @@ def check_prerequisites(plan: Plan) -> list[str]:
 
 def _lacking(plan: Plan, corpus: CorpusFiles) -> Iterator[str]:
     definition = corpus.definition
-    wanted = [definition.translations]
+    wanted = [definition.translations, corpus.kept_choices]
+    if corpus.natural:
+        features = plan.usual_features(corpus.name)
+        wanted += [*features.given_files, *features.weights, *([] if features.exist else corpus.photos(MAIN))]
+        if not features.exist and not corpus.photos(MAIN):
+            yield "the setting `photos`, which `discover` needs"
     if corpus.origin in ("captions", "manifest", "release", "test_set"):
         wanted.append(getattr(definition, corpus.origin))
     fusions = {plan.settings.system_definitions[system].fusion for system in plan.settings.systems}
