@@ -74,7 +74,7 @@ def discover_command(args: Namespace) -> None:
         found = Discovery(sizes_of(corpus), [], [])
         if not corpus.is_too_small:
             with TemporaryDirectory(dir=new) as scratch:
-                shown = Photos.of(corpus, _features(args, corpus, photos, settings.features, Path(scratch)))
+                shown = Photos.of(corpus, _features(args, corpus, photos, settings.features, Path(scratch)), photos)
             found = discover(corpus, shown, kept)
         summary = found.summary.model_copy(update={"provenance": Provenance.of(args.command_line, settings, ["split"])})
         summary.save(new / SUMMARY_FILE)

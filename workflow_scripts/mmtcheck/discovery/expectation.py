@@ -15,7 +15,8 @@ from mmtcheck.discovery.regression import FOLDS
 
 MOST_TERMS = 3000
 RIDGE = 10.0
-AXES = 48
+WIDEST_AXES, SPOKEN_AXES, EXPECTED_AXES = 96, 48, 48
+COLOUR_WEIGHT = 0.35
 SAMPLE_LINES = 30_000
 
 
@@ -42,9 +43,11 @@ def expectation(bags: sparse.csr_array, photos: Photos, folds: np.ndarray) -> Ex
 
     every_axis = np.eye(photos.vectors.shape[1], dtype=np.float32)
     sample = np.arange(0, choosing, -(-choosing // SAMPLE_LINES))
-    axes = _axes(photos.vectors[photos.vector_of[sample]], expected(sample, every_axis))
+    axes = _axes(photos.vectors[photos.vector_of[sample]], expected(sample, every_axis), photos.colour_axes)
     unexpected = (photos.vectors @ axes)[photos.vector_of] - expected(np.arange(choosing), axes)
-    return Expectation(expected(np.arange(len(folds)), every_axis[:, :AXES]), unexpected)
+    # Of equal length, so that a few odd photos do not outweigh the others.
+    unexpected /= np.linalg.norm(unexpected, axis=1, keepdims=True).clip(min=1e-6)
+    return Expectation(expected(np.arange(len(folds)), every_axis[:, :EXPECTED_AXES]), unexpected)
 
 
 def _ridge(terms: sparse.csr_array, photos: Photos, lines: np.ndarray) -> np.ndarray:
@@ -56,12 +59,16 @@ def _ridge(terms: sparse.csr_array, photos: Photos, lines: np.ndarray) -> np.nda
     return linalg.cho_solve(linalg.cho_factor(products, overwrite_a=True), sums)
 
 
-def _axes(shown: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """The axes along which photos differ most, and with the same weight, those that captions speak of most.
+def _axes(shown: np.ndarray, expected: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """The axes along which photos differ most, those that captions speak of most, and those of the colours.
 
     The second, from canonical correlation, have what is small in a photo but matters to a translation, such as gender.
     """
     scatter, spoken_of = (np.atleast_2d(np.cov(vectors.T)) for vectors in (shown, expected))
     shares, canonical = linalg.eigh(spoken_of, scatter + np.eye(len(scatter)) * 0.1 * spread(shown) ** 2 / len(scatter))
-    kinds = [np.eye(len(scatter))[:, :AXES], (canonical * np.sqrt(shares.clip(0)))[:, -AXES:]]
-    return np.hstack([axes / spread((shown - expected) @ axes) for axes in kinds]).astype(np.float32)
+    kinds = [
+        (1.0, np.eye(len(scatter))[:, :WIDEST_AXES]),
+        (1.0, (canonical * shares)[:, -SPOKEN_AXES:]),
+        (COLOUR_WEIGHT, colours),
+    ]
+    return np.hstack([weight * axes / spread((shown - expected) @ axes) for weight, axes in kinds]).astype(np.float32)

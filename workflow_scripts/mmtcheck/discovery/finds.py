@@ -19,7 +19,7 @@ from mmtcheck.runtime.progress import progress
 from mmtcheck.stats.significance import discoveries
 
 LEAST_BITS = 0.02  # Among thousands of uses, a trace of the source's meaning in the photo is significant too.
-SETTLED = 0.9  # The source settles a use if it gives its translation this probability.
+SETTLED = 0.95  # The source settles a use if it gives its translation this probability.
 LEFT_OPEN = 10
 
 

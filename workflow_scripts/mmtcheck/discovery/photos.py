@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
+from mmtcheck.discovery.colours import colour_axes
 from mmtcheck.discovery.corpus import Corpus
 from mmtcheck.runtime.progress import progress
 from mmtcheck.vision.features import ImageFeatures
@@ -25,24 +26,26 @@ class Photos:
     vectors: np.ndarray
     vector_of: np.ndarray
     clusters: np.ndarray
+    colour_axes: np.ndarray
     backbone: str
 
     @classmethod
-    def of(cls, corpus: Corpus, index: Path) -> Self:
+    def of(cls, corpus: Corpus, index: Path, places: Sequence[Path]) -> Self:
+        """`places` hold the photos themselves, if those are at hand."""
         pooled = ImageFeatures(index, "pooled")
         pooled.require(corpus.photos)
-        places = pooled.index.photos
+        stored = pooled.index.photos
         # A user's pooled vector is the mean of its grid already, and published grids are seldom at hand.
-        is_encoded = pooled.index.settings.recipe != "given" and not places[corpus.photos[0]][0].grid_channels
+        is_encoded = pooled.index.settings.recipe != "given" and not stored[corpus.photos[0]][0].grid_channels
         kinds = [pooled, ImageFeatures(index, "grid")] if is_encoded else [pooled]
-        first_copy = {places[name]: name for name in reversed(corpus.photos)}
-        original = {name: first_copy[places[name]] for name in corpus.photos if is_encoded}
+        first_copy = {stored[name]: name for name in reversed(corpus.photos)}
+        original = {name: first_copy[stored[name]] for name in corpus.photos if is_encoded}
         clusters = [zlib.crc32(whole_photo(original.get(row.image, row.image)).encode()) for row in corpus.rows]
         numbers = {name: number for number, name in enumerate(corpus.photos)}
         vector_of = [numbers[row.image] for row in corpus.rows[: corpus.choosing]]
-        return cls(
-            _components(kinds, corpus.photos), np.array(vector_of), np.array(clusters), pooled.index.settings.backbone
-        )
+        vectors = _components(kinds, corpus.photos)
+        colours = colour_axes(vectors, corpus.photos, places)
+        return cls(vectors, np.array(vector_of), np.array(clusters), colours, pooled.index.settings.backbone)
 
 
 def of_unit_spread(vectors: np.ndarray) -> np.ndarray:
