@@ -24,7 +24,7 @@ def colour_axes(vectors: np.ndarray, names: Sequence[str], places: Sequence[Path
     found = {}
     for name, content in read_photos(places, rows, skips_missing=True):
         with suppress(BadPhotoError):
-            found[rows[name]] = _qualities(decode_photo(content))
+            found[rows[name]] = _qualities(decode_photo(content, quickly=True))
     if not found:
         return np.empty((vectors.shape[1], 0), np.float32)
     shown, qualities = vectors[sorted(found)], np.array([found[row] for row in sorted(found)])

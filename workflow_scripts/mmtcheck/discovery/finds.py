@@ -12,13 +12,14 @@ from mmtcheck.discovery.corpus import Corpus
 from mmtcheck.discovery.evidence import Evidence, Predictor
 from mmtcheck.discovery.lines import Lines, lines_to_test
 from mmtcheck.discovery.photos import Photos
-from mmtcheck.discovery.results import Discovery, Found, Summary
+from mmtcheck.discovery.results import STRONG_BITS, Discovery, Found, Summary
 from mmtcheck.discovery.uses import find_uses
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.runtime.progress import progress
 from mmtcheck.stats.significance import discoveries
 
-LEAST_BITS = 0.02  # Among thousands of uses, a trace of the source's meaning in the photo is significant too.
+# For a choice that is not strong. Meaning that the model of the text misses can be significant, but is worth less.
+LEAST_BITS_IN_ALL = 40
 SETTLED = 0.95  # The source settles a use if it gives its translation this probability.
 LEFT_OPEN = 10
 
@@ -41,7 +42,11 @@ def common_choices(corpus: Corpus) -> tuple[Bitext, list[Choice]]:
 def decided(evidence: Sequence[Evidence]) -> list[int]:
     """The numbers of the choices of which the photo tells more than chance would, and enough to matter."""
     significant = map(int, discoveries({str(number): found.p_value for number, found in enumerate(evidence)}))
-    return [number for number in sorted(significant) if evidence[number].bits >= LEAST_BITS]
+    return [
+        number
+        for number in sorted(significant)
+        if evidence[number].bits >= min(STRONG_BITS, LEAST_BITS_IN_ALL / evidence[number].uses)
+    ]
 
 
 def discover(corpus: Corpus, photos: Photos, kept: Collection[str] | None = None) -> Discovery:
