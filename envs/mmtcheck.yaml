@@ -10,6 +10,7 @@ dependencies:
       - filelock>=3.13
       - httpx2>=2.18
       - huggingface-hub>=2.4
+      - icu4py>=1.2
       - jinja2>=3.1.6
       - matplotlib>=3.8.4
       - num2words>=0.5.14

@@ -19,6 +19,7 @@ SLOW_FIXTURES = {"smoke", "data_dir", "fairseq_python"}
 SLOW_TESTS = (
     "tests/alignment/",
     "tests/corpora/test_download.py",
+    "tests/discovery/",
     "tests/models/fairseq/",
     "tests/models/local/",
     "tests/models/test_arrival.py",

@@ -70,7 +70,7 @@ def whole(path):
         with tarfile.open(path) as tar:
             pictures = [Image.open(io.BytesIO(tar.extractfile(member).read())) for member in tar]
             return tar.getnames(), [255 - np.mean(picture) for picture in pictures]
-    text = INCIDENTAL.sub("", _text(path)) if path.suffix != ".bmp" else ""
+    text = INCIDENTAL.sub("", _text(path)) if path.suffix not in (".bmp", ".png") else ""
     if path.suffix == ".html":  # Its numbers are those of the tables.
         return re.sub(r"[\d.+]+\w*", "", text), []
     return FLOAT.sub("", text), [abs(float(number)) for number in FLOAT.findall(text)]

@@ -32,7 +32,7 @@ Phrase = tuple[str, ...]
 
 
 def _units(source: str) -> list[str]:
-    return [word.lower() for word in segmented(source)]
+    return [word.lower() for word in segmented(source, only_chinese=True)]
 
 
 def _phrases(units: Sequence[str]) -> Iterator[tuple[range, Phrase]]:
@@ -112,7 +112,7 @@ def turkish_nouns_in(sources: Sequence[str]) -> set[Phrase]:
 
 def mask(source: str, phrases: Collection[Phrase]) -> tuple[str, list[str]]:
     """The masked source, and the texts that were removed. Adjacent words share one mask, to hide their number."""
-    found = list(word_spans(source))
+    found = list(word_spans(source, only_chinese=True))
     units = [source[start:end].lower() for start, end in found]
     covered = {n for span, phrase in _phrases(units) if phrase in phrases for n in span}
     spans: list[list[int]] = []

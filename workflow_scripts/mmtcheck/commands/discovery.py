@@ -9,10 +9,7 @@ from tempfile import TemporaryDirectory
 from mmtcheck.commands import options
 from mmtcheck.commands.options import argument, command, output, overrides_of
 from mmtcheck.corpora.rows import TEST, VALID
-from mmtcheck.discovery.corpus import Corpus
 from mmtcheck.discovery.files import read_choices, write_choices, write_test
-from mmtcheck.discovery.finds import discover, sizes_of
-from mmtcheck.discovery.photos import Photos
 from mmtcheck.discovery.reading import read_parallel_corpus
 from mmtcheck.discovery.results import CHOICES_FILE, SUMMARY_FILE, TEST_FOLDER, Discovery
 from mmtcheck.errors import InputError
@@ -55,6 +52,10 @@ def discover_command(args: Namespace) -> None:
     example:
       mmtcheck discover pairs.tsv --photos photos/ --columns '{source: tr, reference: en}' -o found/
     """
+    from mmtcheck.discovery.corpus import Corpus
+    from mmtcheck.discovery.finds import discover, sizes_of
+    from mmtcheck.discovery.photos import Photos
+
     settings = load_settings({"features": USUAL_FEATURES} | overrides_of(args))
     own_list = args.output / CHOICES_FILE
     struck_in = args.choices or (own_list if is_edited(args.output, CHOICES_FILE) else None)
@@ -74,7 +75,8 @@ def discover_command(args: Namespace) -> None:
         found = Discovery(sizes_of(corpus), [], [])
         if not corpus.is_too_small:
             with TemporaryDirectory(dir=new) as scratch:
-                shown = Photos.of(corpus, _features(args, corpus, photos, settings.features, Path(scratch)), photos)
+                index = _features(args, corpus.photos, photos, settings.features, Path(scratch))
+                shown = Photos.of(corpus, index, photos)
             found = discover(corpus, shown, kept)
         summary = found.summary.model_copy(update={"provenance": Provenance.of(args.command_line, settings, ["split"])})
         summary.save(new / SUMMARY_FILE)
@@ -87,18 +89,17 @@ def discover_command(args: Namespace) -> None:
         print(json.dumps(summary.model_dump(), indent=1))
         log.info(f"The report is {args.output / REPORT}")
     else:
-        print(
-            as_text(summary, args.output, lacks=["--lang LANGUAGE"] * (not language) + ["--photos DIR"] * (not photos))
-        )
+        known = {"--lang LANGUAGE": language, "--photos DIR": photos}
+        print(as_text(summary, args.output, lacks=[flag for flag, value in known.items() if not value]))
 
 
-def _features(args: Namespace, corpus: Corpus, photos: Sequence[Path], encoder: Features, scratch: Path) -> Path:
+def _features(args: Namespace, names: Sequence[str], photos: Sequence[Path], encoder: Features, scratch: Path) -> Path:
     """Their index. Photos are encoded into the cache that studies use."""
     if args.features and args.features.suffix == ".json":
         return Path(args.features)
     if args.features:
-        index = index_given(args.features, corpus.photos, scratch)
+        index = index_given(args.features, names, scratch)
     else:
-        index = encode_photos(photos, corpus.photos, encoder, args.cache / "features", args.device, args.threads)
+        index = encode_photos(photos, names, encoder, args.cache / "features", args.device, args.threads)
     index.save(scratch / "index.json")
     return scratch / "index.json"

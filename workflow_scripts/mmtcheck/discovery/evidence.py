@@ -57,7 +57,7 @@ class Predictor:
         by_both = _best((text * by_text + photo * by_photo for text in (1, 1.5) for photo in SCALES), labels)
         open_bits, left = (float(_bits(logits, labels).mean()) for logits in (by_text, by_both))
         errors = np.eye(len(choice.translations))[labels] - softmax(by_text, axis=1)
-        return Evidence(open_bits, open_bits - left, _p_value(errors, shown, self._clusters[lines]), len(lines))
+        return Evidence(open_bits, open_bits - left, p_value(errors, shown, self._clusters[lines]), len(lines))
 
     def likelihoods_by_text(self, choice: Choice) -> np.ndarray:
         """For each use, the probability that the source alone gives to its translation."""
@@ -107,7 +107,7 @@ def _bits(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return (np.logaddexp.reduce(logits, axis=1) - logits[np.arange(len(labels)), labels]) / np.log(2)
 
 
-def _p_value(errors: np.ndarray, shown: np.ndarray, clusters: np.ndarray) -> float:
+def p_value(errors: np.ndarray, shown: np.ndarray, clusters: np.ndarray) -> float:
     """Do the text's errors on each photo go with what it shows, in the way that they do on the other photos?
 
     The statistic sums that agreement over all pairs of different photos. By chance, each photo's part is as likely to

@@ -37,7 +37,7 @@ def read_parallel_corpus(
     try:
         splits = read_every_split(paths, language, columns)
     except InputError as error:
-        # A study also reads lists of sources in a cell, and rows that have no translation.
+        # A study also reads lists of sources in a cell, and has further names for a caption's column.
         try:
             return _as_captions(paths, language, columns)
         except InputError:

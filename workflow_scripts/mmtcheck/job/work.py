@@ -25,6 +25,7 @@ MODELS = ["mmtcheck.models.trained.model", "sacremoses"]
 LIBRARIES = {
     "audit": ["mmtcheck.alignment.audit"],
     "hide": ["mmtcheck.alignment.hiding"],
+    "discover": ["mmtcheck.discovery.finds"],
     "prepare": ["sacremoses"],
     "device": ["torch"],
     "features": ["torch"],

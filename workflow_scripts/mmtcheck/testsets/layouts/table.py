@@ -169,7 +169,12 @@ def _read(query: Query) -> TestSet:
 
 def read_splits(query: Query) -> list[tuple[str, TestSet]]:
     table, splits = _table(query), defaultdict[str, list[TableRow]](list)
-    for row in table.rows:
+    whole = [row for row in table.rows if all(row.cells.get(table.roles[role]) for role in NEEDED)]
+    # A large corpus often has a few gaps. Where most rows have one, the first is reported as for a test set.
+    rows = whole if 2 * len(whole) > len(table.rows) else table.rows
+    if left_out := len(table.rows) - len(rows):
+        log.warning(f"Left out {counted(left_out, 'row')} without a sentence, a translation or a photo.")
+    for row in rows:
         splits[table.split_of(row)].append(row)
     if len(splits) > MOST_SPLITS:
         raise InputError(f"{query.path} has {len(splits):,} splits. The limit is {MOST_SPLITS}.")
