@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from mmtcheck.alignment.accuracy import accuracy
 from mmtcheck.alignment.methods import heuristic_spans
-from mmtcheck.alignment.spa import EPSILON, PairEvidence, Weights, best_spans, span_votes
+from mmtcheck.alignment.spa import EPSILON, Weights, best_spans, pair_evidence, span_votes
 
 
 @st.composite
@@ -54,7 +54,7 @@ def brute_force(forward, backward, a, b, weights):
 def test_the_best_ten_spans_are_those_of_the_formulas(problem):
     forward, backward, a, b, weights = problem
     expected = brute_force(*problem)
-    [spans], [scores] = best_spans(PairEvidence.of(forward, backward), np.array([[a, b]]), weights, 10)
+    [spans], [scores] = best_spans(pair_evidence(forward, backward), np.array([[a, b]]), weights, 10)
     best = sorted(expected.values(), reverse=True)[:10]
     assert scores[: len(best)] == pytest.approx(best, abs=1e-9)
     assert [expected[tuple(span)] for span in spans[: len(best)]] == pytest.approx(best, abs=1e-9)
@@ -66,7 +66,7 @@ def test_a_word_s_votes_are_the_chances_of_the_spans_that_hold_it(problem):
     bonus, scores = forward[:1] - backward[-1:], brute_force(*problem)
     chances = softmax([0.5 * score + bonus[0, c : d + 1].sum() for (c, d), score in scores.items()])
     expected = [sum(p for (c, d), p in zip(scores, chances, strict=True) if c <= j <= d) for j in range(bonus.size)]
-    [votes] = span_votes(PairEvidence.of(forward, backward), np.array([[a, b]]), weights, 0.5, bonus)
+    [votes] = span_votes(pair_evidence(forward, backward), np.array([[a, b]]), weights, 0.5, bonus)
     assert votes == pytest.approx(expected, abs=1e-4)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from mmtcheck.alignment.bitext import Bitext
 from mmtcheck.alignment.dictionary import Dictionary, stem
 from mmtcheck.alignment.hmm import hmm
-from mmtcheck.alignment.spa import PairEvidence
+from mmtcheck.alignment.spa import PairEvidence, pair_evidence
 from mmtcheck.alignment.training import SMOOTHING
 
 ROUNDS_ON_PAIR = 2
@@ -70,7 +70,7 @@ class Pair:
 
     @cached_property
     def evidence(self) -> PairEvidence:
-        return PairEvidence.of(self.forward, self.backward)
+        return pair_evidence(self.forward, self.backward)
 
     @cached_property
     def link_probabilities(self) -> np.ndarray:

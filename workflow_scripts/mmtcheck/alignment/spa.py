@@ -30,13 +30,18 @@ class PairEvidence(NamedTuple):
     log_backward: np.ndarray
     anchors: np.ndarray  # the geometric mean of both directions, with a border for the sentences' edges
 
-    @classmethod
-    def of(cls, forward: np.ndarray, backward: np.ndarray) -> "PairEvidence":
-        anchors = np.zeros((forward.shape[0] + 2, forward.shape[1] + 2))
-        anchors[1:-1, 1:-1] = np.sqrt(forward * backward)
-        anchors[0, 0] = anchors[-1, -1] = 1
-        there, back = (np.log(np.maximum(matrix, EPSILON, dtype=float)) for matrix in (forward, backward))
-        return cls(there, back, anchors)
+
+@compiled()
+def pair_evidence(forward: np.ndarray, backward: np.ndarray) -> PairEvidence:
+    rows, columns = forward.shape
+    evidence = PairEvidence(np.empty((rows, columns)), np.empty((rows, columns)), np.zeros((rows + 2, columns + 2)))
+    evidence.anchors[0, 0] = evidence.anchors[-1, -1] = 1
+    for i in range(rows):
+        for j in range(columns):
+            evidence.log_forward[i, j] = np.log(max(forward[i, j], EPSILON))
+            evidence.log_backward[i, j] = np.log(max(backward[i, j], EPSILON))
+            evidence.anchors[i + 1, j + 1] = np.sqrt(forward[i, j] * backward[i, j])
+    return evidence
 
 
 @compiled()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from mmtcheck.alignment.bitext import Bitext
+from mmtcheck.alignment.bitext import Bitext, EncodedText
 from mmtcheck.alignment.training import MAX_TRAINING_WORDS
 from mmtcheck.corpora.rows import SPLIT_SPELLINGS, TEST, VALID, Row
 from mmtcheck.discovery.results import FEWEST_PHOTOS, FEWEST_SENTENCES
@@ -54,10 +54,8 @@ class Corpus:
     def bitexts(self) -> tuple[Bitext, Bitext]:
         """Of the choosing rows, and of all. A word has the same id in both."""
         sides = [(_words(row.source), _words(row.caption)) for row in progress(self.rows, "sentences", len(self.rows))]
-        # An empty last line would be cut off, and a text of none refused.
-        sides.append(("-", "-"))
         choosing, rest = (
-            Bitext.of(*zip(*part, strict=True), names=("The source side", "The target side"))
+            Bitext(EncodedText.of(source for source, _ in part), EncodedText.of(target for _, target in part))
             for part in (sides[: self.choosing], sides[self.choosing :])
         )
         return choosing, choosing + rest

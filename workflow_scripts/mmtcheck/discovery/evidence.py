@@ -80,8 +80,8 @@ class Predictor:
         expected = sparse.csr_array(EXPECTED_WEIGHT * _standardised(self._expected[uses.lines], learned))
         features = sparse.hstack([terms[:, columns[counts > 1]], expected], format="csr")
 
-        counts = np.bincount(labels[:learned], minlength=len(choice.translations)) + 0.5
-        prior = np.tile(np.log(counts / counts.sum()), (len(labels), 1))
+        smoothed = np.bincount(labels[:learned], minlength=len(choice.translations)) + 0.5
+        prior = np.tile(np.log(smoothed / smoothed.sum()), (len(labels), 1))
         logits = held_out_logits(features, labels, prior, self._folds[uses.lines], learned, TEXT_PENALTY)
         return _best((prior + scale * logits for scale in SCALES), labels[:learned])
 

@@ -19,7 +19,7 @@ BETWEEN = " | "
 
 def write_choices(path: Path, choices: Sequence[Found]) -> None:
     rows = [
-        [c.source, BETWEEN.join(c.translations), c.bits, c.count, c.p_value, BETWEEN.join(map(str, c.counts))]
+        (c.source, BETWEEN.join(c.translations), c.bits, c.count, c.p_value, BETWEEN.join(map(str, c.counts)))
         for c in choices
     ]
     write_tsv(path, CHOICES_HEADER, rows)

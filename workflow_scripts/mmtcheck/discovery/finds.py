@@ -74,7 +74,7 @@ def discover(corpus: Corpus, photos: Photos, kept: Collection[str] | None = None
     details = {
         "sentences_decided": len({line for lines in strong for line in lines.open_lines.tolist()}),
         "choices": [found.model_copy(update={"test_lines": tested.count(found.source)}) for found, _ in finds],
-        "too_long": int((bitext.shapes()[: len(corpus.rows)].min(axis=1) == 0).sum()),
+        "too_long": int((bitext.shapes().min(axis=1) == 0).sum()),
         "choices_tested": len(choices),
         "struck": struck,
         "left_open": [_described(Lines(corpus, bitext, choices[n]), evidence[n]) for n in undecided[:LEFT_OPEN]],

@@ -12,7 +12,7 @@ import numpy as np
 from mmtcheck.alignment.bitext import Bitext
 from mmtcheck.alignment.dictionary import Dictionary, Direction, PairTable, slots_of
 from mmtcheck.alignment.methods import Parameters
-from mmtcheck.alignment.spa import EPSILON, PairEvidence, Weights, best_spans
+from mmtcheck.alignment.spa import Weights, best_spans, pair_evidence
 from mmtcheck.alignment.training import Sentences, posteriors
 from mmtcheck.runtime.compiled import compiled
 from mmtcheck.runtime.progress import progress
@@ -94,6 +94,11 @@ def _words_of(text: Sentences, line: int) -> np.ndarray:
 
 
 @compiled()
+def _translations(direction: Direction, slots: np.ndarray) -> np.ndarray:
+    return direction.translation[slots.ravel()].reshape(slots.shape)
+
+
+@compiled()
 def _link(aligner: _Aligner, lines: np.ndarray, threshold: float, linked: Spans) -> None:
     """Gives each source word its likeliest target word, and the linked words next to that."""
     jumps = np.zeros(len(aligner.forward.jumps))
@@ -158,7 +163,8 @@ def _align_phrases(aligner: _Aligner, uses: Uses, linked: Spans, weights: Weight
         source, target = _words_of(aligner.sources, line), _words_of(aligner.targets, line)
         if end - start == 1 or not len(target):
             continue
-        evidence = _evidence(aligner, slots_of(aligner.table, source, target, False))
+        slots = slots_of(aligner.table, source, target, False)
+        evidence = pair_evidence(_translations(aligner.forward, slots), _translations(aligner.backward, slots))
         fragment = np.empty((1, 2), np.int64)
         fragment[0, 0], fragment[0, 1] = start - aligner.sources.starts[line], end - 1 - aligner.sources.starts[line]
         span = best_spans(evidence, fragment, weights, 1)[0][0, 0]
@@ -168,18 +174,3 @@ def _align_phrases(aligner: _Aligner, uses: Uses, linked: Spans, weights: Weight
                 if linked.starts[word] <= place < linked.ends[word]:
                     first, last = place if first == UNLINKED else first, place
         uses.target.starts[n], uses.target.ends[n] = first, last + 1
-
-
-@compiled()
-def _evidence(aligner: _Aligner, slots: np.ndarray) -> PairEvidence:
-    """`PairEvidence.of`, for compiled code."""
-    rows, columns = slots.shape
-    evidence = PairEvidence(np.empty((rows, columns)), np.empty((rows, columns)), np.zeros((rows + 2, columns + 2)))
-    evidence.anchors[0, 0] = evidence.anchors[-1, -1] = 1
-    for i in range(rows):
-        for j in range(columns):
-            forward, backward = aligner.forward.translation[slots[i, j]], aligner.backward.translation[slots[i, j]]
-            evidence.log_forward[i, j] = np.log(max(forward, EPSILON))
-            evidence.log_backward[i, j] = np.log(max(backward, EPSILON))
-            evidence.anchors[i + 1, j + 1] = np.sqrt(forward * backward)
-    return evidence
