@@ -21,6 +21,11 @@ corpus_definitions:
       (Hodosh, Young and Hockenmaier 2013) comes from its authors on request. Put the common captions.txt and Images/
       in {data_dir}/flickr8k/, or captions.tsv (image, caption, split) and images.tar.
 
+# The recipe was chosen on validation data. docs/method.md gives the reasons.
+system_definitions:
+  concat: {unit_features: true, feature_dropout: 0.1}
 systems: [transformer, gated, concat]
+text: {bpe_merges: 6000}
 features: {backbone: facebook/dinov2-small, grid_size: 4}
-training: {max_epochs: 12}
+model: {width: 96, feed_forward: 192}
+training: {max_epochs: 20}
