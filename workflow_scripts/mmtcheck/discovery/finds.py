@@ -15,8 +15,9 @@ from mmtcheck.discovery.photos import Photos
 from mmtcheck.discovery.results import STRONG_BITS, Discovery, Found, Summary
 from mmtcheck.discovery.uses import find_uses
 from mmtcheck.errors import InputError, some_of
-from mmtcheck.runtime.progress import progress
+from mmtcheck.runtime.progress import log, progress
 from mmtcheck.stats.significance import discoveries
+from mmtcheck.wording import counted
 
 # For a choice that is not strong. Meaning that the model of the text misses can be significant, but is worth less.
 LEAST_BITS_IN_ALL = 40
@@ -52,6 +53,7 @@ def decided(evidence: Sequence[Evidence]) -> list[int]:
 def discover(corpus: Corpus, photos: Photos, kept: Collection[str] | None = None) -> Discovery:
     """`kept` has the sources of the only choices to report."""
     bitext, choices = common_choices(corpus)
+    log.info(f"Testing {counted(len(choices), 'choice')} between translations.")
     predictor = Predictor(bitext.source, photos)
     evidence = [predictor.evidence(choice) for choice in progress(choices, "choices tested", len(choices))]
     by_source = defaultdict[str, dict[int, Choice]](dict)

@@ -11,7 +11,7 @@ from scipy import linalg
 
 from mmtcheck.discovery.colours import colour_axes
 from mmtcheck.discovery.corpus import Corpus
-from mmtcheck.runtime.progress import progress
+from mmtcheck.runtime.progress import log, progress
 from mmtcheck.vision.features import ImageFeatures
 from mmtcheck.vision.regions import whole_photo
 
@@ -43,6 +43,7 @@ class Photos:
         clusters = [zlib.crc32(whole_photo(original.get(row.image, row.image)).encode()) for row in corpus.rows]
         numbers = {name: number for number, name in enumerate(corpus.photos)}
         vector_of = [numbers[row.image] for row in corpus.rows[: corpus.choosing]]
+        log.info(f"Reading the features of {len(corpus.photos):,} photos.")
         vectors = _components(kinds, corpus.photos)
         colours = colour_axes(vectors, corpus.photos, places)
         return cls(vectors, np.array(vector_of), np.array(clusters), colours, pooled.index.settings.backbone)

@@ -54,8 +54,7 @@ def remarks(found: Summary) -> list[str]:
     if found.too_long:
         notes.append(f"Left out as empty or too long to align: {counted(found.too_long, 'sentence')}.")
     if found.choices and found.test_lines < FEW_TEST_LINES:
-        few = f"only {counted(found.test_lines, 'line')}, too few for most verdicts" if found.test_lines else "none"
-        notes.append(f"A test set needs held-out lines with these choices, and there are {few}.")
+        notes.append("The held-out lines have too few of these choices for a test set that settles a verdict.")
     return notes
 
 
