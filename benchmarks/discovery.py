@@ -17,11 +17,11 @@ from discovery_corpora import LANGUAGES, like, read
 from discovery_plants import deciders, planted
 from measure import MMTCHECK, machine, measure
 from mmtcheck.commands.discovery import USUAL_FEATURES
-from mmtcheck.corpora.rows import TEST, Row, write_rows
+from mmtcheck.corpora.rows import Row, write_rows
 from mmtcheck.discovery.corpus import Corpus
 from mmtcheck.discovery.evidence import Predictor
 from mmtcheck.discovery.finds import common_choices, decided, discover
-from mmtcheck.discovery.photos import Photos
+from mmtcheck.discovery.photos import Photos, first_copies
 from mmtcheck.settings.studies import load_settings
 from mmtcheck.storage.files import write_lines
 from mmtcheck.vision.features import ImageFeatures
@@ -34,7 +34,7 @@ PLANT_SIZES = (60, 120, 240, 480)
 
 
 def prepared(rows: list[Row], data: Path) -> tuple[Corpus, Photos]:
-    corpus = Corpus.of(rows, TEST, seed=1)
+    corpus = Corpus.of(rows, first_copies=first_copies(INDEX))
     return corpus, Photos.of(corpus, INDEX, [data / PHOTOS])
 
 
@@ -75,7 +75,10 @@ def plants(name: str, args: argparse.Namespace) -> None:
     tried, found = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     for seed in range(args.seed, args.seed + (args.runs or 8)):
         changed, planted_here = planted(rows, by_name, PLANT_SIZES, seed)
-        sources = {choice.source for choice in discover(Corpus.of(changed, TEST, seed=1), photos).summary.choices}
+        sources = {
+            choice.source
+            for choice in discover(Corpus.of(changed, first_copies=first_copies(INDEX)), photos).summary.choices
+        }
         for plant in planted_here:
             groups = [(plant.kind, group) for group in ("all", f"{plant.uses:3} uses", plant.decider)]
             tried.update(groups)

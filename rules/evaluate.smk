@@ -13,7 +13,7 @@ rule discover:
         pairs=files(lambda w: corpus(w).first_tables),
         features=files(lambda w: plan.usual_features(w.corpus).index),
         feature_values=files(lambda w: plan.usual_features(w.corpus).values("gated")),
-        photos=files(lambda w: [corpus(w).photo_inputs(part) for part in corpus(w).parts_to_show]),
+        photos=files(lambda w: corpus(w).photo_inputs(MAIN) if corpus(w).photos_exist(MAIN) else None),
         choices=files(lambda w: corpus(w).kept_choices),
         changed=watch("discover", version=1),
     output: directory(f"{CORPUS}/discovery")
@@ -26,7 +26,7 @@ rule discover:
     conda: ENV
     shell:
         "mmtcheck discover {input.pairs:q} --lang {params.language} --features {input.features:q} {params.paths:q}"
-        " {params.optional:q} -o {output:q} --log {log:q} > /dev/null"
+        " --split test --no-copies {params.optional:q} -o {output:q} --log {log:q} > /dev/null"
 
 
 rule test_set:

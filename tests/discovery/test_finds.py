@@ -49,14 +49,31 @@ def test_a_coin_that_is_tossed_once_for_each_photo_is_not_learned_by_heart(mmtch
     assert not found
 
 
+def test_copies_of_a_photo_under_other_names_count_as_one(mmtcheck):
+    rows, features = choices.make(photos=150)
+    noise = {name: np.random.default_rng(number).normal(size=200) for number, name in enumerate(features)}
+    rows = [row._replace(image=f"{line}-{row.image}", split="") for line, row in enumerate(rows * 8)]
+    summary, found = found_by(
+        mmtcheck, *choices.save(rows, {row.image: noise[row.image.split("-")[1]] for row in rows})
+    )
+    assert not found
+    assert 100 <= summary["photos"] == summary["sentences_choosing"] / 16 < 150
+
+
+def test_features_that_are_classes_are_no_copies(mmtcheck):
+    rows, features = choices.make()
+    classes = {name: np.eye(2)[vector[:2].argmax()] for name, vector in features.items()}
+    assert list(found_by(mmtcheck, *choices.save(rows, classes))[1]) == ["duvar"]
+
+
 def test_the_held_out_lines_have_no_part_in_choosing(mmtcheck):
     rows, features = choices.make()
     before, _ = found_by(mmtcheck, *choices.save(rows, features))
     rows = [
         row._replace(caption=row.caption.replace("wall", "fence x")) if row.split == "test" else row for row in rows
     ]
-    known = {row.image: features[row.image] for row in rows if row.split == "train"}
-    after, _ = found_by(mmtcheck, *choices.save(rows, known))
+    features |= {row.image: -features[row.image] for row in rows if row.split == "test"}
+    after, _ = found_by(mmtcheck, *choices.save(rows, features))
     for choice in before["choices"] + after["choices"]:
         del choice["test_lines"]
     assert after["choices"] == before["choices"]
@@ -105,7 +122,9 @@ def test_a_corpus_that_is_too_small_gets_a_statement_and_no_photo_is_encoded(mmt
 
 def test_features_that_are_all_alike_decide_nothing(mmtcheck):
     rows, features = choices.make()
-    assert not found_by(mmtcheck, *choices.save(rows, dict.fromkeys(features, np.ones(4))))[1]
+    finished = mmtcheck(*choices.save(rows, dict.fromkeys(features, np.ones(4))))
+    assert "All photos have the same features" in finished.err
+    assert "was not found to decide any" in finished.out
 
 
 def test_a_colour_is_found_that_the_features_hardly_have(mmtcheck):
@@ -118,7 +137,7 @@ def test_a_colour_is_found_that_the_features_hardly_have(mmtcheck):
     for name, vector in faint.items():
         write(f"photos/{name}").write_bytes(choices.picture(np.full(choices.WIDTH, 80 * vector[-1])))
     write("photos/0.png").write_bytes(photo()[:100])
-    assert "duvar" in found_by(mmtcheck, *arguments)[1]
+    assert "duvar" in found_by(mmtcheck, *arguments, "--photos", "photos")[1]
 
 
 @pytest.mark.parametrize("translations", [2, 4])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from mmtcheck.discovery.lines import with_word
 from mmtcheck.discovery.results import Summary
 from support import choices
 from support.choices import VISIBLE
@@ -37,8 +38,9 @@ def test_each_test_line_is_held_out_and_has_its_word_and_a_rival(mmtcheck, argum
     }
     assert len(lines) > 150
     for line in lines:
-        assert (line["source"], line["reference"], line["original_image"]) in held_out
-        assert Path("found/test", line["image"]).read_bytes() == Path("photos", line["original_image"]).read_bytes()
+        name = Path(line["image"]).name
+        assert (line["source"], line["reference"], name) in held_out
+        assert Path("found/test", line["image"]).read_bytes() == Path("photos", name).read_bytes()
         [(right, wrong)] = [
             (a, b) for a, b in zip(line["reference"].split(), line["rival"].split(), strict=True) if a != b
         ]
@@ -46,9 +48,10 @@ def test_each_test_line_is_held_out_and_has_its_word_and_a_rival(mmtcheck, argum
         assert {right, wrong} <= set(VISIBLE[line["choice"]])
 
 
-def test_the_commonest_translation_has_at_most_two_lines_in_three(mmtcheck):
+def test_no_translation_has_over_two_lines_in_three(mmtcheck):
     rows, features = choices.make(photos=2000)
-    rows = [row for number, row in enumerate(rows) if "fence" not in row.caption or number % 5 == 0]
+    rare = {"train": "wall", "test": "fence"}
+    rows = [row for number, row in enumerate(rows) if rare[row.split] not in row.caption or number % 5 == 0]
     mmtcheck(*choices.save(rows, features))
     words = Counter(line["word"] for line in table("found/test/test.tsv"))
     assert 0 < words["wall"] == 2 * words["fence"]
@@ -98,8 +101,41 @@ def test_with_every_row_struck_no_old_test_set_is_left(mmtcheck, arguments):
 
 def test_a_list_from_another_corpus_is_refused(mmtcheck, arguments):
     mine = write("mine.tsv", "source\ttranslations", "Duvar\twall | fence", "kapı\tdoor | gate")
-    assert "has kapı, which the photo does not decide here" in mmtcheck(*arguments, "--choices", mine, status=2).err
+    assert "'kapı' is from a list of other finds" in mmtcheck(*arguments, "--choices", mine, status=2).err
     assert not Path("found").exists()
+
+
+def test_an_edited_list_strikes_no_find_that_its_user_never_saw(mmtcheck):
+    rows, features = choices.make()
+    mmtcheck(*choices.save(rows, {name: vector[:6] for name, vector in features.items()}))
+    write("found/choices.tsv", *Path("found/choices.tsv").read_text().splitlines()[:2])
+    assert "from a list of other finds" in mmtcheck(*choices.save(rows, features), status=2).err
+
+
+def test_a_single_translation_cannot_be_struck(mmtcheck, arguments):
+    mmtcheck(*arguments)
+    write("found/choices.tsv", Path("found/choices.tsv").read_text().replace("track | ", ""))
+    assert "Only whole rows can be struck" in mmtcheck(*arguments, status=2).err
+
+
+@pytest.mark.parametrize(
+    ("language", "before", "word", "rival"),
+    [("en", "In a ", "area", "In an area."), ("en", "An ", "field", "A field."), ("de", "an ", "Land", "an Land.")],
+)
+def test_an_english_rival_has_the_right_article(language, before, word, rival):
+    assert with_word(f"{before}x.", slice(len(before), -1), word, language) == rival
+
+
+def test_turkish_capitals_make_no_third_translation_and_no_wrong_rival(mmtcheck):
+    rows, features = choices.make()
+    for line, row in enumerate(rows):
+        caption = row.caption.replace("wall", "iskele").replace("fence", "ırmak")
+        rows[line] = row._replace(caption=caption[0].replace("i", "İ").upper() + caption[1:])
+    mmtcheck(*choices.save(rows, features), "--lang", "tr")
+    assert "iskele | ırmak" in [row["translations"] for row in table("found/choices.tsv")]
+    starts = {line["rival"].split()[0] for line in table("found/test/test.tsv")}
+    assert {"İskele", "Irmak"} <= starts
+    assert "Iskele" not in starts
 
 
 def test_a_user_s_file_is_not_replaced(mmtcheck, arguments):

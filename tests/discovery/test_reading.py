@@ -70,14 +70,14 @@ FORMS = [as_csv, as_lines, as_two_files, as_lists_in_json, as_captions_and_trans
 def test_every_form_gives_the_same_corpus(form):
     paths, columns, translations = form()
     rows = read_parallel_corpus(list(map(Path, paths)), "en", columns, None, translations).rows
-    assert Corpus.of(rows, "test", 1) == Corpus.of(ROWS, "test", 1)
+    assert Corpus.of(rows) == Corpus.of(ROWS)
 
 
 def test_photos_inside_the_table_are_encoded_once_and_copied_out(mmtcheck):
     as_shards(lambda name: {"bytes": choices.picture(FEATURES[name]), "path": name})
     small = "features: {backbone: test_resnet, pretrained: false, image_size: 32}"
-    assert "Encoded 601 of 601" in mmtcheck("discover", "hub", "--settings", small, "-o", "found").err
-    assert "Encoded 0 of 601" in mmtcheck("discover", "hub", "--settings", small, "-o", "found").err
+    assert "Encoded 701 of 701" in mmtcheck("discover", "hub", "--settings", small, "-o", "found").err
+    assert "Encoded 0 of 701" in mmtcheck("discover", "hub", "--settings", small, "-o", "found").err
     assert list(Path("results/cache/features").glob("test_resnet*/*.npy"))
     write("echo.py", "def translate(source, photo):\n    return source")
     mmtcheck("check", "found/test", "--lang", "en", "--model", "echo:translate", "--limit", "4")
@@ -95,7 +95,7 @@ def test_a_region_stays_a_region_of_its_photo(mmtcheck):
 
 
 def test_without_splits_whole_photos_are_held_out():
-    corpus = Corpus.of([row._replace(split="") for row in ROWS], "test", 1)
+    corpus = Corpus.of([row._replace(split="") for row in ROWS])
     held_out = {corpus.rows[line].image for line in corpus.testing}
     assert held_out.isdisjoint(corpus.photos)
     assert 80 < len(held_out) < 130
@@ -104,10 +104,43 @@ def test_without_splits_whole_photos_are_held_out():
 
 def test_a_training_line_of_a_held_out_photo_is_neither_chosen_from_nor_tested():
     rows = [Row("a", "1.jpg", "a", "train"), Row("b", "2.jpg", "b", "train"), Row("c", "2.jpg", "c", "dev")]
-    corpus = Corpus.of(rows, "valid", 1)
+    corpus = Corpus.of(rows, "valid")
     assert (corpus.photos, [corpus.rows[line].caption for line in corpus.testing]) == (["1.jpg"], ["c"])
     with pytest.raises(InputError, match="no split 'valid'"):
-        Corpus.of(rows[:2], "valid", 1)
+        Corpus.of(rows[:2], "valid")
+
+
+@pytest.mark.parametrize(
+    ("name", "split", "remark"),
+    [("Val", "valid", "from the validation split"), ("eval", "valid", "validation"), ("train", "drawn", "Do not test")],
+)
+def test_without_a_test_split_it_says_where_the_lines_are_from(mmtcheck, name, split, remark):
+    rows = [row._replace(split=name) if row.split == "test" else row for row in ROWS]
+    assert remark in mmtcheck(*choices.save(rows, FEATURES)).out
+    assert json.loads(Path("found/discovery.json").read_text())["test_split"] == split
+    tested = {line["image"] for line in table("found/test/test.tsv")}
+    assert (tested <= {row.image for row in BY_SPLIT["test"]}) == (split == "valid")
+
+
+def test_splits_in_their_own_folders_may_repeat_a_name(mmtcheck):
+    for split, rows in BY_SPLIT.items():
+        names = {photo: f"{number}.png" for number, photo in enumerate(dict.fromkeys(row.image for row in rows))}
+        records = [{"file_name": names[row.image], "source": row.source, "target": row.caption} for row in rows]
+        write(f"hub/{split}/metadata.jsonl", *map(json.dumps, records))
+        for photo, name in names.items():
+            Path("hub", split, name).write_bytes(choices.picture(FEATURES[photo]))
+    np.savez("features.npz", **{f"{row.split}/{int(row.image[:-4]) % 600}.png": FEATURES[row.image] for row in ROWS})
+    mmtcheck("discover", "hub", "--features", "features.npz", "--photos", "hub", "-o", "found")
+    assert json.loads(Path("found/discovery.json").read_text())["photos"] == 600
+    copy = Path("found/test", table("found/test/test.tsv")[0]["image"])
+    assert copy.read_bytes() == Path("hub/test", copy.name).read_bytes()
+
+
+def test_own_features_go_by_the_names_of_photos_inside_a_table(mmtcheck):
+    as_shards(lambda name: {"bytes": choices.picture(FEATURES[name]), "path": name})
+    np.savez("features.npz", **FEATURES)
+    assert "duvar" in mmtcheck("discover", "hub/*.parquet", "--features", "features.npz", "-o", "found").out
+    assert "is no index" in mmtcheck("discover", "hub", "--features", "found/discovery.json", "-o", "b", status=2).err
 
 
 def test_rows_without_a_translation_are_left_out_and_counted(mmtcheck):

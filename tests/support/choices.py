@@ -53,7 +53,15 @@ def save(rows, features, with_photos=False):
         Path("photos").mkdir()
         for name, vector in features.items():
             Path("photos", name).write_bytes(picture(vector))
-    return ["discover", "corpus.tsv", "--features", "features.npz", "-o", "found"]
+    return [
+        "discover",
+        "corpus.tsv",
+        "--features",
+        "features.npz",
+        "-o",
+        "found",
+        *(["--photos", "photos"] * with_photos),
+    ]
 
 
 def picture(vector):

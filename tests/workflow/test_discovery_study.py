@@ -76,12 +76,21 @@ def test_a_corpus_that_is_too_small_leaves_the_set_out_and_says_so():
 
 
 @pytest.mark.parametrize(
-    ("lines", "message"), [(["discover: true", "hide: colour"], "no `hide`"), (["discover: kept.tsv"], "- kept.tsv")]
+    ("lines", "message"),
+    [
+        (["discover: true", "hide: colour"], "no `hide`"),
+        (["discover: kept.tsv"], "- kept.tsv"),
+        (
+            ["discover: true", "parallel: {test: {source: corpus.tsv, target: corpus.tsv}}"],
+            "`images` of its test split",
+        ),
+        (["discover: true", "parallel: {natural: {source: a, target: b}}"], "Rename it"),
+    ],
 )
 def test_what_cannot_work_is_refused_before_any_job(lines, message):
     write_corpus(70)
     write_study(*lines)
-    assert message in snakemake(".", *STUDY, status=2)
+    assert message in snakemake(".", *STUDY, "systems=[transformer]", status=2)
 
 
 def test_line_aligned_files_take_the_place_of_the_captions_test_split():

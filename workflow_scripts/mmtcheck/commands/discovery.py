@@ -3,23 +3,21 @@
 import json
 from argparse import Namespace
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from mmtcheck.commands import options
 from mmtcheck.commands.options import argument, command, output, overrides_of
 from mmtcheck.corpora.rows import TEST, VALID
-from mmtcheck.discovery.files import read_choices, write_choices, write_test
 from mmtcheck.discovery.reading import read_parallel_corpus
-from mmtcheck.discovery.results import CHOICES_FILE, SUMMARY_FILE, TEST_FOLDER, Discovery
+from mmtcheck.discovery.results import CHOICES_FILE, SUMMARY_FILE, TEST_FOLDER
 from mmtcheck.errors import InputError
-from mmtcheck.report.discovery import as_text, write_report
+from mmtcheck.report.discovery import as_text
 from mmtcheck.report.writing import REPORT
 from mmtcheck.runtime.progress import log
 from mmtcheck.settings.provenance import Provenance
 from mmtcheck.settings.sections import Features
-from mmtcheck.settings.studies import load_settings
-from mmtcheck.storage.folders import is_edited, output_folder
+from mmtcheck.settings.studies import expanded, load_settings
 from mmtcheck.vision.embedded import is_table
 from mmtcheck.vision.given import index_given
 from mmtcheck.vision.store import encode_photos
@@ -37,7 +35,8 @@ USUAL_FEATURES = {"backbone": "facebook/dinov2-small", "grid_size": 4}
     *options.LAYOUT,
     argument("--features", type=Path, metavar="PATH", help="your own, by each photo's name, or a study's INDEX.json"),
     argument("--choices", type=Path, metavar="FILE", help=f"keep only those in this copy of {CHOICES_FILE}"),
-    argument("--split", choices=[TEST, VALID], default=TEST, help="to draw the test set from (default: test)"),
+    argument("--split", choices=[TEST, VALID], help="to draw the test set from (default: test, if there is one)"),
+    argument("--no-copies", action="store_true", help="the test set only names its photos"),
     argument("--cache", type=Path, default=Path(CACHE), metavar="DIR", help=f"for features (default: {CACHE})"),
     options.JSON,
     options.SETTINGS,
@@ -52,49 +51,29 @@ def discover_command(args: Namespace) -> None:
     example:
       mmtcheck discover pairs.tsv --photos photos/ --columns '{source: tr, reference: en}' -o found/
     """
-    from mmtcheck.discovery.corpus import Corpus
-    from mmtcheck.discovery.finds import discover, sizes_of
-    from mmtcheck.discovery.photos import Photos
+    from mmtcheck.runner.discovery import Search
 
-    settings = load_settings({"features": USUAL_FEATURES} | overrides_of(args))
-    own_list = args.output / CHOICES_FILE
-    struck_in = args.choices or (own_list if is_edited(args.output, CHOICES_FILE) else None)
-    kept = read_choices(struck_in) if struck_in else None
-    keeps_list = bool(struck_in and struck_in.resolve() == own_list.resolve())
+    settings, paths = load_settings({"features": USUAL_FEATURES} | overrides_of(args)), expanded(args.corpus)
+    corpus = read_parallel_corpus(paths, args.lang, args.columns or {}, args.layout, args.translations)
+    if args.photos or args.features:  # Photos that merely lie near the corpus may be others.
+        corpus = corpus._replace(photos=[*filter(is_table, corpus.photos), *args.photos])
+    elif not corpus.photos:
+        example = corpus.rows[0].image[:100]
+        raise InputError(f"Cannot find the photos, such as '{example}'. Say where they lie with --photos.")
 
-    rows, language, places = read_parallel_corpus(
-        args.corpus, args.lang, args.columns or {}, args.layout, args.translations
-    )
-    photos = [*filter(is_table, places), *args.photos] if args.photos else places
-    if not photos and not args.features:
-        raise InputError(f"Cannot find the photos, such as '{rows[0].image[:100]}'. Say where they lie with --photos.")
-    corpus = Corpus.of(rows, args.split, settings.split.seed)
-
-    names = [REPORT, SUMMARY_FILE, TEST_FOLDER, *([] if keeps_list else [CHOICES_FILE])]
-    with output_folder(args.output, names, inputs=[*args.corpus, *photos]) as new:
-        found = Discovery(sizes_of(corpus), [], [])
-        if not corpus.is_too_small:
-            with TemporaryDirectory(dir=new) as scratch:
-                index = _features(args, corpus.photos, photos, settings.features, Path(scratch))
-                shown = Photos.of(corpus, index, photos)
-            found = discover(corpus, shown, kept)
-        summary = found.summary.model_copy(update={"provenance": Provenance.of(args.command_line, settings, ["split"])})
-        summary.save(new / SUMMARY_FILE)
-        if not keeps_list:
-            write_choices(new / CHOICES_FILE, summary.choices)
-        if found.test:
-            write_test(new / TEST_FOLDER, found.test, photos, language)
-        write_report(new / REPORT, summary, found.examples, photos)
+    index_of = partial(_index_of, args, corpus.photos, settings.features)
+    search = Search(corpus, index_of, args.split, settings.split.seed, copies_photos=not args.no_copies)
+    found = search.run(args.output, args.choices, paths, Provenance.of(args.command_line, settings, ["split"]))
     if args.json:
-        print(json.dumps(summary.model_dump(), indent=1))
+        print(json.dumps(found.model_dump(), indent=1))
         log.info(f"The report is {args.output / REPORT}")
     else:
-        known = {"--lang LANGUAGE": language, "--photos DIR": photos}
-        print(as_text(summary, args.output, lacks=[flag for flag, value in known.items() if not value]))
+        known = {"--lang LANGUAGE": corpus.language, "--photos DIR": corpus.photos and not args.no_copies}
+        print(as_text(found, args.output, lacks=[flag for flag, value in known.items() if not value]))
 
 
-def _features(args: Namespace, names: Sequence[str], photos: Sequence[Path], encoder: Features, scratch: Path) -> Path:
-    """Their index. Photos are encoded into the cache that studies use."""
+def _index_of(args: Namespace, photos: Sequence[Path], encoder: Features, names: Sequence[str], scratch: Path) -> Path:
+    """Photos are encoded into the cache that studies use."""
     if args.features and args.features.suffix == ".json":
         return Path(args.features)
     if args.features:

@@ -65,8 +65,9 @@ def is_of_the_test_split(file: Path) -> bool:
 
 
 def split_named(file: Path) -> str:
-    """As a word in its name or its folder's spells it, such as `val` or `test2016`. Else empty."""
-    words = re.findall("[a-z]+", f"{file.name} {file.parent.name}".lower())
+    """By a word of its name, as in val.de and test2016.tsv, or on the hub by its folder's. Else empty."""
+    is_of_the_hub = file.stem == "metadata" or split_of(file) != file
+    words = re.findall("[a-z]+", f"{file.name} {file.parent.name if is_of_the_hub else ''}".lower())
     return next((word for word in words if word in SPLIT_SPELLINGS), "")
 
 

@@ -5,42 +5,57 @@ from pathlib import Path
 
 from mmtcheck.corpora.rows import plain_name
 from mmtcheck.corpora.tables import read_table
-from mmtcheck.discovery.results import Found, NaturalLine
+from mmtcheck.discovery.results import Found, NaturalLine, Summary, list_id
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import write_tsv
 from mmtcheck.testsets.layouts.table import TABLE_FILE
 from mmtcheck.testsets.photo_copies import copy_photos
 from mmtcheck.testsets.saved import FACTS_FILE, Facts
 
-CHOICES_HEADER = ["source", "translations", "bits", "count", "p_value", "counts"]
-ORIGINAL_IMAGE = "original_image"
+CHOICES_HEADER = ["source", "translations", "bits", "count", "p_value", "counts", "list_id"]
 BETWEEN = " | "
 
 
-def write_choices(path: Path, choices: Sequence[Found]) -> None:
-    rows = [
-        (c.source, BETWEEN.join(c.translations), c.bits, c.count, c.p_value, BETWEEN.join(map(str, c.counts)))
-        for c in choices
-    ]
-    write_tsv(path, CHOICES_HEADER, rows)
+def write_choices(path: Path, found: Summary) -> None:
+    def row(choice: Found) -> list[str | float]:
+        translations, counts = BETWEEN.join(choice.translations), BETWEEN.join(map(str, choice.counts))
+        return [choice.source, translations, choice.bits, choice.count, choice.p_value, counts, found.list_id]
+
+    write_tsv(path, CHOICES_HEADER, map(row, found.choices))
 
 
-def read_choices(path: Path) -> list[str]:
-    """Their sources."""
-    sources = []
-    for row in read_table(path, CHOICES_HEADER):
-        cells = {plain_name(name): cell for name, cell in row.cells.items()}
-        if "source" not in cells:
-            raise InputError(f"{path} has no column 'source'. Strike only rows, and keep the header.")
-        sources.append(str(cells["source"]))
-    return list(filter(None, sources))
+class KeptChoices:
+    """The rows that a user has left in the table."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._rows = path, []
+        for row in read_table(path, CHOICES_HEADER):
+            cells = {plain_name(name): str(cell) for name, cell in row.cells.items()}
+            if "source" not in cells:
+                raise InputError(f"{path} has no column 'source'. Strike only rows, and keep the header.")
+            if cells["source"]:
+                self._rows.append((row.place, cells))
+
+    def struck(self, finds: Sequence[Found]) -> list[str]:
+        """A list that was made from other finds is refused, or it would strike some that its user never saw."""
+        by_source, present_id = {found.source.casefold(): found for found in finds}, list_id(finds)
+        for place, cells in self._rows:
+            found = by_source.get(cells["source"].casefold())
+            if not found or cells.get("list_id", present_id) not in (present_id, ""):
+                raise InputError(
+                    f"{place}: '{cells['source']}' is from a list of other finds, as from another corpus or other "
+                    f"features. Do without {self._path} once, and strike rows from the new list."
+                )
+            if 0 < len(list(filter(None, cells.get("translations", "").split("|")))) < len(found.translations):
+                raise InputError(f"{place}: a translation of '{found.source}' is gone. Only whole rows can be struck.")
+        kept = {cells["source"].casefold() for _, cells in self._rows}
+        return [found.source for found in finds if found.source.casefold() not in kept]
 
 
 def write_test(folder: Path, lines: Sequence[NaturalLine], photos: Sequence[Path], language: str) -> None:
-    """With copies of its photos, where those are at hand."""
-    names = [line.image for line in lines]
-    copies = copy_photos(photos, names, folder) if photos else dict(zip(names, names, strict=True))
-    rows = [(*line._replace(image=copies[line.image]), line.image) for line in lines]
-    write_tsv(folder / TABLE_FILE, [*NaturalLine._fields, ORIGINAL_IMAGE], rows)
+    """With copies of its photos, if it is given the places that hold them."""
+    copies = copy_photos(photos, [line.image for line in lines], folder) if photos else {}
+    rows = [line._replace(image=copies.get(line.image, line.image)) for line in lines]
+    write_tsv(folder / TABLE_FILE, NaturalLine._fields, rows)
     if language:
         Facts(language=language).save(folder / FACTS_FILE)

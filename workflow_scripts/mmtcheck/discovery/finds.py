@@ -1,7 +1,7 @@
 """From a corpus and its photos to the choices that the photo decides."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,9 +12,8 @@ from mmtcheck.discovery.corpus import Corpus
 from mmtcheck.discovery.evidence import Evidence, Predictor
 from mmtcheck.discovery.lines import Lines, lines_to_test
 from mmtcheck.discovery.photos import Photos
-from mmtcheck.discovery.results import STRONG_BITS, Discovery, Found, Summary
+from mmtcheck.discovery.results import STRONG_BITS, Discovery, Found, Summary, list_id
 from mmtcheck.discovery.uses import find_uses
-from mmtcheck.errors import InputError, some_of
 from mmtcheck.runtime.progress import log, progress
 from mmtcheck.stats.significance import discoveries
 from mmtcheck.wording import counted
@@ -26,9 +25,12 @@ LEFT_OPEN = 10
 
 
 def sizes_of(corpus: Corpus) -> Summary:
-    sentences, photos = len(corpus.rows), len(corpus.photos)
     return Summary(
-        sentences=sentences, sentences_choosing=corpus.choosing, photos=photos, too_small=corpus.is_too_small
+        sentences=len(corpus.rows),
+        sentences_choosing=corpus.choosing,
+        photos=corpus.photo_count,
+        too_small=corpus.is_too_small,
+        test_split=corpus.tested,
     )
 
 
@@ -50,8 +52,8 @@ def decided(evidence: Sequence[Evidence]) -> list[int]:
     ]
 
 
-def discover(corpus: Corpus, photos: Photos, kept: Collection[str] | None = None) -> Discovery:
-    """`kept` has the sources of the only choices to report."""
+def discover(corpus: Corpus, photos: Photos, strike: Callable[[list[Found]], list[str]] | None = None) -> Discovery:
+    """`strike` is shown the finds, and gives the sources of those to leave out."""
     bitext, choices = common_choices(corpus)
     log.info(f"Testing {counted(len(choices), 'choice')} between translations.")
     predictor = Predictor(bitext.source, photos)
@@ -59,15 +61,17 @@ def discover(corpus: Corpus, photos: Photos, kept: Collection[str] | None = None
     by_source = defaultdict[str, dict[int, Choice]](dict)
     for number in (numbers := decided(evidence)):
         by_source[Lines(corpus, bitext, choices[number]).source][number] = choices[number]
-    struck = _struck(by_source, kept)
 
     finds: list[tuple[Found, Lines]] = []
-    for parts in (parts for source, parts in by_source.items() if source not in struck):
+    for parts in by_source.values():
         choice = _as_one(list(parts.values()))
         of_all_parts = predictor.evidence(choice)._replace(p_value=min(evidence[number].p_value for number in parts))
         lines = Lines(corpus, bitext, choice, is_open=predictor.likelihoods_by_text(choice) < SETTLED)
         finds.append((_described(lines, of_all_parts), lines))
     finds.sort(key=lambda find: (-find[0].bits, find[0].source))
+    offered = [found for found, _ in finds]
+    struck = strike(offered) if strike else []
+    finds = [(found, lines) for found, lines in finds if found.source not in struck]
     strong = [lines for found, lines in finds if found.is_strong]
     test = lines_to_test(strong)
     tested = [line.choice for line in test]
@@ -79,24 +83,12 @@ def discover(corpus: Corpus, photos: Photos, kept: Collection[str] | None = None
         "too_long": int((bitext.shapes().min(axis=1) == 0).sum()),
         "choices_tested": len(choices),
         "struck": struck,
+        "list_id": list_id(offered),
         "left_open": [_described(Lines(corpus, bitext, choices[n]), evidence[n]) for n in undecided[:LEFT_OPEN]],
         "test_lines": len(test),
         "features": photos.backbone,
     }
     return Discovery(sizes_of(corpus).model_copy(update=details), [lines.examples() for _, lines in finds], test)
-
-
-def _struck(found: Mapping[str, object], kept: Collection[str] | None) -> list[str]:
-    if kept is None:
-        return []
-    folded = {source.casefold() for source in found}
-    if unknown := [source for source in kept if source.casefold() not in folded]:
-        raise InputError(
-            f"The list of choices has {some_of(unknown)}, which the photo does not decide here. "
-            "Was it made from another corpus, or with other features?"
-        )
-    wanted = {source.casefold() for source in kept}
-    return [source for source in found if source.casefold() not in wanted]
 
 
 def _as_one(parts: Sequence[Choice]) -> Choice:

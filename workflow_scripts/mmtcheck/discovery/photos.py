@@ -12,10 +12,10 @@ from scipy import linalg
 from mmtcheck.discovery.colours import colour_axes
 from mmtcheck.discovery.corpus import Corpus
 from mmtcheck.runtime.progress import log, progress
-from mmtcheck.vision.features import ImageFeatures
-from mmtcheck.vision.regions import whole_photo
+from mmtcheck.vision.features import FeatureIndex, ImageFeatures
 
 COMPONENTS = 256
+MOST_COPIES = 20  # on average. A user's features that repeat more often stand for classes, and not for photos.
 SAMPLE_PHOTOS, PHOTOS_AT_ONCE, MOST_CELLS, MOST_CHANNELS = 4000, 250, 32, 2048
 
 
@@ -34,19 +34,29 @@ class Photos:
         """`places` hold the photos themselves, if those are at hand."""
         pooled = ImageFeatures(index, "pooled")
         pooled.require(corpus.photos)
-        stored = pooled.index.photos
         # A user's pooled vector is the mean of its grid already, and published grids are seldom at hand.
-        is_encoded = pooled.index.settings.recipe != "given" and not stored[corpus.photos[0]][0].grid_channels
+        is_encoded = (
+            pooled.index.settings.recipe != "given" and not pooled.index.photos[corpus.photos[0]][0].grid_channels
+        )
         kinds = [pooled, ImageFeatures(index, "grid")] if is_encoded else [pooled]
-        first_copy = {stored[name]: name for name in reversed(corpus.photos)}
-        original = {name: first_copy[stored[name]] for name in corpus.photos if is_encoded}
-        clusters = [zlib.crc32(whole_photo(original.get(row.image, row.image)).encode()) for row in corpus.rows]
+        clusters = [zlib.crc32(photo.encode()) for photo in corpus.originals]
         numbers = {name: number for number, name in enumerate(corpus.photos)}
         vector_of = [numbers[row.image] for row in corpus.rows[: corpus.choosing]]
         log.info(f"Reading the features of {len(corpus.photos):,} photos.")
         vectors = _components(kinds, corpus.photos)
+        if not vectors.any():
+            log.warning("All photos have the same features, so those can decide nothing.")
         colours = colour_axes(vectors, corpus.photos, places)
         return cls(vectors, np.array(vector_of), np.array(clusters), colours, pooled.index.settings.backbone)
+
+
+def first_copies(index_path: Path) -> dict[str, str]:
+    """For each photo with the same content or features as another, the name that comes first."""
+    index = FeatureIndex.load(index_path)
+    first = {index.photos[name]: name for name in sorted(index.photos, reverse=True)}
+    if index.settings.recipe == "given" and len(index.photos) > MOST_COPIES * len(first):
+        return {}
+    return {name: first[place] for name, place in index.photos.items() if first[place] != name}
 
 
 def of_unit_spread(vectors: np.ndarray) -> np.ndarray:

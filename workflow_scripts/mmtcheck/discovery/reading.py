@@ -11,6 +11,7 @@ from mmtcheck.runtime.progress import log
 from mmtcheck.settings.sections import Layout, Role
 from mmtcheck.testsets.layouts import photos_near
 from mmtcheck.testsets.reading import read_every_split
+from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.wording import counted
 
 STUDY_ROLES: dict[str, Role] = {"reference": "caption", "source": "source", "image": "image", "split": "split"}
@@ -31,6 +32,8 @@ def read_parallel_corpus(
     layout: Layout | None = None,
     translations: Path | None = None,
 ) -> Parallel:
+    if absent := [path for path in paths if not path.exists()]:
+        raise InputError(f"There is no corpus {absent[0]}.")
     columns = {"reference" if role == "caption" else role: name for role, name in columns.items()}
     if (layout := layout or layout_of(paths[0], translations)) or translations:
         return _as_captions(paths, language, columns, layout, translations)
@@ -45,10 +48,19 @@ def read_parallel_corpus(
     rows = [
         Row(reference, photo, source, name)
         for name, test in splits
-        for reference, photo, source in zip(test.references, test.photos, test.sources, strict=True)
+        for reference, photo, source in zip(test.references, _photos(test, splits), test.sources, strict=True)
     ]
     places = dict.fromkeys(place for _, test in splits for place in test.files.photos)
     return Parallel(rows, splits[0][1].language, list(places))
+
+
+def _photos(test: TestSet, splits: Sequence[tuple[str, TestSet]]) -> list[str]:
+    """With their folder's name, if a split in another folder has one of the same names."""
+    places = test.files.photos
+    elsewhere = {photo for _, other in splits if other.files.photos != places for photo in other.photos}
+    if len(places) != 1 or not places[0].is_dir() or elsewhere.isdisjoint(test.photos):
+        return test.photos
+    return [f"{places[0].resolve().name}/{photo}" for photo in test.photos]
 
 
 def _as_captions(

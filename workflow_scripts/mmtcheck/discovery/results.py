@@ -1,15 +1,18 @@
 """What was found in a corpus, as discovery.json has it, and the lines that show and test it."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from pydantic import Field
 
 from mmtcheck.settings.provenance import Provenance
+from mmtcheck.storage.files import fingerprint
 from mmtcheck.storage.records import Record, Stored
 
 SUMMARY_FILE, CHOICES_FILE, TEST_FOLDER = "discovery.json", "choices.tsv", "test"
 STRONG_BITS = 0.05
 FEWEST_SENTENCES, FEWEST_PHOTOS = 500, 100
+DRAWN, HELD_OUT_PERCENT = "drawn", 15  # the split that is made for a corpus without one
 
 
 class Found(Record):
@@ -29,8 +32,16 @@ class Found(Record):
         return self.bits >= STRONG_BITS
 
 
+def list_id(finds: Iterable[Found]) -> str:
+    """It begins with a letter, so that no spreadsheet takes it for a number."""
+    return "L" + fingerprint(sorted(found.source for found in finds))[:6]
+
+
 class Summary(Stored):
-    """`choices` are those that the photo decides, and `left_open` the largest where it does not help."""
+    """`choices` are those that the photo decides, and `left_open` the largest where it does not help.
+
+    `list_id` stands for all that were found, before any was `struck`.
+    """
 
     format: int = 1
     sentences: int
@@ -43,6 +54,8 @@ class Summary(Stored):
     choices_tested: int = 0
     struck: list[str] = Field(default_factory=list)
     left_open: list[Found] = Field(default_factory=list)
+    list_id: str = ""
+    test_split: str
     test_lines: int = 0
     features: str | None = None
     provenance: Provenance = Provenance()

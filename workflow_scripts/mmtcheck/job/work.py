@@ -25,7 +25,7 @@ MODELS = ["mmtcheck.models.trained.model", "sacremoses"]
 LIBRARIES = {
     "audit": ["mmtcheck.alignment.audit"],
     "hide": ["mmtcheck.alignment.hiding"],
-    "discover": ["mmtcheck.discovery.finds"],
+    "discover": ["mmtcheck.runner.discovery"],
     "prepare": ["sacremoses"],
     "device": ["torch"],
     "features": ["torch"],

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from mmtcheck.corpora.rows import TEST
 from mmtcheck.discovery.results import (
+    DRAWN,
     FEWEST_PHOTOS,
     FEWEST_SENTENCES,
+    HELD_OUT_PERCENT,
     STRONG_BITS,
     TEST_FOLDER,
     Example,
@@ -34,14 +37,18 @@ def headline(found: Summary) -> str:
         return "This corpus is too small, or too uniform, to tell: no word has two translations that are both common."
     if not found.choices and not found.struck:
         return (
-            f"The photo was not found to decide any of the {counted(found.choices_tested, 'choice')} between "
-            f"translations in these {found.sentences:,} sentences. A larger corpus may show what this one cannot."
+            f"The photo was not found to decide any word in these {found.sentences:,} sentences, which have "
+            f"{counted(found.choices_tested, 'choice')} between translations. A larger corpus, or other features, "
+            "may show more."
         )
+    if not found.choices:
+        return "Every choice that was found has been struck."
+    read = found.sentences - found.too_long
     strong = sum(choice.is_strong for choice in found.choices)
     slight = len(found.choices) - strong
     return sentences(
-        f"The photo decides a word in {number(100 * found.sentences_decided / found.sentences)}% of the sentences "
-        f"({found.sentences_decided:,} of {found.sentences:,}).",
+        f"The photo decides a word in {number(100 * found.sentences_decided / read)}% of the sentences "
+        f"({found.sentences_decided:,} of {read:,}).",
         f"Of {counted(found.choices_tested, 'choice')} between translations, it decides {strong:,}.",
         f"It tells a little of {slight:,} more, under {STRONG_BITS} bits a use." if slight else "",
     )
@@ -53,6 +60,13 @@ def remarks(found: Summary) -> list[str]:
         notes.append(f"Struck from the list of choices, and not counted: {some_of(found.struck)}.")
     if found.too_long:
         notes.append(f"Left out as empty or too long to align: {counted(found.too_long, 'sentence')}.")
+    if found.test_lines and found.test_split == DRAWN:
+        notes.append(
+            f"The corpus has no training split beside a held-out one, so the test set is from {HELD_OUT_PERCENT}% of "
+            "its photos. Do not test a model that was trained on those."
+        )
+    elif found.test_lines and found.test_split != TEST:
+        notes.append("The test set is from the validation split.")
     if found.choices and found.test_lines < FEW_TEST_LINES:
         notes.append("The held-out lines have too few of these choices for a test set that settles a verdict.")
     return notes

@@ -22,7 +22,6 @@ from mmtcheck.corpora.splits import (
     without_repeats,
 )
 from mmtcheck.corpora.web import manifest
-from mmtcheck.discovery.files import ORIGINAL_IMAGE
 from mmtcheck.discovery.results import TEST_FOLDER
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.sweep import SAMPLE_FILE, Sample
@@ -234,16 +233,14 @@ def test_set_command(args: Namespace) -> None:
       mmtcheck test-set pairs.tsv -o test/flickr8k
     """
     settings = settings_of(args)
-    path, columns = args.pairs, args.columns
-    if args.discovered:
-        path, columns = args.pairs / TEST_FOLDER, {"image": ORIGINAL_IMAGE}
-        if not path.exists():
-            statement = f"There is no test set {args.output.name}: {args.pairs / REPORT} says why."
-            write_lines(args.output / NO_LINES_FILE, [statement])
-            log.warning(statement)
-            return
+    path = args.pairs / TEST_FOLDER if args.discovered else args.pairs
+    if args.discovered and not path.exists():
+        statement = f"There is no test set {args.output.name}: {args.pairs / REPORT} says why."
+        write_lines(args.output / NO_LINES_FILE, [statement])
+        log.warning(statement)
+        return
     if args.whole or args.discovered:
-        test = read_test(path, settings, args.lang, columns, needs_photos=False, finds_copies=False)
+        test = read_test(path, settings, args.lang, args.columns, needs_photos=False, finds_copies=False)
     elif rows := [row for row in read_rows(args.pairs) if row.split == TEST]:
         images = [row.image for row in rows] if all(row.image for row in rows) else []
         sources, references = [row.source for row in rows], [row.caption for row in rows]

@@ -56,6 +56,8 @@ class FeatureIndex:
     def load(cls, path: Path) -> Self:
         stored = read_json(path)
         check_format(path, stored, FORMAT)
+        if "shards" not in stored:
+            raise InputError(f"{path} is no index of features. Those lie in results/cache/features/.")
         shards = [
             Shard(path.parent / files["pooled"], path.parent / files["grid"], files.get("grid_channels"))
             for files in stored["shards"]

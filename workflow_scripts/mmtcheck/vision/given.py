@@ -1,6 +1,7 @@
 """Features that were computed elsewhere: a user's, of any width and named by photo, and Multi30k's published ones."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ import numpy as np
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.settings.sections import PUBLISHED_FEATURES, PUBLISHED_FILES, Features
 from mmtcheck.storage.files import read_lines, users_files
+from mmtcheck.vision import embedded
 from mmtcheck.vision.features import FeatureIndex, Shard
 from mmtcheck.vision.photos import PHOTO_SUFFIXES, photo_name
 from mmtcheck.vision.store import FeatureStore
@@ -63,7 +65,8 @@ def index_given(source: Path, names: Collection[str], folder: Path) -> FeatureIn
 
 
 def _key(name: str) -> str:
-    path = PurePosixPath(photo_name(name.strip()).replace("\\", "/"))
+    """A photo inside a table goes by the name that it has there, without its checksum."""
+    path = PurePosixPath(re.sub(rf"\.{embedded.NAME.pattern}$", ".jpg", photo_name(name.strip())).replace("\\", "/"))
     return str(path.with_suffix("") if path.suffix.lower() in PHOTO_SUFFIXES else path)
 
 

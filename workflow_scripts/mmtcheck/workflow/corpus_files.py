@@ -6,7 +6,7 @@ from typing import Literal
 
 from mmtcheck.corpora.parallel import listed_photos
 from mmtcheck.corpora.rows import TEST, TRAIN, VALID
-from mmtcheck.errors import some_of
+from mmtcheck.errors import InputError, some_of
 from mmtcheck.migrations.records import refuse_unnamed_google
 from mmtcheck.settings.sections import DOWNLOAD, PUBLISHED_FILES, ParallelSplit, Settings
 from mmtcheck.settings.studies import expanded, matches
@@ -129,6 +129,8 @@ class CorpusFiles:
         """Each test set's name, with the part that holds it. What `discover` finds is drawn from the first."""
         given = {self.name if name == TEST else name: name for name in self._splits if name not in (TRAIN, VALID)}
         given = given if self.definition.parallel else {self.name: MAIN}
+        if self.natural in given:
+            raise InputError(f"{self.name} has a test set '{self.natural}', as `discover` calls its own. Rename it.")
         return given | dict.fromkeys([self.natural] if self.natural else [], next(iter(given.values()), MAIN))
 
     @property
@@ -216,11 +218,6 @@ class CorpusFiles:
     def first_tables(self) -> list[str]:
         """Those with the training and validation splits and the first test set, as the paper's Table 1 counts them."""
         return [self.pairs_table(part) for part in self.tabled_parts[:2]]
-
-    @property
-    def parts_to_show(self) -> list[str]:
-        """The parts whose photos `discover` shows and copies. It does without if some are absent."""
-        return self.parts[:2] if all(map(self.photos_exist, self.parts[:2])) else []
 
     @property
     def caption_files(self) -> list[Path]:

@@ -20,6 +20,7 @@ from mmtcheck.settings.sections import TRAINED_WITH, SystemDefinition, Training
 from mmtcheck.settings.studies import expanded
 from mmtcheck.text.word_lists import TURKISH, word_file
 from mmtcheck.workflow import stand_ins
+from mmtcheck.workflow.corpus_files import MAIN
 from mmtcheck.workflow.feature_files import FeatureFiles
 from mmtcheck.workflow.plan import Plan, PlannedTest
 from mmtcheck.workflow.receipts import CACHE
@@ -172,8 +173,7 @@ class Params:
 
     def discovery_photos(self, wildcards: Any) -> list[str]:
         corpus = self._plan.corpora[wildcards.corpus]
-        patterns = dict.fromkeys(pattern for part in corpus.parts_to_show for pattern in corpus.photos(part))
-        return ["--photos", *map(str, expanded(patterns))] if patterns else []
+        return ["--photos", *map(str, expanded(corpus.photos(MAIN)))] if corpus.photos_exist(MAIN) else []
 
     def test_set_options(self, wildcards: Any) -> list[str]:
         corpus = self._plan.corpora[wildcards.corpus]

@@ -62,6 +62,8 @@ def _lacking(plan: Plan, corpus: CorpusFiles) -> Iterator[str]:
         wanted += [*features.given_files, *features.weights, *([] if features.exist else corpus.photos(MAIN))]
         if not features.exist and not corpus.photos(MAIN):
             yield "the setting `photos`, which `discover` needs"
+        splits = {name: split for part in corpus.parts[:2] for name, split in corpus.splits(part).items()}
+        yield from (f"the setting `images` of its {name} split" for name, split in splits.items() if not split.images)
     if corpus.origin in ("captions", "manifest", "release", "test_set"):
         wanted.append(getattr(definition, corpus.origin))
     fusions = {plan.settings.system_definitions[system].fusion for system in plan.settings.systems}
