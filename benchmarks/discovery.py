@@ -1,4 +1,4 @@
-"""How well and how fast `mmtcheck discover` works, on Flickr8k's photos. docs/discover.md has the figures.
+"""How well and how fast `mmtcheck discover` works, on Flickr8k's photos. docs/results.md has the figures.
 
     python benchmarks/discovery.py finds|sizes|shuffles|plants|speed DATA_DIR [--corpora turkish ...]
 
