@@ -12,6 +12,7 @@ from mmtcheck.outputs.run import Fault
 from mmtcheck.runtime.progress import log
 
 JUDGED_AFTER = 8  # answers
+FEWEST_PHOTOS = 4  # Answers come photo by photo, and one hard photo says little of the others.
 MOST_UNFINISHED = 0.85
 
 
@@ -48,13 +49,19 @@ class FirstAnswers:
         with_photos = [lines for draw, lines in plan.by_draw.items() if plan.test.draws[draw][0].photo]
         self._wanted = dict.fromkeys(line.translation for lines in with_photos for line in lines if line.translation)
         self._enough = min(JUDGED_AFTER, len(self._wanted))
+        self._enough_photos = min(FEWEST_PHOTOS, len({request.photo for request in self._wanted}))
         self._ranking_will_do = plan.ranks and any(plan.test.rivals) and not model.model.may_reason
-        self._responses = [model[request] for request in model.answered(self._wanted)]
-        if len(self._responses) >= self._enough:
-            require_answers(self._responses, self._ranking_will_do)
+        self._responses = {request: model[request] for request in model.answered(self._wanted)}
+        self._is_judged = False
+        self._judge()
 
     def note(self, request: Request, response: Response) -> None:
-        if request in self._wanted and response.is_usable:
-            self._responses.append(response)
-            if len(self._responses) == self._enough:
-                require_answers(self._responses, self._ranking_will_do)
+        if not self._is_judged and request in self._wanted and response.is_usable:
+            self._responses[request] = response
+            self._judge()
+
+    def _judge(self) -> None:
+        photos = {request.photo for request in self._responses}
+        self._is_judged = len(self._responses) >= self._enough and len(photos) >= self._enough_photos
+        if self._is_judged:
+            require_answers(list(self._responses.values()), self._ranking_will_do)
