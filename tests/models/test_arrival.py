@@ -1,4 +1,5 @@
 import itertools
+import sys
 
 import pytest
 
@@ -44,7 +45,7 @@ def test_only_a_model_that_is_shown_to_get_the_photo_can_ignore_it(behaviour, ve
 
 def test_a_server_that_counts_no_image_tokens_is_not_refused_if_its_answers_follow_the_photo(monkeypatch):
     references = coloured_test(6)
-    monkeypatch.setattr("support.chat_server.IMAGE_TOKENS", 0)
+    monkeypatch.setattr(sys.modules[chat_server.__module__], "IMAGE_TOKENS", 0)
     with chat_server(names_colours=False) as server:
         run = run_of(server)
     assert (run.translations["right"], run.metadata.photo_arrives, run.metadata.cautions) == (references, True, [])

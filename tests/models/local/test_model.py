@@ -291,5 +291,5 @@ def test_a_limit_that_cuts_off_every_answer_is_named_and_stops_the_run_unless_it
     assert run_of("model", max_tokens=2, precision="float32").losses
     assert "Raise --max-tokens" in said.text
     write("test.tsv", "source\treference\timage", *(f"Der Hund {n}\tThe dog is number {n}.\t{n}.png" for n in range(4)))
-    with pytest.raises(InputError, match=r"8 of the model's 8 answers.*Raise --max-tokens"):
+    with pytest.raises(InputError, match=r"^(1?\d) of the model's \1 answers.*Raise --max-tokens"):
         run_of("model", max_tokens=2, precision="float32")

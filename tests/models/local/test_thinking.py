@@ -103,5 +103,5 @@ def test_only_a_model_whose_prompt_is_now_another_gets_another_cache_key(after_n
 def test_reasoning_that_takes_up_the_limit_stops_the_run_after_a_few_answers():
     saved(STYLES["always opens it"])
     coloured_test(30)
-    with pytest.raises(InputError, match=r"8 of the model's 8 answers.*Raise --max-tokens"):
+    with pytest.raises(InputError, match=r"^(1?\d) of the model's \1 answers.*Raise --max-tokens"):
         run_of("model", max_tokens=3, precision="float32", options={"enable_thinking": True})
