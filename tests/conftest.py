@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from mmtcheck.cli import main
+from mmtcheck.runtime.extensions import forget_edited_code
 from mmtcheck.runtime.progress import log
 from support.workflow import RUN, SMOKE, snakemake
 
@@ -52,6 +53,7 @@ class Finished:
 @pytest.fixture(autouse=True)
 def _in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    forget_edited_code()  # As a command does, or an earlier test's models.py would pass for this one's.
 
 
 @pytest.fixture(autouse=True)
