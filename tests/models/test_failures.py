@@ -78,6 +78,20 @@ def test_where_only_some_answers_reach_the_limit_a_caution_names_it(mmtcheck):
     assert any("raise --max-tokens" in caution for caution in json.loads(said)["cautions"])
 
 
+def test_three_hard_photos_at_the_start_do_not_stop_a_run():
+    coloured_test(40)
+    first_photos = []
+
+    def puzzled_at_first(source, photo):
+        colour = photo.getpixel((0, 0))
+        if len(first_photos) < 3 and colour not in first_photos and colour[0] + colour[2] == 255:
+            first_photos.append(colour)
+        return "<think>Let me see." if colour in first_photos else source
+
+    translations = run_of(puzzled_at_first, revision="1").translations["right"]
+    assert translations.count("") == 3
+
+
 def test_a_function_that_only_reasons_is_stopped_early_and_so_is_its_rerun():
     coloured_test(40)
     calls = []
