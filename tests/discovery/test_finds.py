@@ -127,6 +127,16 @@ def test_features_that_are_all_alike_decide_nothing(mmtcheck):
     assert "was not found to decide any" in finished.out
 
 
+@pytest.mark.parametrize("scale", [30, 5000])
+def test_channels_in_other_units_do_not_hide_the_rest(mmtcheck, scale):
+    rows, features = choices.make()
+    rng = np.random.default_rng(1)
+    with_sizes = {name: np.r_[vector, np.zeros(40), scale * rng.normal(4, size=2)] for name, vector in features.items()}
+    summary, found = found_by(mmtcheck, *choices.save(rows, with_sizes))
+    assert set(found) == set(VISIBLE)
+    assert summary["sentences_decided"] > 1300
+
+
 def test_a_colour_is_found_that_the_features_hardly_have(mmtcheck):
     rows, features = choices.make()
     is_wall = {row.image: "wall" in row.caption.split() for row in rows if "duvar" in row.source}

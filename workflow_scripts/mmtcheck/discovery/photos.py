@@ -15,6 +15,7 @@ from mmtcheck.runtime.progress import log, progress
 from mmtcheck.vision.features import FeatureIndex, ImageFeatures
 
 COMPONENTS = 256
+WIDEST_TO_MEDIAN = 5  # of the channels' standard deviations
 MOST_COPIES = 20  # on average. A user's features that repeat more often stand for classes, and not for photos.
 SAMPLE_PHOTOS, PHOTOS_AT_ONCE, MOST_CELLS, MOST_CHANNELS = 4000, 250, 32, 2048
 
@@ -59,10 +60,6 @@ def first_copies(index_path: Path) -> dict[str, str]:
     return {name: first[place] for name, place in index.photos.items() if first[place] != name}
 
 
-def of_unit_spread(vectors: np.ndarray) -> np.ndarray:
-    return vectors / spread(vectors)
-
-
 def spread(vectors: np.ndarray) -> float:
     """The root mean square of their distances from their mean. It is never 0."""
     return float(np.sqrt(vectors.var(axis=0).sum())) or 1.0
@@ -72,13 +69,22 @@ def _components(kinds: Sequence[ImageFeatures], names: Sequence[str]) -> np.ndar
     """Each kind of features weighs the same."""
     sampled = names[:: -(-len(names) // SAMPLE_PHOTOS)]
     samples = [np.concatenate(list(_read(kind, sampled))) for kind in kinds]
-    sample = np.hstack(list(map(of_unit_spread, samples)))
-    scales = np.concatenate([np.full(part.shape[1], spread(part), np.float32) for part in samples])
+    scales = np.concatenate(list(map(_scales, samples)))
+    sample = np.hstack(samples) / scales
     mean = sample.mean(axis=0)
     axes = linalg.eigh((sample - mean).T @ (sample - mean), driver="evd")[1][:, ::-1][:, :COMPONENTS]
     batches = zip(*(_read(kind, names) for kind in kinds), strict=True)
     shown = progress(batches, "batches of features read", -(-len(names) // PHOTOS_AT_ONCE))
     return np.concatenate([(np.hstack(parts) / scales - mean) @ axes for parts in shown])
+
+
+def _scales(vectors: np.ndarray) -> np.ndarray:
+    """What gives them a spread of 1. A channel in larger units, such as a photo's width, must not hide the others."""
+    deviations = vectors.std(axis=0)
+    varying = deviations[np.ptp(vectors, axis=0) > 0]
+    widest = WIDEST_TO_MEDIAN * float(np.median(varying)) if len(varying) else 1.0
+    excess = (deviations / widest).clip(min=1)
+    return excess * spread(vectors / excess)
 
 
 def _read(features: ImageFeatures, names: Sequence[str]) -> Iterator[np.ndarray]:
