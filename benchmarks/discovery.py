@@ -72,13 +72,12 @@ def plants(name: str, args: argparse.Namespace) -> None:
     """The references must be English, with several for each photo."""
     rows = read(name, args.data)
     by_name, photos = deciders(rows, args.data / PHOTOS), prepared(rows, args.data)[1]
+    copies = first_copies(INDEX)
     tried, found = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     for seed in range(args.seed, args.seed + (args.runs or 8)):
         changed, planted_here = planted(rows, by_name, PLANT_SIZES, seed)
-        sources = {
-            choice.source
-            for choice in discover(Corpus.of(changed, first_copies=first_copies(INDEX)), photos).summary.choices
-        }
+        listed = discover(Corpus.of(changed, first_copies=copies), photos).summary.choices
+        sources = {choice.source for choice in listed}
         for plant in planted_here:
             groups = [(plant.kind, group) for group in ("all", f"{plant.uses:3} uses", plant.decider)]
             tried.update(groups)

@@ -5,6 +5,7 @@ The report reads these records, so they are kept apart from the aligner, whose i
 
 import unicodedata
 
+from mmtcheck.settings.languages import in_lower_case
 from mmtcheck.storage.records import Record, Stored
 from mmtcheck.text.gender import WORD, Gender
 from mmtcheck.text.tokens import spaced
@@ -12,8 +13,7 @@ from mmtcheck.text.tokens import spaced
 
 def source_words(sentence: str) -> list[str]:
     """Runs of letters in lower case, or characters in a script without spaces."""
-    # Turkish `İ` would fall apart into a letter and a dot.
-    return WORD.findall(spaced(unicodedata.normalize("NFC", sentence)).replace("İ", "i").lower())
+    return WORD.findall(in_lower_case(spaced(unicodedata.normalize("NFC", sentence))))
 
 
 class Leak(Record):

@@ -13,7 +13,7 @@ from mmtcheck.corpora.rows import TEST, TRAIN, VALID, Row
 from mmtcheck.discovery.results import DRAWN, FEWEST_PHOTOS, FEWEST_SENTENCES, HELD_OUT_PERCENT
 from mmtcheck.errors import InputError
 from mmtcheck.runtime.progress import progress
-from mmtcheck.settings.languages import lower
+from mmtcheck.settings.languages import in_lower_case
 from mmtcheck.text.segmentation import segmented, word_spans
 from mmtcheck.vision.regions import whole_photo
 
@@ -92,11 +92,6 @@ def characters_of(sentence: str, first: int, end: int) -> slice:
     """Where its words from `first` up to `end` stand."""
     spans = list(word_spans(sentence))
     return slice(spans[first][0], spans[end - 1][1])
-
-
-def in_lower_case(text: str, language: str) -> str:
-    """Turkish İ would otherwise become two characters, where the language is not known."""
-    return lower(text.replace("İ", "i"), language)
 
 
 def _words(sentence: str, language: str) -> str:

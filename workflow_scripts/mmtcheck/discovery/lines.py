@@ -9,9 +9,9 @@ import numpy as np
 
 from mmtcheck.alignment.bitext import Bitext
 from mmtcheck.discovery.choices import Choice
-from mmtcheck.discovery.corpus import Corpus, characters_of, in_lower_case
+from mmtcheck.discovery.corpus import Corpus, characters_of
 from mmtcheck.discovery.results import Example, NaturalLine
-from mmtcheck.settings.languages import DOTLESS_I_LANGUAGES
+from mmtcheck.settings.languages import DOTLESS_I_LANGUAGES, in_lower_case
 from mmtcheck.testsets.test_set import ALTERNATIVES
 from mmtcheck.text.tokens import has_word
 

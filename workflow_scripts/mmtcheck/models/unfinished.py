@@ -63,7 +63,9 @@ class FirstAnswers:
     def _judge(self) -> None:
         photos = {request.photo for request in self._responses}
         self._is_judged = len(self._responses) >= self._enough and len(photos) >= self._enough_photos
-        unfinished = {request.photo for request, response in self._responses.items() if is_unfinished(response)}
+        if not self._is_judged:
+            return
         # Photos are counted first, as the many answers about some would outweigh the first ones about the next.
-        if self._is_judged and len(unfinished) > MOST_UNFINISHED * len(photos):
+        unfinished = {request.photo for request, response in self._responses.items() if is_unfinished(response)}
+        if len(unfinished) > MOST_UNFINISHED * len(photos):
             require_answers(list(self._responses.values()), self._ranking_will_do)

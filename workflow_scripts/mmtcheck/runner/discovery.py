@@ -51,9 +51,12 @@ class Search:
     def _found(self, kept: KeptChoices | None, scratch: Path) -> Discovery:
         rows, language, photos = self.corpus
         divided = partial(Corpus.of, rows, self.split, self.seed, language and language_code(language))
-        if not (corpus := divided()).is_too_small:  # Else no photo need be encoded.
-            index = self.index_of(list(dict.fromkeys(row.image for row in rows)), scratch)
-            corpus = divided(copies) if (copies := first_copies(index)) else corpus
-        if corpus.is_too_small:
+        corpus = divided()
+        if corpus.is_too_small:  # So no photo need be encoded.
+            return Discovery(sizes_of(corpus), [], [])
+        index = self.index_of(list(dict.fromkeys(row.image for row in rows)), scratch)
+        if copies := first_copies(index):
+            corpus = divided(copies)
+        if corpus.is_too_small:  # Now that copies count as one.
             return Discovery(sizes_of(corpus), [], [])
         return discover(corpus, Photos.of(corpus, index, photos), kept.struck if kept else None)

@@ -90,3 +90,8 @@ def lower(text: str, language: str) -> str:
     if language in DOTLESS_I_LANGUAGES:
         text = text.replace("I", "ı").replace("İ", "i")
     return text.lower()
+
+
+def in_lower_case(text: str, language: str = "") -> str:
+    """For text that may be Turkish without our knowing it. Its İ would fall apart into a letter and a dot."""
+    return lower(text.replace("İ", "i"), language)
