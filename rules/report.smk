@@ -13,6 +13,7 @@ rule tables:
         changed=watch("tables", version=6),
     output:
         report(expand(f"{STUDY}/{{table}}.tsv", table=["table1", "table2", "scores", "controls"]), category="Tables"),
+        report(multiext(f"{STUDY}/", "lines.tsv", "by.tsv"), category="Tables"),
         report(multiext(f"{STUDY}/table2", ".md", ".tex"), category="Tables"),
     params:
         manifest=lambda w: manifest_of(plan).model_dump_json(),

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from mmtcheck.corpora.rows import Row, write_rows
-from mmtcheck.evaluation.evaluate import ablation_pairs
+from mmtcheck.evaluation.comparison import ablation_pairs
 from mmtcheck.evaluation.results import CorpusResult
 from mmtcheck.settings.studies import load_settings
 from support.files import write

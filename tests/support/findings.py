@@ -36,7 +36,7 @@ def every_state():
         "faulty": [guesses, ["Error: timed out"] * 9 + guesses[9:]],
     }
     runs = {name: Run(dict(zip(["right", "wrong1"], texts, strict=False))) for name, texts in outputs.items()}
-    return replace(score_runs("captions", test, runs, settings, "mmtcheck compare", baseline="text"), tests={})
+    return replace(score_runs({"captions": (test, runs)}, settings, "mmtcheck compare", baseline="text"), tests={})
 
 
 def as_synthetic(results):

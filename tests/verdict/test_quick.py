@@ -11,7 +11,7 @@ from mmtcheck.evaluation.evaluate import evaluate
 from mmtcheck.outputs.run import Metadata, Run
 from mmtcheck.runner.running import run_until_known
 from mmtcheck.settings.studies import load_settings
-from mmtcheck.stats.betting import wealth
+from mmtcheck.stats.significance import wealth
 from mmtcheck.testsets.conditions import RIGHT, WRONG, under_conditions
 from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.verdict.sequential import EARLY_WEALTH

@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from mmtcheck.errors import InputError, StepError
+from mmtcheck.errors import InputError, RequirementError, StepError
 
 if TYPE_CHECKING:
-    from mmtcheck.api import Aligner, check, score
+    from mmtcheck.api import Aligner, check, compare, score
 
-__all__ = ["Aligner", "InputError", "StepError", "check", "score"]
+__all__ = ["Aligner", "InputError", "RequirementError", "StepError", "check", "compare", "score"]
 __version__ = "0.4.0"
 
 

@@ -19,7 +19,9 @@ from mmtcheck.evaluation.table import BASELINE, SYSTEM
 from mmtcheck.metrics.user import GivenMetric, checked_name
 from mmtcheck.outputs.files import require_text
 from mmtcheck.outputs.run import Run
-from mmtcheck.report.single import as_record
+from mmtcheck.report.single import as_record, comparison_records
+from mmtcheck.runner.comparing import compare_checks, named, write_comparison
+from mmtcheck.runner.gate import Gate
 from mmtcheck.runner.scoring import read_test_to_score, score_runs, with_baselines_cautions
 from mmtcheck.runtime.extensions import forget_edited_code, function_name
 from mmtcheck.runtime.progress import logging_to_terminal
@@ -48,15 +50,20 @@ def score(
     probes: Mapping[str, Sequence[str]] | None = None,
     scores: Mapping[str, Sequence[Sequence[float]]] | None = None,
     metric: GivenMetric | Sequence[GivenMetric] = (),
+    by: str | Sequence[str] = (),
+    require: str | None = None,
+    min_drop: float | None = None,
 ) -> dict[str, Any]:
     """What `mmtcheck score --json` prints. `incongruent` holds the translations under each draw of wrong images.
 
     A `test` set takes the place of the references, sources and images. `probes` has translations by a probe's name.
     """
     forget_edited_code()
-    chosen = load_settings(settings)
+    chosen, gate = load_settings(settings), Gate.of(require, min_drop)
+    if by and test is None:
+        raise InputError("`by` names columns of a `test`.")
     if test is not None and references is None and images is None and sources is None and not len(further_references):
-        test_set = read_test_to_score(Path(test), chosen, lang, columns, ())
+        test_set = read_test_to_score(Path(test), chosen, lang, columns, (), _listed(by))
     elif test is None and references is not None:
         test_set = _test_set_of(references, further_references, sources, images, lang or "en")
     else:
@@ -75,8 +82,16 @@ def score(
     if baseline is not None:
         runs[BASELINE] = run_of({RIGHT.name: baseline}, {RIGHT.name: "`baseline`"})
     command = _call_in_words("score", test=test, columns=columns, lang=lang, metric=metric)
-    results = score_runs("test", test_set, runs, chosen, command, baseline=BASELINE, metrics=_listed(metric))
-    return as_record(with_baselines_cautions(results))
+    results = score_runs(
+        {"test": (test_set, runs)},
+        chosen,
+        command,
+        baseline=BASELINE if BASELINE in runs else None,
+        metrics=_listed(metric),
+    )
+    record = as_record(with_baselines_cautions(results))
+    gate.enforce(results, record, BASELINE)
+    return record
 
 
 def check(
@@ -93,6 +108,9 @@ def check(
     prompt: str | Sequence[str] | None = None,
     probes: GivenProbe | Sequence[GivenProbe] | None = None,
     metric: GivenMetric | Sequence[GivenMetric] = (),
+    by: str | Sequence[str] = (),
+    require: str | None = None,
+    min_drop: float | None = None,
     cache: str | Path | None = None,
     device: str = "auto",
     threads: int | None = None,
@@ -110,8 +128,11 @@ def check(
     forget_edited_code()
     if limit is not None and limit < 2:
         raise InputError(f"The limit is {limit}, but it takes two lines to have a wrong photo.")
+    gate = Gate.of(require, min_drop, quick)
     given = {"photos": photos, "lang": lang, "columns": columns, "limit": limit, "quick": quick, "prompt": prompt}
-    command = _call_in_words("check", test=test, model=model, **given, probes=probes, metric=metric, **of_the_model)
+    command = _call_in_words(
+        "check", test=test, model=model, **given, probes=probes, metric=metric, by=by, **of_the_model
+    )
     if gender_words:
         settings = merge(settings or {}, {"evaluation": {"gender_words": gender_words}})
     with TemporaryDirectory() as scratch, logging_to_terminal():
@@ -131,8 +152,39 @@ def check(
             language=lang,
             columns=columns,
             photos=list(map(Path, _listed(photos))),
+            by=_listed(by),
         )
-        return planned.call_records() if dry_run else planned.run(folder)[1]
+        if dry_run:
+            return planned.call_records()
+        results, records = planned.run(folder if output else None)
+    gate.enforce(results, records)
+    return records
+
+
+def compare(
+    checks: Sequence[str | Path] | Mapping[str, str | Path],
+    output: str | Path | None = None,
+    *,
+    photos: str | Path | Sequence[str | Path] = (),
+    baseline: str | None = None,
+    metric: GivenMetric | Sequence[GivenMetric] = (),
+    settings: dict[str, Any] | None = None,
+) -> Any:
+    """What `mmtcheck compare --json` prints for the output folders of checks, which may be given by name."""
+    forget_edited_code()
+    if isinstance(checks, Mapping):
+        paths = {str(name): Path(folder) for name, folder in checks.items()}
+    else:
+        paths = named(map(Path, _listed(checks)))
+    command = _call_in_words("compare", checks=list(paths.values()), baseline=baseline, metric=metric)
+    with logging_to_terminal():
+        places = list(map(Path, _listed(photos)))
+        results = compare_checks(
+            paths, settings or {}, command, photos=places, baseline=baseline, metrics=_listed(metric)
+        )
+        if output:
+            write_comparison(results, Path(output))
+    return comparison_records(results)
 
 
 def _call_in_words(name: str, **arguments: Any) -> str:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from mmtcheck import __version__
-from mmtcheck.errors import InputError, StepError
+from mmtcheck.errors import InputError, RequirementError, StepError
 from mmtcheck.runtime.extensions import forget_edited_code
 from mmtcheck.runtime.progress import COMMAND_VARIABLE, log, start_logging
 from mmtcheck.runtime.stops import INTERRUPTED, Stop
@@ -32,7 +32,7 @@ GROUPS = {
         "wrong-images": "list the wrong photos to feed your system",
         "score": "score one system's output, and give the verdict",
         "rank": "score its likelihoods of references and rivals",
-        "compare": "put several systems in one table",
+        "compare": "put checks or systems in one table, and test which looks more",
     },
     "train and test a whole study": {
         "run": "run the Snakemake workflow in this folder",
@@ -142,6 +142,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     stop = Stop()
     try:
         _run(argv)
+    except RequirementError as error:
+        log.error(f"falls short: {error}")
+        return 3
     except (Exception, KeyboardInterrupt) as error:
         if stop.number or isinstance(error, KeyboardInterrupt):
             log.error(INTERRUPTED)

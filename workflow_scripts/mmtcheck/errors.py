@@ -1,9 +1,10 @@
-"""The two ways a command stops early. Each is shown as one message, without a traceback."""
+"""The ways a command stops early. Each is shown as one message, without a traceback."""
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import Any
 
 ITEMS_SHOWN = 5
 
@@ -14,6 +15,17 @@ class InputError(ValueError):
 
 class StepError(RuntimeError):
     """The input was fine, but the work failed on the way (exit status 1)."""
+
+
+class RequirementError(RuntimeError):
+    """All work is done, but a verdict or a drop falls short of what was required (exit status 3).
+
+    `result` is what the call would have returned.
+    """
+
+    def __init__(self, message: str, result: Any = None) -> None:
+        super().__init__(message)
+        self.result = result
 
 
 class InputChangedError(StepError):

@@ -21,3 +21,10 @@ def sentences(*parts: str) -> str:
 
 def listed(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def excerpt(text: str, characters: int = 80) -> str:
+    """On one line. A long text keeps its start and its end, where a model's answer goes wrong."""
+    text = " ".join(text.split())
+    start = 3 * characters // 8
+    return text if len(text) < characters else f"{text[:start]} ... {text[start - characters :]}"

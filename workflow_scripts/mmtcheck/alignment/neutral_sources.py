@@ -6,6 +6,7 @@ Keeping only the lines without a gendered word is not enough. Turkish says "chil
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Generic, TypeVar
 
@@ -15,12 +16,13 @@ from mmtcheck.alignment.hiding import MASK, Phrase, learn_phrases, mask
 from mmtcheck.corpora.rows import Row
 from mmtcheck.text.gender import Entry, Gender, gender_of, words_of
 from mmtcheck.text.rivals import Neutraliser
-from mmtcheck.text.tokens import TOKEN, tokens_of
+from mmtcheck.text.tokens import TOKEN, has_word, tokens_of
 from mmtcheck.text.word_lists import load_pronouns
 
 # The commoner gender's share of the lines with a cue, corrected for how common each gender is.
 NEUTRAL_BELOW, REVEALING_FROM = 0.75, 0.85
 SIGNIFICANCE_LEVEL = 0.02
+STATING_FROM = 0.9  # the share of all lines with a word whose captions have its gender
 SHORTEST_STEM = 3
 START = "^"
 Cue = TypeVar("Cue", bound=Hashable)
@@ -91,6 +93,26 @@ def neutral_sources(rows: Sequence[Row], lexicon: Mapping[str, Entry]) -> list[M
     while revealing := CueCounts(kept.values()).revealing():
         kept = {line: (gender, cues) for line, (gender, cues) in kept.items() if revealing.isdisjoint(cues)}
     return [source if line in kept else None for line, source in enumerate(sources)]
+
+
+def clear_sources(masked: Mapping[Row, Masked], known: Sequence[Row], lexicon: Mapping[str, Entry]) -> list[str]:
+    """Each row's source as it was, if a word that was hidden states its gender, and else nothing.
+
+    Turkish "child" hints at a boy, but the `known` rows show that it also stands for any child.
+    """
+
+    @cache
+    def states(word: str, gender: Gender | None) -> bool:
+        captions = [row.caption for row in known if word in row.source.lower() and has_word(row.source, word)]
+        stating = [any(lexicon[w].gender is gender for w in words_of(text) if w in lexicon) for text in captions]
+        return sum(stating) > STATING_FROM * len(stating)
+
+    def is_clear(row: Row, source: str, hidden: list[str]) -> bool:
+        gender = gender_of(words_of(row.caption), lexicon)
+        # An English source is reworded, and not masked.
+        return any(states(word, gender) for word in hidden) if hidden else source != row.source
+
+    return [row.source if is_clear(row, *found) else "" for row, found in masked.items()]
 
 
 def _sources_are_english(rows: Sequence[Row]) -> bool:

@@ -12,6 +12,7 @@ from mmtcheck.report.single import as_text
 from mmtcheck.report.terminal import summary
 from mmtcheck.report.writing import REPORT
 from mmtcheck.runner.check import Check
+from mmtcheck.runner.gate import Gate
 from mmtcheck.runtime.progress import log
 from mmtcheck.settings.sections import ModelOptions
 from mmtcheck.settings.studies import parse_yaml
@@ -40,6 +41,8 @@ DEFAULT_OUTPUT = Path("mmtcheck-results")
     argument("--quick", action="store_true", help="stop as soon as the verdict is known"),
     argument("--dry-run", action="store_true", help="say how many calls it would take, and ask nothing"),
     options.JSON,
+    *options.GATE,
+    options.BY,
     argument("--cache", type=Path, metavar="DIR", help="default: cache/ in the output folder"),
     argument(
         "--probes",
@@ -81,6 +84,7 @@ def check_command(args: Namespace) -> None:
     example:
       mmtcheck check demo --model HuggingFaceTB/SmolVLM-256M-Instruct --quick
     """  # noqa: E501
+    gate = Gate.of(args.require, args.min_drop, args.quick)
     check = Check.of(
         args.tests,
         args.model,
@@ -96,6 +100,7 @@ def check_command(args: Namespace) -> None:
         language=args.lang,
         columns=args.columns,
         photos=args.photos,
+        by=args.by,
     )
     if args.dry_run:
         print(json.dumps(check.call_records(), indent=1) if args.json else _calls_in_words(check))
@@ -106,9 +111,10 @@ def check_command(args: Namespace) -> None:
         print(json.dumps(records, indent=1))
         log.info(f"The report is {report}")
     else:
-        print(as_text(results, report) if check.is_one_cell else summary(results, report))
+        print(as_text(results, report) if check.is_one_cell else summary(results, report, with_findings=True))
     if failed := len(results.failures):
         raise StepError(f"{failed} of {len(records)} cells failed. The others are in the table.")
+    gate.enforce(results)
 
 
 def _calls_in_words(check: Check) -> str:

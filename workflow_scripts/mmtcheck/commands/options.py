@@ -65,6 +65,7 @@ COLUMNS = argument(
     metavar="YAML",
     help="a table's own names for its columns, as in '{source: en, reference: de, image: file}'",
 )
+BY = repeatable("--by", metavar="COLUMN", help="also give the scores for each value of this column; may be repeated")
 LAYOUT = (
     argument("--layout", choices=get_args(Layout), help="flickr8k_cn: its folder; flickr8k_tr: with --translations"),
     argument("--translations", type=Path, metavar="FILE", help="a line for each caption, kept with it"),
@@ -84,6 +85,10 @@ CORPUS = (
     ),
 )
 JSON = argument("--json", action="store_true", help="print JSON")
+GATE = (
+    argument("--require", metavar="VERDICT", help="exit with status 3 unless every verdict is this one, as uses-image"),
+    argument("--min-drop", type=float, metavar="X", help="exit with status 3 if a drop is under X points"),
+)
 METRICS = repeatable("--metric", metavar="MODULE:FUNCTION", help="a score of your own")
 TEST_FOLDERS = argument("--test", type=Path, nargs="+", required=True, metavar="DIR", help="from `mmtcheck test-set`")
 REFERENCE_LANGUAGE = argument("--lang", default="en", help="the references' language (default: en)")
@@ -113,17 +118,16 @@ def corpus_columns(args: Namespace) -> dict[Role, str]:
     return {role: str(name) for role in roles if (name := getattr(args, f"{role}_column") or given.get(role))}
 
 
-def overrides_of(args: Namespace) -> dict[str, Any]:
+def overrides_of(args: Namespace, **flags: dict[str, Any]) -> dict[str, Any]:
+    """--settings, and then those flags of each section that were given."""
     overrides: dict[str, Any] = {}
     for given in args.settings:
         is_file = given.endswith((".yaml", ".yml"))
         overrides = merge(overrides, read_yaml(Path(given)) if is_file else parse_yaml(given, "--settings"))
+    for section, values in flags.items():
+        overrides = merge(overrides, {section: {key: value for key, value in values.items() if value is not None}})
     return overrides
 
 
 def settings_of(args: Namespace, **flags: dict[str, Any]) -> Settings:
-    """The defaults, then --settings, then those flags of each section that were given."""
-    overrides = overrides_of(args)
-    for section, values in flags.items():
-        overrides = merge(overrides, {section: {key: value for key, value in values.items() if value is not None}})
-    return load_settings(overrides)
+    return load_settings(overrides_of(args, **flags))

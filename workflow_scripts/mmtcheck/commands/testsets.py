@@ -18,9 +18,9 @@ from mmtcheck.storage.files import plain_suffix, read_parallel
 from mmtcheck.storage.folders import output_folder
 from mmtcheck.testsets.balanced import balanced, write_test
 from mmtcheck.testsets.conditions import under_conditions
-from mmtcheck.testsets.layouts import PHOTO_FOLDER
 from mmtcheck.testsets.layouts.aligned import ALIGNED
 from mmtcheck.testsets.layouts.table import TABLE_FILE
+from mmtcheck.testsets.pictures import PHOTO_FOLDER
 from mmtcheck.testsets.probes import conditions_with
 from mmtcheck.testsets.reading import read_test
 from mmtcheck.testsets.saved import SAVED_FILES, optional_files, save_draws, save_test
@@ -44,7 +44,7 @@ def make_test_command(args: Namespace) -> None:
     """Build a test set with as many men as women, and rivals, from your English captions and photos.
 
     The source is the caption with its gendered words made neutral. If the corpus has translations, those are used,
-    with the words for people hidden.
+    with the words for people hidden. The column clear_source has the source as it was, where that states the gender.
 
     example:
       mmtcheck make-test captions.csv --photos photos/ -o my_test/
@@ -58,11 +58,12 @@ def make_test_command(args: Namespace) -> None:
     unrecorded, inputs = partial(folders.made_test, seed=seed), [*args.captions, *photos]
     with output_folder(args.output, [TABLE_FILE, PHOTO_FOLDER], unrecorded, inputs, reserved=False) as new:
         if any(row.source for row in rows):
-            chosen = _with_real_sources(rows, everything, lexicon, args.limit, seed)
+            chosen, clear = _with_real_sources(rows, everything, lexicon, args.limit, seed)
         else:
             log.info("The corpus has no translations, so each source is its caption, made neutral.")
             chosen = balanced(rows, lexicon, args.limit, seed)
-        write_test(new, chosen, photos, lexicon)
+            clear = [row.caption for row in chosen]
+        write_test(new, chosen, clear, photos, lexicon)
     log.info(f"{len(chosen) // 2:,} photos of men and as many of women.")
     log.info(f"Next: mmtcheck check {args.output} --model MODEL -o DIR")
 
@@ -88,9 +89,9 @@ def _of_the_split(rows: list[Row], args: Namespace) -> list[Row]:
 
 def _with_real_sources(
     rows: list[Row], everything: list[Row], lexicon: Mapping[str, Entry], most: int | None, seed: int
-) -> list[Row]:
-    """The other splits add data from which to learn the words that reveal the gender."""
-    from mmtcheck.alignment.neutral_sources import neutral_sources
+) -> tuple[list[Row], list[str]]:
+    """The rows, and their clear sources. The other splits add data from which to learn the words that tell a gender."""
+    from mmtcheck.alignment.neutral_sources import clear_sources, neutral_sources
 
     translated = dict.fromkeys(row for row in rows if row.source)
     others = [row for row in everything if row.source and row not in translated]
@@ -115,7 +116,8 @@ def _with_real_sources(
         log.warning(
             f"{len(known):,} sentences are few to learn from which words tell. Read the sources of the test set."
         )
-    return [row._replace(source=source_of[row][0]) for row in chosen]
+    clear = clear_sources({row: source_of[row] for row in chosen}, known, lexicon)
+    return [row._replace(source=source_of[row][0]) for row in chosen], clear
 
 
 @command(

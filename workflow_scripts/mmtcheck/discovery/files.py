@@ -9,7 +9,7 @@ from mmtcheck.discovery.results import Found, NaturalLine, Summary, list_id
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import write_tsv
 from mmtcheck.testsets.layouts.table import TABLE_FILE
-from mmtcheck.testsets.photo_copies import copy_photos
+from mmtcheck.testsets.pictures import copy_photos
 from mmtcheck.testsets.saved import FACTS_FILE, Facts
 
 CHOICES_HEADER = ["source", "translations", "bits", "count", "p_value", "counts", "list_id"]

@@ -1,23 +1,27 @@
-"""What each photo shows, as a short vector: the principal components of its features."""
+"""What each photo shows, as a short vector: the principal components of its features, and where its colours lie."""
 
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from PIL import Image
 from scipy import linalg
 
-from mmtcheck.discovery.colours import colour_axes
 from mmtcheck.discovery.corpus import Corpus
 from mmtcheck.runtime.progress import log, progress
+from mmtcheck.vision.decoding import BadPhotoError, decode_photo
 from mmtcheck.vision.features import FeatureIndex, ImageFeatures
+from mmtcheck.vision.photos import read_photos
 
 COMPONENTS = 256
 WIDEST_TO_MEDIAN = 5  # of the channels' standard deviations
 MOST_COPIES = 20  # on average. A user's features that repeat more often stand for classes, and not for photos.
 SAMPLE_PHOTOS, PHOTOS_AT_ONCE, MOST_CELLS, MOST_CHANNELS = 4000, 250, 32, 2048
+COLOUR_PHOTOS, COLOUR_PIXELS = 2000, (16, 16)
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ class Photos:
         vectors = _components(kinds, corpus.photos)
         if not vectors.any():
             log.warning("All photos have the same features, so those can decide nothing.")
-        colours = colour_axes(vectors, corpus.photos, places)
+        colours = _colour_axes(vectors, corpus.photos, places)
         return cls(vectors, np.array(vector_of), np.array(clusters), colours, pooled.index.settings.backbone)
 
 
@@ -95,3 +99,27 @@ def _read(features: ImageFeatures, names: Sequence[str]) -> Iterator[np.ndarray]
             cells = np.random.default_rng(0).permutation(batch.shape[1])[:MOST_CELLS]
             batch = batch[:, cells].mean(axis=1, dtype=np.float32)
         yield batch[:, :: -(-batch.shape[1] // MOST_CHANNELS)].astype(np.float32)
+
+
+def _colour_axes(vectors: np.ndarray, names: Sequence[str], places: Sequence[Path]) -> np.ndarray:
+    """[component, quality], for the photos whose `vectors` these are. It has no columns if none is at hand.
+
+    A backbone is trained to overlook brightness and hue, so they get next to no weight in its features, although a
+    reader sees them first. A sample of photos shows which axes still hold them.
+    """
+    rows = {name: row for row, name in enumerate(names) if row % -(-len(names) // COLOUR_PHOTOS) == 0}
+    found = {}
+    for name, content in read_photos(places, rows, skips_missing=True):
+        with suppress(BadPhotoError):
+            found[rows[name]] = _qualities(decode_photo(content, quickly=True))
+    if not found:
+        return np.empty((vectors.shape[1], 0), np.float32)
+    shown, qualities = vectors[sorted(found)], np.array([found[row] for row in sorted(found)])
+    standardised = (qualities - qualities.mean(axis=0)) / qualities.std(axis=0).clip(min=1)
+    return np.linalg.lstsq(shown - shown.mean(axis=0), standardised, rcond=1e-3)[0].astype(np.float32)
+
+
+def _qualities(photo: Image.Image) -> list[float]:
+    """Its mean brightness, blueness, redness and saturation."""
+    pixels = np.asarray(photo.resize(COLOUR_PIXELS, Image.Resampling.BOX).convert("YCbCr"), float).reshape(-1, 3) - 128
+    return [*pixels.mean(axis=0), np.hypot(pixels[:, 1], pixels[:, 2]).mean()]

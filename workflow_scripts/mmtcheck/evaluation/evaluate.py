@@ -2,39 +2,29 @@
 
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations, compress
-from typing import NamedTuple
+from itertools import compress
 
+from mmtcheck.evaluation.breakdown import Breakdown
+from mmtcheck.evaluation.comparison import AblationPair, ablation, paired_tests
 from mmtcheck.evaluation.judgement import OtherReading, result_of
-from mmtcheck.evaluation.results import Ablation, AblationKind, PairedTest, SetResult
+from mmtcheck.evaluation.results import SetResult
 from mmtcheck.evaluation.system import Scorer, SystemEvaluation
 from mmtcheck.metrics.contrast import clusters_of
 from mmtcheck.metrics.metric import count_all, users_metric
-from mmtcheck.metrics.reactions import CHANGED
 from mmtcheck.metrics.registry import METRICS
 from mmtcheck.metrics.user import ScoreFunction, score_functions, with_scores
 from mmtcheck.outputs.faults import FaultFinder
 from mmtcheck.outputs.readings import readings_of
 from mmtcheck.outputs.run import Run
-from mmtcheck.settings.sections import Settings, SystemDefinition
-from mmtcheck.stats.bootstrap import Estimate, estimate
-from mmtcheck.stats.significance import holm
-from mmtcheck.testsets.conditions import RIGHT, WRONG
+from mmtcheck.settings.sections import Settings
+from mmtcheck.testsets.conditions import RIGHT
 from mmtcheck.testsets.pictures import with_photos_renamed
 from mmtcheck.testsets.test_set import References, TestSet
-from mmtcheck.verdict.leading import leading_metrics, sentences_to_score
+from mmtcheck.verdict.evidence import leading_metrics, sentences_to_score
 from mmtcheck.verdict.sequential import SequentialTest
 
 # By system, and then by seed.
 Runs = Mapping[str, Mapping[int, Run]]
-
-
-class AblationPair(NamedTuple):
-    """Two systems that differ only in word dropout (Li et al. 2021), or in real features for noise (Wu et al. 2021)."""
-
-    kind: AblationKind
-    system: str
-    twin: str
 
 
 def evaluate(
@@ -57,7 +47,8 @@ def evaluate(
     test = with_photos_renamed(test, dict(ChainMap(*(run.metadata.same_photos for run in all_runs))))
     references, rules = References.of(test.without_escapes(), settings, leaks), settings.evaluation
     functions = score_functions(settings.metrics) if functions is None else functions
-    scorer = Scorer(references, clusters_of(test, rules), FaultFinder(references), rules)
+    clusters = clusters_of(test, rules)
+    scorer = Scorer(references, clusters, FaultFinder(references), rules, Breakdown(references, clusters))
     evaluated = dict(zip(systems, _evaluated(list(systems.values()), scorer, functions), strict=True))
 
     genders = references.gender_counts
@@ -78,8 +69,8 @@ def evaluate(
         },
         margins={m.name: m.margin(rules) for m in existing if m.policy.margin and not m.policy.relative},
         copy_scores=_copy_scores(references) if any(run.translations for run in all_runs) else None,
-        pairs=_paired_tests(evaluated),
-        controls=[_ablation(pair, evaluated, len(test)) for pair in ablations if {*pair[1:]} <= evaluated.keys()],
+        pairs=paired_tests(evaluated),
+        controls=[ablation(pair, evaluated) for pair in ablations if {*pair[1:]} <= evaluated.keys()],
     )
 
 
@@ -117,50 +108,3 @@ def _copy_scores(references: References) -> dict[str, float] | None:
     copy = Run({RIGHT.name: references.test.sources})
     [counts] = count_all(references, [copy], [metric for metric in METRICS if metric.policy.margin])
     return {m.name: value for m, rows in counts.items() if (value := m.score(rows[RIGHT.name])) is not None}
-
-
-def _corrected(differences: Sequence[Estimate]) -> list[Estimate]:
-    return list(map(Estimate.with_p, differences, holm([difference.p or 1.0 for difference in differences])))
-
-
-def _paired_tests(systems: Mapping[str, SystemEvaluation]) -> list[PairedTest]:
-    found = {
-        (first, second, metric.name): scores.over(systems[second].scores[metric]).estimate
-        for first, second in combinations(systems, 2)
-        for metric, scores in systems[first].scores.items()
-        if metric in systems[second].scores and metric.policy.quality
-    }
-    return [
-        PairedTest(first=first, second=second, metric=metric, difference=difference)
-        for (first, second, metric), difference in zip(found, _corrected(list(found.values())), strict=True)
-    ]
-
-
-def ablation_pairs(systems: Mapping[str, SystemDefinition]) -> Iterator[AblationPair]:
-    unlabelled = {name: definition.model_copy(update={"label": ""}) for name, definition in systems.items()}
-    for name, system in unlabelled.items():
-        for other, twin in unlabelled.items():
-            if system.word_dropout and twin == system.model_copy(update={"word_dropout": 0}):
-                yield AblationPair("word_dropout", name, other)
-            if not system.noise and twin == system.model_copy(update={"noise": True}):
-                yield AblationPair("noise", name, other)
-
-
-def _ablation(pair: AblationPair, systems: Mapping[str, SystemEvaluation], sentences: int) -> Ablation:
-    system, twin = systems[pair.system], systems[pair.twin]
-    compared = [m for m in system.scores if m.policy.margin and m.policy.quality and m in twin.scores]
-    shared = {m.name: (system.scores[m], twin.scores[m]) for m in compared}
-    scores = {name: ours.over(theirs).estimate for name, (ours, theirs) in shared.items()}
-    drops = {
-        name: estimate(ours.drop.differences, ours.units, theirs.drop.differences)
-        for name, (ours, theirs) in shared.items()
-        if ours.has(WRONG) and theirs.has(WRONG)
-    }
-    corrected = _corrected([*scores.values(), *drops.values()])
-    first, second = system.mean(CHANGED.name, WRONG), twin.mean(CHANGED.name, WRONG)
-    return Ablation(
-        **pair._asdict(),
-        scores=dict(zip(scores, corrected, strict=False)),
-        drops=dict(zip(drops, corrected[len(scores) :], strict=True)),
-        changed=None if first is None or second is None else (first * sentences / 100, second * sentences / 100),
-    )

@@ -1,28 +1,27 @@
 """From one system's scores to its result: the verdict, the benefit, and their reasons."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from mmtcheck.evaluation.examples import changed_examples
-from mmtcheck.evaluation.results import Conclusion, SystemResult
+from mmtcheck.evaluation import causes
+from mmtcheck.evaluation.lines import line_results, overrides_of
+from mmtcheck.evaluation.results import Conclusion, LineResult, SystemResult
 from mmtcheck.evaluation.system import SystemEvaluation
 from mmtcheck.metrics.contrast import Difference
 from mmtcheck.metrics.cxmi import Cxmi
 from mmtcheck.metrics.metric import Metric
 from mmtcheck.outputs.run import RunFacts
-from mmtcheck.stats.significance import LEVEL
+from mmtcheck.stats.significance import LEVEL, holm
 from mmtcheck.testsets.conditions import NO_PHOTO, WRONG
 from mmtcheck.verdict.decision import Benefit, Decision, PermutationTest, decide, judge_benefit
-from mmtcheck.verdict.evidence import Reason, Shortage, VerdictInputs
-from mmtcheck.verdict.reasons import ASSUMPTIONS, FIXED, NEVER_CHANGED, NOT_FOR_A_PAPER, explain, tally
+from mmtcheck.verdict.evidence import NOT_OF_TRANSLATIONS, Reason, Shortage, VerdictInputs
+from mmtcheck.verdict.reasons import ASSUMPTIONS, NEVER_CHANGED, NO_WRONG_PHOTOS, NOT_FOR_A_PAPER, Cause, explain, tally
 from mmtcheck.verdict.sequential import SequentialTest
 from mmtcheck.wording import sentences
 
 MOSTLY_RIGHT = 80
-# With these, the scores are not known to be those of translations, so no figure or benefit is stated.
-NOT_OF_TRANSLATIONS = (Reason.DOES_NOT_TRANSLATE, Reason.DESCRIBES_PHOTOS, Reason.DEPENDS_ON_READING)
 
 
 class OtherReading(NamedTuple):
@@ -43,7 +42,11 @@ def result_of(
     compared = None if system is baseline else baseline or system.without_photos()
     others = compared.scores if compared else {}
     gains = {m: scores.over(others[m]) for m, scores in system.scores.items() if m in others and m.policy.quality}
-    conclusion = _conclusion(system, readings, quick)
+    ordered = _in_order(system, quick)
+    judge = next((metric for metric in ordered if metric in system.accuracies), None)
+    cxmi = Cxmi.of(references.test, list(system.runs.values()))
+    lines = line_results(system, judge, cxmi)
+    conclusion = _conclusion(system, readings, quick, lines)
     is_used = conclusion.verdict == "uses image"
 
     benefit: Benefit | None = "inconclusive" if compared else None
@@ -60,7 +63,8 @@ def result_of(
         cautions.append(system.poor_translations)
     cautions += [system.many_ties, NOT_FOR_A_PAPER if quick else ""]
 
-    cxmi = Cxmi.of(references.test, list(system.runs.values()))
+    # A quick check's lines were chosen, so no part of them has an interval.
+    lead = None if quick else next(iter(ordered), None)
     stated = first.metadata.model_dump(include=set(RunFacts.model_fields)) | conclusion.model_dump()
     stated["reason"] = sentences(conclusion.reason, *remarks)
     stated["photo_arrives"] = is_used or first.metadata.photo_arrives
@@ -74,16 +78,26 @@ def result_of(
         probe_drops=system.probe_drops(conclusion.leading_metric),
         photo_bits=cxmi.mean_bits() if cxmi else None,
         photo_words=cxmi.decided_words() if cxmi else [],
-        examples=changed_examples(first, references, cxmi),
+        overrides=overrides_of(system) if conclusion.verdict and system.reads_source is not False else None,
+        group_metric=lead.name if lead else None,
+        groups=system.scorer.breakdown.of(system.scores[lead], system.drops.get(lead)) if lead else {},
+        line_metric=judge.name if judge else None,
+        lines=lines,
         benefit=benefit,
         cautions=list(dict.fromkeys(filter(None, cautions))),
         lines_run=len(references.test) if quick else None,
+        is_text_only=not conclusion.verdict and (system is baseline or first.made_here or first.is_text_only),
     )
 
 
-def _conclusion(system: SystemEvaluation, readings: Iterable[OtherReading], quick: SequentialTest | None) -> Conclusion:
+def _conclusion(
+    system: SystemEvaluation,
+    readings: Iterable[OtherReading],
+    quick: SequentialTest | None,
+    lines: Sequence[LineResult],
+) -> Conclusion:
     if not (evidence := _evidence(system, quick)):
-        return Conclusion(verdict=None, reason=FIXED[Reason.NO_WRONG_PHOTOS], reason_code=Reason.NO_WRONG_PHOTOS)
+        return Conclusion(verdict=None, reason=NO_WRONG_PHOTOS, reason_code=Reason.NO_WRONG_PHOTOS)
     stopped = quick if quick and quick.effect else None
     test = stopped or PermutationTest(evidence.drops)
     decision = decide(evidence, test.effect)
@@ -92,15 +106,21 @@ def _conclusion(system: SystemEvaluation, readings: Iterable[OtherReading], quic
 
     at_most = next((drop.at_most for drop in evidence.drops if drop.metric is evidence.lead), None)
     if decision.reason in NOT_OF_TRANSLATIONS:
-        at_most, words = None, [explain(decision, evidence, None)]
+        at_most, words = None, []
     elif stopped and decision.metric:  # Lines that were chosen to mislead bound nothing.
         at_most, words = 100.0, [tally(decision.metric, stopped.differences[decision.metric])]
     else:
         words = [explain(decision, evidence, at_most), *_remarks(system, decision, evidence)]
+    cause, example = Cause(), ""
+    if decision.verdict == "inconclusive":
+        cause, example = causes.cause(system, decision, evidence), causes.example(decision.reason, lines)
     return Conclusion(
         verdict=decision.verdict,
-        reason=sentences(*words),
+        reason=sentences(cause.words, example, cause.next_step, *words),
         reason_code=decision.reason,
+        cause=cause.words,
+        example=example,
+        next_step=cause.next_step,
         leading_metric=evidence.lead.name,
         verdict_metric=decision.metric.name if decision.metric else None,
         p_value=None if decision.reason in NOT_OF_TRANSLATIONS else test.p_value,
@@ -162,7 +182,7 @@ def _obstacle(system: SystemEvaluation, lead: Metric) -> Reason | None:
     if system.is_at_ceiling(lead):
         return Reason.AT_CEILING
     # Without translations, only the references' likelihood can show a use of the photo that the rivals do not test.
-    if not system.translates and (drop := system.drop_in_likelihood) and (drop.estimate.p or 1) < LEVEL:
+    if not system.translates and (drop := system.drop_in_likelihood) and min(holm(drop.p_values)) < LEVEL:
         return Reason.TRANSLATIONS_NEEDED
     return None
 
@@ -174,7 +194,8 @@ def _remarks(system: SystemEvaluation, decision: Decision, evidence: VerdictInpu
         words.append(_whether_the_text_tells(system))
     if not decision.effect and evidence.lead not in system.leading[:1] and system.is_at_ceiling(system.leading[0]):
         words.append(f"As {system.leading[0].label} is at its ceiling under every photo, {evidence.lead.label} leads.")
-    if evidence.drops and (left_out := max(int(faults.lines.sum()) for faults in system.faults)):
+    left_out = max(int(faults.lines.sum()) for faults in system.faults)
+    if left_out and decision.reason not in causes.OF_FAULTS:
         words.append(f"The test leaves out faulty translations, on {left_out:,} of the sentences.")
     if system.has_hedges:
         words.append("A hedge scores half in gender accuracy, and no other test counts its line.")

@@ -1,12 +1,13 @@
 """What evaluation finds, as evaluation.json stores it and the report reads it. A value that does not exist is None."""
 
-from typing import Any, Literal
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field, model_serializer, model_validator
 
 from mmtcheck.metrics.cxmi import PhotoWord
-from mmtcheck.migrations.formats import with_leading_metrics
-from mmtcheck.outputs.run import AttentionMap, RunFacts
+from mmtcheck.migrations.formats import upgraded_evaluation
+from mmtcheck.outputs.run import AttentionMap, Fault, RunFacts
 from mmtcheck.settings.provenance import Provenance
 from mmtcheck.stats.bootstrap import Estimate
 from mmtcheck.storage.records import Record, Stored
@@ -15,6 +16,7 @@ from mmtcheck.verdict.decision import Benefit, Verdict
 from mmtcheck.verdict.evidence import Reason
 
 AblationKind = Literal["word_dropout", "noise"]
+Outcome = Literal["overruled", "hurt", "wrong", "helped", "left out", "reworded", "right", "unchanged"]
 
 
 class Estimates(Record):
@@ -36,27 +38,91 @@ class Score(Record):
     value: float | None
 
 
-class Change(Record):
-    """A sentence whose translation changes with the photo. Each `gaze` is where the model attended.
+class Sparse(Record):
+    """One of very many, which is stored without its empty fields."""
 
-    `reference_bits` is the reference in pieces, each with the bits that the right photo saves on it.
+    @model_serializer(mode="wrap")
+    def _without_empty_fields(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        return {name: value for name, value in dump(self).items() if value not in (None, "", {}, [])}
+
+
+class Output(Sparse):
+    """What a line got with one photo. The `answer` is kept where it is more than the translation.
+
+    `is_right` is None where no accuracy scores the line. `gaze` is where the model attended.
+    """
+
+    photo: str = ""
+    translation: str = ""
+    answer: str = ""
+    fault: Fault | None = None
+    is_right: bool | None = None
+    gaze: AttentionMap | None = None
+
+    @property
+    def raw(self) -> str:
+        return self.answer or self.translation
+
+
+class LineResult(Sparse):
+    """One line, counted from 1, with its `own` photo and with the `wrong` one that moves it most.
+
+    `changes` has the translation of each wrong draw that differs, and `moved` is how far they move its score.
+    `scores` are by metric, with the mean over wrong photos under METRIC_wrong. `reference_bits` is the reference in
+    pieces, each with the bits that the right photo saves on it.
     """
 
     line: int
-    source: str
-    reference: str
-    photo: str
-    translation: str
-    wrong_photo: str
-    wrong_translation: str
-    outcome: Literal["helped", "hurt", "reworded"]
-    gaze: AttentionMap | None = None
-    wrong_gaze: AttentionMap | None = None
+    outcome: Outcome
+    source: str = ""
+    reference: str = ""
+    own: Output
+    wrong: Output | None = None
+    changes: dict[str, str] = Field(default_factory=dict)
+    moved: float = 0
+    scores: dict[str, float] = Field(default_factory=dict)
+    groups: dict[str, str] = Field(default_factory=dict)
     reference_bits: list[tuple[str, float]] = Field(default_factory=list)
+
+    @property
+    def outputs(self) -> list[Output]:
+        return [self.own, self.wrong] if self.wrong else [self.own]
+
+
+def by_outcome(lines: Iterable[LineResult]) -> dict[Outcome, list[LineResult]]:
+    """The most telling first: among the outcomes, and within each by how far wrong photos move its score."""
+    found: dict[Outcome, list[LineResult]] = {outcome: [] for outcome in get_args(Outcome)}
+    for line in sorted(lines, key=lambda line: -line.moved):
+        found[line.outcome].append(line)
+    return {outcome: lines for outcome, lines in found.items() if lines}
+
+
+class GroupScore(Record):
+    """The lines that have one `value` in a column, such as gender. `lines` is how many of them the metric scores."""
+
+    value: str
+    lines: int
+    score: Estimate
+    drop: Estimate | None
+
+
+class Overrides(Record):
+    """In percent, how often a contrary photo overrules a clear source, less the errors with the right photo.
+
+    `lines` are those that count. It `is_shown` if it is past the margin, and more than chance would make it.
+    """
+
+    metric: str
+    estimate: Estimate
+    is_shown: bool
+    lines: list[LineResult]
 
 
 class Measurements(Record):
-    """`cells` and `details` are by metric. `probe_drops` are in the leading metric, by probe."""
+    """`cells` and `details` are by metric. `probe_drops` are in the leading metric, by probe.
+
+    `groups` are by column, in the `group_metric`. `lines` are the first seed's, judged by the `line_metric`.
+    """
 
     seeds: list[int]
     scores: list[Score]
@@ -65,7 +131,11 @@ class Measurements(Record):
     probe_drops: dict[str, Estimate] = Field(default_factory=dict)
     photo_bits: float | None = None
     photo_words: list[PhotoWord] = Field(default_factory=list)
-    examples: list[Change] = Field(default_factory=list)
+    overrides: Overrides | None = None
+    group_metric: str | None = None
+    groups: dict[str, list[GroupScore]] = Field(default_factory=dict)
+    line_metric: str | None = None
+    lines: list[LineResult] = Field(default_factory=list)
 
     def mean(self, metric: str, condition: Condition = RIGHT) -> float | None:
         return mean_score(self.scores, metric, condition)
@@ -78,11 +148,17 @@ def mean_score(scores: list[Score], metric: str, condition: Condition = RIGHT) -
 
 
 class Conclusion(Record):
-    """`at_most` bounds the drop in `leading_metric`. `verdict_metric` is the one that the reason names."""
+    """`at_most` bounds the drop in `leading_metric`. `verdict_metric` is the one that the reason names.
+
+    The reason of an open verdict begins with its `cause`, an `example` and the `next_step`.
+    """
 
     verdict: Verdict | None
     reason: str = ""
     reason_code: Reason | None = None
+    cause: str = ""
+    example: str = ""
+    next_step: str = ""
     leading_metric: str | None = None
     verdict_metric: str | None = None
     p_value: float | None = None
@@ -98,22 +174,29 @@ class SystemResult(Measurements, Conclusion, RunFacts):
     benefit: Benefit | None = None
     cautions: list[str] = Field(default_factory=list)
     lines_run: int | None = None
+    is_text_only: bool = False
 
 
 class PairedTest(Record):
-    """The first system's score minus the second's. Its p is corrected for all pairs."""
+    """The first system's score minus the second's, and its drop minus the second's on so many `drop_lines`.
+
+    One metric `leads` for two systems, and its test of the drops stands alone. Any other p is corrected for all pairs.
+    """
 
     first: str
     second: str
     metric: str
     difference: Estimate
+    drop_difference: Estimate | None = None
+    drop_lines: int | None = None
+    leads: bool = False
 
 
 class Ablation(Record):
     """A system against its `twin`, which lacks one thing: word dropout, or real features.
 
     `scores` and `drops` are the system's minus the twin's, by metric. `changed` has, for each of the two, how many
-    translations a wrong photo alters.
+    translations a wrong photo alters. The test of the drops in the `leading_metric` stands alone.
     """
 
     kind: AblationKind
@@ -122,6 +205,7 @@ class Ablation(Record):
     scores: dict[str, Estimate]
     drops: dict[str, Estimate]
     changed: tuple[float, float] | None
+    leading_metric: str | None = None
 
 
 class SetResult(Record):
@@ -151,11 +235,11 @@ class SetResult(Record):
 
 
 class CorpusResult(Stored):
-    format: int = 4
+    format: int = 5
     sets: dict[str, SetResult]
     provenance: Provenance | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _upgraded(cls, stored: Any) -> Any:
-        return with_leading_metrics(stored) if stored.get("format", 3) < 3 else stored
+        return upgraded_evaluation(stored) if stored.get("format", 5) < 5 else stored

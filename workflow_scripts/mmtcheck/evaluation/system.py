@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from mmtcheck.evaluation.breakdown import Breakdown
 from mmtcheck.evaluation.results import Estimates, Score, mean_score
 from mmtcheck.metrics.contrast import Contrast, Difference, MetricScores
 from mmtcheck.metrics.metric import Counts, Metric
@@ -16,10 +17,11 @@ from mmtcheck.outputs.relatedness import Relatedness
 from mmtcheck.outputs.run import Fault, Run
 from mmtcheck.settings.sections import Evaluation
 from mmtcheck.stats.bootstrap import Clusters, Estimate
+from mmtcheck.testsets.clear_sources import has_clear_sources
 from mmtcheck.testsets.conditions import NO_PHOTO, RIGHT, WRONG, is_tested
 from mmtcheck.testsets.probes import conditions_among
 from mmtcheck.testsets.test_set import References
-from mmtcheck.verdict.leading import leading_metrics
+from mmtcheck.verdict.evidence import leading_metrics
 from mmtcheck.wording import number
 
 TOLERATED_FAULTS, TOLERATED_TIES = 0.01, 0.2
@@ -36,6 +38,7 @@ class Scorer(NamedTuple):
     clusters: Clusters
     fault_finder: FaultFinder
     rules: Evaluation
+    breakdown: Breakdown
 
 
 class SystemEvaluation:
@@ -76,9 +79,10 @@ class SystemEvaluation:
         return type(self)({seed: run.as_if_right(none) for seed, run in self.runs.items()}, counts, self.scorer)
 
     def cell(self, metric: Metric, gain: Difference | None) -> Estimates:
-        """Its figures count every line, but its p-value only those without a fault."""
-        scores, fault_free = self.scores[metric], self.drops.get(metric)
-        drop = scores.drop.estimate.with_p(fault_free.estimate.p if fault_free else None) if scores.has(WRONG) else None
+        """Its score counts every line. Its drop is the verdict's, unless faults leave that no line."""
+        scores, drop = self.scores[metric], None
+        if scores.has(WRONG):
+            drop = self.drops[metric].estimate if metric in self.drops else scores.drop.untested.with_p(None)
         margin = scores.margin if metric.policy.relative else None
         return Estimates(score=scores.score, drop=drop, gain=gain.estimate if gain else None, margin=margin)
 
@@ -141,6 +145,12 @@ class SystemEvaluation:
         return metric.scale.is_share and fmean(value or 0 for value in values) >= CEILING
 
     @cached_property
+    def accuracies(self) -> list[Metric]:
+        """Those by which a single line is right or wrong, the leading one first."""
+        can_lead = [metric for metric in self.scores if metric.policy.lead and metric.scale.is_share]
+        return list(dict.fromkeys(metric for metric in [*self.leading, *can_lead] if metric in can_lead))
+
+    @cached_property
     def _relatedness(self) -> list[Relatedness | None]:
         """Each seed's. The demo's task is not translation."""
         test = self.scorer.references.test
@@ -169,8 +179,11 @@ class SystemEvaluation:
 
     def can_rule_out(self, metric: Metric) -> bool:
         """Likelihoods can rule an effect out for a model that writes badly."""
-        few_faults = all(metric.lines_to_skip(faults).mean() <= TOLERATED_FAULTS for faults in self.faults)
-        return few_faults and not self.many_ties and not (metric.policy.reads_translations and self.poor_translations)
+        is_poor = metric.policy.reads_translations and self.poor_translations
+        return self.has_few_faults(metric) and not self.many_ties and not is_poor
+
+    def has_few_faults(self, metric: Metric) -> bool:
+        return all(metric.lines_to_skip(faults).mean() <= TOLERATED_FAULTS for faults in self.faults)
 
     @property
     def has_mostly_faults(self) -> bool:
@@ -201,6 +214,6 @@ class SystemEvaluation:
 
 
 def _values(run: Run, counts: Mapping[Metric, Counts]) -> list[tuple[str, str, float | None]]:
-    draws = dict.fromkeys(draw for rows in counts.values() for draw in rows)
+    draws = dict.fromkeys(draw for rows in counts.values() for draw in rows if not has_clear_sources(draw))
     values = [(draw, m.name, m.score(rows[draw])) for draw in draws for m, rows in counts.items() if draw in rows]
     return values + [(draw, name, value) for draw, found in run.measured.items() for name, value in found.items()]

@@ -1,14 +1,15 @@
 """All results of a study or a command, systems by test sets, with the figures that take the whole table to compute."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from mmtcheck.evaluation.results import SetResult, SystemResult
+from mmtcheck.evaluation.results import PairedTest, SetResult, SystemResult
 from mmtcheck.metrics.metric import Metric
-from mmtcheck.metrics.registry import metrics_among
+from mmtcheck.metrics.registry import metric_named, metrics_among
 from mmtcheck.settings.provenance import Provenance
 from mmtcheck.settings.sections import Evaluation
 from mmtcheck.stats.significance import holm
@@ -16,6 +17,12 @@ from mmtcheck.testsets.test_set import TestSet
 
 # The names of the one system that `score` or a check of one cell has, and of its baseline.
 SYSTEM, BASELINE = "system", "baseline"
+
+# In a checkpoint's name, as in step500, checkpoint-500, epoch=3-step=500 or run/500.
+PROGRESS = re.compile(
+    r"(?<![a-z])(step|checkpoint|ckpt|iter|iteration|update|epoch)s?[-_= ]?(\d+)|(?<![^/])(\d+)$", re.I
+)
+FEWEST_CHECKPOINTS = 3
 
 
 class Origin(NamedTuple):
@@ -40,6 +47,16 @@ class PromptSpread(NamedTuple):
     @property
     def size(self) -> float:
         return self.highest - self.lowest
+
+
+class Curve(NamedTuple):
+    """The checkpoints of one training: `systems` by their number of `unit`s, in order."""
+
+    test_set: str
+    name: str
+    unit: str
+    metric: Metric
+    systems: dict[int, str]
 
 
 @dataclass(frozen=True)
@@ -122,6 +139,36 @@ class Results:
         """By test set and system, each verdict's p-value corrected for all of them. Empty if there is only one."""
         raw = {(name, system): found.p_value for name, system, found in self.cells() if found.p_value is not None}
         return dict(zip(raw, holm(list(raw.values())), strict=True)) if len(raw) > 1 else {}
+
+    @cached_property
+    def comparisons(self) -> list[tuple[str, PairedTest]]:
+        """Each test set, with the one test of every two systems' drops."""
+        return [(name, pair) for name, result in self.sets.items() for pair in result.pairs if pair.leads]
+
+    @cached_property
+    def corrected_comparisons(self) -> dict[tuple[str, str, str], float]:
+        """By test set and pair, each one's p-value corrected for all of them. Empty if there is only one."""
+        tests = {(name, pair.first, pair.second): pair.drop_difference for name, pair in self.comparisons}
+        raw = {key: test.p for key, test in tests.items() if test and test.p is not None}
+        return dict(zip(raw, holm(list(raw.values())), strict=True)) if len(raw) > 1 else {}
+
+    @cached_property
+    def curves(self) -> list[Curve]:
+        """Checkpoints are known by their labels, or else their models' names, which differ only in the step."""
+        trainings = defaultdict[tuple[str, str, str], dict[int, str]](dict)
+        for test_set, system, found in self.cells():
+            names = [self.labels[system], found.made_with.get("model", "")] if found.verdict else []
+            if name := next(filter(PROGRESS.search, names), None):
+                *_, last = PROGRESS.finditer(name)
+                training = PROGRESS.sub(lambda step: step[0].rstrip("0123456789") + "N", name)
+                trainings[test_set, training, (last[1] or "checkpoint").lower()][int(last[2] or last[3])] = system
+        curves = []
+        for (test_set, training, unit), systems in trainings.items():
+            ends = (test_set, {systems[min(systems)], systems[max(systems)]})
+            metrics = [pair.metric for name, pair in self.comparisons if (name, {pair.first, pair.second}) == ends]
+            if len(systems) >= FEWEST_CHECKPOINTS and metrics:
+                curves.append(Curve(test_set, training, unit, metric_named(metrics[0]), dict(sorted(systems.items()))))
+        return curves
 
     @cached_property
     def prompt_spreads(self) -> list[PromptSpread]:

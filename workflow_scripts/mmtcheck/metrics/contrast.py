@@ -94,6 +94,11 @@ class MetricScores:
         rest.margin = self.margin
         return rest
 
+    def among(self, lines: np.ndarray, clusters: Clusters) -> "MetricScores":
+        """On these lines alone, which have those `clusters`."""
+        runs = [{draw: rows[lines] for draw, rows in counts.items()} for counts in self.runs]
+        return MetricScores(self.metric, runs, clusters, self.rules)
+
     def has(self, condition: Condition) -> bool:
         return all(any(map(condition.covers, counts)) for counts in self.runs)
 
@@ -115,29 +120,44 @@ class MetricScores:
         found = estimate(self._resampled, self.units)
         if self.metric.scale.is_share:  # Its variance grows on the way from 0 or 100 to the middle.
             found = with_wider_interval(found, abs(100 - 2 * found.value) / self.units, 100 * (found.value > 50))
-        return self._clipped(found, lowest=0.0)
+        return self._clipped(found, 0.0, 100.0)
 
-    def _clipped(self, found: Estimate, lowest: float) -> Estimate:
+    def _clipped(self, found: Estimate, lowest: float, highest: float) -> Estimate:
         if found.low is None or found.high is None or not self.metric.scale.is_bounded:
             return found
-        return found.model_copy(update={"low": max(found.low, lowest), "high": min(found.high, 100.0)})
+        return found.model_copy(update={"low": max(found.low, lowest), "high": min(found.high, highest)})
 
     def over(self, other: "MetricScores") -> Difference:
-        """This system's score minus another's, on the lines that both have.
-
-        Its p is two-sided. It is the larger of the interval's, which allows for the seeds, and the permutation test's.
-        """
+        """This system's score minus another's, on the lines that both have."""
         if other not in self._over:
-            unshared = self.lines != other.lines
-            both = [scores.without([unshared] * len(scores.runs)) for scores in (self, other)]
+            both = self.shared_with(other)
             means = [np.mean([counts[RIGHT.name] for counts in scores.runs], axis=0, dtype=float) for scores in both]
             influences = self.influences(self.clusters.sums(means))
             difference = both[0].difference(both[0]._resampled, [influences], both[1]._resampled)
-            found = difference.estimate
-            one_sided = self.p_value(influences if found.value > 0 else -influences)
-            p = min(1.0, 2 * self.refined(one_sided, found))
-            self._over[other] = replace(difference, estimate=found.with_p(found.p and max(found.p, p)))
+            self._over[other] = replace(difference, estimate=self.tested(difference.estimate, [influences]))
         return self._over[other]
+
+    def shared_with(self, other: "MetricScores") -> list["MetricScores"]:
+        """The two, on the lines that both have."""
+        unshared = self.lines != other.lines
+        return [scores.without([unshared] * len(scores.runs)) for scores in (self, other)]
+
+    def tested(self, found: Estimate, influences: Sequence[np.ndarray], if_above: Sequence[float] = ()) -> Estimate:
+        """With a two-sided p that never says more than the interval does, which allows for the seeds.
+
+        It is the larger of the interval's and the permutation test's. `influences` has each seed's, and `if_above`
+        their one-sided p-values for a difference above 0, if those are known.
+        """
+        if found.p is None or found.p == 1:
+            return found
+        if found.value > 0:
+            p_values = if_above or list(map(self.p_value, influences))
+        else:
+            p_values = [self.p_value(-of_seed) for of_seed in influences]
+        # One that is too small for the permutations to resolve leaves the interval's, so that a table can correct it.
+        if min(p_values) <= 1 / (1 + self.rules.permutations):
+            return found
+        return found.with_p(max(found.p, min(1.0, 2 * min(holm(p_values)))))
 
     def influences(self, sums: np.ndarray) -> np.ndarray:
         return influences(sums, self.metric.formula)[self.clusters.in_line_order]
@@ -147,25 +167,25 @@ class MetricScores:
         return permutation_p(self.clusters.blocks(influences), self.rules.permutations, inflation)
 
     def difference(
-        self, resampled: np.ndarray, influences: Sequence[np.ndarray], minus: np.ndarray | None = None
+        self,
+        resampled: np.ndarray,
+        influences: Sequence[np.ndarray],
+        minus: np.ndarray | None = None,
+        largest: float = 100.0,
     ) -> Difference:
-        """`influences` has each seed's."""
+        """`influences` has each seed's. Between bounded scores, it can be no larger than `largest`."""
         inflation = self.clusters.inflation_of_rows(np.mean([of_seed[:, 0] for of_seed in influences], axis=0))
         blocks = list(map(self.clusters.blocks, influences))
         step = fmean(map(_step, blocks)) / len(blocks)
         found = estimate(resampled, self.units, minus, inflation)
         growth = max(0, 1 - abs(found.value) / 50) if self.metric.scale.is_share else 1  # A share varies most at 50.
-        found = self._clipped(with_wider_interval(found, step * growth), lowest=-100.0)
+        found = self._clipped(with_wider_interval(found, step * growth), -largest, largest)
         return Difference(found, step, fmean(map(_standard_error, blocks)))
-
-    def refined(self, p: float, found: Estimate) -> float:
-        """A p-value too small for the permutations to resolve is the interval's, so that a table can correct it."""
-        return min(p, found.p or p) if p <= 1 / (1 + self.rules.permutations) else p
 
 
 @dataclass(eq=False)
 class Contrast:
-    """The score under the `first` condition minus the mean over the `second` one's draws, with a one-sided test.
+    """The score under the `first` condition minus the mean over the `second` one's draws.
 
     Several draws of the first are averaged. No p-value is smaller than that of the contrast that must `confirm` it.
     """
@@ -201,7 +221,7 @@ class Contrast:
 
     @cached_property
     def p_values(self) -> list[float]:
-        """Each seed's, since each is a model of its own."""
+        """One-sided, and each seed's, since each is a model of its own."""
         found = list(map(self.scores.p_value, self._influences))
         return list(map(max, found, self.confirm.p_values)) if self.confirm else found
 
@@ -211,10 +231,26 @@ class Contrast:
         return [self.scores.difference(differences[None], [influences]) for differences, influences in pairs]
 
     @cached_property
+    def untested(self) -> Estimate:
+        """The mean over seeds, with its interval alone."""
+        return self.scores.difference(self.differences, self._influences).estimate
+
+    @cached_property
     def estimate(self) -> Estimate:
-        """The mean over seeds. Its p is that of the best seed, corrected for their number."""
-        p_values = [self.scores.refined(p, seed.estimate) for p, seed in zip(self.p_values, self.by_seed, strict=True)]
-        return self.scores.difference(self.differences, self._influences).estimate.with_p(min(holm(p_values)))
+        return self.scores.tested(self.untested, self._influences, self.p_values)
+
+    @cached_property
+    def _by_cluster(self) -> np.ndarray:
+        """What each one adds to it, as a mean over seeds."""
+        by_seed = map(self.scores.influences, self._sums())
+        return np.mean([influences[:, 0] - influences[:, 1:].mean(axis=1) for influences in by_seed], axis=0)
+
+    def over(self, other: "Contrast") -> Estimate:
+        """This minus another system's on the same lines. A permutation exchanges the two for each cluster."""
+        lead = (self._by_cluster - other._by_cluster).round(12)
+        influences = [np.c_[lead, -lead] / 2]
+        found = self.scores.difference(self.differences, influences, other.differences, largest=200.0).estimate
+        return self.scores.tested(found, influences)
 
     @property
     def is_within_margin(self) -> bool:

@@ -32,7 +32,7 @@ def _statistics(references: References, runs: Sequence[Run]) -> list[Counts]:
     return _named(references, runs) if references.test.words else [{} for _ in runs]
 
 
-def _words(references: References) -> Sequence[str]:
+def deciding_words(references: References) -> Sequence[str]:
     """Each line's, in one text."""
     if not references.hidden:
         return references.test.words
@@ -54,6 +54,7 @@ HIDDEN_ACCURACY = Metric(
     _statistics,
     meaning="the references’ hidden words that the translation has",
     policy=Policy(
-        lambda rules: rules.accuracy_margin, Lead(10, _words, _may_lead, lambda references: by_word(_words(references)))
+        lambda rules: rules.accuracy_margin,
+        Lead(10, deciding_words, _may_lead, lambda references: by_word(deciding_words(references))),
     ),
 )

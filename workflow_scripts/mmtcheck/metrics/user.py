@@ -21,7 +21,8 @@ Triple = tuple[str, str, str]
 RESULT_KEYS = re.compile(
     r"sentences|photos|gendered|reason(_code)?|cautions|benefit|slight|signatures|made_with|prompt|copy|baseline"
     r"|p_value|majority_accuracy|sampled_from|leading_metric|at_most|lines_needed|photo_(bits|words|arrives)|left_out"
-    r"|reads_source|probe_drops|provenance|verdict.*|.*_(drop|gain|interval)"
+    r"|reads_source|probe_drops|provenance|cause|example|next_step|by|by_metric|pairs|overrides_text.*"
+    r"|verdict.*|.*_(drop|gain|interval)"
 )
 
 

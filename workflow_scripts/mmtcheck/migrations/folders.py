@@ -1,13 +1,14 @@
 """What releases up to 0.3.0 wrote into an output folder. They kept no record, so a file is known by its content.
 
-Each function is the `unrecorded` of `storage.folders.output_folder` for one kind of folder.
+Each function that yields files is the `unrecorded` of `storage.folders.output_folder` for one kind of folder.
 """
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import read_lines, read_tsv
@@ -43,6 +44,16 @@ def results(folder: Path) -> Iterator[Path]:
     if is_a_check:
         yield from _beside(folder.glob("translations/**/mmtcheck.json"), OF_A_RUN)
         yield from _beside(folder.glob("test/**/images.right.txt"), OF_A_TEST)
+
+
+def facts_of_test(records: Sequence[Mapping[str, Any]], name: str) -> dict[str, Any]:
+    """A check's test/ had no test.json, so only its result.json tells a test set's language, and if it is a sample."""
+    own = [found for found in records if "sentences" in found and name.endswith(Path(found.get("test", name)).stem)]
+    if not own or "provenance" in own[0]:
+        return {"language": ""}
+    tokens = re.search(r"Moses tokens \(([\w-]+)\)|tok:(zh|ja|ko)", own[0].get("signatures", {}).get("bleu", ""))
+    facts = {"language": (tokens[1] or tokens[2]) if tokens else "", "sampled_from": own[0].get("sampled_from")}
+    return facts | {"synthetic": ("The data is synthetic", "") if own[0].get("synthetic") else None}
 
 
 def download_tables(folder: Path) -> Iterator[Path]:

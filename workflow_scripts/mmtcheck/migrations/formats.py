@@ -64,12 +64,18 @@ def inherit(folder: Path, without_query: Path) -> None:
             write_bytes(folder / path.name, content)
 
 
-def with_leading_metrics(stored: dict[str, Any]) -> dict[str, Any]:
-    """In versions 1 and 2 of evaluation.json, one metric led for all systems on a test set."""
+def upgraded_evaluation(stored: dict[str, Any]) -> dict[str, Any]:
+    """In versions 1 and 2 of evaluation.json, one metric led for all systems. Up to 4, it had only a few lines."""
     stored = deepcopy(stored)
     for result in stored.get("sets", {}).values():
         for system in result.get("systems", {}).values():
-            if system.get("verdict"):
+            system["lines"] = list(map(_as_line, system.pop("examples", [])))
+            if system.get("verdict") and stored["format"] < 3:
                 names = [result.get("verdict_metric"), *system.get("cells", ())]
                 system["leading_metric"] = next((name for name in names if name in system.get("cells", ())), None)
     return stored
+
+
+def _as_line(example: dict[str, Any]) -> dict[str, Any]:
+    own = {name: example.pop(name, None) for name in ("photo", "translation", "gaze")}
+    return {"own": own, "wrong": {name: example.pop(f"wrong_{name}", None) for name in own}} | example

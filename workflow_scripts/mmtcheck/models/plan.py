@@ -7,6 +7,7 @@ from typing import Self
 
 from mmtcheck.models.protocol import LineRequests, Model, Request
 from mmtcheck.models.system import SOURCE
+from mmtcheck.testsets.clear_sources import has_clear_sources
 from mmtcheck.testsets.conditions import FIRST_WRONG, RIGHT, is_tested
 from mmtcheck.testsets.probes import OTHER_GENDER
 from mmtcheck.testsets.test_set import Shown, TestSet
@@ -42,9 +43,11 @@ class RequestPlan:
 
     def _of_draw(self, name: str) -> Iterator[LineRequests]:
         scores_all = self.ranks and self.scores_all_references and is_tested(name)
+        # A clear source is judged by its translation, where there is one.
+        ranks = self.ranks and not (self.translates and has_clear_sources(name))
         for line, shown in enumerate(self.test.draws[name]):
             request = self.request(shown, line)
-            rival = self.test.rivals[line] if self.ranks and self.test.rivals else ""
+            rival = self.test.rivals[line] if ranks and self.test.rivals else ""
             yield LineRequests(
                 request if self.translates else None,
                 request._replace(text=self.test.references[line]) if rival or scores_all else None,

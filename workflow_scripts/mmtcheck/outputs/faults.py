@@ -17,10 +17,11 @@ from mmtcheck.outputs.extraction.words import Passage
 from mmtcheck.outputs.order import Anchors, unrelated_lines, word_tables
 from mmtcheck.outputs.run import Fault, Place, Run
 from mmtcheck.runtime.progress import log
+from mmtcheck.testsets.clear_sources import has_clear_sources
 from mmtcheck.testsets.conditions import RIGHT, is_tested
 from mmtcheck.testsets.test_set import References, TestSet
 from mmtcheck.text.tokens import UNSPACED, tokens_of
-from mmtcheck.wording import counted
+from mmtcheck.wording import counted, excerpt, listed
 
 FAIRSEQ_LINE = re.compile(r"[STHDPAI]-\d+\s|-?\d+\.\d+(e-?\d+)?\t")
 # On a line in lower case. None counts where the reference has the same.
@@ -40,6 +41,7 @@ PATTERNS = {
 ERROR_WITHIN = 80  # characters of an answer's start
 SENTENCE_ENDS = tuple(".!?。！？।")
 FEWEST_REPEATS, ODD_SHARE = 5, 0.02
+PROBES_OWN = 2  # A fault that is so many times commoner under probes gets a caution for them too.
 # One file in another form than the rest scores lower for that alone.
 FORMS = {
     "letter case": lambda line: line == line.lower(),
@@ -66,13 +68,16 @@ def translates_an_error(text: str, line: Line, one_language: bool) -> bool:
 class Faults(NamedTuple):
     """`lines` marks the sentences that the verdict must leave out. Only some metrics can score the `hedged` ones.
 
-    `found` has each output that is broken in itself.
+    `found` has each output that is broken in itself. `tested` counts the faults, hedges included, under right and wrong
+    photos. `mixed_up` says why none of those files can be trusted, if that is so.
     """
 
     lines: np.ndarray
     hedged: np.ndarray
     found: Mapping[Place, Fault]
     cautions: list[str]
+    tested: Counter[Fault]
+    mixed_up: str
 
 
 class FaultFinder:
@@ -90,17 +95,22 @@ class FaultFinder:
             cautions.append(f"{path} is given for the right photos and for others too, which can show no difference.")
         for lines in run.translations.values():
             _warn_of_form(lines)
-        by_fault = self._faulty_lines(run)
+        by_fault, tested, mixed_up = self._faulty_lines(run), Counter[Fault](), ""
         for fault, places in by_fault.items():
-            cautions.append(_lines_have(fault, places, run))
-            marks = hedged if fault is Fault.HEDGE else left_out
-            marks[[line for draw, line in places if is_tested(draw)]] = True
+            counted_in = [(draw, line) for draw, line in places if is_tested(draw)]
+            probed = [(draw, line) for draw, line in places if not is_tested(draw) and not has_clear_sources(draw)]
+            cautions += [_lines_have(fault, counted_in, run)] if counted_in else []
+            if len(probed) > PROBES_OWN * len(counted_in):
+                cautions.append(_lines_have(fault, probed, run))
+            (hedged if fault is Fault.HEDGE else left_out)[[line for _, line in counted_in]] = True
+            tested[fault] = len(counted_in)
         if run.translations and not run.made_here:
             for draw, caution in list(self._mixed_up_files(run, left_out | hedged)):
                 left_out |= is_tested(draw)
+                mixed_up = mixed_up or (caution if is_tested(draw) else "")
                 cautions.append(caution)
         found = {place: fault for fault, places in by_fault.items() if fault is not Fault.HEDGE for place in places}
-        return Faults(left_out, hedged, found, cautions)
+        return Faults(left_out, hedged, found, cautions, +tested, mixed_up)
 
     def classify(self, text: str, line: int) -> Fault | None:
         """What is wrong with one translation of that line."""
@@ -218,14 +228,19 @@ def line_of(test: TestSet, line: int, prompt: str = "") -> Line:
 
 
 def _lines_have(fault: Fault, places: Sequence[Place], run: Run) -> str:
-    (draw, line), others = places[0], len({draw for draw, _ in places}) - 1
-    text = run.translations[draw][line].strip()
-    shown = text if len(text) < 80 else f"{text[:30]} ... {text[-50:]}"
-    files = f"{run.origin(draw)} and {counted(others, 'more file')}" if others else run.origin(draw)
-    have = "1 line has" if len(places) == 1 else f"{len(places):,} lines have"
+    """The user's own files are named. Those of a run that was made here would mean nothing to them."""
+    (draw, line), draws = places[0], list(dict.fromkeys(draw for draw, _ in places))
+    text = excerpt(run.answer(draw, line))
+    lines = len({line for _, line in places})
+    have = f"{'1 line has' if lines == 1 else f'{lines:,} lines have'} {fault}"
+    if not run.made_here:
+        files = f"{run.origin(draw)} and {counted(len(draws) - 1, 'more file')}" if draws[1:] else run.origin(draw)
+        have = f"In {files}, {have}"
+    elif not is_tested(draw):
+        have = f"Under the {'probes' if draws[1:] else 'probe'} {listed(draws)}, {have}"
     is_at_the_limit = fault is Fault.CUT_OFF and fault in run.metadata.faults
     advice = " Unless those are loops, raise --max-tokens." if is_at_the_limit else ""
-    return f"In {files}, {have} {fault}.{advice} The first is line {line + 1}" + (f": '{shown}'" if text else ".")
+    return f"{have}.{advice} The first is line {line + 1}" + (f": '{text}'" if text else ".")
 
 
 def _unfinished(lines: Sequence[str], others: Sequence[str], known: np.ndarray) -> list[int]:

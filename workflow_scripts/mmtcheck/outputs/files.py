@@ -29,17 +29,18 @@ class RunFiles:
     translations: Mapping[str, Path]
     folder: Path | None = None
     draws: Sequence[str] = ()
+    is_text_only: bool = False
 
     @classmethod
     def at(cls, path: Path, known: Iterable[str] | None = None) -> Self:
         """A folder's right.txt, wrong1.txt and so on, or one file. Only the `known` draws count, if those are given."""
         if not path.is_dir():
-            return cls({RIGHT.name: path})
+            return cls({RIGHT.name: path}, is_text_only=True)
         texts = [file.stem for file in sorted(path.glob("*.txt"))]
         losses = [file.name.removesuffix(LOSSES) for file in sorted(path.glob(f"*{LOSSES}"))]
         draws = list(dict.fromkeys([RIGHT.name, *(filter(condition_of, texts + losses) if known is None else known)]))
         for stray in texts:
-            if stray not in draws and not re.match(r"images\.|source|ref|rival|word|gender_words", stray):
+            if stray not in draws and not re.match(r"images\.|(clear_)?source|ref|rival|word|gender_words", stray):
                 choices = [RIGHT.name, FIRST_WRONG, *(probe.name for probe in PROBES)] if known is None else draws
                 log.warning(f"{path / stray}.txt is not scored: no image list has that name. {suggest(stray, choices)}")
         files = {draw: path / f"{draw}.txt" for draw in draws if draw in texts}
@@ -62,7 +63,8 @@ class RunFiles:
 
     def as_run(self, lines: Mapping[Path, Sequence[str]], test: TestSet) -> Run:
         origins = {draw: Path(*path.parts[-4:]) if self.are_ours else path for draw, path in self.translations.items()}
-        run = Run({draw: lines[path] for draw, path in self.translations.items()}, origins=origins)
+        translations = {draw: lines[path] for draw, path in self.translations.items()}
+        run = Run(translations, origins=origins, is_text_only=self.is_text_only)
         return run.with_saved(self.folder, self.draws, test) if self.folder else run
 
     def read(self, test: TestSet) -> Run:

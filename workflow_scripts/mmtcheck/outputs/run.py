@@ -123,7 +123,8 @@ class Run:
 
     `losses` are [sentence, (reference, rival)]: the mean loss of a token, and NaN for a line without a rival.
     `token_losses` are the references'. `measured` has the metrics that the model took itself, `raw` the answers as
-    they came, and `origins` each draw's name in messages. Only files that were not `made_here` can be mixed up.
+    they came, and `origins` each draw's name in messages. Only files that were not `made_here` can be mixed up. A file
+    `is_text_only` if the user gave it as a system without photos.
     """
 
     translations: Mapping[str, Sequence[str]]
@@ -135,9 +136,14 @@ class Run:
     origins: Mapping[str, object] = field(default_factory=dict)
     metadata: Metadata = field(default_factory=Metadata)
     made_here: bool = False
+    is_text_only: bool = False
 
     def origin(self, draw: str) -> str:
         return str(self.origins.get(draw, f"{draw}.txt"))
+
+    def answer(self, draw: str, line: int) -> str:
+        """As it came."""
+        return self.raw.get(draw, self.translations[draw])[line]
 
     def fingerprints(self, test: TestSet) -> dict[str, str]:
         """Of each draw's translations with the references. Spaces do not count, as a file does not keep them all."""
@@ -174,6 +180,11 @@ class Run:
             return np.zeros(len(test), bool)
         photos = test.photos if draw == RIGHT.name else [photo_name(shown.photo or "") for shown in test.draws[draw]]
         return np.array([photo in refused for photo in photos])
+
+    def without(self, draws: Collection[str]) -> Self:
+        translations = {draw: lines for draw, lines in self.translations.items() if draw not in draws}
+        losses = {draw: found for draw, found in self.losses.items() if draw not in draws}
+        return replace(self, translations=translations, losses=losses)
 
     def as_if_right(self, draw: str) -> Self:
         """That draw alone, in the place of the right photos."""
@@ -212,7 +223,8 @@ class Run:
             if not self.translations:
                 raise InputError(f"{mismatch} Give the test set that was checked.")
             return self.with_cautions([f"{mismatch} Only its translations are read."])
-        run = replace(self, metadata=metadata, made_here=made_here)
+        raw = read_json(folder / RAW_FILE) if made_here and (folder / RAW_FILE).exists() else {}
+        run = replace(self, metadata=metadata, made_here=made_here, raw=raw)
         return run._with_measurements(folder, draws, test) if draws else run
 
     def _with_measurements(self, folder: Path, draws: Collection[str], test: TestSet) -> Self:

@@ -1,20 +1,24 @@
-"""A sentence for a paper that says what a verdict allows, and no more."""
+"""Sentences for a paper that say what a verdict or a comparison allows, and no more."""
+
+from collections.abc import Sequence
+from math import isclose
 
 from mmtcheck import __version__
-from mmtcheck.evaluation.results import SystemResult
+from mmtcheck.evaluation.results import PairedTest, SystemResult
 from mmtcheck.evaluation.table import Results
+from mmtcheck.metrics.metric import Metric
 from mmtcheck.metrics.registry import metric_named
 from mmtcheck.report.overview import VerdictCell
-from mmtcheck.report.wording import IN_A_WORD
+from mmtcheck.report.wording import IN_A_WORD, overrides_in_words, overriding
+from mmtcheck.stats.bootstrap import Estimate
+from mmtcheck.stats.significance import LEVEL
 from mmtcheck.testsets.conditions import WRONG
-from mmtcheck.verdict.evidence import Reason
-from mmtcheck.wording import counted, p_value
+from mmtcheck.verdict.evidence import NOT_OF_TRANSLATIONS, Reason
+from mmtcheck.wording import counted, listed, p_value, sentences
 
 
 def claim(results: Results, cell: VerdictCell) -> str | None:
-    """None for a quick check, where the scores may not be those of translations, and where cautions mean that they
-    count lines which the test left out.
-    """
+    """None for a quick check, where the scores may not be those of translations, and where there are cautions."""
     found = cell.found
     if not found or not found.verdict or not cell.metric or cell.cautions or results.is_quick:
         return None
@@ -42,12 +46,79 @@ def claim(results: Results, cell: VerdictCell) -> str | None:
         said = f"we could neither show nor rule out an effect of the image on the {metric.label} of {system} ({size})."
     else:
         change = f"{'raise' if drop.value < 0 else 'lower'} its {metric.label} by {metric.amount(drop.value)}"
-        seeds = f" in {found.seeds_using} of {len(found.seeds)} seeds" if found.seeds[1:] else ""
-        mean = "on average, " if seeds else ""
-        said = f"{system} uses the image{seeds}: {mean}wrong photos {change} ({spread})."
+        said = f"{system} uses the image: wrong photos {change} ({spread})."
+        if found.seeds[1:]:
+            said = f"{system} uses the image in {found.seeds_using} of {len(found.seeds)} seeds. On average, wrong "
+            said += f"photos {change} ({spread}, which allows for the spread between seeds)."
         if found.slight:
             said += f" The effect is slight, under our margin of {margin}."
-    return f"On {where}, {said} {_method(found)}{_standing(results, cell)}"
+    overrides = overrides_in_words(found) if overriding(found) else ""
+    return sentences(f"On {where}, {said}", _method(found), _standing(results, cell), overrides)
+
+
+def comparison(results: Results, test_set: str, pair: PairedTest) -> str:
+    """Of the test that leads. The system with the larger drop comes first."""
+    assert pair.drop_difference
+    drop, score, names = pair.drop_difference, pair.difference, [pair.first, pair.second]
+    if drop.value < 0:
+        drop, score, names = drop.negated(), score.negated(), names[::-1]
+    systems, metric = [results.sets[test_set].systems[name] for name in names], metric_named(pair.metric)
+    labels = [results.labels[name] for name in names]
+    if obstacle := _why_not_compared(labels, systems):
+        return f"On {test_set}, {listed(labels)} are not compared, since {obstacle}."
+
+    change = f"{metric.amount(score.value)} {'higher' if score.value > 0 else 'lower'}" if score.value else "the same"
+    method = f"We used one two-sided test on {counted(pair.drop_lines or 0, 'sentence')}, paired by photo"
+    if any(found.seeds[1:] for found in systems):
+        method += ", with the spread between seeds"
+    corrected = results.corrected_comparisons.get((test_set, pair.first, pair.second))
+    doubtful = [label for label, found in zip(labels, systems, strict=True) if found.cautions]
+    return sentences(
+        f"On {_where(results, test_set)}, {_who_looks_more(labels, systems, drop)}:",
+        _larger_drop(metric, systems, drop),
+        f"With the right photos, its {metric.label} is {change} ({_spread(metric, score)}).",
+        f"{method} (mmtcheck {__version__}).",
+        _alone(len(results.corrected_comparisons), corrected if (drop.p or 1) < LEVEL else None) if corrected else "",
+        f"[Read the cautions of {listed(doubtful)} before you cite this.]" if doubtful else "",
+    )
+
+
+def _why_not_compared(labels: Sequence[str], systems: Sequence[SystemResult]) -> str:
+    for label, found in zip(labels, systems, strict=True):
+        if found.reason_code in NOT_OF_TRANSLATIONS:
+            return f"{label} {IN_A_WORD[found.reason_code]}"
+        if found.reason_code is Reason.PHOTO_IN_DOUBT:
+            return f"the photo may not reach {label}"
+    if all(found.reason_code is Reason.AT_CEILING for found in systems):
+        return "both are nearly always right under every photo"
+    return ""
+
+
+def _who_looks_more(labels: Sequence[str], systems: Sequence[SystemResult], drop: Estimate) -> str:
+    """A drop can also be the larger one because wrong photos help the other system."""
+    if (drop.p or 1) >= LEVEL:
+        return f"we could not show that {labels[0]} uses the image more than {labels[1]}, or less"
+    if systems[0].verdict == "uses image" and systems[1].reason_code is not Reason.WRONG_PHOTOS_BETTER:
+        return f"{labels[0]} uses the image more than {labels[1]}"
+    return f"{labels[0]} reacts to the image otherwise than {labels[1]}"
+
+
+def _larger_drop(metric: Metric, systems: Sequence[SystemResult], drop: Estimate) -> str:
+    ours, theirs = (cell.value for found in systems if (cell := found.cells[metric.name].drop))
+    figures = [_spread(metric, drop), "" if drop.p is None else p_value(drop.p)]
+    # Where faults leave the two with different lines, their own drops are not the ones that were compared.
+    if isclose(ours - theirs, drop.value, abs_tol=1e-6):
+        figures.insert(0, f"{metric.number(ours)} against {metric.number(theirs)}")
+    size = f"{metric.amount(drop.value)} larger" if drop.value else "the same"
+    return f"its drop in {metric.label} with wrong photos is {size} ({'; '.join(filter(None, figures))})."
+
+
+def _spread(metric: Metric, found: Estimate) -> str:
+    if found.low is None:
+        return metric.interval(found)
+    if found.low == found.high:
+        return "no spread over photos"
+    return f"95% interval of the difference {metric.interval(found)}"
 
 
 def _where(results: Results, test_set: str) -> str:
@@ -69,11 +140,17 @@ def _method(found: SystemResult) -> str:
         if found.p_value is None or found.reason_code is Reason.WRONG_PHOTOS_BETTER
         else f"{p_value(found.p_value)}; "
     )
-    return f"We used a permutation test with {counted(draws, 'draw')} of wrong photos ({p}mmtcheck {__version__})."
+    test = "a permutation test of each seed" if found.seeds[1:] else "a permutation test"
+    clearest = "in the clearest, corrected for their number, " if p and found.seeds[1:] else ""
+    return f"We used {test} with {counted(draws, 'draw')} of wrong photos ({clearest}{p}mmtcheck {__version__})."
 
 
 def _standing(results: Results, cell: VerdictCell) -> str:
     if cell.p_in_table is None:
         return ""
-    alone = f" This test stands alone: it is not corrected for being one of {len(results.corrected_verdicts)}"
-    return f"{alone}, which would give {p_value(cell.p_in_table)}." if cell.state == "uses image" else f"{alone}."
+    return _alone(len(results.corrected_verdicts), cell.p_in_table if cell.state == "uses image" else None)
+
+
+def _alone(tests: int, corrected: float | None) -> str:
+    alone = f"This test stands alone: it is not corrected for being one of {tests}"
+    return f"{alone}." if corrected is None else f"{alone}, which would give {p_value(corrected)}."

@@ -1,43 +1,36 @@
-"""The report's gallery: photos whose translation changes, with the changed words marked."""
+"""The report's gallery: every line with its outputs, and the photos of the most telling."""
 
 import base64
 import io
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
+from itertools import count
 from math import isqrt
+from operator import itemgetter
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self, get_args
 
 import numpy as np
-import regex
 from PIL import Image, ImageOps
 
 from mmtcheck.errors import InputError
-from mmtcheck.evaluation.results import Change
+from mmtcheck.evaluation.results import LineResult, Outcome, Output, SystemResult, by_outcome
 from mmtcheck.evaluation.table import Results
 from mmtcheck.outputs.run import AttentionMap
 from mmtcheck.runtime.progress import log
 from mmtcheck.testsets.test_set import TestFiles, TestSet
-from mmtcheck.text.tokens import UNSPACED
 from mmtcheck.vision.decoding import BadPhotoError, decode_photo
 from mmtcheck.vision.photos import read_photos
+from mmtcheck.wording import excerpt
 
 THUMBNAIL_PIXELS = 144
 UNSEEN = 0.25  # the brightness that is left where a model did not look
-WORD = regex.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+|\s+")
-Marked = list[tuple[str, bool]]
-
-
-@dataclass(frozen=True)
-class Card:
-    test_set: str
-    system: str
-    example: Change
-    right: Marked
-    wrong: Marked
-    photo: str | None
-    wrong_photo: str | None
+# So that the page stays small enough to mail. lines.tsv has all.
+MOST_CARDS, MOST_PHOTOS, MOST_CHARACTERS = 50_000, 240, 800
+OUTCOMES = get_args(Outcome)
+UNTELLING = ("right", "unchanged")
+MARKS = {None: 0, True: 1, False: -1}
 
 
 @dataclass(frozen=True)
@@ -58,16 +51,6 @@ class SampleLine:
 
 def data_uri(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
-
-
-def mark_changes(first: str, second: str) -> tuple[Marked, Marked]:
-    """Each sentence's words and spaces, and whether the other lacks them."""
-    a, b = WORD.findall(first), WORD.findall(second)
-    marked: tuple[Marked, Marked] = [], []
-    for kind, a_start, a_end, b_start, b_end in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
-        marked[0].extend((word, kind != "equal") for word in a[a_start:a_end])
-        marked[1].extend((word, kind != "equal") for word in b[b_start:b_end])
-    return marked
 
 
 def _thumbnail(photo: Image.Image, attention: AttentionMap | None) -> str:
@@ -104,18 +87,70 @@ def thumbnails(places: Sequence[Path], names: Collection[str]) -> dict[str, str]
     return {name: _thumbnail(photo, None) for name, photo in photos.items()}
 
 
-def cards(results: Results) -> list[Card]:
-    found = []
-    for test_set, result in results.sets.items():
-        examples = [(system, example) for system, cell in result.systems.items() for example in cell.examples]
-        names = {name for _, example in examples for name in (example.photo, example.wrong_photo)} - {""}
-        files = results.tests[test_set].files if test_set in results.tests else TestFiles()
-        shown = _small_photos(files, names) if files.photos and names else {}
-        for system, example in examples:
-            right, wrong = mark_changes(example.translation, example.wrong_translation)
-            photo, wrong_photo = (
-                _thumbnail(shown[name], attention) if name in shown else None
-                for name, attention in [(example.photo, example.gaze), (example.wrong_photo, example.wrong_gaze)]
-            )
-            found.append(Card(test_set, system, example, right, wrong, photo, wrong_photo))
-    return found
+class Card(NamedTuple):
+    test_set: str
+    system: str
+    line: LineResult
+
+
+def _cards(results: Results) -> list[Card]:
+    """Every line, and each overruled clear source. Outcomes and systems take turns, and dull ones come last."""
+    placed = []
+    for test_set, system, found in results.cells():
+        overruled = [line for line in found.overrides.lines if line.outcome == "overruled"] if found.overrides else []
+        for outcome, lines in by_outcome([*overruled, *found.lines]).items():
+            is_dull, kind = outcome in UNTELLING or not found.verdict, OUTCOMES.index(outcome)
+            placed += [((is_dull, rank, kind), Card(test_set, system, line)) for rank, line in enumerate(lines)]
+    return [card for _, card in sorted(placed, key=itemgetter(0))]
+
+
+def outcome_counts(found: SystemResult) -> dict[str, int]:
+    return Counter(line.outcome for line in found.lines)
+
+
+def _picture(card: Card, output: Output) -> tuple[str, str, int]:
+    """Outputs share a thumbnail unless it shows where a model looked."""
+    return card.test_set, output.photo, id(output.gaze)
+
+
+class Gallery:
+    """What the page's script shows. Each text is stored once, and only the first cards have their photos."""
+
+    def __init__(self, results: Results) -> None:
+        cards = _cards(results)
+        self.total = len(cards)
+        self.cards = cards[:MOST_CARDS]
+        self._results = results
+        self._texts = defaultdict[str, int](count().__next__)
+        self._thumbnails = self._first_thumbnails()
+
+    def data(self) -> dict[str, object]:
+        cards = list(map(self._packed, self.cards))
+        return {"labels": self._results.labels, "cards": cards, "texts": list(self._texts)}
+
+    def _first_thumbnails(self) -> dict[tuple[str, str, int], str]:
+        files = {name: test.files for name, test in self._results.tests.items() if test.files.photos}
+        wanted: dict[tuple[str, str, int], Output] = {}
+        for card in self.cards:
+            if card.test_set in files and len(wanted) < MOST_PHOTOS:
+                wanted |= {_picture(card, output): output for output in card.line.outputs if output.photo}
+        found: dict[tuple[str, str, int], str] = {}
+        for test_set, its_files in files.items():
+            outputs = {key: output for key, output in wanted.items() if key[0] == test_set}
+            photos = _small_photos(its_files, {output.photo for output in outputs.values()}) if outputs else {}
+            found |= {key: _thumbnail(photos[output.photo], output.gaze) for key, output in outputs.items() if photos}
+        return found
+
+    def _numbers(self, *texts: str) -> list[int]:
+        return [self._texts[excerpt(text, MOST_CHARACTERS) if text[MOST_CHARACTERS:] else text] for text in texts]
+
+    def _packed(self, card: Card) -> list[object]:
+        """In the order in which gallery.js unpacks it."""
+        line, outputs = card.line, []
+        for output in line.outputs:
+            thumbnail = self._texts[self._thumbnails.get(_picture(card, output), "")]
+            texts = self._numbers(output.photo, output.translation, output.answer, output.fault or "")
+            outputs.append([MARKS[output.is_right], int(bool(output.gaze)), thumbnail, *texts])
+        groups = ", ".join(f"{name}: {value}" for name, value in line.groups.items())
+        texts = self._numbers(card.test_set, card.system, line.outcome, line.source, line.reference, groups)
+        return [line.line, outputs, line.reference_bits, *texts]

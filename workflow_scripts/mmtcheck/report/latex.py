@@ -1,14 +1,17 @@
 """Table 2 in LaTeX, to go into a paper as it is."""
 
+import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
-from textwrap import shorten
+from textwrap import shorten, wrap
+from typing import NamedTuple
 
 from mmtcheck.evaluation.results import SystemResult
 from mmtcheck.evaluation.table import Results
 from mmtcheck.report.printed import GridCell, grid
-from mmtcheck.report.wording import legend, notes
+from mmtcheck.report.wording import legend, notes, overriding
+from mmtcheck.wording import sentences
 
 ESCAPES = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
@@ -32,11 +35,22 @@ MARKS: list[tuple[str, str, Callable[[SystemResult], bool]]] = [
     (r"\circ", "ignores the image", lambda found: found.verdict == "ignores image"),
     ("?", "inconclusive", lambda found: found.verdict == "inconclusive"),
     (r"\times", "does not translate", lambda found: found.reads_source is False),
+    (r"\dagger", "lets a contrary photo overrule a clear source", lambda found: bool(overriding(found))),
     ("+", "better than the text-only baseline", lambda found: found.benefit == "helps"),
     ("=", "no better than the text-only baseline", lambda found: found.benefit == "does not help"),
     ("!", "see the cautions", lambda found: bool(found.cautions)),
 ]
 CAUTIONS_CHARACTERS = 1200
+# What a page of the class `article` holds at 11 points, which is less than most others do.
+MOST_COLUMNS, PAGE_LINES, CAPTION_LINES = 3, 42, 11
+LABEL_CHARACTERS, CELL_CHARACTERS, REMARK_CHARACTERS = 20, 17, 75
+
+
+class Block(NamedTuple):
+    """Some rows under their heading. They take so many lines of `height`."""
+
+    rows: list[str]
+    height: int
 
 
 def _text(text: str) -> str:
@@ -52,51 +66,86 @@ def _cell(cell: GridCell) -> str:
     return _text(cell.text) + (f"$^{{{marks}}}$" if marks else "")
 
 
-def _row(cells: list[str]) -> str:
-    return " & ".join(cells) + r" \\"
+def _row(cells: Sequence[str]) -> str:
+    return " & ".join(rf"\raggedright {cell}" for cell in cells) + r" \tabularnewline"
+
+
+def _name(text: str) -> str:
+    """It may break after a slash, a hyphen or an underscore, and within a long word."""
+    return r"\allowbreak{}".join(map(_text, re.split(r"(?<=[/_-])(?=\w)|(?<=\w{14})(?=\w{4})", text)))
+
+
+def _lines(text: str, characters: int) -> int:
+    return max(1, len(wrap(_text(text), characters)))
 
 
 def _caption(results: Results) -> str:
     cells = results.cells()
     used = [f"${mark}$~{meaning}" for mark, meaning, holds in MARKS if any(holds(found) for *_, found in cells)]
     marks = f"Marks, from a permutation test of the right photo against wrong ones: {'; '.join(used)}." if used else ""
-    return " ".join(filter(None, [_text(legend(results)), marks, *map(_text, notes(results))]))
+    return sentences(_text(legend(results)), marks)
+
+
+def _blocks(results: Results) -> Iterator[Block]:
+    """A few columns at a time, so that the type stays readable. A test set's stay together where they can."""
+    columns, (_, rows) = results.columns(), grid(results)
+    batches: list[list[int]] = []
+    for _, group in groupby(range(len(columns)), lambda place: columns[place][0]):
+        places = list(group)
+        for part in (places[start : start + MOST_COLUMNS] for start in range(0, len(places), MOST_COLUMNS)):
+            if batches and len(batches[-1] + part) <= MOST_COLUMNS:
+                batches[-1] += part
+            else:
+                batches.append(part)
+    for batch in batches:
+        names = [columns[place][0] for place in batch]
+        names = [f"{name} (synthetic)" if results.is_synthetic(name) else name for name in names]
+        metrics = [columns[place][1].label for place in batch]
+        head = [_row(["", *map(_name, names)]), _row(["Model", *map(_name, metrics)]), r"\midrule"]
+        height = 1 + sum(max(_lines(text, CELL_CHARACTERS) for text in texts) for texts in (names, metrics))
+        block = Block(head, height)
+        for label, *cells in rows:
+            lines = max(_lines(label.text, LABEL_CHARACTERS), *(_lines(cells[p].text, CELL_CHARACTERS) for p in batch))
+            if block.height + lines > PAGE_LINES - CAPTION_LINES:
+                yield block
+                block = Block(head, height)
+            row = _row([_name(label.text), *(_cell(cells[place]) for place in batch)])
+            block = Block([*block.rows, row], block.height + lines)
+        yield block
+
+
+def _table(blocks: Sequence[Block], remarks: Sequence[str], caption: str) -> list[str]:
+    widths = rf"p{{0.27\linewidth}}*{{{MOST_COLUMNS}}}{{p{{0.215\linewidth}}}}"
+    rows = [row for number, block in enumerate(blocks) for row in [r"\midrule" if number else r"\toprule", *block.rows]]
+    tabular = [rf"\begin{{tabular}}{{@{{}}{widths}@{{}}}}", *rows, r"\bottomrule", r"\end{tabular}"] if rows else []
+    below = [rf"\par\smallskip\parbox{{\linewidth}}{{\raggedright {_text(remark)}}}" for remark in remarks]
+    start = [r"\begin{table*}", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
+    return [*start, *tabular, rf"\caption{{{caption}}}", *below, r"\end{table*}"]
 
 
 def latex(results: Results) -> str:
-    """The reasons are comments, for the author to take into the text."""
-    columns, (_, rows) = results.columns(), grid(results)
-    sets = [
-        rf"\multicolumn{{{len(list(group))}}}{{c}}{{{_text(name)}}}" for name, group in groupby(columns, lambda c: c[0])
-    ]
+    """The reasons are comments, for the author to take into the text. It has a table for each page that it needs."""
     named = [(f"{results.labels[system]} on {name}", found) for name, system, found in results.cells()]
     cautions = " ".join(f"{where}: {' '.join(found.cautions)}" for where, found in named if found.cautions)
     cautions = shorten(cautions, CAUTIONS_CHARACTERS, placeholder=" ... The report has the rest.")
-    return "\n".join(
-        [
-            r"% Needs \usepackage{booktabs,graphicx}",
-            *(
-                " ".join(f"% {where}: {' Caution: '.join([found.reason, *found.cautions])}".split())
-                for where, found in named
-            ),
-            r"\begin{table*}",
-            r"\centering",
-            r"\resizebox*{!}{\ifdim\totalheight>0.6\textheight 0.6\textheight\else\totalheight\fi}{%",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{l{'l' * len(columns)}}}",
-            r"\toprule",
-            _row(["", *sets]),
-            _row(["Model", *(_text(metric.label) for _, metric in columns)]),
-            r"\midrule",
-            *(_row(list(map(_cell, row))) for row in rows),
-            r"\bottomrule",
-            r"\end{tabular}}}",
-            rf"\caption{{{_caption(results)}}}",
-            *(
-                [rf"\smallskip\parbox{{\linewidth}}{{\footnotesize\raggedright Cautions. {_text(cautions)}}}"]
-                if cautions
-                else []
-            ),
-            r"\end{table*}",
-        ]
-    )
+    remarks = [*notes(results), *([f"Cautions. {cautions}"] if cautions else [])]
+
+    pages: list[list[Block | str]] = [[]]
+    room = PAGE_LINES - CAPTION_LINES
+    parts: list[Block | str] = [*_blocks(results), *remarks]
+    for part in parts:
+        height = part.height if isinstance(part, Block) else _lines(part, REMARK_CHARACTERS)
+        if height > room:
+            pages.append([])
+            room = PAGE_LINES
+        pages[-1].append(part)
+        room -= height
+
+    lines = [r"% Needs \usepackage{booktabs}"]
+    lines += [
+        " ".join(f"% {where}: {' Caution: '.join([found.reason, *found.cautions])}".split()) for where, found in named
+    ]
+    for number, page in enumerate(pages):
+        blocks, texts = [p for p in page if isinstance(p, Block)], [p for p in page if isinstance(p, str)]
+        lines += _table(blocks, texts, "The table before, continued." if number else _caption(results))
+    return "\n".join(lines)

@@ -11,12 +11,12 @@ from mmtcheck.evaluation.results import SystemResult
 from mmtcheck.evaluation.table import Results
 from mmtcheck.metrics.metric import Metric
 from mmtcheck.metrics.registry import metric_named, metrics_among
-from mmtcheck.report.wording import IN_A_WORD, faults_of
+from mmtcheck.report.wording import IN_A_WORD, faults_of, overriding
 from mmtcheck.stats.bootstrap import Estimate
 from mmtcheck.stats.significance import LEVEL
 from mmtcheck.wording import counted, listed
 
-FAILED, NO_VERDICT, NOT_TESTED = "failed", "no verdict", "not tested"
+FAILED, NO_VERDICT, TEXT_ONLY, NOT_TESTED = "failed", "no verdict", "text only", "not tested"
 MOST_NAMED = 3
 
 
@@ -54,10 +54,14 @@ class VerdictCell:
     @property
     def qualifiers(self) -> list[str]:
         """Without these, the verdict would look plainer than it is."""
-        found = self.found
-        if found and found.reason_code in IN_A_WORD:
+        if not (found := self.found):
+            return []
+        return list(filter(None, [*self._of_the_verdict(found), overriding(found)]))
+
+    def _of_the_verdict(self, found: SystemResult) -> list[str]:
+        if found.reason_code in IN_A_WORD:
             return [IN_A_WORD[found.reason_code]]
-        if not found or found.verdict != "uses image":
+        if found.verdict != "uses image":
             return []
         words = ["slightly"] if found.slight else []
         if 0 < found.seeds_using < len(found.seeds):
@@ -78,11 +82,13 @@ class Axis:
     ticks: list[float]
 
     @classmethod
-    def of(cls, values: Iterable[float]) -> Self:
-        low, *_, high = sorted([0.0, 1.0, *values])
-        power = 10 ** math.floor(math.log10((high - low) / 4))
-        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= (high - low) / 4)
-        ticks = [step * number for number in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    def of(cls, values: Iterable[float], margin: float = 0) -> Self:
+        """Its ticks reach past every value, but for those that the band of the `margin` holds below 0."""
+        low, *_, high = sorted([0.0, 1.0, margin, *(value for value in values if not -margin <= value < 0)])
+        power = 10 ** math.floor(math.log10((high - low) / 3))
+        step = next(power * factor for factor in (1, 2, 2.5, 5, 10) if power * factor >= (high - low) / 3)
+        ticks = [step * number for number in range(math.floor(low / step), math.ceil(high / step) + 1)]
+        low, high = min(ticks[0], -margin), ticks[-1]
         room = 0.07 * (high - low)  # for the outermost tick's label
         return cls(low - room, high + room, ticks)
 
@@ -118,12 +124,9 @@ class Overview:
 
     @cached_property
     def axis(self) -> Axis:
-        values = []
-        for cell in self.judged:
-            values += [-cell.margin, cell.margin]
-            if drop := cell.drop:
-                values += [value for value in (drop.value, drop.low, drop.high) if value is not None]
-        return Axis.of(values)
+        drops = [cell.drop for cell in self.judged if cell.drop]
+        values = [value for drop in drops for value in (drop.value, drop.low, drop.high) if value is not None]
+        return Axis.of(values, max((cell.margin for cell in self.judged), default=0))
 
     def _cell(self, test_set: str, system: str) -> VerdictCell:
         if error := self.results.failures.get((test_set, system)):
@@ -132,7 +135,8 @@ class Overview:
         if found is None:
             return VerdictCell(test_set, system, NOT_TESTED)
         if not found.verdict or not found.leading_metric:
-            return VerdictCell(test_set, system, NO_VERDICT, found, cautions=faults_of(found))
+            state = TEXT_ONLY if found.is_text_only else NO_VERDICT
+            return VerdictCell(test_set, system, state, found, cautions=faults_of(found))
         metric = metric_named(found.leading_metric)
         margin = self.results.sets[test_set].margin(system, metric.name)
         corrected = self.results.corrected_verdicts.get((test_set, system))

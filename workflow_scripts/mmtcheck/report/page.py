@@ -14,12 +14,12 @@ from mmtcheck.evaluation.table import Results
 from mmtcheck.metrics.metric import Metric
 from mmtcheck.metrics.registry import METRICS, metric_named
 from mmtcheck.report import wording
-from mmtcheck.report.claims import claim
-from mmtcheck.report.gallery import SampleLine, cards, data_uri
+from mmtcheck.report.claims import claim, comparison
+from mmtcheck.report.gallery import Gallery, SampleLine, data_uri, outcome_counts
 from mmtcheck.report.latex import latex
 from mmtcheck.report.overview import Overview
 from mmtcheck.report.paper import printed_cells
-from mmtcheck.report.printed import PAIRS_HEADER, pair_rows
+from mmtcheck.report.printed import DROPS_HEADER, PAIRS_HEADER, PAIRS_NOTE, drop_rows, pair_rows
 from mmtcheck.report.templating import render
 from mmtcheck.storage.files import file_sha256, write_bytes
 from mmtcheck.testsets.conditions import RIGHT, WRONG, Condition
@@ -59,6 +59,7 @@ def write_page(
         results=results,
         overview=Overview(results),
         claim=partial(claim, results),
+        comparisons=[comparison(results, name, pair) for name, pair in results.comparisons],
         printed_cells=partial(printed_cells, results),
         metric_named=metric_named,
         files={name: data_uri(content, MEDIA_TYPES[Path(name).suffix]) for name, content in files.items()},
@@ -68,7 +69,11 @@ def write_page(
         details={name: _details_of(result) for name, result in results.sets.items()},
         pairs_header=PAIRS_HEADER,
         pairs={name: pair_rows(results, result) for name, result in results.sets.items() if result.pairs},
-        cards=cards(results),
+        pairs_note=PAIRS_NOTE,
+        drops_header=DROPS_HEADER,
+        drops={name: drop_rows(results, result) for name, result in results.sets.items()},
+        gallery=Gallery(results),
+        outcome_counts=outcome_counts,
         sample_lines={name: SampleLine.of(test) for name, test in results.tests.items() if test.sources},
         checksums=_checksums(results.tests, inputs),
         provenance=provenance,

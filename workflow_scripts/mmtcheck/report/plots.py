@@ -1,8 +1,10 @@
-"""The study's figures."""
+"""The figures of the drops, and of a study's learning."""
 
 import io
 import warnings
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from pathlib import Path
 from textwrap import fill
 
@@ -13,8 +15,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from mmtcheck.evaluation.table import Results
-from mmtcheck.metrics.registry import METRICS, metric_named
+from mmtcheck.evaluation.table import Curve, Results
+from mmtcheck.metrics.metric import Metric
+from mmtcheck.report.overview import Overview, VerdictCell
+from mmtcheck.stats.bootstrap import Estimate
 from mmtcheck.storage.files import read_tsv
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -25,7 +29,10 @@ matplotlib.rcParams.update(
 )
 matplotlib.rcParams["svg.fonttype"] = "none"  # The viewer's fonts have the scripts that matplotlib's lack.
 
-IN_POINTS = {"bleu", "chrf"} | {metric.name for metric in METRICS if metric.scale.unit == "%"}
+CAUTION_KEY = Line2D(
+    [], [], color=COLOURS[0], marker="o", markerfacecolor="white", linestyle="", label="(!) has cautions"
+)
+MOST_LEVELS = 3
 WIDE, NARROW = 6.3, 3.4  # inches: a page's text, and a phone's screen at the same size of type
 
 
@@ -39,43 +46,111 @@ def _colour(results: Results, system: str) -> str:
     return COLOURS[list(results.labels).index(system) % len(COLOURS)]
 
 
-def awareness(results: Results, width: float = WIDE) -> Figure:
-    """Each system's drop with its interval, and the margin, in each metric that carries a verdict."""
-    carrying = [
-        (name, found.verdict_metric or str(found.leading_metric)) for name, _, found in results.cells() if found.verdict
-    ]
-    shown = list(dict.fromkeys(carrying)) or [(name, result.verdict_metric) for name, result in results.sets.items()]
-    labels = {system: fill(label, round(5 * width)) for system, label in results.labels.items()}
-    row_height = 0.1 + 0.15 * max((label.count("\n") + 1 for label in labels.values()), default=1)
-    figure, panels = _panels("What wrong photos cost each system", len(shown), width, 1 + row_height * len(labels))
-    in_points = [axes for axes, (_, metric) in zip(panels, shown, strict=True) if metric in IN_POINTS]
-    for axes in in_points[1:]:
-        axes.sharex(in_points[0])
-    for axes, (name, metric_name) in zip(panels, shown, strict=True):
-        result, metric = results.sets[name], metric_named(metric_name)
-        cells = {system: found.cells.get(metric_name) for system, found in result.systems.items()}
-        drops = {system: cell.drop for system, cell in cells.items() if cell and cell.drop}
-        title = f"{name} (synthetic data)" if results.is_synthetic(name) else name
-        axes.set_title(fill(title, round(7 * width)), loc="left", fontsize=9)
-        if not drops:
+def of_drops(results: Results) -> dict[str, bytes]:
+    """By file name."""
+    return as_files("awareness", awareness(results)) | (as_files("curve", curve(results)) if results.curves else {})
+
+
+def _title(results: Results, test_set: str) -> str:
+    return f"{test_set} (synthetic data)" if results.is_synthetic(test_set) else test_set
+
+
+def _draw_drop(axes: Axes, cell: VerdictCell, row: int, colour: str) -> None:
+    """As in the report's grid: hollow and dashed where there are cautions."""
+    assert cell.drop
+    if cell.has_interval:
+        axes.plot([cell.drop.low or 0, cell.drop.high or 0], [row, row], "|:" if cell.cautions else "|-", color=colour)
+    axes.plot(cell.drop.value, row, "o", color=colour, markerfacecolor="white" if cell.cautions else colour)
+
+
+def _in_words(cell: VerdictCell, names_metric: bool) -> str:
+    assert cell.drop
+    assert cell.metric
+    drop = cell.metric.number(cell.drop.value) + (f" in {cell.metric.label}" if names_metric else "")
+    return fill(f"{drop}: {', '.join([cell.state, *cell.qualifiers])}{' (!)' if cell.cautions else ''}", 30)
+
+
+def awareness(results: Results) -> Figure:
+    """The report's grid: each verdict's drop in its leading metric, with its interval, its marks and the margin."""
+    overview = Overview(results)
+    by_set = {name: [cell for cell in overview.judged if cell.test_set == name and cell.drop] for name in results.sets}
+    by_set = {name: cells for name, cells in by_set.items() if cells} or dict(list(by_set.items())[:1])
+    labels = {system: fill(label, 24) for system, label in results.labels.items()}
+    texts = [*labels.values(), *(_in_words(cell, len(overview.metrics) > 1) for cell in overview.judged if cell.drop)]
+    row_height = 0.1 + 0.15 * max(text.count("\n") + 1 for text in texts)
+    height = 0.9 + row_height * max(map(len, by_set.values()))
+    figure, panels = _panels("What wrong photos cost each system", len(by_set), WIDE, height)
+    for axes, (name, cells) in zip(panels, by_set.items(), strict=True):
+        axes.set_title(fill(_title(results, name), 44), loc="left", fontsize=9)
+        if not cells:
             axes.set_axis_off()
             axes.text(0, 0.5, "No system was given images.")
             continue
-        margin = min(result.margin(system, metric_name) for system in drops)
-        axes.axvspan(-margin, margin, color=MARGIN)
         axes.axvline(0, color="#999999", linewidth=0.8)
-        for row, (system, drop) in enumerate(drops.items()):
-            colour = _colour(results, system)
-            axes.plot(drop.value, row, "o", color=colour)
-            if drop.low is not None and drop.high is not None:
-                axes.plot([drop.low, drop.high], [row, row], "|-", color=colour)
-        axes.set_yticks(range(len(drops)), [labels[system] for system in drops])
-        unit = " (points)" if metric_name in IN_POINTS else ""
-        axes.set(ylim=(len(drops) - 0.5, -0.5), xlabel=fill(f"drop in {metric.label}{unit}", round(9 * width)))
-    drop_key = Line2D([], [], color=COLOURS[0], marker="o", label="drop, with its 95% interval")
-    keys = [drop_key, Patch(color=MARGIN, label="margin: too small to matter")]
-    figure.legend(handles=keys, loc="outside lower center", ncols=1 + (width == WIDE), frameon=False)
+        for row, cell in enumerate(cells):
+            axes.fill_betweenx([row - 0.5, row + 0.5], -cell.margin, cell.margin, color=MARGIN, linewidth=0, zorder=0)
+            _draw_drop(axes, cell, row, _colour(results, cell.system))
+        metrics = {cell.metric.label for cell in cells if cell.metric}
+        axes.set_yticks(range(len(cells)), [labels[cell.system] for cell in cells])
+        verdicts = axes.secondary_yaxis("right")
+        verdicts.set_yticks(range(len(cells)), [_in_words(cell, len(metrics) > 1) for cell in cells], fontsize=8)
+        verdicts.spines["right"].set_visible(False)
+        verdicts.tick_params(length=0)
+        measure = f"drop in {min(metrics)}" if len(metrics) == 1 else "drop"
+        axes.set(xticks=overview.axis.ticks, xlim=(overview.axis.low, overview.axis.high))
+        axes.set(ylim=(len(cells) - 0.5, -0.5), xlabel=fill(f"{measure} (points)", 44))
+    keys = [Line2D([], [], color=COLOURS[0], marker="o", label="drop, with its 95% interval")]
+    keys += [CAUTION_KEY] if any(cell.cautions for cell in overview.judged) else []
+    margin_key = Patch(color=MARGIN, label="margin: too small to matter")
+    figure.legend(handles=[*keys, margin_key], loc="outside lower center", ncols=3, frameon=False, fontsize=8)
     return figure
+
+
+def curve(results: Results) -> Figure:
+    """The drop along each training, above the score with the right photos. Other systems are level lines."""
+    by_axes = defaultdict[tuple[str, Metric], list[Curve]](list)
+    for found in results.curves:
+        by_axes[found.test_set, found.metric].append(found)
+    figure, panels = _panels("How the use of the image changes in training", 2 * len(by_axes), WIDE, 2.0)
+    for upper, lower, ((name, metric), curves) in zip(panels[::2], panels[1::2], by_axes.items(), strict=True):
+        systems = {s: found for s, found in results.sets[name].systems.items() if metric.name in found.cells}
+        checkpoints = {system for found in curves for system in found.systems.values()}
+        others = [system for system in systems if system not in checkpoints][:MOST_LEVELS]
+        for axes, part in [(upper, "drop"), (lower, "score")]:
+            estimates = {s: value for s, found in systems.items() if (value := getattr(found.cells[metric.name], part))}
+            colours = cycle([COLOURS[1], COLOURS[3], COLOURS[5], COLOURS[6], COLOURS[4]])
+            for found, colour in zip(curves, colours, strict=False):
+                points = {
+                    step: (estimates[s], bool(systems[s].cautions))
+                    for step, s in found.systems.items()
+                    if s in estimates
+                }
+                _draw_curve(axes, points, colour, found.name)
+            for system, style in zip(others, ["--", ":", "-."], strict=False):
+                if system in estimates:
+                    label = results.labels[system] + (" (!)" if systems[system].cautions else "")
+                    axes.axhline(estimates[system].value, color=COLOURS[0], linestyle=style, linewidth=1, label=label)
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        upper.axhline(0, color="#999999", linewidth=0.8)
+        upper.set_title(
+            fill(f"{_title(results, name)}: {metric.label}, with 95% intervals", 80), loc="left", fontsize=9
+        )
+        upper.set(ylabel="drop with wrong photos")
+        lower.set(ylabel="score with right photos", xlabel=curves[0].unit)
+        keys = lower.get_legend_handles_labels()[0] + (
+            [CAUTION_KEY] if any(f.cautions for f in systems.values()) else []
+        )
+        upper.legend(handles=keys, frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
+    return figure
+
+
+def _draw_curve(axes: Axes, points: Mapping[int, tuple[Estimate, bool]], colour: str, name: str) -> None:
+    """Each step has its estimate, and whether that has cautions."""
+    axes.plot(list(points), [found.value for found, _ in points.values()], color=colour, label=fill(name, 24))
+    for step, (found, has_cautions) in points.items():
+        if found.low is not None and found.high is not None:
+            axes.plot([step, step], [found.low, found.high], "_-", color=colour, linewidth=1)
+        axes.plot(step, found.value, "o", color=colour, markerfacecolor="white" if has_cautions else colour)
 
 
 def learning_curves(

@@ -5,12 +5,22 @@ from typing import NamedTuple
 
 from tabulate import tabulate
 
-from mmtcheck.evaluation.results import SetResult, SystemResult
+from mmtcheck.evaluation.results import PairedTest, SetResult, SystemResult
 from mmtcheck.evaluation.table import Results
 from mmtcheck.metrics.registry import metric_named
+from mmtcheck.report.claims import comparison
 from mmtcheck.report.paper import printed_cells
-from mmtcheck.report.wording import ablation_in_words, as_in_paper, legend, notes, probes_in_words, verdict_in_full
-from mmtcheck.wording import p_value
+from mmtcheck.report.wording import (
+    ablation_in_words,
+    as_in_paper,
+    legend,
+    notes,
+    overrides_in_words,
+    probes_in_words,
+    verdict_in_full,
+    with_interval,
+)
+from mmtcheck.wording import p_value, sentences
 
 
 class GridCell(NamedTuple):
@@ -41,7 +51,9 @@ def grid(results: Results) -> tuple[list[str], list[list[GridCell]]]:
     return ["Model", *(f"{test_set} {metric.label}" for test_set, metric in columns)], rows
 
 
-PAIRS_HEADER = ["First system", "Second system", "Metric", "Difference", "95% interval", "Corrected for all pairs"]
+DROPS_HEADER = ["First system", "Second system", "Metric", "Difference in drop", "95% interval", "Standing alone"]
+PAIRS_HEADER = ["First system", "Second system", "Metric", "Difference in score", "Difference in drop"]
+PAIRS_NOTE = "In brackets is the 95% interval. Each p is corrected for all pairs and metrics, unless it stands alone."
 
 
 def _text(text: str) -> str:
@@ -52,12 +64,28 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
     return tabulate([list(map(_text, row)) for row in rows], list(map(_text, header)), "github", disable_numparse=True)
 
 
+def _names(results: Results, pair: PairedTest) -> list[str]:
+    return [results.labels[pair.first], results.labels[pair.second], metric_named(pair.metric).label]
+
+
+def drop_rows(results: Results, result: SetResult) -> list[list[str]]:
+    """The one test of each two systems."""
+    rows = []
+    for pair in result.pairs:
+        if pair.leads and (found := pair.drop_difference):
+            metric, p = metric_named(pair.metric), "" if found.p is None else p_value(found.p)
+            rows.append([*_names(results, pair), metric.number(found.value), metric.interval(found), p])
+    return rows
+
+
 def pair_rows(results: Results, result: SetResult) -> list[list[str]]:
     rows = []
     for pair in result.pairs:
-        metric, found = metric_named(pair.metric), pair.difference
-        figures = [metric.number(found.value), metric.interval(found), p_value(found.p or 1)]
-        rows.append([results.labels[pair.first], results.labels[pair.second], metric.label, *figures])
+        score, drop = (
+            f"{with_interval(metric_named(pair.metric), found)}; {p_value(found.p or 1)}" if found else ""
+            for found in (pair.difference, pair.drop_difference)
+        )
+        rows.append([*_names(results, pair), score, f"{drop}, standing alone" if pair.leads else drop])
     return rows
 
 
@@ -66,7 +94,26 @@ def _pair_tables(results: Results) -> list[str]:
     for name, result in results.sets.items():
         if result.pairs:
             tables += [f"On {_text(name)}:", _table(PAIRS_HEADER, pair_rows(results, result))]
-    return tables
+    return [*tables, PAIRS_NOTE] if tables else []
+
+
+def group_tables(results: Results) -> str:
+    """By the user's own columns."""
+    tables = []
+    for name, system, found in results.cells():
+        metric = metric_named(found.group_metric or "")
+        for column in (column for column in results.tests[name].groups if column in found.groups):
+            rows = [
+                [group.value, f"{group.lines:,}", with_interval(metric, group.score), with_interval(metric, group.drop)]
+                for group in found.groups[column]
+            ]
+            tables += [f"{results.labels[system]} on {name}:"] if len(results.cells()) > 1 else []
+            tables.append(_table([column, "lines", f"{metric.label} (95% interval)", "drop"], rows))
+    return "\n\n".join(tables)
+
+
+def _further(found: SystemResult) -> str:
+    return sentences(probes_in_words(found), overrides_in_words(found))
 
 
 def scores_table(results: Results) -> str:
@@ -78,7 +125,7 @@ def evidence(results: Results) -> str:
     """For a terminal that has no report to point to: the scores, the paired tests and the reasons."""
     parts = [scores_table(results), *_pair_tables(results)]
     reasons = [f"{system}: {found.reason}" for _, system, found in results.cells() if found.verdict or found.benefit]
-    reasons += [f"{system}: {probes_in_words(found)}" for _, system, found in results.cells() if found.probe_drops]
+    reasons += [f"{system}: {words}" for _, system, found in results.cells() if (words := _further(found))]
     return "\n\n".join([*parts, "\n".join(f"- {remark}" for remark in notes(results) + reasons)]).rstrip()
 
 
@@ -96,9 +143,8 @@ def markdown(results: Results) -> str:
         for name, system, found in results.cells()
         if found.verdict or found.benefit or found.cautions
     ]
-    remarks += [
-        f"{system} on {name}. {probes_in_words(found)}" for name, system, found in results.cells() if found.probe_drops
-    ]
+    remarks += [f"{system} on {name}. {words}" for name, system, found in results.cells() if (words := _further(found))]
+    remarks += [comparison(results, name, pair) for name, pair in results.comparisons]
     remarks += [f"{system} on {name} failed: {error}" for (name, system), error in results.failures.items()]
     remarks += [
         f"On {name}, {ablation_in_words(results, name, control)}"

@@ -1,4 +1,4 @@
-"""One system's result, as `--json` and the Python API give it, and as the terminal shows it."""
+"""Results as `--json` and the Python API give them, and one system's as the terminal shows it."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,12 +6,15 @@ from typing import Any
 
 from tabulate import tabulate
 
-from mmtcheck.evaluation.results import SetResult, SystemResult
+from mmtcheck.evaluation.results import GroupScore, SetResult, SystemResult
 from mmtcheck.evaluation.table import BASELINE, SYSTEM, Results
 from mmtcheck.metrics.metric import Metric
 from mmtcheck.metrics.registry import METRICS, metrics_among
+from mmtcheck.report.claims import comparison
+from mmtcheck.report.printed import group_tables
 from mmtcheck.report.terminal import closing, paragraph
-from mmtcheck.report.wording import copying, cxmi_in_words, figure, probes_in_words, verdict_in_full
+from mmtcheck.report.wording import copying, cxmi_in_words, figure, overrides_in_words, probes_in_words, verdict_in_full
+from mmtcheck.stats.bootstrap import Estimate
 from mmtcheck.testsets.conditions import Condition
 from mmtcheck.testsets.probes import conditions_among
 from mmtcheck.wording import counted, number, p_value
@@ -33,17 +36,18 @@ def as_record(results: Results, name: str = SYSTEM) -> dict[str, Any]:
     record |= result.model_dump(include={"sentences", "photos", "gendered", "majority_accuracy", "sampled_from"})
     for metric in (metric for metric in _metrics(system) if metric.is_tested):
         cell = system.cells.get(metric.name)
-        estimates = {metric.name: cell and cell.score}
-        estimates |= {f"{metric.name}_drop": cell and cell.drop} if system.verdict else {}
-        estimates |= {f"{metric.name}_gain": cell and cell.gain} if system.benefit else {}
+        estimates = {metric.name: cell.score if cell else None}
+        estimates |= {f"{metric.name}_drop": cell.drop if cell else None} if system.verdict else {}
+        estimates |= {f"{metric.name}_gain": cell.gain if cell else None} if system.benefit else {}
         for key, estimate in estimates.items():
             record[key] = estimate.value if estimate else None
-            record[f"{key}_interval"] = [estimate.low, estimate.high] if estimate else None
+            record[f"{key}_interval"] = _interval(estimate)
     if system.verdict:
         record |= system.model_dump(
             include={"p_value", "verdict", "slight", "leading_metric", "at_most", "lines_needed", "reason_code"},
             mode="json",
         )
+        record |= {key: getattr(system, key) or None for key in ("cause", "example", "next_step")}
         record["verdict_metric"] = system.verdict_metric or result.verdict_metric
     record |= system.model_dump(include={"reason", "cautions", "benefit", "made_with", "photo_arrives", "left_out"})
     record |= system.model_dump(include={"reads_source", "photo_bits", "photo_words"})
@@ -51,11 +55,46 @@ def as_record(results: Results, name: str = SYSTEM) -> dict[str, Any]:
     for condition in _conditions(system)[1:]:
         record[condition.name] = {metric.name: system.mean(metric.name, condition) for metric in _metrics(system)}
     record["probe_drops"] = {
-        probe: {"drop": drop.value, "interval": [drop.low, drop.high]} for probe, drop in system.probe_drops.items()
+        probe: {"drop": drop.value, "interval": _interval(drop)} for probe, drop in system.probe_drops.items()
     }
+    overrides = system.overrides
+    record["overrides_text"] = overrides.estimate.value if overrides else None
+    record["overrides_text_interval"] = _interval(overrides.estimate if overrides else None)
+    record["overrides_text_lines"] = len(overrides.lines) if overrides else None
+    record["by_metric"] = system.group_metric
+    record["by"] = {column: {g.value: _group_record(g) for g in groups} for column, groups in system.groups.items()}
     record |= {"copy": result.copy_scores, "signatures": result.signatures}
     record |= {"synthetic": True} if results.is_synthetic(test_set) else {}
     return record | {"provenance": results.provenance.with_libraries([system.libraries]).model_dump()}
+
+
+def _interval(estimate: Estimate | None) -> list[float | None] | None:
+    return [estimate.low, estimate.high] if estimate else None
+
+
+def _group_record(group: GroupScore) -> dict[str, Any]:
+    scored = {"lines": group.lines, "score": group.score.value, "interval": _interval(group.score)}
+    return scored | {"drop": group.drop.value if group.drop else None, "drop_interval": _interval(group.drop)}
+
+
+def pair_records(results: Results, test_set: str) -> list[dict[str, Any]]:
+    return [
+        pair.model_dump() | {"sentence": comparison(results, test_set, pair) if pair.leads else None}
+        for pair in results.sets[test_set].pairs
+    ]
+
+
+def comparison_records(results: Results) -> dict[str, Any] | list[dict[str, Any]]:
+    """Of the one test set, or a list with each one's."""
+    records = []
+    for name, result in results.sets.items():
+        alone = replace(results, sets={name: result})
+        record: dict[str, Any] = {
+            "test": name,
+            "systems": {system: as_record(alone, system) for system in result.systems},
+        }
+        records.append(record | {"pairs": pair_records(results, name), "provenance": results.provenance.model_dump()})
+    return records if records[1:] else records[0]
 
 
 def as_text(results: Results, report: Path | None = None) -> str:
@@ -64,6 +103,7 @@ def as_text(results: Results, report: Path | None = None) -> str:
     system = result.systems[SYSTEM]
     origin = [f"{key}: {text}" for key, text in (system.made_with | result.signatures).items()]
     remarks = [_size(result), copying(result), cxmi_in_words(system, words=5), probes_in_words(system)]
+    remarks.append(overrides_in_words(system))
     if system.verdict:
         p = "" if system.p_value is None else f" ({p_value(system.p_value)})"
         remarks.append(f"Verdict: {verdict_in_full(system)}{p}.")
@@ -74,6 +114,7 @@ def as_text(results: Results, report: Path | None = None) -> str:
     blocks = [
         "\n".join(origin),
         _figures(result),
+        group_tables(results),
         "\n".join(paragraph(remark) for remark in remarks if remark),
         closing(replace(results, sets=dict.fromkeys(results.sets, alone)), report),
     ]

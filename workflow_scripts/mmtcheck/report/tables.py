@@ -1,18 +1,21 @@
-"""Table 2, the scores behind it and the ablations, as rows of plain numbers."""
+"""Table 2, the scores and lines behind it, and the ablations, as rows of plain cells."""
 
 from collections.abc import Iterator
 
-from mmtcheck.evaluation.results import SystemResult
+from mmtcheck.evaluation.results import LineResult, Output, SystemResult
 from mmtcheck.evaluation.table import Results
 from mmtcheck.metrics.registry import METRICS
 from mmtcheck.report.paper import printed_cells
 from mmtcheck.stats.bootstrap import Estimate
 from mmtcheck.storage.files import Cell
+from mmtcheck.testsets.conditions import WRONG
 
 IN_PAPER = [metric.name for metric in METRICS if metric.place == "paper"]
 SCORES_HEADER = ["study", "test_set", "system", "seed", "condition", "metric", "value"]
 CONTROLS_HEADER = ["test_set", "control", "system", "twin", "metric", "of", "difference", "low", "high", "p"]
 CONTROLS_HEADER += ["changed", "twin_changed"]
+GROUPS_HEADER = ["test_set", "system", "by", "value", "lines", "metric"]
+GROUPS_HEADER += [f"{name}{part}" for name in ("score", "drop") for part in ("", "_low", "_high")]
 
 
 def rounded(value: float | None) -> float | None:
@@ -35,7 +38,8 @@ def _judgement(found: SystemResult | None) -> dict[str, Cell]:
     }
     cells["cautions"] = " ".join(found.cautions) or None if found else None
     cells |= {key: getattr(found, key, None) for key in ("leading_metric", "lines_needed", "reads_source")}
-    return cells | {key: rounded(getattr(found, key, None)) for key in ("at_most", "photo_bits")}
+    cells |= {key: rounded(getattr(found, key, None)) for key in ("at_most", "photo_bits")}
+    return cells | {"overrides_text": rounded(found.overrides.estimate.value) if found and found.overrides else None}
 
 
 def _model_and_prompt(results: Results, system: str) -> dict[str, Cell]:
@@ -95,6 +99,49 @@ def table2_rows(results: Results) -> Iterator[dict[str, Cell]]:
                 further[f"{test_set}_verdict"] = found.verdict if found else None
                 further[f"{test_set}_error"] = results.failures.get((test_set, system))
         yield main | further | _probe_drops(results, system)
+
+
+def group_rows(results: Results) -> Iterator[list[Cell]]:
+    for test_set, system, found in results.cells():
+        for column, groups in found.groups.items():
+            for group in groups:
+                parts = [
+                    getattr(of, part, None) for of in (group.score, group.drop) for part in ("value", "low", "high")
+                ]
+                yield [test_set, system, column, group.value, group.lines, found.group_metric, *map(rounded, parts)]
+
+
+def lines_table(results: Results) -> tuple[list[str], Iterator[list[Cell]]]:
+    """The header, and a row for each line and system."""
+    rows = []
+    for test_set, system, found in results.cells():
+        draws = list(dict.fromkeys(score.condition for score in found.scores if WRONG.covers(score.condition)))
+        clear = {line.line: line for line in found.overrides.lines} if found.overrides else {}
+        place: dict[str, Cell] = {"test_set": test_set, "system": system, "seed": found.seeds[0]}
+        rows += [place | _line_cells(line, found.line_metric, draws, clear.get(line.line)) for line in found.lines]
+    header = list(dict.fromkeys(name for row in rows for name in row))
+    return header, ([row.get(name) for name in header] for row in rows)
+
+
+def _line_cells(line: LineResult, metric: str | None, draws: list[str], clear: LineResult | None) -> dict[str, Cell]:
+    cells: dict[str, Cell] = {"line": line.line, "outcome": line.outcome, "metric": metric}
+    cells |= {"source": line.source, "reference": line.reference} | _output_cells("", line.own)
+    cells |= _output_cells("wrong_", line.wrong) | {
+        draw: line.changes.get(draw, line.own.translation) for draw in draws
+    }
+    cells |= line.scores | {f"by_{name}": value for name, value in line.groups.items()}
+    if clear:
+        cells |= {"overruled": int(clear.outcome == "overruled"), "clear_source": clear.source}
+        cells |= {"clear_translation": clear.own.translation} | _output_cells("contrary_", clear.wrong)
+    return cells
+
+
+def _output_cells(prefix: str, output: Output | None) -> dict[str, Cell]:
+    if not output:
+        return {}
+    cells: dict[str, Cell] = {"image": output.photo, "answer": output.raw, "translation": output.translation}
+    cells |= {"correct": None if output.is_right is None else int(output.is_right), "fault": output.fault}
+    return {prefix + name: cell for name, cell in cells.items()}
 
 
 def controls_rows(results: Results) -> Iterator[list[Cell]]:

@@ -15,6 +15,8 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.globals["zip"] = zip
     environment.filters["thousands"] = "{:,}".format
     return environment
 

@@ -8,15 +8,22 @@ from string import ascii_lowercase
 from textwrap import fill
 
 from mmtcheck.evaluation.table import Results
-from mmtcheck.report.overview import FAILED, MOST_NAMED, NO_VERDICT, Overview, VerdictCell
-from mmtcheck.report.printed import scores_table
-from mmtcheck.wording import listed
+from mmtcheck.report.claims import comparison
+from mmtcheck.report.overview import FAILED, MOST_NAMED, NO_VERDICT, TEXT_ONLY, Overview, VerdictCell
+from mmtcheck.report.printed import group_tables, scores_table
+from mmtcheck.wording import counted, listed
 
-MOST_ROWS = 20
+MOST_ROWS, MOST_COMPARISONS = 20, 6
 WIDEST_PROSE = 110
 NARROWEST_LABEL, NARROWEST_HEADING = 16, 8
 GAP = "  "
-SHORT_STATES = {"uses image": "uses", "ignores image": "ignores", "inconclusive": "open", NO_VERDICT: "-"}
+SHORT_STATES = {
+    "uses image": "uses",
+    "ignores image": "ignores",
+    "inconclusive": "open",
+    NO_VERDICT: "-",
+    TEXT_ONLY: "text",
+}
 
 
 class Detail(IntEnum):
@@ -29,12 +36,20 @@ class Detail(IntEnum):
     INTERVALS = 4
 
 
-def summary(results: Results, report: Path | str | None) -> str:
+def summary(results: Results, report: Path | str | None, with_findings: bool = False) -> str:
     """The closing lines, after Table 2 where that fits or is all there is."""
     table = scores_table(results)
     fits = _width(table.partition("\n")[0]) <= _terminal_width()
     parts = [table] if fits or not Overview(results).judged else []
-    return "\n\n".join(filter(None, [*parts, closing(results, report)]))
+    return "\n\n".join(filter(None, [*parts, findings(results) if with_findings else "", closing(results, report)]))
+
+
+def findings(results: Results) -> str:
+    """The scores by the user's own columns, and which systems look more."""
+    sentences = [comparison(results, name, pair) for name, pair in results.comparisons[:MOST_COMPARISONS]]
+    if rest := len(results.comparisons) - len(sentences):
+        sentences.append(f"The report and the JSON have {counted(rest, 'more comparison')}.")
+    return "\n\n".join(filter(None, [group_tables(results), *map(paragraph, sentences)]))
 
 
 def closing(results: Results, report: Path | str | None = None) -> str:
@@ -121,14 +136,14 @@ def _key(overview: Overview, detail: Detail) -> str:
         entries += [f"{letter}: {m.label}" for letter, m in zip(ascii_lowercase, overview.metrics, strict=False)]
     if detail < Detail.VERDICTS:
         states = {cell.state for cell in overview.cells}
-        entries += [f"{SHORT_STATES[state]}: {state}" for state in ("inconclusive", NO_VERDICT) if state in states]
-    qualifiers = list(dict.fromkeys(words for cell in overview.judged for words in cell.qualifiers))
+        entries += [
+            f"{SHORT_STATES[state]}: {state}" for state in ("inconclusive", NO_VERDICT, TEXT_ONLY) if state in states
+        ]
+    qualifiers = list(dict.fromkeys(words.partition(" (")[0] for cell in overview.judged for words in cell.qualifiers))
     if detail < Detail.QUALIFIERS and qualifiers:
         entries.append(f"*: {', or '.join(qualifiers)}")
     if any(cell.cautions and cell.state != FAILED for cell in overview.cells):
-        entries.append(
-            "!: a caution, and the drop counts any faulty lines" if detail >= Detail.VERDICTS else "!: a caution"
-        )
+        entries.append("!: a caution")
     return GAP.join(entries)
 
 

@@ -8,7 +8,7 @@ from mmtcheck.stats.bootstrap import Estimate
 from mmtcheck.stats.significance import LEVEL
 from mmtcheck.verdict.evidence import Reason
 from mmtcheck.verdict.reasons import NOT_FOR_A_PAPER
-from mmtcheck.wording import listed, number, p_value, sentences
+from mmtcheck.wording import counted, listed, number, p_value, sentences
 
 # What a cell says beside `inconclusive`, where more lines would not change that.
 IN_A_WORD = {
@@ -63,9 +63,35 @@ def verdict_in_full(found: SystemResult) -> str:
         cause,
         "slightly" if found.slight else "",
         seeds,
+        overriding(found),
         "with cautions" if faults_of(found) else "",
     ]
     return ", ".join(filter(None, parts))
+
+
+def overriding(found: SystemResult) -> str:
+    """What a cell says of a system that lets the photo overrule a clear source."""
+    if not found.overrides or not found.overrides.is_shown:
+        return ""
+    return f"overrides clear text ({number(found.overrides.estimate.value, 0)}%)"
+
+
+def overrides_in_words(found: SystemResult) -> str:
+    if not (overrides := found.overrides):
+        return ""
+    metric, estimate = metric_named(overrides.metric), overrides.estimate
+    spread = "" if estimate.low == estimate.high else f" (95% interval {metric.interval(estimate)})"
+    return (
+        f"A contrary photo overrules {number(estimate.value)}% of {counted(len(overrides.lines), 'clear source')}"
+        f"{spread}, by {metric.label} and net of its errors with the right photo."
+    )
+
+
+def with_interval(metric: Metric, estimate: Estimate | None) -> str:
+    if estimate is None:
+        return ""
+    spread = "" if estimate.low == estimate.high else f" ({metric.interval(estimate)})"
+    return metric.number(estimate.value) + spread
 
 
 def cxmi_in_words(found: SystemResult, words: int = 0) -> str:
@@ -90,8 +116,8 @@ def guessing(result: SetResult) -> str:
 
 
 def ablation_in_words(results: Results, test_set: str, ablation: Ablation) -> str:
-    """By the metric that carries the system's verdict."""
-    carrying = results.sets[test_set].systems[ablation.system].verdict_metric
+    """By the metric in which the drops are compared, or else the one that carries the system's verdict."""
+    carrying = ablation.leading_metric or results.sets[test_set].systems[ablation.system].verdict_metric
     metric = metric_named(carrying if carrying in ablation.scores else next(iter(ablation.scores)))
     system, twin, score = results.labels[ablation.system], results.labels[ablation.twin], ablation.scores[metric.name]
 

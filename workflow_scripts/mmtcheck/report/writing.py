@@ -11,7 +11,10 @@ from mmtcheck.report.printed import markdown
 from mmtcheck.storage.files import write_bytes, write_lines, write_tsv
 
 REPORT = "report.html"
-RESULT_FILES = [REPORT, "scores.tsv", "table2.tsv", "table2.md", "table2.tex", "awareness.pdf", "awareness.svg"]
+RESULT_FILES = [REPORT, "scores.tsv", "lines.tsv", "by.tsv", "table2.tsv", "table2.md", "table2.tex"]
+RESULT_FILES += ["awareness.pdf", "awareness.svg", "curve.pdf", "curve.svg"]
+# What a check's folder has beside those.
+TRANSLATIONS, TESTS, RECORDS = "translations", "test", "result.json"
 
 
 def write_results(results: Results, folder: Path, inputs: Iterable[Path] = ()) -> None:
@@ -27,6 +30,8 @@ def write_results(results: Results, folder: Path, inputs: Iterable[Path] = ()) -
 
 def write_tables(results: Results, folder: Path) -> None:
     write_tsv(folder / "scores.tsv", tables.SCORES_HEADER, tables.scores_rows(results))
+    write_tsv(folder / "by.tsv", tables.GROUPS_HEADER, tables.group_rows(results))
+    write_tsv(folder / "lines.tsv", *tables.lines_table(results))
     rows = list(tables.table2_rows(results))
     write_tsv(folder / "table2.tsv", list(rows[0]), [list(row.values()) for row in rows])
     write_lines(folder / "table2.md", [markdown(results)])
@@ -39,4 +44,4 @@ def _plots(results: Results) -> dict[str, bytes]:
         return {}
     from mmtcheck.report import plots
 
-    return plots.as_files("awareness", plots.awareness(results))
+    return plots.of_drops(results)

@@ -18,8 +18,8 @@ from mmtcheck.migrations import folders
 from mmtcheck.models.inference import Calls, Inference
 from mmtcheck.models.system import Context
 from mmtcheck.outputs.run import Run
-from mmtcheck.report.single import as_record
-from mmtcheck.report.writing import RESULT_FILES, write_results
+from mmtcheck.report.single import as_record, pair_records
+from mmtcheck.report.writing import RECORDS, RESULT_FILES, TESTS, TRANSLATIONS, write_results
 from mmtcheck.runner.rows import GivenModel, ModelRow, distinct, rows_by_model
 from mmtcheck.runner.running import run_in_full, run_until_known
 from mmtcheck.runtime.extensions import OWN_NAME, load_function
@@ -29,6 +29,7 @@ from mmtcheck.settings.secrets import secrets_in
 from mmtcheck.settings.sections import Settings
 from mmtcheck.storage.files import write_bytes, write_json
 from mmtcheck.storage.folders import output_folder
+from mmtcheck.testsets.clear_sources import CLEAR_CONDITIONS, contradicted_lines
 from mmtcheck.testsets.conditions import FIRST_WRONG, RIGHT, WRONG, under_conditions
 from mmtcheck.testsets.probes import GivenProbe, conditions_with
 from mmtcheck.testsets.reading import read_test
@@ -38,7 +39,6 @@ from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.verdict.reasons import NOT_FOR_A_PAPER
 from mmtcheck.verdict.sequential import SequentialTest
 
-TRANSLATIONS, TESTS, RECORDS = "translations", "test", "result.json"
 WRITTEN = [*RESULT_FILES, TRANSLATIONS, TESTS, RECORDS, "table.tsv", "table.tex"]
 Records = dict[str, Any] | list[dict[str, Any]]
 
@@ -110,14 +110,19 @@ class Check:
             raise InputError("--quick shows only right and wrong photos, so it takes no --probes.")
         named, probes = bool(probes), settings.probes if probes is None else probes
         conditions = [condition for condition in conditions_with(probes) if not (quick and condition.transforms_photos)]
+        if quick and reading.get("by"):
+            raise InputError("--quick chooses its lines, so it has no scores for --by. Use --limit for a sample.")
         columns = []
         for name, path in _named(tests).items():
             whole = read_test(path, settings, **reading)
-            test = under_conditions(sample_of(whole, limit or len(whole), settings), conditions, settings)
+            sample = sample_of(whole, limit or len(whole), settings)
+            test = under_conditions(sample, [*conditions, *([] if quick else CLEAR_CONDITIONS)], settings)
             columns.append(Column(name, path, test, len(test) == len(whole)))
             for asked in conditions if named else ():
                 if not any(map(asked.covers, test.draws)):
                     log.warning(f"The probe {asked.name} is left out: {path} has no photos that suit it.")
+            if any(test.clear_sources) and not quick and not contradicted_lines(test):
+                log.warning(f"The clear sources of {path} are left out: it has no photos that contradict them.")
         for probe in probes:
             if isinstance(probe, str) and OWN_NAME.fullmatch(probe):
                 load_function(probe)
@@ -152,8 +157,8 @@ class Check:
         ]
         return records[0] if self.is_one_cell else records
 
-    def run(self, folder: Path) -> tuple[Results, Records]:
-        """Writes all into the folder. The records are what `--json` prints: one, or a list with one for each cell."""
+    def run(self, folder: Path | None) -> tuple[Results, Records]:
+        """Writes all into the folder, if any. The records are what `--json` prints: one, or a list of each cell's."""
         rank_only = [row.system.definition.rank_only for rows in self.rows for row in rows]
         if self.functions and (self.is_quick or any(rank_only)):
             raise InputError(
@@ -161,6 +166,8 @@ class Check:
             )
         for column in () if all(rank_only) else self.columns:
             require_metrics(column.test, self.settings)
+        if folder is None:
+            return self.evaluate(self.run_cells())
         with output_folder(folder, WRITTEN, folders.results, self._inputs_at_risk()) as new:
             cells = self.run_cells()
             results, records = self.evaluate(cells)
@@ -232,7 +239,13 @@ class Check:
 
         if self.is_one_cell:
             return results, record(cells[0])
-        return results, [_names_of(cell.row, cell.column) | record(cell) for cell in cells]
+        pairs = {name: pair_records(results, name) for name in sets}
+
+        def place(cell: CheckedCell) -> dict[str, Any]:
+            own = [pair for pair in pairs.get(cell.column.name, ()) if cell.row.name in (pair["first"], pair["second"])]
+            return _names_of(cell.row, cell.column) | {"system": cell.row.name, "pairs": own}
+
+        return results, [place(cell) | record(cell) for cell in cells]
 
     def _evaluate(self, cells: Mapping[str, CheckedCell]) -> SetResult:
         first = next(iter(cells.values()))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from mmtcheck.errors import InputError, suggest
 from mmtcheck.evaluation.evaluate import evaluate
 from mmtcheck.evaluation.table import BASELINE, SYSTEM, Results
 from mmtcheck.metrics.user import GivenMetric, score_functions
@@ -15,16 +16,19 @@ from mmtcheck.testsets.test_set import TestSet
 
 
 def read_test_to_score(
-    path: Path, settings: Settings, language: str | None, columns: Mapping[str, object] | None, photos: Sequence[Path]
+    path: Path,
+    settings: Settings,
+    language: str | None,
+    columns: Mapping[str, object] | None,
+    photos: Sequence[Path],
+    by: Sequence[str] = (),
 ) -> TestSet:
     """As `check` has it. But only a saved set can tell which wrong photos were shown, so no others are drawn."""
-    return read_test(path, settings, language, columns, photos, needs_photos=False).with_rivals(settings)
+    return read_test(path, settings, language, columns, photos, by, needs_photos=False).with_rivals(settings)
 
 
 def score_runs(
-    name: str,
-    test: TestSet,
-    runs: Mapping[str, Run],
+    sets: Mapping[str, tuple[TestSet, Mapping[str, Run]]],
     settings: Settings,
     command: str,
     *,
@@ -32,13 +36,18 @@ def score_runs(
     baseline: str | None = None,
     metrics: Iterable[GivenMetric] = (),
 ) -> Results:
-    """`name` is the test set's. `metrics` are the user's own, beside those of the settings."""
+    """`sets` has each test set by its name, with each system's run. `metrics` are beside those of the settings."""
+    labels = labels or {system: system for _, runs in sets.values() for system in runs}
+    if baseline and baseline not in labels:
+        raise InputError(f"--baseline: there is no system '{baseline}'. {suggest(baseline, labels)}")
     functions = score_functions([*settings.metrics, *metrics])
-    systems = {system: {1: run} for system, run in runs.items()}
-    result = evaluate(test, systems, settings, baseline=baseline, functions=functions)
+    found = {}
+    for name, (test, runs) in sets.items():
+        systems = {system: {1: run} for system, run in runs.items()}
+        found[name] = evaluate(test, systems, settings, baseline=baseline, functions=functions)
     provenance = Provenance.of(command, settings, SCORING, metrics=[function.origin for function in functions])
-    labels = labels or {system: system for system in runs}
-    return Results(name, dict(labels), settings.evaluation, {name: result}, provenance, tests={name: test})
+    tests = {name: test for name, (test, _) in sets.items()}
+    return Results(", ".join(sets), dict(labels), settings.evaluation, found, provenance, tests=tests)
 
 
 def with_baselines_cautions(results: Results) -> Results:

@@ -63,7 +63,7 @@ Drop = Literal["animals", "repeated"]
 Layout = Literal["flickr8k_cn", "flickr8k_tr"]
 Role = Literal["caption", "image", "source", "split"]
 TestRole = Literal[
-    "source", "reference", "image", "rival", "word", "split", "box", "region", "bbox", "corners",
+    "source", "reference", "image", "rival", "word", "clear_source", "split", "box", "region", "bbox", "corners",
     "x", "y", "width", "height", "w", "h", "left", "top", "right", "bottom",
     "x1", "y1", "x2", "y2", "xmin", "ymin", "xmax", "ymax",
 ]  # fmt: skip
@@ -144,6 +144,7 @@ class Corpus(Section):
     features: Location | None = None
     layout: Layout | None = None
     columns: dict[str, Annotated[str, BeforeValidator(_as_columns)]] = {}
+    by: Annotated[list[str], BeforeValidator(_as_list)] = []
     ignore_splits: list[str] = []
     keep: Keep = "ambiguous"
     drop: Annotated[list[Drop], BeforeValidator(_as_list)] = []
@@ -167,6 +168,8 @@ class Corpus(Section):
         roles = get_args(TestRole if self.test_set else Role)
         if unknown := [role for role in self.columns if role not in roles]:
             raise ValueError(f"its columns have no role '{unknown[0]}'. {suggest(unknown[0], roles)}")
+        if self.by and not self.test_set:
+            raise ValueError("by names columns of a test_set")
         if self.hide and self.test_set:
             raise ValueError("hide goes with captions or parallel, not with a ready test_set")
         if self.translator == "file" and not self.translations:

@@ -1,10 +1,11 @@
 """95% intervals, from resampling the lines that succeed and fail together, and from the spread over seeds."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import scipy
+from numpy.typing import ArrayLike
 
 from mmtcheck.storage.records import Record
 
@@ -26,19 +27,23 @@ class Clusters:
     """
 
     def __init__(
-        self, labels: Sequence[str], resamples: int, links: Mapping[int, int] | None = None, block: int = 1
+        self, labels: ArrayLike, resamples: int, links: Mapping[int, int] | None = None, block: int = 1
     ) -> None:
         names, self.label_of = np.unique(labels, return_inverse=True)
         linked = self.label_of[np.array(list((links or {}).items()), int).reshape(-1, 2).T]
         self.count, cluster_of_label = scipy.sparse.csgraph.connected_components(
             scipy.sparse.csr_array((np.ones(linked.shape[1]), tuple(linked)), (len(names),) * 2)
         )
-        cluster_of = cluster_of_label[self.label_of]
-        self._members = scipy.sparse.csr_array((np.ones(len(labels)), (cluster_of, np.arange(len(labels)))))
+        self._cluster_of = cluster_of = cluster_of_label[self.label_of]
+        self._members = scipy.sparse.csr_array((np.ones(len(cluster_of)), (cluster_of, np.arange(len(cluster_of)))))
         self._resamples = resamples
         _, first_lines = np.unique(cluster_of, return_index=True)
         self.in_line_order = np.argsort(first_lines)
         self.block = block
+
+    def among(self, lines: np.ndarray) -> "Clusters":
+        """Those of some of the lines."""
+        return Clusters(self._cluster_of[lines], self._resamples, block=self.block)
 
     def sums(self, outputs: Sequence[np.ndarray]) -> np.ndarray:
         """[cluster, output, statistic], from each output's [line, statistic]."""
@@ -50,9 +55,12 @@ class Clusters:
     def bootstrap(self, sums: np.ndarray, formula: Formula) -> np.ndarray:
         """Scores by [output, resample]. The first resample is the test set itself."""
         flat, shape = sums.reshape(self.count, -1), (-1, *sums.shape[1:])
-        weights = _kept_weights if self._resamples * self.count <= CELLS_KEPT else _weights
-        parts = weights(self.count, self._resamples)
+        parts = self._kept_weights or _weights(self.count, self._resamples)
         return np.concatenate([formula((part.astype(float) @ flat).reshape(shape)) for part in parts]).T
+
+    @cached_property
+    def _kept_weights(self) -> list[np.ndarray]:
+        return _all_weights(self.count, self._resamples) if self._resamples * self.count <= CELLS_KEPT else []
 
     def blocks(self, rows: np.ndarray) -> np.ndarray:
         """Sums of `block` neighbouring rows. Dependent neighbours then lie in one block, or in two that touch."""
@@ -80,8 +88,8 @@ def _weights(clusters: int, resamples: int) -> Iterator[np.ndarray]:
         yield np.array([np.bincount(row, minlength=clusters) for row in drawn], np.uint8)
 
 
-@lru_cache(maxsize=1)
-def _kept_weights(clusters: int, resamples: int) -> list[np.ndarray]:
+@lru_cache(maxsize=4)
+def _all_weights(clusters: int, resamples: int) -> list[np.ndarray]:
     return list(_weights(clusters, resamples))
 
 
@@ -104,6 +112,11 @@ class Estimate(Record):
 
     def with_p(self, p: float | None) -> "Estimate":
         return self.model_copy(update={"p": p})
+
+    def negated(self) -> "Estimate":
+        """A difference, the other way round."""
+        bounds = {} if self.low is None or self.high is None else {"low": -self.high, "high": -self.low}
+        return self.model_copy(update={"value": -self.value, **bounds})
 
 
 def estimate(scores: np.ndarray, clusters: int, minus: np.ndarray | None = None, inflation: float = 1.0) -> Estimate:

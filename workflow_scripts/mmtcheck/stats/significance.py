@@ -1,4 +1,4 @@
-"""The permutation test of one output against others, and corrections for making many tests."""
+"""The permutation test of one output against others, a test by betting, and corrections for making many tests."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,9 @@ LEVEL = 0.05
 # So many permutations at least as large fix p to within a tenth, and more would only cost time.
 ENOUGH_AS_LARGE = 100
 CELLS_IN_CACHE = 30_000
+# For each share that is staked, the part of the start that plays so.
+STAKES = {0.95: 0.5, 0.6: 0.25, 0.3: 0.15, 0.1: 0.1}
+LARGEST_LOG = 600
 
 
 def influences(sums: np.ndarray, formula: Formula) -> np.ndarray:
@@ -63,6 +66,17 @@ def permutation_p(influences: np.ndarray, permutations: int, inflation: float = 
             as_large += (statistics(influences.take(starts + part)) >= observed).sum(axis=0)
         done += count
     return float((1 + as_large.max()) / (1 + done))
+
+
+def wealth(differences: np.ndarray) -> np.ndarray:
+    """At the start, and after each bet that the difference is above 0 (Waudby-Smith and Ramdas 2024).
+
+    A gambler starts with 1 and stakes a share of it on each difference, which lies in [-1, 1]. If the differences
+    favour nobody, the chance of ever owning W is at most 1 in W, however often one looks. The start is split among
+    several shares, since bold play wins fastest on a clear effect and loses all on a noisy one.
+    """
+    growth = np.log1p(np.outer(np.append(0, differences), list(STAKES))).cumsum(axis=0)
+    return np.exp(np.minimum(growth, LARGEST_LOG)) @ list(STAKES.values())
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -31,6 +31,7 @@ from mmtcheck.report.writing import REPORT
 from mmtcheck.runtime.progress import log
 from mmtcheck.settings.sections import ParallelSplit
 from mmtcheck.storage.files import read_json, write_lines
+from mmtcheck.testsets.clear_sources import CLEAR_CONDITIONS
 from mmtcheck.testsets.conditions import under_conditions
 from mmtcheck.testsets.probes import conditions_with
 from mmtcheck.testsets.reading import read_test
@@ -224,6 +225,7 @@ def sample_command(args: Namespace) -> None:
     argument("--whole", action="store_true", help="read any test set that `mmtcheck check` takes"),
     argument("--discovered", action="store_true", help="read the output of `mmtcheck discover`"),
     options.COLUMNS,
+    options.BY,
     options.SETTINGS,
 )
 def test_set_command(args: Namespace) -> None:
@@ -240,14 +242,14 @@ def test_set_command(args: Namespace) -> None:
         log.warning(statement)
         return
     if args.whole or args.discovered:
-        test = read_test(path, settings, args.lang, args.columns, needs_photos=False, finds_copies=False)
+        test = read_test(path, settings, args.lang, args.columns, by=args.by, needs_photos=False, finds_copies=False)
     elif rows := [row for row in read_rows(args.pairs) if row.split == TEST]:
         images = [row.image for row in rows] if all(row.image for row in rows) else []
         sources, references = [row.source for row in rows], [row.caption for row in rows]
         test = TestSet(args.pairs, sources, references, images, language=args.lang)
     else:
         raise InputError(f"{args.pairs}: the test split is empty.")
-    save_test(under_conditions(test, conditions_with(settings.probes), settings), args.output)
+    save_test(under_conditions(test, [*conditions_with(settings.probes), *CLEAR_CONDITIONS], settings), args.output)
 
 
 @command(output("DIR", "gets train.source, train.target and so on"))

@@ -12,7 +12,8 @@ from mmtcheck.alignment.leaks import Audit
 from mmtcheck.commands import options
 from mmtcheck.commands.options import argument, command, output, repeatable, settings_of
 from mmtcheck.errors import InputError
-from mmtcheck.evaluation.evaluate import AblationPair, evaluate
+from mmtcheck.evaluation.comparison import AblationPair
+from mmtcheck.evaluation.evaluate import evaluate
 from mmtcheck.evaluation.results import AblationKind, CorpusResult
 from mmtcheck.evaluation.sweep import SAMPLE_FILE, Sample, Sweep
 from mmtcheck.outputs.files import read_saved_run
@@ -106,7 +107,7 @@ def _read_runs(runs: Iterable[Sequence[str]], test: TestSet) -> dict[str, dict[i
     options.SETTINGS,
 )
 def tables_command(args: Namespace) -> None:
-    """Write a study's table1.tsv, scores.tsv, controls.tsv, and table2.tsv, .md and .tex.
+    """Write a study's table1.tsv, scores.tsv, controls.tsv, lines.tsv, by.tsv, and table2.tsv, .md and .tex.
 
     The workflow supplies the manifest. To see the whole command, for example:
       snakemake --dry-run --printshellcmds --forcerun tables
@@ -141,10 +142,11 @@ def report_command(args: Namespace) -> None:
     provenance = results.provenance.model_copy(update={"command": args.command_line, "settings": inputs.settings})
     results = replace(results, tests=tests, provenance=provenance)
 
-    files = plots.as_files("awareness", plots.awareness(results))
+    files = plots.of_drops(results)
     curves = plots.as_files("learning_curves", plots.learning_curves(results, inputs.histories))
     for name, content in (files | curves).items():
-        write_bytes(args.output / "plots" / name, content)
+        if not name.startswith("curve."):  # Few studies have checkpoints, so only the page holds their plot.
+            write_bytes(args.output / "plots" / name, content)
     sections = study_sections(args.manifest)
     if any(inputs.histories.values()):
         files |= curves

@@ -9,7 +9,7 @@ from mmtcheck.corpora.rows import Row
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import write_tsv
 from mmtcheck.testsets.layouts.table import TABLE_FILE
-from mmtcheck.testsets.photo_copies import copy_photos
+from mmtcheck.testsets.pictures import copy_photos
 from mmtcheck.text.gender import Entry, Gender, gender_of, may_be_an_animal, words_of
 from mmtcheck.text.rivals import Neutraliser, rival_of
 from mmtcheck.text.word_lists import load_pronouns
@@ -51,12 +51,17 @@ def balanced(
     return [row for pair in pairs for row in pair]
 
 
-def write_test(folder: Path, rows: Sequence[Row], photos: Sequence[Path], lexicon: Mapping[str, Entry]) -> None:
-    """Writes the table and copies its photos. A caption without a source gets its own neutralised text as one."""
+def write_test(
+    folder: Path, rows: Sequence[Row], clear: Sequence[str], photos: Sequence[Path], lexicon: Mapping[str, Entry]
+) -> None:
+    """Writes the table and copies its photos. A caption without a source gets its own neutralised text as one.
+
+    `clear` has each row's clear source, which may be empty.
+    """
     copies = copy_photos(photos, [row.image for row in rows], folder)
     neutral = dict(Neutraliser(lexicon).translate([row.caption for row in rows]))
     table = [
-        (row.source or neutral[row.caption], row.caption, copies[row.image], rival_of(row.caption, lexicon))
-        for row in rows
+        (row.source or neutral[row.caption], row.caption, copies[row.image], rival_of(row.caption, lexicon), stated)
+        for row, stated in zip(rows, clear, strict=True)
     ]
-    write_tsv(folder / TABLE_FILE, ["source", "reference", "image", "rival"], table)
+    write_tsv(folder / TABLE_FILE, ["source", "reference", "image", "rival", "clear_source"], table)

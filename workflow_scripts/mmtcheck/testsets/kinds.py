@@ -3,13 +3,15 @@
 A wrong photo can mislead only if the set has both kinds.
 """
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import takewhile
 from typing import NamedTuple
 
+from mmtcheck.testsets.test_set import References
 from mmtcheck.text.gender import Gender
-from mmtcheck.text.tokens import TOKEN
+from mmtcheck.text.tokens import TOKEN, tokens_of
 
 FEWEST_RECURRING = 10  # lines
 
@@ -57,6 +59,27 @@ def by_rival(references: Sequence[str], rivals: Sequence[str]) -> Kinds | None:
     if 2 * (len(kinds) - kinds.count(None)) <= sum(map(bool, rivals)):
         return None
     return Kinds(kinds, ["reference in the usual wording", "reference that is worded like the rivals"])
+
+
+def contradiction(references: References) -> Callable[[int, str], bool]:
+    """Whether a photo contradicts a line: it is described like the rival, with another word, or as the other gender."""
+    test, genders, tokens = references.test, references.genders, cache(tokens_of)
+    described = defaultdict[str, list[int]](list)
+    for line, photo in enumerate(test.photos):
+        described[photo].append(line)
+
+    def contradicts(line: int, photo: str) -> bool:
+        others = described[photo]
+        if test.rivals and not references.rivals_swap_gender:
+            ours, theirs = tokens(test.references[line]), tokens(test.rivals[line])
+            said = set().union(*(tokens(test.references[other]) for other in others))
+            return not said.isdisjoint(theirs - ours) and said.isdisjoint(ours - theirs)
+        if test.words and not references.gender(test.words[line]):
+            words = set().union(*map(test.words_at, others))
+            return bool(words and test.words[line]) and words.isdisjoint(test.words_at(line))
+        return bool(genders[line]) and {genders[other] for other in others} - {None} == set(Gender) - {genders[line]}
+
+    return contradicts
 
 
 def _marks(reference: str, rival: str) -> list[Mark]:

@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path, PurePosixPath
 
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.runtime.progress import progress
+from mmtcheck.storage.files import write_bytes
 from mmtcheck.testsets.test_set import Shown, TestFiles, TestSet, Transform
 from mmtcheck.vision.decoding import BadPhotoError, as_bmp, decode_photo
 from mmtcheck.vision.embedded import NAME
@@ -17,6 +19,7 @@ from mmtcheck.vision.regions import whole_photo
 # Controls ask for a few photos at a time, and finding one in a large archive takes long.
 BYTES_HELD = 128 * 2**20
 NO_PICTURE = ""
+PHOTO_FOLDER = "images"
 
 
 def pictures_of(test: TestSet) -> dict[str, Shown]:
@@ -141,3 +144,18 @@ class PictureStore:
             batches[size // BYTES_HELD].append(key)
         for batch in batches.values():
             yield from map(dict(self.read(set(batch))).__getitem__, batch)
+
+
+def copy_photos(sources: Sequence[Path], names: Sequence[str], folder: Path) -> dict[str, str]:
+    """So that the folder can be handed on. Gives each name's path from it, where a region stays one of its photo."""
+    files = {photo: _file_name(photo) for photo in map(whole_photo, names)}
+    if len(set(files.values())) < len(files):
+        files = {photo: f"{number}-{file}" for number, (photo, file) in enumerate(files.items(), 1)}
+    for photo, content in read_photos(sources, files):
+        write_bytes(folder / PHOTO_FOLDER / files[photo], content)
+    return {name: f"{PHOTO_FOLDER}/{files[whole_photo(name)]}{name.removeprefix(whole_photo(name))}" for name in names}
+
+
+def _file_name(photo: str) -> str:
+    """Under the name that it had inside a table, it would be looked for there."""
+    return NAME.sub(lambda name: name[0].replace("-", "_"), PurePosixPath(photo.replace("\\", "/")).name)

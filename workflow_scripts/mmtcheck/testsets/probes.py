@@ -10,6 +10,7 @@ from mmtcheck.errors import InputError, suggest
 from mmtcheck.runtime.extensions import OWN_NAME, function_name, load_function, users_code
 from mmtcheck.runtime.own_code import module_file
 from mmtcheck.settings.sections import Settings
+from mmtcheck.testsets.clear_sources import CLEAR_CONDITIONS
 from mmtcheck.testsets.conditions import NO_PHOTO, RIGHT, WRONG, Condition, Draws, another_photo, no_photos
 from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.text.gender import Gender
@@ -74,12 +75,12 @@ def condition_of(draw: str) -> Condition | None:
     """By the name of one of its draws. A user's function is not loaded until it is applied."""
     if OWN_NAME.fullmatch(draw):
         return _users_probe(draw)
-    return next((condition for condition in [RIGHT, WRONG, *PROBES] if condition.covers(draw)), None)
+    return next((known for known in [RIGHT, WRONG, *PROBES, *CLEAR_CONDITIONS] if known.covers(draw)), None)
 
 
 def conditions_among(draws: Iterable[str]) -> list[Condition]:
-    """In the registry's order, with the user's last."""
-    found = dict.fromkeys(filter(None, map(condition_of, dict.fromkeys(draws))))
+    """Right, wrong and the probes, in the registry's order with the user's last."""
+    found = [known for known in map(condition_of, dict.fromkeys(draws)) if known and known not in CLEAR_CONDITIONS]
     return list(dict.fromkeys([*(condition for condition in [RIGHT, WRONG, *PROBES] if condition in found), *found]))
 
 

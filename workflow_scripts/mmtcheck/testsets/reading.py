@@ -6,11 +6,12 @@ from pathlib import Path
 
 import regex
 
+from mmtcheck.corpora.rows import plain_name
 from mmtcheck.corpora.shard_names import split_named
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.settings.languages import language_code, language_tag
 from mmtcheck.settings.sections import Settings
-from mmtcheck.testsets.layouts import Layout, Query, aligned, data_set, demo, folders, mlt, table
+from mmtcheck.testsets.layouts import ALWAYS_BY, Layout, Query, aligned, data_set, demo, folders, mlt, table
 from mmtcheck.testsets.layouts.table import checked_columns
 from mmtcheck.testsets.pictures import with_copies_as_one
 from mmtcheck.testsets.test_set import TestSet
@@ -29,6 +30,7 @@ LAYOUTS = [
     aligned.ALIGNED,
     table.TABLE,
 ]
+MOST_VALUES = 200  # in a column of --by
 NAME_THE_LANGUAGE = "Give their language with --lang, or in a study with `target_language`."
 ENGLISH = {"the", "he", "she", "his", "her", "they", "this", "with", "and", "of", "are", "it"}
 # Common in languages that can go for lines without an accent.
@@ -46,17 +48,22 @@ def read_test(
     language: str | None = None,
     columns: Mapping[str, object] | None = None,
     photos: Sequence[Path] = (),
+    by: Sequence[str] = (),
     needs_photos: bool = True,
     needs_language: bool = True,
     finds_copies: bool = True,
 ) -> TestSet:
-    """`language`, `columns` and `photos` are the user's, and are needed only where the test set does not tell."""
-    query = Query(path, language and language_tag(language), checked_columns(columns or {}), needs_photos)
+    """`language`, `columns` and `photos` are the user's, and are needed only where the test set does not tell.
+
+    `by` has the further columns to keep.
+    """
+    query = Query(path, language and language_tag(language), checked_columns(columns or {}), needs_photos, by)
     test = _layout_of(path).read(query).without_escapes()
     if not test.references:
         raise InputError(f"{path} holds no sentences.")
     if demo.DEMO.recognises(path):  # The user's flags are meant for the other test sets of the command.
-        language, photos = None, ()
+        language, photos, by = None, (), ()
+    _require_groups(test, path, by)
 
     language = _language(test, path, language)
     if needs_language and not language:
@@ -94,6 +101,15 @@ def read_every_split(
             test = replace(test.without_escapes(), language=_language(test, path, language))
             splits.append((name or split_named(test.files.read[0] if test.files.read else path), test))
     return splits
+
+
+def _require_groups(test: TestSet, path: Path, by: Sequence[str]) -> None:
+    known = {*ALWAYS_BY, *map(plain_name, test.groups)}
+    if lacking := [name for name in by if plain_name(name) not in known and not (name.isdecimal() and test.groups)]:
+        raise InputError(f"{path} has no column '{lacking[0]}' for --by. Give the test set as a table that has it.")
+    for name, values in test.groups.items():
+        if (count := len(set(values))) > MOST_VALUES:
+            raise InputError(f"In {path}, '{name}' has {count:,} values. The limit for --by is {MOST_VALUES}.")
 
 
 def _layout_of(path: Path) -> Layout:

@@ -4,17 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mmtcheck.storage.files import read_parallel, write_bytes, write_lines
+from mmtcheck.errors import InputError
+from mmtcheck.storage.files import read_parallel, read_tsv, write_bytes, write_lines, write_tsv
 from mmtcheck.storage.records import Stored
 from mmtcheck.testsets.conditions import NO_PHOTO, RIGHT
 from mmtcheck.testsets.pictures import read_pictures
 from mmtcheck.testsets.probes import condition_of
 from mmtcheck.testsets.test_set import Shown, SyntheticTask, TestFiles, TestSet
 
-NOUNS_FILE, FACTS_FILE = "gender_words.txt", "test.json"
+NOUNS_FILE, FACTS_FILE, GROUPS_FILE = "gender_words.txt", "test.json", "groups.tsv"
 NO_LINES_FILE = "no_lines.txt"  # in the place of all others, where a study's `discover` found nothing to test
 
-OPTIONAL = ("images.*.txt", "source.*.txt", "reference[2-9].txt", "rival.txt", "word.txt", NOUNS_FILE, FACTS_FILE)
+BY_LINE = ("images.*.txt", "source.*.txt", "reference[2-9].txt", "rival.txt", "word.txt", "clear_source.txt")
+OPTIONAL = (*BY_LINE, NOUNS_FILE, FACTS_FILE, GROUPS_FILE)
 SAVED_FILES = ("source.txt", "reference.txt", "mmtcheck-*.bmp", *OPTIONAL)
 
 
@@ -29,10 +31,13 @@ class Facts(Stored):
 
 def save_test(test: TestSet, folder: Path) -> None:
     texts = {"source": test.sources, "reference": test.references, "rival": test.rivals, "word": test.words}
+    texts["clear_source"] = test.clear_sources
     texts |= {f"reference{number}": lines for number, lines in enumerate(test.further_references, 2)}
     for name, lines in texts.items():
         if lines:
             write_lines(folder / f"{name}.txt", lines)
+    if test.groups:
+        write_tsv(folder / GROUPS_FILE, list(test.groups), zip(*test.groups.values(), strict=True))
     if test.counts_nouns:
         write_lines(folder / NOUNS_FILE, ["pronouns_and_nouns"])
     facts = Facts(language=test.language, sampled_from=test.sampled_from, synthetic=test.synthetic)
@@ -55,8 +60,8 @@ def save_draws(test: TestSet, folder: Path) -> None:
             write_bytes(folder / picture, content)
 
 
-def optional_files(folder: Path) -> list[Path]:
-    return [path for pattern in OPTIONAL for path in sorted(folder.glob(pattern))]
+def optional_files(folder: Path, patterns: Sequence[str] = OPTIONAL) -> list[Path]:
+    return [path for pattern in patterns for path in sorted(folder.glob(pattern))]
 
 
 def has_lines(folder: Path) -> bool:
@@ -64,7 +69,7 @@ def has_lines(folder: Path) -> bool:
 
 
 def load_test(folder: Path, language: str = "en") -> TestSet:
-    optional = [path for path in optional_files(folder) if path.name not in (NOUNS_FILE, FACTS_FILE)]
+    optional = optional_files(folder, BY_LINE)
     sources, references, *rest = read_parallel([folder / "source.txt", folder / "reference.txt", *optional])
     texts = {path.stem: lines for path, lines in zip(optional, rest, strict=True)}
     facts = Facts.load(folder / FACTS_FILE) if (folder / FACTS_FILE).exists() else Facts(language="")
@@ -76,6 +81,8 @@ def load_test(folder: Path, language: str = "en") -> TestSet:
         further_references=[lines for name, lines in texts.items() if name.startswith("reference")],
         rivals=texts.get("rival", ()),
         words=texts.get("word", ()),
+        clear_sources=texts.get("clear_source", ()),
+        groups=_groups(folder / GROUPS_FILE, len(references)),
         language=language or facts.language,
         sampled_from=facts.sampled_from,
         synthetic=facts.synthetic,
@@ -85,6 +92,14 @@ def load_test(folder: Path, language: str = "en") -> TestSet:
     # The text alone needs no list, so every saved set has that draw.
     names = dict.fromkeys([RIGHT.name, *listed, NO_PHOTO.name]) if test.images else {}
     return replace(test, draws={name: _draw(name, test, texts) for name in names})
+
+
+def _groups(path: Path, lines: int) -> dict[str, list[str]]:
+    if not path.exists():
+        return {}
+    if len(rows := list(read_tsv(path))) != lines:
+        raise InputError(f"{path} has {len(rows):,} rows, but there are {lines:,} sentences. Each needs one.")
+    return {name: [row[name] for row in rows] for name in rows[0]}
 
 
 def _draw(name: str, test: TestSet, texts: Mapping[str, Sequence[str]]) -> Sequence[Shown]:

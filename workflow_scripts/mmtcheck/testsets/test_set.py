@@ -69,11 +69,12 @@ class SyntheticTask(NamedTuple):
 
 @dataclass(frozen=True)
 class TestSet:
-    """Each column has an item for every line, or none at all. A line that has no rival or word has an empty one.
+    """Each column has an item for every line, or none at all. The item may be empty.
 
     A rival is the translation that would be wrong, and a word is the one in the reference that the photo decides,
-    or several with `|` between. With `counts_nouns`, gender accuracy counts nouns too. A sample has in
-    `sampled_from` the number of lines in the whole set. `draws` are by their names, such as `right` or `wrong2`.
+    or several with `|` between. A clear source states what the photo would otherwise decide. `groups` are the user's
+    own columns, by name. With `counts_nouns`, gender accuracy counts nouns too. A sample has in `sampled_from` the
+    number of lines in the whole set. `draws` are by their names, such as `right` or `wrong2`.
     """
 
     __test__ = False  # for pytest
@@ -85,6 +86,8 @@ class TestSet:
     further_references: Sequence[Sequence[str]] = ()
     rivals: Sequence[str] = ()
     words: Sequence[str] = ()
+    clear_sources: Sequence[str] = ()
+    groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
     language: str = "en"
     counts_nouns: bool = False
     sampled_from: int | None = None
@@ -167,7 +170,8 @@ class TestSet:
             return [column[line] for line in lines] if column else []
 
         draws = {name: taken(shown) for name, shown in self.draws.items()}
-        return replace(self._with_texts(taken), images=taken(self.images), draws=draws)
+        groups = {name: taken(values) for name, values in self.groups.items()}
+        return replace(self._with_texts(taken), images=taken(self.images), groups=groups, draws=draws)
 
     def without_escapes(self) -> Self:
         return self._with_texts(lambda column: list(map(unescaped, column)))
@@ -180,6 +184,7 @@ class TestSet:
             further_references=list(map(changed, self.further_references)),
             rivals=changed(self.rivals),
             words=changed(self.words),
+            clear_sources=changed(self.clear_sources),
         )
 
 

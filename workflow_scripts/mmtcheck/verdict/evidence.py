@@ -1,9 +1,10 @@
-"""A verdict's inputs: the drops in all metrics, what stands in the way of ruling an effect out, and the lines that
-would settle it.
+"""A verdict's inputs: the metric that leads, the drops in all metrics, what stands in the way of ruling an effect out,
+and the lines that would settle it.
 """
 
 import math
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from itertools import compress
@@ -51,6 +52,10 @@ class Reason(StrEnum):
     GENDER_RARE = auto()
 
 
+# With these, the scores are not known to be those of translations, so no figure or benefit is stated.
+NOT_OF_TRANSLATIONS = (Reason.DOES_NOT_TRANSLATE, Reason.DESCRIBES_PHOTOS, Reason.DEPENDS_ON_READING)
+
+
 class Shortage(NamedTuple):
     """Too few photos of one `kind`. A model that says "he" unless it sees a woman shows that only on those of women."""
 
@@ -89,6 +94,23 @@ class VerdictInputs:
     answered: Contrast | None
     lines: int
     rules: Evaluation
+
+
+def leading_metrics(references: References, sentences: Mapping[Metric, int], rules: Evaluation) -> list[Metric]:
+    """The one that leads, and then those that would in its absence. No output has a say in that.
+
+    `sentences` is how many each metric scores.
+    """
+    leads = {metric: metric.policy.lead for metric, count in sentences.items() if metric.policy.lead and count}
+    candidates = sorted(leads, key=lambda metric: leads[metric].priority)
+    return [
+        metric for metric in candidates if leads[metric].applies(references, sentences[metric], rules)
+    ] or candidates[:1]
+
+
+def sentences_to_score(references: References, metrics: Iterable[Metric]) -> dict[Metric, int]:
+    """For `leading_metrics`, before there is any output."""
+    return {m: sum(map(bool, m.policy.lead.bears_on(references))) for m in metrics if m.policy.lead}
 
 
 def is_beyond_descriptions(difference: Difference, scores: MetricScores, described: float) -> bool:

@@ -1,8 +1,7 @@
 """The stopping rule of `check --quick`: in which order lines are run, and a test that may be looked at after each."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, chain, zip_longest
 
@@ -14,15 +13,13 @@ from mmtcheck.metrics.registry import METRICS
 from mmtcheck.outputs.faults import FaultFinder
 from mmtcheck.outputs.run import Run
 from mmtcheck.settings.sections import Settings
-from mmtcheck.stats.betting import wealth
-from mmtcheck.stats.significance import LEVEL
+from mmtcheck.stats.significance import LEVEL, wealth
 from mmtcheck.testsets.conditions import FIRST_WRONG, RIGHT
+from mmtcheck.testsets.kinds import contradiction
 from mmtcheck.testsets.sampling import Group, shuffled_groups
 from mmtcheck.testsets.test_set import References, TestSet
-from mmtcheck.text.gender import Gender
-from mmtcheck.text.tokens import tokens_of
 from mmtcheck.verdict.decision import Effect
-from mmtcheck.verdict.leading import leading_metrics, sentences_to_score
+from mmtcheck.verdict.evidence import leading_metrics, sentences_to_score
 from mmtcheck.vision.photos import photo_name
 from mmtcheck.vision.regions import whole_photo
 
@@ -52,8 +49,9 @@ class Schedule:
         groups = shuffled_groups(test, settings.wrong_images.seed)
         scored = {group: None for group in groups if any(bears_on[line] for line in group)}
         wrong_photos = [photo_name(shown.picture) for shown in test.draws[FIRST_WRONG]]
-        misleads = _misleading(references, wrong_photos)
-        telling = _sharing_no_photo([group for group in scored if misleads(group[0])], [test.photos, wrong_photos])
+        contradicts = contradiction(references)
+        misled = [group for group in scored if contradicts(group[0], wrong_photos[group[0]])]
+        telling = _sharing_no_photo(misled, [test.photos, wrong_photos])
         in_turns = chain.from_iterable(zip_longest(scored, (group for group in groups if group not in scored)))
         self.order = _sharing_no_photo([*telling[:MISLEADING_FIRST], *filter(None, in_turns)], [test.photos])
 
@@ -117,22 +115,3 @@ def _sharing_no_photo(groups: Sequence[Group], photo_lists: Sequence[Sequence[st
             kept.append(group)
             used |= photos
     return kept
-
-
-def _misleading(references: References, wrong_photos: Sequence[str]) -> Callable[[int], bool]:
-    """Whether a line's wrong photo is described with a word of the rival, another word, or the other gender."""
-    test, genders = references.test, references.genders
-    described = defaultdict[str, list[int]](list)
-    for line, photo in enumerate(test.photos):
-        described[photo].append(line)
-
-    def misleads(line: int) -> bool:
-        others = described[wrong_photos[line]]
-        if test.rivals and not references.rivals_swap_gender:
-            only_rivals = tokens_of(test.rivals[line]) - tokens_of(test.references[line])
-            return any(only_rivals & tokens_of(test.references[other]) for other in others)
-        if test.words and not references.gender(test.words[line]):
-            return all(test.words_at(other).isdisjoint(test.words_at(line)) for other in others)
-        return bool(genders[line]) and {genders[other] for other in others} - {None} == set(Gender) - {genders[line]}
-
-    return misleads

@@ -58,7 +58,9 @@ class CorpusFiles:
         if not definition.test_set or not (path := Path(definition.test_set)).exists():
             return None
         stated = definition.target_language if "target_language" in definition.model_fields_set else None
-        return read_test(path, self._settings, stated, definition.columns, needs_photos=False, finds_copies=False)
+        return read_test(
+            path, self._settings, stated, definition.columns, by=definition.by, needs_photos=False, finds_copies=False
+        )
 
     @property
     def is_filtered(self) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from mmtcheck.errors import InputError
-from mmtcheck.evaluation.evaluate import ablation_pairs
+from mmtcheck.evaluation.comparison import ablation_pairs
 from mmtcheck.models.system import Needs
 from mmtcheck.runtime.own_code import own_files
 from mmtcheck.settings.languages import language_code
@@ -184,6 +184,7 @@ class Params:
             words.append("--whole")
             if corpus.definition.columns:
                 words += ["--columns", json.dumps(corpus.definition.columns)]
+            words += [f"--by={column}" for column in corpus.definition.by]
         return words
 
     def test_set_settings(self, wildcards: Any) -> str:

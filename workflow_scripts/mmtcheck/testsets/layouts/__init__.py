@@ -7,22 +7,28 @@ from pathlib import Path
 from mmtcheck.errors import InputError
 from mmtcheck.settings.languages import is_language, language_tag
 from mmtcheck.storage.files import read_parallel
+from mmtcheck.testsets.pictures import PHOTO_FOLDER
 from mmtcheck.testsets.test_set import TestSet
 
-PHOTO_FOLDER = "images"
 USUAL_PLACES = (PHOTO_FOLDER, "Images", "photos", "images.zip", "images.tar")
+# Every result is broken down by these, so `--by` needs no such column.
+ALWAYS_BY = ("gender", "word")
 # Each is some language's code, but in the name of a file or column it means something else.
 NO_LANGUAGES = {"src", "tok", "bak", "bin", "new", "man", "sh"}
 
 
 @dataclass(frozen=True)
 class Query:
-    """What the user said. `language` is a tag, and `columns` are a table's by role. Only a box has several."""
+    """What the user said. `language` is a tag, and `columns` are a table's by role. Only a box has several.
+
+    `by` has further columns, whose values are each to get their scores.
+    """
 
     path: Path
     language: str | None
     columns: Mapping[str, Sequence[str]]
     needs_photos: bool
+    by: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -82,8 +82,8 @@ def demo_table() -> Path:
         for colour, other in (pair, pair[::-1]):
             name = f"drawing{len(rows) + 1:03}.png"
             _drawing(shape, centre, radius, colour, background).save(folder / "images" / name, compress_level=1)
-            rows.append([texts[BLANK], texts[colour], name, texts[other], colour])
-    write_tsv(folder / "demo.tsv", ["source", "reference", "image", "rival", "word"], rows)
+            rows.append([texts[BLANK], texts[colour], name, texts[other], colour, texts[colour]])
+    write_tsv(folder / "demo.tsv", ["source", "reference", "image", "rival", "word", "clear_source"], rows)
     return folder / "demo.tsv"
 
 

@@ -14,7 +14,7 @@ from mmtcheck.corpora.tables import NoTableError, TableRow, read_table
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.runtime.progress import log
 from mmtcheck.settings.sections import TestRole
-from mmtcheck.testsets.layouts import Layout, Query, boxes, language_named, photos_near
+from mmtcheck.testsets.layouts import ALWAYS_BY, Layout, Query, boxes, language_named, photos_near
 from mmtcheck.testsets.saved import FACTS_FILE, Facts
 from mmtcheck.testsets.test_set import ALTERNATIVES, TestFiles, TestSet
 from mmtcheck.text.tokens import has_part, unescaped
@@ -33,6 +33,7 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "image": (*NAMES["image"], "images"),
     "rival": ("rival", "incorrect"),
     "word": ("word",),
+    "clear_source": ("clear_source",),
     "split": ("split",),
 }
 CAMMT: dict[str, tuple[str, ...]] = {"source": ("english", "regional"), "reference": ("regional", "english")}
@@ -41,6 +42,7 @@ NEEDED = ("source", "reference", "image")
 COLUMNS_SHOWN = 30
 TABLE_FILE = "test.tsv"
 MOST_REFERENCES, MOST_SPLITS = 9, 50
+NO_VALUE = "(empty)"
 NAME_THE_FILES = "Line-aligned files are named for their languages, as test.en and test.de, beside images-test.txt."
 
 Chosen = Mapping[str, Sequence[str]]
@@ -206,7 +208,6 @@ def _test_set(query: Query, table: _Table, rows: Sequence[TableRow]) -> TestSet:
     path = files[0]
     references, *further = _references(rows, roles, header)
     photos = _photos(rows, all_rows, roles, header) if "image" in roles else []
-    rivals = [_cell(row, roles["rival"]) for row in rows] if "rival" in roles else []
     outside = [whole_photo(name) for name in photos if not embedded.NAME.search(name)]
     places = [*files] if len(outside) < len(photos) else []
     if outside:
@@ -220,8 +221,10 @@ def _test_set(query: Query, table: _Table, rows: Sequence[TableRow]) -> TestSet:
         references=references,
         images=photos,
         further_references=further,
-        rivals=rivals if any(rivals) else (),
+        rivals=_optional(rows, roles.get("rival")),
         words=_words(query, rows, roles["word"], references) if "word" in roles else (),
+        clear_sources=_optional(rows, roles.get("clear_source")),
+        groups=_groups(query, header, rows),
         language=_language(path, roles["reference"]),
         files=TestFiles(files, places),
     )
@@ -231,6 +234,22 @@ def _cell(row: TableRow, column: str) -> str:
     if isinstance(cell := row.cells.get(column) or "", list):
         raise InputError(f"{row.place}: '{column}' is a list of {len(cell)}, where one text is needed.")
     return cell
+
+
+def _optional(rows: Sequence[TableRow], column: str | None) -> Sequence[str]:
+    cells = [_cell(row, column) for row in rows] if column else []
+    return cells if any(cells) else ()
+
+
+def _groups(query: Query, header: Sequence[str], rows: Sequence[TableRow]) -> dict[str, list[str]]:
+    """Values that differ only in case or spacing are one, spelt as it first is."""
+    groups, lacking = {}, set(ALWAYS_BY) - set(map(plain_name, header))
+    for name in query.by:
+        if plain_name(name) not in lacking:
+            column, spellings = _column(query.path, header, "flag --by", name), dict[str, str]()
+            values = (" ".join(_cell(row, column).split()) or NO_VALUE for row in rows)
+            groups[column] = [spellings.setdefault(value.casefold(), value) for value in values]
+    return groups
 
 
 def _filled(row: TableRow, column: str, role: str) -> str:
