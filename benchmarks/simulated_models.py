@@ -23,7 +23,7 @@ PRONOUNS = {FEMALE: ("She", "her"), MALE: ("He", "his"), HEDGE: ("He or she", "h
 
 @dataclass(frozen=True)
 class Scenario:
-    """A model gets 70% of genders right from the text, or always `says_he`."""
+    """A model `knows` that share of the genders from the text, or always `says_he`."""
 
     name: str
     photos: int = 120
@@ -37,6 +37,7 @@ class Scenario:
     sources_known: bool = True  # Only pairs have any.
     seeds: int = 1
     likelihoods: bool = False
+    knows: float = 0.7
     says_he: bool = False
     # What any photo does, right or wrong, to that share of the lines:
     flips: float = 0.02
@@ -116,15 +117,15 @@ class World:
         test = TestSet(Path(), sources, references, images[RIGHT.name], rivals=rivals, language=scenario.language)
         return replace(test, draws={draw: test.showing(photos) for draw, photos in images.items()})
 
-    def run(self) -> Run:
-        """Of a new model, such as another seed's."""
-        scenario, rng, own = self.scenario, self.rng, self.own
+    def run(self, scenario: Scenario | None = None) -> Run:
+        """Of a new model, such as another seed's. It may be another scenario's, on the same test set."""
+        scenario, rng, own = scenario or self.scenario, self.rng, self.own
         count, male = scenario.photos, self.is_male[self.own]
         # A model that reads the gender off a wrong photo errs when that shows the other one.
         errs = scenario.male / 2 if scenario.women_only else 2 * scenario.male * (1 - scenario.male)
         share = rng.normal(scenario.drop, scenario.seed_sd) / 100 / errs
         sees = (rng.random(count) < share)[own] & ~(male & scenario.women_only)
-        guess = (male ^ (rng.random(len(own)) >= 0.7)) | scenario.says_he
+        guess = (male ^ (rng.random(len(own)) >= scenario.knows)) | scenario.says_he
         styles = rng.integers(4, size=len(own))
         if scenario.pairs:
             guess[1::2] = guess[::2]

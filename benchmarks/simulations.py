@@ -1,6 +1,6 @@
 """How often the statistics are right, on synthetic translations through the real scoring code. See also gallery.py.
 
-python benchmarks/simulations.py {verdicts,lines,intervals} [--sets 1000] [--seed 0] [NUMBER...]
+python benchmarks/simulations.py {verdicts,lines,intervals,pairs} [--sets 1000] [--seed 0] [NUMBER...]
 """
 
 import argparse
@@ -9,8 +9,9 @@ import statistics
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -18,8 +19,11 @@ import numpy as np
 from mmtcheck.evaluation.evaluate import evaluate
 from mmtcheck.evaluation.results import SystemResult
 from mmtcheck.evaluation.table import SYSTEM
+from mmtcheck.metrics.gender import GENDER_ACCURACY
+from mmtcheck.metrics.ranking import RANKING_ACCURACY
 from mmtcheck.metrics.registry import METRICS
 from mmtcheck.outputs.extraction.words import words_in
+from mmtcheck.stats.significance import LEVEL
 from mmtcheck.testsets.test_set import References, TestSet
 from mmtcheck.text.gender import Gender, gender_of, words_of
 from mmtcheck.text.tokens import tokens_of
@@ -80,6 +84,42 @@ SMALL_DROPS = [
     Scenario("drop of 10", photos=100, drop=10, **STEADY),
     Scenario("drop of 30", photos=200, drop=30, **STEADY),
 ]
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two models on one test set. The first gets 55% of the genders from the text, and the second 85%."""
+
+    name: str
+    drops: tuple[float, float]
+    photos: int = 300
+    captions: int = 1
+    both: dict[str, Any] = field(default_factory=dict)
+    second_flips: float = 0.02
+
+    def scenarios(self) -> list[Scenario]:
+        """Each has its true drop, although flipped genders shrink it, and a partner's photo always misleads."""
+        shared = Scenario(self.name, self.photos, self.captions, **self.both)
+        scale = 2 if shared.pairs else 1
+        return [
+            replace(shared, knows=knows, flips=flips, drop=drop / (1 - 2 * flips) / scale)
+            for drop, knows, flips in zip(self.drops, (0.55, 0.85), (0.02, self.second_flips), strict=True)
+        ]
+
+
+KINDS_OF_PAIR = [
+    ("plain", {}),
+    ("any photo flips 15% of one model's genders", {"second_flips": 0.15}),
+    ("with likelihoods", {"both": {"likelihoods": True}}),
+    ("captions disturbed together", {"photos": 60, "captions": 5, "both": {"together": True}}),
+    ("partner lines, one draw", {"both": {"pairs": True, "male": 0.5}}),
+    ("3 seeds, deviation 2", {"both": {"seeds": 3, "seed_sd": 2}}),
+    ("5 seeds, deviation 5", {"both": {"seeds": 5, "seed_sd": 5}}),
+]
+EQUAL_DROPS = [Pair(name, (20, 20), **rest) for name, rest in KINDS_OF_PAIR]
+EQUAL_DROPS += [Pair("blind", (0, 0)), Pair("small drops", (3, 3)), Pair("few lines", (20, 20), photos=40)]
+UNEQUAL_DROPS = [Pair(name, (30, 20), **rest) for name, rest in KINDS_OF_PAIR]
+UNEQUAL_DROPS += [Pair("one is blind", (10, 0)), Pair("large drops", (45, 35))]
 
 
 def judged(scenario: Scenario, rng: np.random.Generator) -> SystemResult:
@@ -157,10 +197,28 @@ def simulate_intervals(scenario: Scenario, sets: int, seed: int = 0) -> dict[str
     return {"covered, %": 100 * statistics.mean(drop.low <= true <= drop.high for drop in drops)}
 
 
+def simulate_pairs(pair: Pair, sets: int, seed: int = 0) -> dict[str, float]:
+    """How often the one test of the drops finds a difference, and the mean differences that it measured."""
+    rng, (first, second), tests = np.random.default_rng(seed), pair.scenarios(), []
+    # The other metrics have no part in that test.
+    with remembering(), patch("mmtcheck.evaluation.evaluate.METRICS", [GENDER_ACCURACY, RANKING_ACCURACY]):
+        for _ in range(sets):
+            world = World(first, rng)
+            models = {"first": first, "second": second}
+            runs = {name: {seed: world.run(model) for seed in range(model.seeds)} for name, model in models.items()}
+            tests += [test for test in evaluate(world.test, runs, SETTINGS).pairs if test.leads]
+    return {
+        "difference in score": statistics.mean(test.difference.value for test in tests),
+        "difference in drop": statistics.mean(test.drop_difference.value for test in tests),
+        "found, %": 100 * statistics.mean(test.drop_difference.p < LEVEL for test in tests),
+    }
+
+
 TABLES = {
     "verdicts": (simulate, SCENARIOS),
     "lines": (simulate_lines, OPEN),
     "intervals": (simulate_intervals, SMALL_DROPS),
+    "pairs": (simulate_pairs, EQUAL_DROPS + UNEQUAL_DROPS),
 }
 
 if __name__ == "__main__":

@@ -191,6 +191,12 @@ class PairedTest(Record):
     drop_lines: int | None = None
     leads: bool = False
 
+    def larger_drop_first(self) -> "PairedTest":
+        if not self.drop_difference or self.drop_difference.value >= 0:
+            return self
+        turned = {"difference": self.difference.negated(), "drop_difference": self.drop_difference.negated()}
+        return self.model_copy(update=turned | {"first": self.second, "second": self.first})
+
 
 class Ablation(Record):
     """A system against its `twin`, which lacks one thing: word dropout, or real features.

@@ -58,10 +58,10 @@ def claim(results: Results, cell: VerdictCell) -> str | None:
 
 def comparison(results: Results, test_set: str, pair: PairedTest) -> str:
     """Of the test that leads. The system with the larger drop comes first."""
+    corrected = results.corrected_comparisons.get((test_set, pair.first, pair.second))
+    pair = pair.larger_drop_first()
     assert pair.drop_difference
     drop, score, names = pair.drop_difference, pair.difference, [pair.first, pair.second]
-    if drop.value < 0:
-        drop, score, names = drop.negated(), score.negated(), names[::-1]
     systems, metric = [results.sets[test_set].systems[name] for name in names], metric_named(pair.metric)
     labels = [results.labels[name] for name in names]
     if obstacle := _why_not_compared(labels, systems):
@@ -71,7 +71,6 @@ def comparison(results: Results, test_set: str, pair: PairedTest) -> str:
     method = f"We used one two-sided test on {counted(pair.drop_lines or 0, 'sentence')}, paired by photo"
     if any(found.seeds[1:] for found in systems):
         method += ", with the spread between seeds"
-    corrected = results.corrected_comparisons.get((test_set, pair.first, pair.second))
     doubtful = [label for label, found in zip(labels, systems, strict=True) if found.cautions]
     return sentences(
         f"On {_where(results, test_set)}, {_who_looks_more(labels, systems, drop)}:",

@@ -17,6 +17,7 @@ from PIL import Image, ImageOps
 from mmtcheck.errors import InputError
 from mmtcheck.evaluation.results import LineResult, Outcome, Output, SystemResult, by_outcome
 from mmtcheck.evaluation.table import Results
+from mmtcheck.metrics.ranking import RANKING_ACCURACY
 from mmtcheck.outputs.run import AttentionMap
 from mmtcheck.runtime.progress import log
 from mmtcheck.testsets.test_set import TestFiles, TestSet
@@ -91,16 +92,20 @@ class Card(NamedTuple):
     test_set: str
     system: str
     line: LineResult
+    is_ranked: bool
 
 
 def _cards(results: Results) -> list[Card]:
     """Every line, and each overruled clear source. Outcomes and systems take turns, and dull ones come last."""
     placed = []
     for test_set, system, found in results.cells():
-        overruled = [line for line in found.overrides.lines if line.outcome == "overruled"] if found.overrides else []
-        for outcome, lines in by_outcome([*overruled, *found.lines]).items():
+        outcomes = {outcome: (lines, found.line_metric) for outcome, lines in by_outcome(found.lines).items()}
+        if found.overrides:
+            outcomes["overruled"] = by_outcome(found.overrides.lines).get("overruled", []), found.overrides.metric
+        for outcome, (lines, metric) in outcomes.items():
             is_dull, kind = outcome in UNTELLING or not found.verdict, OUTCOMES.index(outcome)
-            placed += [((is_dull, rank, kind), Card(test_set, system, line)) for rank, line in enumerate(lines)]
+            cards = (Card(test_set, system, line, metric == RANKING_ACCURACY.name) for line in lines)
+            placed += [((is_dull, rank, kind), card) for rank, card in enumerate(cards)]
     return [card for _, card in sorted(placed, key=itemgetter(0))]
 
 
@@ -152,5 +157,6 @@ class Gallery:
             texts = self._numbers(output.photo, output.translation, output.answer, output.fault or "")
             outputs.append([MARKS[output.is_right], int(bool(output.gaze)), thumbnail, *texts])
         groups = ", ".join(f"{name}: {value}" for name, value in line.groups.items())
-        texts = self._numbers(card.test_set, card.system, line.outcome, line.source, line.reference, groups)
+        judged = "ranked" if card.is_ranked else "translated"
+        texts = self._numbers(card.test_set, card.system, line.outcome, line.source, line.reference, groups, judged)
         return [line.line, outputs, line.reference_bits, *texts]

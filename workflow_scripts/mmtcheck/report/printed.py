@@ -51,7 +51,7 @@ def grid(results: Results) -> tuple[list[str], list[list[GridCell]]]:
     return ["Model", *(f"{test_set} {metric.label}" for test_set, metric in columns)], rows
 
 
-DROPS_HEADER = ["First system", "Second system", "Metric", "Difference in drop", "95% interval", "Standing alone"]
+DROPS_HEADER = ["Larger drop", "Smaller drop", "Metric", "Difference", "95% interval", "Standing alone"]
 PAIRS_HEADER = ["First system", "Second system", "Metric", "Difference in score", "Difference in drop"]
 PAIRS_NOTE = "In brackets is the 95% interval. Each p is corrected for all pairs and metrics, unless it stands alone."
 
@@ -69,9 +69,9 @@ def _names(results: Results, pair: PairedTest) -> list[str]:
 
 
 def drop_rows(results: Results, result: SetResult) -> list[list[str]]:
-    """The one test of each two systems."""
+    """The one test of each two systems, the way round that its sentence has it."""
     rows = []
-    for pair in result.pairs:
+    for pair in map(PairedTest.larger_drop_first, result.pairs):
         if pair.leads and (found := pair.drop_difference):
             metric, p = metric_named(pair.metric), "" if found.p is None else p_value(found.p)
             rows.append([*_names(results, pair), metric.number(found.value), metric.interval(found), p])

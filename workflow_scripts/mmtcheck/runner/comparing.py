@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import product, starmap
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.evaluation.table import Results
@@ -26,8 +27,52 @@ from mmtcheck.testsets.saved import Facts
 from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.verdict.reasons import NOT_FOR_A_PAPER
 
+SCORED_WITH = ("evaluation", "words")
 # They change only how exactly the same thing is estimated.
 MAY_DIFFER = ("resamples", "permutations")
+
+
+@dataclass(frozen=True)
+class CheckFolder:
+    """`records` are those of its result.json."""
+
+    name: str
+    path: Path
+    records: list[dict[str, Any]]
+
+    @classmethod
+    def at(cls, name: str, path: Path) -> Self:
+        if not all((path / part).exists() for part in (RECORDS, TRANSLATIONS, TESTS)):
+            problem = "is not the output folder of a check" if path.exists() else "does not exist"
+            raise InputError(f"{path} {problem}. For outputs of your own, give their test set with --test or --ref.")
+        found = read_json(path / RECORDS)
+        return cls(name, path, found if isinstance(found, list) else [found])
+
+    def settings(self, *sections: str) -> dict[str, Any]:
+        stored = self.records[0].get("provenance", {}).get("settings", {})
+        return {name: stored[name] for name in sections if name in stored}
+
+    def cells(self, settings: Settings, language: str | None, photos: Sequence[Path]) -> Iterator["CheckedRun"]:
+        """A check of one cell has its run in translations/, and a table has each in translations/ROW/TEST/."""
+        runs, tests = self.path / TRANSLATIONS, self.path / TESTS
+        places = [path.parent.relative_to(runs) for path in sorted(runs.glob(f"*/*/{METADATA_FILE}"))] or [Path()]
+        has_rows = len({place.parent for place in places}) > 1
+        for place in places:
+            name = place.name or self._name_of_its_test()
+            facts = Facts(**folders.facts_of_test(self.records, name))
+            saved = tests / (place if (tests / place).is_dir() else name)  # Only a quick check has one for each cell.
+            test = read_test_to_score(saved, settings, facts.language or language, None, photos)
+            test = replace(
+                test, **{key: value for key, value in facts if value and key in ("sampled_from", "synthetic")}
+            )
+            run = RunFiles.at(runs / place).read(test)
+            if NOT_FOR_A_PAPER in run.metadata.cautions:
+                raise InputError(f"{self.path} is a quick check, which chose its lines. Run it again without --quick.")
+            yield CheckedRun(self.path, f"{self.name}/{place.parent}" if has_rows else self.name, name, test, run)
+
+    def _name_of_its_test(self) -> str:
+        scores = self.path / "scores.tsv"
+        return next(read_tsv(scores, ["test_set"]))["test_set"] if scores.exists() else TESTS
 
 
 class CheckedRun(NamedTuple):
@@ -60,83 +105,31 @@ def compare_checks(
     """`overrides` go before the settings with which the checks were scored."""
     if not checks:
         raise InputError("Give the folders of the checks to compare.")
-    records = {folder: _records_in(folder) for folder in checks.values()}
-    settings = _shared_settings(records, overrides)
-    if not metrics and not settings.metrics and (own := _users_metrics(records)):
-        log.warning(f"The checks had scores of your own, which count here only with --metric: {some_of(own)}.")
-    cells = [
-        cell for name, path in checks.items() for cell in _cells(name, path, records[path], settings, photos, language)
-    ]
+    found = list(starmap(CheckFolder.at, checks.items()))
+    settings = _shared_settings(found, overrides)
+    own = dict.fromkeys(name for check in found for name in check.settings("metrics").get("metrics", ()))
+    if own and not metrics and not settings.metrics:
+        log.warning(f"The checks had scores of your own, which count here only with --metric: {some_of(list(own))}.")
+    cells = [cell for check in found for cell in check.cells(settings, language, photos)]
     return score_runs(_shared_sets(cells, list(checks.values())), settings, command, baseline=baseline, metrics=metrics)
 
 
 def write_comparison(results: Results, folder: Path, inputs: Iterable[Path] = ()) -> None:
-    if (folder / RECORDS).exists() and (folder / TRANSLATIONS).is_dir():
-        raise InputError(f"{folder} holds a check, whose report the comparison would replace. Choose another folder.")
     with output_folder(folder, RESULT_FILES, folders.results) as new:
         write_results(results, new, inputs)
 
 
-def _records_in(folder: Path) -> list[dict[str, Any]]:
-    if not all((folder / name).exists() for name in (RECORDS, TRANSLATIONS, TESTS)):
-        problem = "is not the output folder of a check" if folder.exists() else "does not exist"
-        raise InputError(f"{folder} {problem}. For outputs of your own, give their test set with --test or --ref.")
-    found = read_json(folder / RECORDS)
-    return found if isinstance(found, list) else [found]
-
-
-def _stored_settings(records: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    return dict(records[0].get("provenance", {}).get("settings", {}))
-
-
-def _users_metrics(records: Mapping[Path, Sequence[Mapping[str, Any]]]) -> list[str]:
-    return list(
-        dict.fromkeys(name for found in records.values() for name in _stored_settings(found).get("metrics", ()))
-    )
-
-
-def _shared_settings(records: Mapping[Path, Sequence[Mapping[str, Any]]], overrides: Mapping[str, Any]) -> Settings:
-    """Those that shape a score. Code that a folder names is never run."""
-    by_folder = {}
-    for folder, found in records.items():
-        stored = {name: section for name, section in _stored_settings(found).items() if name in ("evaluation", "words")}
-        by_folder[folder] = load_settings(merge(stored, overrides))
-    (first, settings), *others = by_folder.items()
-    for folder, other in others:
-        for section in ("evaluation", "words"):
-            for name, value in getattr(settings, section):
-                if name not in MAY_DIFFER and value != getattr(getattr(other, section), name):
-                    raise InputError(
-                        f"{first} and {folder} were scored with different values of {section}.{name}. "
-                        f"Choose one with --settings '{section}: {{{name}: VALUE}}'."
-                    )
+def _shared_settings(checks: Sequence[CheckFolder], overrides: Mapping[str, Any]) -> Settings:
+    """Those that shape a score. The user's metrics are not among them, so code that a folder names is never run."""
+    settings, *others = (load_settings(merge(check.settings(*SCORED_WITH), overrides)) for check in checks)
+    for (check, other), section in product(zip(checks[1:], others, strict=True), SCORED_WITH):
+        for name, value in getattr(settings, section):
+            if name not in MAY_DIFFER and value != getattr(getattr(other, section), name):
+                raise InputError(
+                    f"{checks[0].path} and {check.path} were scored with different values of {section}.{name}. "
+                    f"Choose one with --settings '{section}: {{{name}: VALUE}}'."
+                )
     return settings
-
-
-def _cells(
-    name: str,
-    folder: Path,
-    records: Sequence[Mapping[str, Any]],
-    settings: Settings,
-    photos: Sequence[Path],
-    language: str | None,
-) -> Iterator[CheckedRun]:
-    """A check of one cell has its run in translations/, and a table has each in translations/ROW/TEST/."""
-    places = [path.parent.relative_to(folder / TRANSLATIONS) for path in (folder / TRANSLATIONS).rglob(METADATA_FILE)]
-    scored = list(dict.fromkeys((row["system"], row["test_set"]) for row in read_tsv(folder / "scores.tsv")))
-    rows = {system for system, _ in scored}
-    for system, test_name in scored:
-        place = Path(system, test_name) if Path(system, test_name) in places else Path()
-        saved = folder / TESTS / (place if (folder / TESTS / place).is_dir() else test_name)
-        facts = Facts(**folders.facts_of_test(records, test_name))
-        test = read_test_to_score(saved, settings, facts.language or language, None, photos)
-        test = replace(
-            test, sampled_from=test.sampled_from or facts.sampled_from, synthetic=test.synthetic or facts.synthetic
-        )
-        run = RunFiles.at(folder / TRANSLATIONS / place).read(test)
-        if NOT_FOR_A_PAPER in run.metadata.cautions:
-            raise InputError(f"{folder} is a quick check, which chose its own lines. Run it again without --quick.")
-        yield CheckedRun(folder, f"{name}/{system}" if len(rows) > 1 else name, test_name, test, run)
 
 
 def _shared_sets(cells: Sequence[CheckedRun], checks: Sequence[Path]) -> dict[str, tuple[TestSet, dict[str, Run]]]:

@@ -4,12 +4,12 @@ const byId = id => document.getElementById(id);
 const data = JSON.parse(byId("lines").textContent);
 const textsOf = numbers => numbers.map(number => data.texts[number]);
 const cards = data.cards.map(([line, packed, bits, ...numbers]) => {
-  const [set, system, outcome, source, reference, groups] = textsOf(numbers);
+  const [set, system, outcome, source, reference, groups, judged] = textsOf(numbers);
   const outputs = packed.map(([mark, hasGaze, ...numbers]) => {
     const [thumbnail, photo, translation, answer, fault] = textsOf(numbers);
     return { mark, hasGaze, thumbnail, photo, translation, answer, fault };
   });
-  return { set, system, line, outcome, source, reference, groups, bits, outputs };
+  return { set, system, line, outcome, source, reference, groups, judged, bits, outputs };
 });
 const selects = [...document.querySelectorAll(".filters select")];
 const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
@@ -36,8 +36,8 @@ function tinted([text, bits]) {
   return element("span", { className: "saves", title: `${bits} bits`, style: `--strength: ${Math.min(bits / 2, 1)}` }, text);
 }
 
-function figure(output, title, other) {
-  const verdict = { 1: ": right", "-1": ": wrong" }[output.mark] ?? "";
+function figure(output, title, other, judged) {
+  const verdict = { 1: ` ✓ ${judged} right`, "-1": ` ✗ ${judged} wrong` }[output.mark] ?? "";
   const notes = [
     output.fault && `Left out, as it is ${output.fault}.`,
     output.answer && `The whole answer: ${output.answer}`,
@@ -59,8 +59,8 @@ function article(card) {
     element("span", { className: `badge ${card.outcome.replace(" ", "-")}` }, card.outcome), " ",
     element("small", {}, element("bdi", {}, data.labels[card.system]), ", ", element("bdi", {}, card.set), `, line ${card.line}`),
     element("dl", {}, ...terms),
-    figure(own, wrong ? "Own photo" : "Translation", wrong),
-    wrong ? figure(wrong, isClear ? "Contrary photo" : "Wrong photo", own) : "",
+    figure(own, wrong ? "Own photo" : "Output", wrong, card.judged),
+    wrong ? figure(wrong, isClear ? "Contrary photo" : "Wrong photo", own, card.judged) : "",
     element("p", { className: "note", dir: "auto" }, card.groups));
 }
 
