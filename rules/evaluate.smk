@@ -15,7 +15,7 @@ rule discover:
         feature_values=files(lambda w: plan.usual_features(w.corpus).values("gated")),
         photos=files(lambda w: corpus(w).photo_inputs(MAIN) if corpus(w).photos_exist(MAIN) else None),
         choices=files(lambda w: corpus(w).kept_choices),
-        changed=watch("discover", version=1),
+        changed=watch("discover", version=2),
     output: directory(f"{CORPUS}/discovery")
     params:
         language=lambda w: corpus(w).languages[1],
@@ -100,7 +100,7 @@ rule evaluate:
         audit=files(lambda w: corpus(w).audit),
         words=word_lists(chosen.evaluation_settings),
         metrics=files(chosen.metric_files),
-        changed=watch("evaluate", version=8),
+        changed=watch("evaluate", version=9),
     output: f"{CORPUS}/evaluation.json"
     params:
         language=lambda w: corpus(w).languages[1],

@@ -32,6 +32,7 @@ SLOW_TESTS = (
     "tests/nmt/fast/",
     "tests/nmt/test_seeing.py",
     "tests/nmt/test_training.py",
+    "tests/report/test_browsers.py",
     "tests/report/test_page.py",
     "tests/stats/test_uncertainty.py",
     "tests/translators/test_backtranslation.py",

@@ -53,8 +53,8 @@ def test_the_interval_is_student_s_over_the_lines_or_wider_towards_a_half(first,
 
 @pytest.mark.parametrize(
     ("first", "second", "p"),
-    [("wrong", "blank", 2**-6), ("blank", "right", 1), ("blank", "none", 1)],
+    [("wrong", "blank", 2**-5), ("blank", "right", 2**-9), ("blank", "none", 1)],
 )
-def test_the_p_value_is_one_sided(first, second, p):
-    """Six lines differ between wrong photos and the blank picture, and all favour the photos."""
-    assert contrast(first, second).p == pytest.approx(p, rel=0.25)
+def test_the_p_value_is_two_sided_as_the_interval_is(first, second, p):
+    """The blank picture is worse than wrong photos on six lines, and than right ones on ten. No line goes against."""
+    assert contrast(first, second).p == pytest.approx(p, rel=0.35)

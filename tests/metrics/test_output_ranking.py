@@ -19,7 +19,7 @@ SETTINGS = load_settings({"wrong_images": {"draws": 1}, "evaluation": {"resample
 
 
 def scored(test, **by_draw):
-    return as_record(score_runs("test", test, {SYSTEM: Run(by_draw)}, SETTINGS, ""))
+    return as_record(score_runs({"test": (test, {SYSTEM: Run(by_draw)})}, SETTINGS, ""))
 
 
 def test_a_tie_is_wrong_and_a_line_without_a_rival_does_not_count():

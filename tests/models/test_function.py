@@ -12,6 +12,7 @@ from mmtcheck.settings.studies import load_settings
 from mmtcheck.testsets.reading import read_test
 from support.asking import run_of, without_provenance
 from support.files import table, write
+from support.findings import cards_in
 from support.seeing import coloured_test
 
 
@@ -32,7 +33,7 @@ def test_a_model_that_sees_gets_its_verdict_its_benefit_and_its_report(mmtcheck)
     assert (found["ranking_accuracy"], found["gender_accuracy"], found["cautions"]) == (100, 100, [])
     assert [found[name]["ranking_accuracy"] for name in ("other_gender", "blank", "none")] == [0, 50, 50]
     assert found["ranking_accuracy_drop"] == pytest.approx(found["gender_accuracy_drop"])
-    assert Path("out/report.html").read_text().count("image/jpeg") == 1 + 2 * 4  # the first line, and the gallery
+    assert Path("out/report.html").read_text().count("image/jpeg") == 1 + 60  # the first line, and each photo once
     assert table("out/table2.tsv")[0]["test_ranking_accuracy"] == "100.0"
     assert found == json.loads(Path("out/result.json").read_text())
     assert without_provenance(package.check("test.tsv", "models:sees")) == without_provenance(found)
@@ -45,7 +46,8 @@ def test_the_report_on_ranking_alone_has_no_empty_sections(mmtcheck):
     for flags, translated in [(["--rank-only"], False), ([], True)]:
         check(mmtcheck, "models:sees", *flags)
         page = Path("out/report.html").read_text()
-        assert ('href="#gallery"' in page, "Metric signatures" in page) == (translated, translated)
+        assert ('href="#answers"' in page, "Metric signatures" in page) == (translated, translated)
+        assert len(cards_in("out/report.html")) == 10
 
 
 def test_an_answer_is_asked_again_only_when_what_made_it_changes(mmtcheck):

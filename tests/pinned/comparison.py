@@ -57,8 +57,12 @@ def check_result(name, result):
 
 
 def _portable(record):
-    """Without what depends on the installed libraries, and on which of them the process has imported."""
-    return {key: value for key, value in record.items() if key not in ("provenance", "libraries")}
+    """Without what depends on the installed libraries, and on which of them the process has imported.
+
+    A system's lines are left out for their size.
+    """
+    left_out = ("provenance", "libraries", *(["lines"] if "cells" in record else []))
+    return {key: value for key, value in record.items() if key not in left_out}
 
 
 def check_table(name, path):

@@ -1,13 +1,17 @@
 """What an author gets from output files alone: the page, the comparison, and LaTeX."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from pypdf import PdfReader
 
+from mmtcheck.report.latex import latex
 from support.files import photo, table, write
+from support.findings import crowded
 from support.scoring import captions, files_for, flipped, sometimes
 
 REFERENCES = captions(120)
@@ -17,14 +21,15 @@ def test_score_writes_the_page_with_its_gallery(mmtcheck):
     files = files_for(REFERENCES, REFERENCES, [f"<b>{flipped(line)}" for line in REFERENCES])
     mmtcheck("score", *files, "--report", "plain.html")
     page = Path("plain.html").read_text()
-    assert ("<mark>&lt;b&gt;" in page, "uses image" in page, "image/jpeg" in page) == (True, True, False)
+    assert ("<b>He" in page, "\\u003cb\\u003eHe" in page) == (False, True)
+    assert ("uses image" in page, "image/jpeg" in page) == (True, False)
 
     Path("photos").mkdir()
     for number in range(6):
         Path(f"photos/{number}.jpg").write_bytes(photo(number))
     own, other = (write(f"list{shift}", *(f"{(n + shift) % 6}.jpg" for n in range(120))) for shift in (0, 1))
     mmtcheck("score", *files, "--report", "full.html", "--images", own, "--wrong-images", other, "--photos", "photos")
-    assert Path("full.html").read_text().count("image/jpeg") == 2 * 4
+    assert Path("full.html").read_text().count("image/jpeg") == 6
 
 
 @pytest.fixture
@@ -59,16 +64,38 @@ def test_reasons_and_cautions_reach_every_form(systems, mmtcheck):
     assert [row["test_benefit"] for row in table("out/table2.tsv")][:2] == ["NA", "helps"]
 
 
-@pytest.mark.parametrize("more", [0, 36])
-def test_the_latex_table_compiles_fits_its_page_and_explains_its_marks(more, systems, mmtcheck):
+@pytest.mark.parametrize(("more", "options"), [(0, "11pt"), (36, "11pt"), (36, "a4paper,11pt,twocolumn")])
+def test_the_latex_table_compiles_fits_its_page_and_explains_its_marks(more, options, systems, mmtcheck):
     if not shutil.which("pdflatex"):
         pytest.skip("needs pdflatex, with booktabs")
     further = [f"{'a long name ' * 6}{number}=blind/right.txt" for number in range(more)]
     mmtcheck(*systems[:-2], *further, *systems[-2:], "-o", "out", "--settings", "evaluation: {resamples: 100}")
-    preamble = r"\documentclass[a4paper,11pt,twocolumn]{article}\usepackage{booktabs,graphicx}"
+    preamble = rf"\documentclass[{options}]{{article}}\usepackage{{booktabs}}"
     write("paper.tex", preamble, r"\begin{document}Text.\input{out/table2}\end{document}")
     run = subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper"], capture_output=True, errors="replace")
     assert run.returncode == 0, run.stdout[-2000:]
     assert ("Overfull" in run.stdout, "Float too large" in run.stdout) == (False, False)
     caption = Path("out/table2.tex").read_text().partition(r"\caption")[2]
     assert all(words in caption for words in (r"$\ast$~uses the image", r"$\circ$~ignores", "$!$~see the cautions"))
+
+
+@pytest.mark.parametrize("results", [lambda: crowded(5, 3), crowded])
+def test_a_wide_latex_table_is_not_shrunk(results):
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs pdflatex, with booktabs")
+    results = results()
+    write("table2.tex", latex(results))
+    preamble = r"\documentclass[11pt]{article}\usepackage{booktabs}"
+    write("paper.tex", preamble, r"\begin{document}Text.\input{table2}\end{document}")
+    run = subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper"], capture_output=True, errors="replace")
+    assert run.returncode == 0, run.stdout[-2000:]
+    assert ("Overfull" in run.stdout, "Float too large" in run.stdout) == (False, False)
+    sizes = []
+
+    def note(text, matrix, text_matrix, font, size):
+        sizes.extend(size * matrix[0] * text_matrix[0] for _ in re.findall(r"\d\.\d\d?%", text))
+
+    for page in PdfReader("paper.pdf").pages:
+        page.extract_text(visitor_text=note)
+    assert len(sizes) >= len(results.cells())
+    assert min(sizes) > 8.9

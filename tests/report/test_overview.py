@@ -74,4 +74,10 @@ def test_a_mean_of_counts_is_not_rounded_to_a_whole_number():
 def test_the_axis_holds_every_value_with_a_few_ticks_and_zero(values):
     axis = Axis.of(values)
     assert all(axis.low < value < axis.high for value in values + axis.ticks)
+    assert all(axis.ticks[0] <= value <= axis.ticks[-1] for value in values)
     assert (0 in axis.ticks, 2 <= len(axis.ticks) <= 5) == (True, True)
+
+
+def test_a_text_only_system_is_called_that_and_one_that_lacks_wrong_photos_is_not():
+    assert Overview(every_state()).rows["text"][0].state == "text only"
+    assert Overview(changed(every_state(), "text", is_text_only=False)).rows["text"][0].state == "no verdict"

@@ -43,10 +43,8 @@ EXAMPLE = {
     "line": 1,
     "source": "They runs.",
     "reference": "He runs.",
-    "photo": "picture00000.png",
-    "translation": "He runs.",
-    "wrong_photo": "picture00001.png",
-    "wrong_translation": "She runs.",
+    "own": {"photo": "picture00000.png", "translation": "He runs."},
+    "wrong": {"photo": "picture00001.png", "translation": "She runs."},
 }
 
 
@@ -57,7 +55,7 @@ def report(smoke, tmp_path_factory):
     path = folder / "results/smoke/synthetic/evaluation.json"
     evaluation = json.loads(path.read_text())
     for name, result in evaluation["sets"]["synthetic"]["systems"].items():
-        result["examples"] = [EXAMPLE | {"outcome": outcome} for system, outcome in CARDS if system == name]
+        result["lines"] = [EXAMPLE | {"outcome": outcome} for system, outcome in CARDS if system == name]
     path.write_text(json.dumps(evaluation))
     snakemake(folder, "results/smoke/report.html", "--force", "--allowed-rules", "report", *SMOKE)
     return folder / "results/smoke/report.html"
@@ -140,7 +138,7 @@ def test_pictures_share_their_scale_with_the_axis(tab):
 
 def test_the_keyboard_reaches_every_control_and_opens_a_reason(tab):
     show(tab, every_state())
-    controls = tab.locator(":is(a, button, select, summary):visible")
+    controls = tab.locator(":is(a, button, input, select, summary):visible")
     count = controls.evaluate_all("all => all.map((own, place) => own.dataset.place = place).length")
     reached = []
     for _ in range(count):
@@ -154,6 +152,20 @@ def test_the_keyboard_reaches_every_control_and_opens_a_reason(tab):
     expect(caution).to_be_in_viewport()
     tab.keyboard.press("Escape")
     expect(caution).to_be_hidden()
+
+
+def test_an_open_verdict_opens_on_its_cause_an_example_and_the_next_step(tab):
+    show(tab, every_state())
+    tab.get_by_role("button", name="with cautions").click()
+    opened = " ".join(tab.locator(":popover-open").inner_text().split())
+    assert re.search("inconclusive Why It gives an error message .* For example On line 1, .* What to do Run", opened)
+    assert opened.index("What to do") < opened.index("95% interval")
+
+
+def test_the_first_screen_names_its_axis_and_its_baseline(tab):
+    show(tab, every_state())
+    for text in ["drop with wrong photos, in points", "text only"]:
+        expect(tab.locator(".verdicts").get_by_text(text)).to_be_in_viewport()
 
 
 def test_it_is_dark_on_a_dark_screen_and_never_in_print_and_always_legible(tab):
@@ -178,15 +190,17 @@ def test_the_gallery_offers_only_filters_that_have_cases_also_after_back(page, r
     shown = page.locator(".card:visible")
     expect(shown).to_have_count(3)
     assert page.locator("#set").count() == 0
-    assert page.locator("#system option").all_text_contents() == ["all", "Gated Fusion", "Concatenation"]
-    assert "He runs." in page.locator(".card img").first.get_attribute("alt")
+    offered = ["all (3)", "Gated Fusion (2)", "Concatenation (1)"]
+    assert page.locator("#system option:enabled").all_text_contents() == offered
+    assert page.locator(".card img").first.get_attribute("alt") == "Own photo, picture00000.png"
+    assert page.locator(".card").first.locator("mark").all_text_contents() == ["He", "She"]
     page.select_option("#system", "concat")
     expect(shown).to_have_count(1)
     page.goto((report.parent / "plots/awareness.svg").as_uri())
     page.go_back()
     expect(page.locator("#system")).to_have_value("concat")
     expect(shown).to_have_count(1)
-    assert page.locator("#outcome option:enabled").all_text_contents() == ["all", "helped"]
+    assert page.locator("#outcome option:enabled").all_text_contents() == ["all (1)", "helped (1)"]
 
 
 def test_the_files_to_take_away_are_the_study_s_own(report):
@@ -209,6 +223,17 @@ def test_a_text_only_study_s_page_has_no_empty_sections(smoke):
     assert "| Transformer " in snakemake(folder, *SMOKE, "systems=transformer")
     page = (folder / "results/smoke/report.html").read_text()
     sections = re.findall('<h2 id="(\\w+)"', page)
-    assert sections == ["paper", "tests", "scores", "details", "audit", "learning", "corpus", "provenance"]
+    assert sections == [
+        "paper",
+        "tests",
+        "scores",
+        "groups",
+        "gallery",
+        "details",
+        "audit",
+        "learning",
+        "corpus",
+        "provenance",
+    ]
     assert ("scores but no verdicts" in page, "0 tests" in page) == (True, False)
     assert "Synthetic data" in page.partition("<main>")[0]

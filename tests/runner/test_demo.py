@@ -12,6 +12,7 @@ from mmtcheck.errors import InputError
 from mmtcheck.testsets.layouts.demo import demo_table
 from support.asking import check_of, result_of
 from support.files import table, write
+from support.findings import cards_in
 
 MODELS = """
 def colour_of(photo):
@@ -62,7 +63,7 @@ def test_the_readme_s_first_check_needs_no_other_flag_and_says_that_it_is_synthe
     top = Path("mmtcheck-results/report.html").read_text().partition("<main>")[0]
     assert ("Synthetic data" in top, "Quick check" in top) == (True, True)
     assert json.loads(Path("mmtcheck-results/result.json").read_text())["synthetic"] is True
-    assert 'data-outcome="helped"' in Path("mmtcheck-results/report.html").read_text()
+    assert cards_in("mmtcheck-results/report.html")[0]["outcome"] == "helped"
     for name in ("table.tsv", "table.tex"):
         assert "synthetic" in Path("mmtcheck-results", name).read_text()
 

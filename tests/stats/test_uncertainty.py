@@ -7,7 +7,7 @@ import pytest
 from mmtcheck.stats.bootstrap import Clusters, estimate
 from mmtcheck.stats.significance import influences, permutation_p
 from simulated_models import Scenario
-from simulations import STEADY, simulate
+from simulations import STEADY, Pair, simulate, simulate_pairs
 
 
 def test_a_model_that_any_photo_disturbs_is_seldom_said_to_use_it():
@@ -25,6 +25,16 @@ def test_a_drop_at_the_margin_is_seldom_said_to_be_none():
 
 def test_seeds_that_differ_widely_still_give_a_verdict():
     assert simulate(Scenario("seeds", photos=200, seeds=5, drop=15, seed_sd=9), 10)["uses image"] == 100
+
+
+def test_equal_drops_are_seldom_said_to_differ_though_the_scores_do():
+    found = simulate_pairs(Pair("equal", (20, 20), photos=100), 100)
+    assert found["difference in score"] < -10
+    assert found["found, %"] <= 6
+
+
+def test_drops_that_differ_by_10_points_are_told_apart_on_300_lines():
+    assert simulate_pairs(Pair("unequal", (30, 20)), 40)["found, %"] >= 80
 
 
 def test_where_only_seeds_vary_the_interval_is_students():

@@ -1,5 +1,7 @@
 """Results with every state that a cell can be in, from simulated outputs, for the page and the terminal."""
 
+import json
+import re
 from dataclasses import replace
 from functools import cache
 from itertools import cycle, product
@@ -63,3 +65,13 @@ def crowded(systems=20, sets=6):
         every_state().provenance,
         failures={(names[-1], labels[1]): "The server answered 503 five times."},
     )
+
+
+def cards_in(page):
+    """The gallery's, in its order, without a browser."""
+    data = json.loads(re.search('<script type="application/json" id="lines">(.*?)</script>', Path(page).read_text())[1])
+    names = ["set", "system", "outcome", "source", "reference"]
+    return [
+        {"line": line} | {name: data["texts"][number] for name, number in zip(names, numbers, strict=False)}
+        for line, _, _, *numbers in data["cards"]
+    ]

@@ -19,7 +19,8 @@ def test_make_test_balances_the_genders_and_leaves_out_what_would_mislead(mmtche
     mmtcheck("make-test", write("captions.csv", "image,caption", *captions), "--photos", photos, "-o", "made")
     rows = table("made/test.tsv")
     assert [row["image"][7] for row in rows] == list("mwmw")
-    assert {"source": "They naps.", "reference": "She naps.", "image": "images/w1.jpg", "rival": "He naps."} in rows
+    assert ["They naps.", "She naps.", "images/w1.jpg", "He naps.", "She naps."] in [[*row.values()] for row in rows]
+    assert list(rows[0]) == ["source", "reference", "image", "rival", "clear_source"]
     assert read_test(Path("made"), load_settings()).files.photos == [Path("made/images")]
 
 
@@ -50,6 +51,13 @@ def test_no_real_source_tells_the_gender(mmtcheck):
     assert all(f"{word} (20)" in said for word in ("adam", "kadın", "çocuk", "kız"))
     assert "2 of 122 captions with a gender are left out" in said
     assert "40 do not tell the gender and are as they were. In 80, the words that tell it are hidden" in said
+
+
+def test_a_source_is_clear_only_if_a_hidden_word_states_the_gender(mmtcheck):
+    """ "Çocuk" hints at a boy, but it stands for any child too."""
+    rows, _ = made_from(in_turkish(PEOPLE | {"A child": "Çocuk"}), mmtcheck)
+    clear = {(row["reference"].rsplit(" ", 2)[0], row["clear_source"].partition(" ")[0]) for row in rows}
+    assert clear == {("A man", "Adam"), ("A woman", "Kadın"), ("A girl", "Kız"), ("A boy", ""), ("He", ""), ("She", "")}
 
 
 def test_sources_that_do_not_tell_stay_as_they_are(mmtcheck):

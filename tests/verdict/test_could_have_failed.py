@@ -33,7 +33,7 @@ def judged(run, references=REFERENCES, **columns):
 
 
 def claims(runs, **columns):
-    results = score_runs("captions", lines_of(REFERENCES, **columns), runs, SETTINGS, "mmtcheck compare")
+    results = score_runs({"captions": (lines_of(REFERENCES, **columns), runs)}, SETTINGS, "mmtcheck compare")
     return {cell.system: claim(results, cell) for cell in Overview(results).cells}, results
 
 

@@ -32,7 +32,7 @@ def test_one_draw_given_five_times_is_one_draw(mmtcheck):
 
 def test_a_trial_of_four_photos_is_said_to_be_too_small_and_a_rise_is_a_negative_drop(mmtcheck):
     four = REFERENCES[:4]
-    assert "It takes 6 photos to test that" in score(mmtcheck, four, four, list(map(flipped, four)))["reason"]
+    assert "It takes 6 photos to test a drop" in score(mmtcheck, four, four, list(map(flipped, four)))["reason"]
     right, wrong = ([*map(flipped, REFERENCES[:errors]), *REFERENCES[errors:]] for errors in (63, 60))
     reason = score(mmtcheck, REFERENCES, right, wrong)["reason"]
     assert "rises by 1.0 points, which is a drop of -1.0 (" in reason

@@ -58,11 +58,9 @@ def test_each_system_reads_its_own_features_which_are_made_once(mmtcheck):
     assert float(brought["mine_gender_accuracy"]) > 90
     assert float(brought["mine_gender_accuracy_drop"]) > 20
     assert Path("results/s/mine/brought/seed1/translations/mine/right.txt").read_text().startswith(("He ", "She "))
-    examples = json.loads(Path("results/s/mine/evaluation.json").read_text())["sets"]["mine"]["systems"]["looking"][
-        "examples"
-    ]
-    assert len(examples[0]["gaze"]["percent"]) == 100
-    assert "bright where it looked" in Path("results/s/report.html").read_text()
+    looking = json.loads(Path("results/s/mine/evaluation.json").read_text())["sets"]["mine"]["systems"]["looking"]
+    assert {len(line["own"]["gaze"]["percent"]) for line in looking["lines"] if "gaze" in line["own"]} == {100}
+    assert "bright where the model looked" in Path("results/s/report.html").read_text()
 
     translate = ["translate", "They hold their kite.", "--image", "photos/0.jpg", "--model"]
     assert mmtcheck(*translate, "results/s/mine/looking/seed1/model").out[0].isupper()

@@ -51,19 +51,20 @@ class Block(NamedTuple):
 
     rows: list[str]
     height: int
+    columns: int
 
 
 def _text(text: str) -> str:
     def settable(character: str) -> str:
         known = " " <= character <= "~" or character.lower() in SETTABLE or character == "İ"
-        return ESCAPES.get(character, character if known else f"(U+{ord(character):04X})")
+        return ESCAPES.get(character, character if known else rf"(U+{ord(character):04X})\allowbreak{{}}")
 
     return "".join(map(settable, unicodedata.normalize("NFC", " ".join(text.split()))))
 
 
 def _cell(cell: GridCell) -> str:
     marks = " ".join(f"{{{mark}}}" for mark, _, holds in MARKS if cell.judged and holds(cell.judged))
-    return _text(cell.text) + (f"$^{{{marks}}}$" if marks else "")
+    return _text(cell.text).replace("$ ", "$~") + (f"$^{{{marks}}}$" if marks else "")
 
 
 def _row(cells: Sequence[str]) -> str:
@@ -72,11 +73,12 @@ def _row(cells: Sequence[str]) -> str:
 
 def _name(text: str) -> str:
     """It may break after a slash, a hyphen or an underscore, and within a long word."""
-    return r"\allowbreak{}".join(map(_text, re.split(r"(?<=[/_-])(?=\w)|(?<=\w{14})(?=\w{4})", text)))
+    return r"\allowbreak{}".join(map(_text, re.split(r"(?<=[/_-])(?=\w)|(?<=[^\W_]{14})(?=\w{4})", text)))
 
 
 def _lines(text: str, characters: int) -> int:
-    return max(1, len(wrap(_text(text), characters)))
+    """About how many it takes in print."""
+    return max(1, len(wrap(re.sub(r"\\[a-z]+|[$\\{}]", "", _text(text)), characters)))
 
 
 def _caption(results: Results) -> str:
@@ -103,19 +105,20 @@ def _blocks(results: Results) -> Iterator[Block]:
         metrics = [columns[place][1].label for place in batch]
         head = [_row(["", *map(_name, names)]), _row(["Model", *map(_name, metrics)]), r"\midrule"]
         height = 1 + sum(max(_lines(text, CELL_CHARACTERS) for text in texts) for texts in (names, metrics))
-        block = Block(head, height)
+        block = empty = Block(head, height, len(batch))
         for label, *cells in rows:
             lines = max(_lines(label.text, LABEL_CHARACTERS), *(_lines(cells[p].text, CELL_CHARACTERS) for p in batch))
             if block.height + lines > PAGE_LINES - CAPTION_LINES:
                 yield block
-                block = Block(head, height)
+                block = empty
             row = _row([_name(label.text), *(_cell(cells[place]) for place in batch)])
-            block = Block([*block.rows, row], block.height + lines)
+            block = Block([*block.rows, row], block.height + lines, len(batch))
         yield block
 
 
 def _table(blocks: Sequence[Block], remarks: Sequence[str], caption: str) -> list[str]:
-    widths = rf"p{{0.27\linewidth}}*{{{MOST_COLUMNS}}}{{p{{0.215\linewidth}}}}"
+    columns = max((block.columns for block in blocks), default=1)
+    widths = rf"p{{0.27\linewidth}}*{{{columns}}}{{p{{{0.215 if columns == MOST_COLUMNS else 0.27}\linewidth}}}}"
     rows = [row for number, block in enumerate(blocks) for row in [r"\midrule" if number else r"\toprule", *block.rows]]
     tabular = [rf"\begin{{tabular}}{{@{{}}{widths}@{{}}}}", *rows, r"\bottomrule", r"\end{tabular}"] if rows else []
     below = [rf"\par\smallskip\parbox{{\linewidth}}{{\raggedright {_text(remark)}}}" for remark in remarks]
