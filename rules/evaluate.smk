@@ -35,7 +35,7 @@ rule test_set:
         pairs=files(lambda w: corpus(w).test_source(w.test_set)),
         its_files=files(lambda w: corpus(w).given_test and corpus(w).given_test.files.read),
         words=word_lists(chosen.test_set_settings),
-        changed=watch("test_set", version=4),
+        changed=watch("test_set", version=5),
     output: directory(f"{CORPUS}/test/{{test_set}}")
     params:
         options=chosen.test_set_options,
