@@ -16,6 +16,7 @@ from mmtcheck.testsets.conditions import RIGHT, WRONG, Condition
 from mmtcheck.testsets.test_set import TestSet
 
 CAPTIONS_OF_A_PHOTO, LINES_OF_A_SOURCE = 5, 2
+BEYOND_PERMUTATIONS = 1e-8  # Where the interval gives so small a p, none of the permutations would do as well.
 
 
 def clusters_of(test: TestSet, rules: Evaluation) -> Clusters:
@@ -148,7 +149,7 @@ class MetricScores:
         It is the larger of the interval's and the permutation test's. `influences` has each seed's, and `if_above`
         their one-sided p-values for a difference above 0, if those are known.
         """
-        if found.p is None or found.p == 1:
+        if found.p is None or found.p == 1 or (found.p < BEYOND_PERMUTATIONS and not if_above):
             return found
         if found.value > 0:
             p_values = if_above or list(map(self.p_value, influences))

@@ -1,7 +1,7 @@
 """Is the reference likelier than its rival (Futeral et al. 2023), or the translation nearer to it? A tie is wrong."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -53,6 +53,7 @@ def _in_pairs(outcome: Outcome, needs_both: bool, references: References, runs: 
     return [{RIGHT.name: counts(run.losses[RIGHT.name])} if partners and run.losses else {} for run in runs]
 
 
+@lru_cache(maxsize=1)  # Every system on a test set asks.
 def _kinds(references: References) -> Kinds | None:
     if references.rivals_swap_gender:
         return by_gender(references.genders)

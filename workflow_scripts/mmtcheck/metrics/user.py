@@ -13,6 +13,7 @@ from mmtcheck.metrics.registry import METRICS
 from mmtcheck.outputs.run import Run
 from mmtcheck.runtime.extensions import OWN_NAME, function_name, load_function, users_code
 from mmtcheck.runtime.progress import progress
+from mmtcheck.testsets.clear_sources import has_clear_sources
 from mmtcheck.testsets.probes import condition_of
 from mmtcheck.testsets.test_set import TestSet
 
@@ -59,6 +60,7 @@ class ScoreFunction:
         triples = {
             draw: list(zip(test.sources, lines, test.references, strict=True))
             for draw, lines in run.translations.items()
+            if not has_clear_sources(draw)
         }
         distinct = dict.fromkeys(triple for lines in triples.values() for triple in lines)
         new = [triple for triple in distinct if triple not in self._scores]

@@ -101,8 +101,8 @@ def group_tables(results: Results) -> str:
     """By the user's own columns."""
     tables = []
     for name, system, found in results.cells():
-        metric = metric_named(found.group_metric or "")
         for column in (column for column in results.tests[name].groups if column in found.groups):
+            metric = metric_named(str(found.group_metric))
             rows = [
                 [group.value, f"{group.lines:,}", with_interval(metric, group.score), with_interval(metric, group.drop)]
                 for group in found.groups[column]

@@ -188,7 +188,7 @@ class TestSet:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class References:
     """`leaks` says of each sentence whether its source tells the gender."""
 
