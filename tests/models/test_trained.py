@@ -85,3 +85,16 @@ def test_a_quick_check_of_a_model_that_reads_text_alone_is_a_full_one(smoke, wor
     full = check(mmtcheck, smoke, "transformer")
     assert quick["bleu"] == full["bleu"]
     assert quick["ranking_accuracy"] == full["ranking_accuracy"]
+
+
+@pytest.mark.parametrize(("system", "is_tested"), [("concat", True), ("transformer", False)])
+def test_clear_sources_leave_its_other_translations_as_they_are(system, is_tested, smoke, mmtcheck, monkeypatch):
+    monkeypatch.setattr("mmtcheck.models.inference.reads_source", lambda *_: True)  # It is barely trained.
+    coloured_test(LINES)
+    before, translations = check(mmtcheck, smoke, system), read_lines(Path("out/translations/right.txt"))
+    rows = table("test.tsv")
+    write("test.tsv", "\t".join([*rows[0], "clear_source"]), *("\t".join([*r.values(), r["reference"]]) for r in rows))
+    found = check(mmtcheck, smoke, system)
+    assert read_lines(Path("out/translations/right.txt")) == translations
+    assert found["reason"] == before["reason"]
+    assert (found["overrides_text"] is not None) == is_tested

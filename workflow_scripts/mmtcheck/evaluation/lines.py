@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -109,15 +110,10 @@ def line_results(system: SystemEvaluation, judge: Metric | None, cxmi: Cxmi | No
 def _illustrated(result: LineResult, run: Run, test: TestSet, cxmi: Cxmi | None) -> LineResult:
     """Attention is known only against the first wrong draw."""
     line, gazes = result.line - 1, run.metadata.gazes
-    added: dict[str, object] = {"reference_bits": cxmi.pieces_of(line) if cxmi else []}
-    if (
-        line in gazes.get(FIRST_WRONG, ())
-        and result.wrong
-        and result.wrong.photo == test.draws[FIRST_WRONG][line].picture
-    ):
-        added["own"] = result.own.model_copy(update={"gaze": gazes[RIGHT.name][line]})
-        added["wrong"] = result.wrong.model_copy(update={"gaze": gazes[FIRST_WRONG][line]})
-    return result.model_copy(update=added)
+    own, wrong = result.own, result.wrong
+    if wrong and line in gazes.get(FIRST_WRONG, ()) and wrong.photo == test.draws[FIRST_WRONG][line].picture:
+        own, wrong = replace(own, gaze=gazes[RIGHT.name][line]), replace(wrong, gaze=gazes[FIRST_WRONG][line])
+    return replace(result, own=own, wrong=wrong, reference_bits=cxmi.pieces_of(line) if cxmi else [])
 
 
 def overrides_of(system: SystemEvaluation) -> Overrides | None:
@@ -139,7 +135,5 @@ def overrides_of(system: SystemEvaluation) -> Overrides | None:
         metric=metric.name,
         estimate=found,
         is_shown=found.value > scores.margin and (found.p or 1) < LEVEL,
-        lines=[
-            line.model_copy(update={"outcome": "overruled"}) if line.outcome == "helped" else line for line in lines
-        ],
+        lines=[replace(line, outcome="overruled") if line.outcome == "helped" else line for line in lines],
     )

@@ -1,6 +1,7 @@
 """What evaluation finds, as evaluation.json stores it and the report reads it. A value that does not exist is None."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, model_serializer, model_validator
@@ -38,14 +39,17 @@ class Score(Record):
     value: float | None
 
 
-class Sparse(Record):
-    """One of very many, which is stored without its empty fields."""
+class Sparse:
+    """One of very many. It takes a third of a `Record`'s memory, and is stored without its empty fields."""
+
+    __slots__ = ()
 
     @model_serializer(mode="wrap")
     def _without_empty_fields(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
         return {name: value for name, value in dump(self).items() if value not in (None, "", {}, [])}
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Output(Sparse):
     """What a line got with one photo. The `answer` is kept where it is more than the translation.
 
@@ -64,6 +68,7 @@ class Output(Sparse):
         return self.answer or self.translation
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
 class LineResult(Sparse):
     """One line, counted from 1, with its `own` photo and with the `wrong` one that moves it most.
 
@@ -78,11 +83,11 @@ class LineResult(Sparse):
     reference: str = ""
     own: Output
     wrong: Output | None = None
-    changes: dict[str, str] = Field(default_factory=dict)
+    changes: dict[str, str] = field(default_factory=dict)
     moved: float = 0
-    scores: dict[str, float] = Field(default_factory=dict)
-    groups: dict[str, str] = Field(default_factory=dict)
-    reference_bits: list[tuple[str, float]] = Field(default_factory=list)
+    scores: dict[str, float] = field(default_factory=dict)
+    groups: dict[str, str] = field(default_factory=dict)
+    reference_bits: list[tuple[str, float]] = field(default_factory=list)
 
     @property
     def outputs(self) -> list[Output]:
