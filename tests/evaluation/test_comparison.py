@@ -89,6 +89,14 @@ def test_a_metric_at_its_ceiling_for_both_gives_way_to_the_next():
     assert pair.drop_difference.high < 0
 
 
+def test_a_difference_outside_the_leading_metric_is_pointed_out_and_not_claimed():
+    reworded = [text.replace(" near ", " by ") for text in wrong_on(range(100))]
+    pair, said = compared(plain=run(wrong=range(100)), sees_places=Run({"right": REFERENCES, "wrong1": reworded}))
+    assert (pair.metric, pair.drop_difference.value) == ("gender_accuracy", 0)
+    assert "we could not show" in said
+    assert "[Outside that test, their drops differ in BLEU and chrF" in said
+
+
 def test_seeds_that_differ_widely_leave_a_difference_open():
     steady = [run(wrong=range(count)) for count in (78, 80, 82)]
     plain = [run(wrong=range(count)) for count in (39, 40, 41)]

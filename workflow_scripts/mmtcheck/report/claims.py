@@ -78,8 +78,17 @@ def comparison(results: Results, test_set: str, pair: PairedTest) -> str:
         f"With the right photos, its {metric.label} is {change} ({_spread(metric, score)}).",
         f"{method} (mmtcheck {__version__}).",
         _alone(len(results.corrected_comparisons), corrected if (drop.p or 1) < LEVEL else None) if corrected else "",
+        _in_other_metrics(results, test_set, pair) if (drop.p or 1) >= LEVEL else "",
         f"[Read the cautions of {listed(doubtful)} before you cite this.]" if doubtful else "",
     )
+
+
+def _in_other_metrics(results: Results, test_set: str, lead: PairedTest) -> str:
+    """For the author, who would otherwise take the two systems for alike."""
+    same = [pair for pair in results.sets[test_set].pairs if {pair.first, pair.second} == {lead.first, lead.second}]
+    differing = [pair for pair in same if pair.drop_difference and (pair.drop_difference.p or 1) < LEVEL]
+    labels = listed([metric_named(pair.metric).label for pair in differing])
+    return f"[Outside that test, their drops differ in {labels}: see the table of all pairs.]" if labels else ""
 
 
 def _why_not_compared(labels: Sequence[str], systems: Sequence[SystemResult]) -> str:
