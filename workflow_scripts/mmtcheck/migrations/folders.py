@@ -18,6 +18,8 @@ RESULTS = {
     "report.html": rb"<!doctype html>.{,400}<title>Does the model use the image\? ",
     "result.json": rb'[\[{].*\n +"(verdict_metric|gender_accuracy|calls|error)": ',
     "scores.tsv": rb"study\ttest_set\tsystem\tseed\tcondition\tmetric\tvalue\n",
+    "lines.tsv": rb"test_set\tsystem\tseed\tline\toutcome\t",
+    "by.tsv": rb"test_set\tsystem\tby\tvalue\t",
     "table2.md": rb"# Table 2: .*\| Model ",
     "table2.tsv": TABLE,
     "table.tsv": TABLE,

@@ -44,6 +44,7 @@ CAUTIONS_CHARACTERS = 1200
 # What a page of the class `article` holds at 11 points, which is less than most others do.
 MOST_COLUMNS, PAGE_LINES, CAPTION_LINES = 3, 42, 11
 LABEL_CHARACTERS, CELL_CHARACTERS, REMARK_CHARACTERS = 20, 17, 75
+BREAKS = re.compile(r"(?<=[/_-])(?=\w)|(?<=[^\W_]{14})(?=\w{4})")
 
 
 class Block(NamedTuple):
@@ -72,8 +73,9 @@ def _row(cells: Sequence[str]) -> str:
 
 
 def _name(text: str) -> str:
-    """It may break after a slash, a hyphen or an underscore, and within a long word."""
-    return r"\allowbreak{}".join(map(_text, re.split(r"(?<=[/_-])(?=\w)|(?<=[^\W_]{14})(?=\w{4})", text)))
+    """A word that is too long for a cell may break."""
+    words = (BREAKS.split(word) if len(word) >= CELL_CHARACTERS else [word] for word in text.split())
+    return " ".join(r"\allowbreak{}".join(map(_text, pieces)) for pieces in words)
 
 
 def _lines(text: str, characters: int) -> int:
