@@ -1,7 +1,9 @@
 """Table 2 in LaTeX, to go into a paper as it is."""
 
+import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from textwrap import shorten, wrap
@@ -9,6 +11,7 @@ from typing import NamedTuple
 
 from mmtcheck.evaluation.results import SystemResult
 from mmtcheck.evaluation.table import Results
+from mmtcheck.metrics.metric import Metric
 from mmtcheck.report.printed import GridCell, grid
 from mmtcheck.report.wording import legend, notes, overriding
 from mmtcheck.wording import sentences
@@ -90,24 +93,38 @@ def _caption(results: Results) -> str:
     return sentences(_text(legend(results)), marks)
 
 
-def _blocks(results: Results) -> Iterator[Block]:
-    """A few columns at a time, so that the type stays readable. A test set's stay together where they can."""
-    columns, (_, rows) = results.columns(), grid(results)
-    batches: list[list[int]] = []
-    for _, group in groupby(range(len(columns)), lambda place: columns[place][0]):
+def _batches(results: Results) -> list[list[int]]:
+    """The columns' places, a few at a time. A test set's stay together where they can, and else are split evenly."""
+    names, batches = [name for name, _ in results.columns()], list[list[int]]()
+    for _, group in groupby(range(len(names)), names.__getitem__):
         places = list(group)
-        for part in (places[start : start + MOST_COLUMNS] for start in range(0, len(places), MOST_COLUMNS)):
+        size = math.ceil(len(places) / math.ceil(len(places) / MOST_COLUMNS))
+        for part in (places[start : start + size] for start in range(0, len(places), size)):
             if batches and len(batches[-1] + part) <= MOST_COLUMNS:
                 batches[-1] += part
             else:
                 batches.append(part)
-    for batch in batches:
-        names = [columns[place][0] for place in batch]
-        names = [f"{name} (synthetic)" if results.is_synthetic(name) else name for name in names]
-        metrics = [columns[place][1].label for place in batch]
-        head = [_row(["", *map(_name, names)]), _row(["Model", *map(_name, metrics)]), r"\midrule"]
-        height = 1 + sum(max(_lines(text, CELL_CHARACTERS) for text in texts) for texts in (names, metrics))
-        block = empty = Block(head, height, len(batch))
+    return batches
+
+
+def _heading(results: Results, columns: Sequence[tuple[str, Metric]]) -> Block:
+    spans = Counter(f"{name} (synthetic)" if results.is_synthetic(name) else name for name, _ in columns)
+    sets = [
+        rf"\multicolumn{{{n}}}{{p{{{0.215 * n:.3f}\linewidth}}}}{{\raggedright {_name(name)}}}"
+        for name, n in spans.items()
+    ]
+    metrics = [metric.label for _, metric in columns]
+    height = 1 + max(_lines(name, n * CELL_CHARACTERS) for name, n in spans.items())
+    height += max(_lines(label, CELL_CHARACTERS) for label in metrics)
+    rows = [rf" & {' & '.join(sets)} \tabularnewline", _row(["Model", *map(_name, metrics)]), r"\midrule"]
+    return Block(rows, height, len(columns))
+
+
+def _blocks(results: Results) -> Iterator[Block]:
+    """They stand under each other, so that the type need not shrink."""
+    columns, (_, rows) = results.columns(), grid(results)
+    for batch in _batches(results):
+        block = empty = _heading(results, [columns[place] for place in batch])
         for label, *cells in rows:
             lines = max(_lines(label.text, LABEL_CHARACTERS), *(_lines(cells[p].text, CELL_CHARACTERS) for p in batch))
             if block.height + lines > PAGE_LINES - CAPTION_LINES:

@@ -92,6 +92,15 @@ function showMore(count) {
   byId("more").textContent = `Show ${Math.min(MORE_CARDS, wanted.length - shown)} more`;
 }
 
+// Systems mostly agree on which line is the most telling, and the first cards should not all show that one.
+function withVariedStart(found) {
+  const first = [];
+  for (const card of found.slice(0, MORE_CARDS)) {
+    if (first.length < FIRST_CARDS && !first.some(({ set, line }) => set === card.set && line === card.line)) first.push(card);
+  }
+  return [...new Set([...first, ...found])];
+}
+
 // Each option counts the cards that it would show, with the search and the other filters as they are.
 function applyFilters() {
   const query = withoutCase(byId("search").value.trim());
@@ -105,7 +114,7 @@ function applyFilters() {
       option.hidden = option.disabled = !count && value !== "" && !option.selected;
     }
   }
-  wanted = passing(selects);
+  wanted = withVariedStart(passing(selects));
   shown = 0;
   byId("cards").replaceChildren();
   showMore(FIRST_CARDS);
