@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
 from textwrap import fill
@@ -20,6 +20,7 @@ from mmtcheck.metrics.metric import Metric
 from mmtcheck.report.overview import Overview, VerdictCell
 from mmtcheck.stats.bootstrap import Estimate
 from mmtcheck.storage.files import read_tsv
+from mmtcheck.verdict.evidence import NOT_OF_TRANSLATIONS
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ["#555555", "#0072b2", "#56b4e9", "#d55e00", "#e69f00", "#009e73", "#cc79a7"]
@@ -29,10 +30,7 @@ matplotlib.rcParams.update(
 )
 matplotlib.rcParams["svg.fonttype"] = "none"  # The viewer's fonts have the scripts that matplotlib's lack.
 
-CAUTION_KEY = Line2D(
-    [], [], color=COLOURS[0], marker="o", markerfacecolor="white", linestyle="", label="(!) has cautions"
-)
-MOST_LEVELS = 3
+LEVEL_STYLES = ["--", ":", "-."]
 WIDE, NARROW = 6.3, 3.4  # inches: a page's text, and a phone's screen at the same size of type
 
 
@@ -100,57 +98,56 @@ def awareness(results: Results) -> Figure:
         axes.set(xticks=overview.axis.ticks, xlim=(overview.axis.low, overview.axis.high))
         axes.set(ylim=(len(cells) - 0.5, -0.5), xlabel=fill(f"{measure} (points)", 44))
     keys = [Line2D([], [], color=COLOURS[0], marker="o", label="drop, with its 95% interval")]
-    keys += [CAUTION_KEY] if any(cell.cautions for cell in overview.judged) else []
+    keys += [_hollow_key("has cautions")] if any(cell.cautions for cell in overview.judged) else []
     margin_key = Patch(color=MARGIN, label="margin: too small to matter")
     figure.legend(handles=[*keys, margin_key], loc="outside lower center", ncols=3, frameon=False, fontsize=8)
     return figure
 
 
 def curve(results: Results) -> Figure:
-    """The drop along each training, above the score with the right photos. Other systems are level lines."""
+    """The drop along each training, above the score with the right photos."""
     by_axes = defaultdict[tuple[str, Metric], list[Curve]](list)
     for found in results.curves:
         by_axes[found.test_set, found.metric].append(found)
     figure, panels = _panels("How the use of the image changes in training", 2 * len(by_axes), WIDE, 2.0)
     for upper, lower, ((name, metric), curves) in zip(panels[::2], panels[1::2], by_axes.items(), strict=True):
-        systems = {s: found for s, found in results.sets[name].systems.items() if metric.name in found.cells}
-        checkpoints = {system for found in curves for system in found.systems.values()}
-        others = [system for system in systems if system not in checkpoints][:MOST_LEVELS]
-        for axes, part in [(upper, "drop"), (lower, "score")]:
-            estimates = {s: value for s, found in systems.items() if (value := getattr(found.cells[metric.name], part))}
-            colours = cycle([COLOURS[1], COLOURS[3], COLOURS[5], COLOURS[6], COLOURS[4]])
-            for found, colour in zip(curves, colours, strict=False):
-                points = {
-                    step: (estimates[s], bool(systems[s].cautions))
-                    for step, s in found.systems.items()
-                    if s in estimates
-                }
-                _draw_curve(axes, points, colour, found.name)
-            for system, style in zip(others, ["--", ":", "-."], strict=False):
-                if system in estimates:
-                    label = results.labels[system] + (" (!)" if systems[system].cautions else "")
-                    axes.axhline(estimates[system].value, color=COLOURS[0], linestyle=style, linewidth=1, label=label)
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        systems = {system: found for system, found in results.sets[name].systems.items() if metric.name in found.cells}
+        cells = {system: found.cells[metric.name] for system, found in systems.items()}
+        doubtful = {s for s, found in systems.items() if found.cautions or found.reason_code in NOT_OF_TRANSLATIONS}
+        _draw_curves(upper, results, curves, {s: cell.drop for s, cell in cells.items() if cell.drop}, doubtful)
+        _draw_curves(lower, results, curves, {s: cell.score for s, cell in cells.items()}, doubtful)
+        title = f"{_title(results, name)}: {metric.label}, with 95% intervals"
+        upper.set_title(fill(title, 80), loc="left", fontsize=9)
         upper.axhline(0, color="#999999", linewidth=0.8)
-        upper.set_title(
-            fill(f"{_title(results, name)}: {metric.label}, with 95% intervals", 80), loc="left", fontsize=9
-        )
         upper.set(ylabel="drop with wrong photos")
         lower.set(ylabel="score with right photos", xlabel=curves[0].unit)
-        keys = lower.get_legend_handles_labels()[0] + (
-            [CAUTION_KEY] if any(f.cautions for f in systems.values()) else []
-        )
+        keys = lower.get_legend_handles_labels()[0] + ([_hollow_key("in doubt: see the report")] if doubtful else [])
         upper.legend(handles=keys, frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
 
-def _draw_curve(axes: Axes, points: Mapping[int, tuple[Estimate, bool]], colour: str, name: str) -> None:
-    """Each step has its estimate, and whether that has cautions."""
-    axes.plot(list(points), [found.value for found, _ in points.values()], color=colour, label=fill(name, 24))
-    for step, (found, has_cautions) in points.items():
-        if found.low is not None and found.high is not None:
-            axes.plot([step, step], [found.low, found.high], "_-", color=colour, linewidth=1)
-        axes.plot(step, found.value, "o", color=colour, markerfacecolor="white" if has_cautions else colour)
+def _draw_curves(
+    axes: Axes, results: Results, curves: Sequence[Curve], estimates: Mapping[str, Estimate], doubtful: Collection[str]
+) -> None:
+    """`estimates` are by system. A few that are no checkpoints are drawn as level lines."""
+    for found, colour in zip(curves, cycle(COLOURS[1::2] + COLOURS[2::2])):
+        points = {step: system for step, system in found.systems.items() if system in estimates}
+        axes.plot(list(points), [estimates[s].value for s in points.values()], color=colour, label=fill(found.name, 24))
+        for step, system in points.items():
+            point = estimates[system]
+            if point.low is not None and point.high is not None:
+                axes.plot([step, step], [point.low, point.high], "_-", color=colour, linewidth=1)
+            axes.plot(step, point.value, "o", color=colour, markerfacecolor="white" if system in doubtful else colour)
+    others = [system for system in results.labels if all(system not in found.systems.values() for found in curves)]
+    for system, style in zip(others, LEVEL_STYLES, strict=False):
+        if system in estimates:
+            label = fill(results.labels[system], 24) + (" (!)" if system in doubtful else "")
+            axes.axhline(estimates[system].value, color=COLOURS[0], linestyle=style, linewidth=1, label=label)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+
+def _hollow_key(meaning: str) -> Line2D:
+    return Line2D([], [], color=COLOURS[0], marker="o", markerfacecolor="white", linestyle="", label=f"(!) {meaning}")
 
 
 def learning_curves(

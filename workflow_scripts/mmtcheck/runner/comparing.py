@@ -62,9 +62,8 @@ class CheckFolder:
             facts = Facts(**folders.facts_of_test(self.records, name))
             saved = tests / (place if (tests / place).is_dir() else name)  # Only a quick check has one for each cell.
             test = read_test_to_score(saved, settings, facts.language or language, None, photos)
-            test = replace(
-                test, **{key: value for key, value in facts if value and key in ("sampled_from", "synthetic")}
-            )
+            if facts.sampled_from or facts.synthetic:
+                test = replace(test, sampled_from=facts.sampled_from, synthetic=facts.synthetic)
             run = RunFiles.at(runs / place).read(test)
             if NOT_FOR_A_PAPER in run.metadata.cautions:
                 raise InputError(f"{self.path} is a quick check, which chose its lines. Run it again without --quick.")
