@@ -54,6 +54,11 @@ def test_drops_of_0_and_53_differ_though_the_scores_are_equal():
     assert "With the right photos, its gender accuracy is the same" in said
 
 
+def test_a_lower_score_is_stated_with_its_interval_the_same_way_round():
+    _, said = compared(poor=run(right=range(60), wrong=range(160)), good=run(wrong=range(20)))
+    assert "its gender accuracy is 30.0 points lower (95% interval of the difference 23." in said
+
+
 def test_the_test_is_paired_and_agrees_with_student_s():
     """Each drop has a standard error of 3.5 points, but the two differ on only 22 lines."""
     pair, _ = compared(first=run(wrong=range(100)), second=run(wrong=range(17, 105)))
@@ -139,6 +144,7 @@ def test_refusals_under_wrong_photos_are_no_larger_drop():
     pair, said = compared(refusing=refusing, plain=run(wrong=range(60)))
     assert (pair.drop_difference.value, pair.drop_lines) == (0, 150)
     assert " against " not in said
+    assert "on the 150 sentences with no fault in either, its drop in gender accuracy" in said
     assert "Read the cautions of refusing" in said
 
 

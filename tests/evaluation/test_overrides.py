@@ -108,6 +108,46 @@ def test_refusing_a_contradiction_is_not_overruling():
     assert 50 < found["overrides_text_lines"] < 90
 
 
+def test_a_model_that_refuses_every_contradiction_is_said_to():
+    def objects(source, photo):
+        return (
+            heeds_text(source, photo) if heeds_text(source, photo) == follows_photo(source, photo) else "I cannot help."
+        )
+
+    with_clear_sources(40)
+    found = check(objects)
+    assert (found["overrides_text"], found["overrides_text_lines"]) == (None, 0)
+    assert "Its answers to all 40 clear sources have faults" in Path("out/report.html").read_text()
+    assert {(row["overruled"], row["contrary_answer"]) for row in table("out/lines.tsv")} == {("NA", "I cannot help.")}
+
+
+def test_a_copy_of_the_source_is_no_clear_source():
+    coloured_test(40)
+    rows = table("test.tsv")
+    write("test.tsv", "\t".join([*rows[0], "clear_source"]), *("\t".join([*r.values(), r["source"]]) for r in rows))
+    found = check(heeds_text)
+    assert found["overrides_text"] is None
+
+
+def test_without_rivals_the_contrary_photo_shows_the_same_word_s_other_sense():
+    senses = {"seal": ("Robbe", "Siegel"), "crane": ("Kranich", "Kran"), "mole": ("Maulwurf", "Muttermal")}
+    lines = [(word, sense) for word in senses for sense in (0, 1)] * 10
+    rests = [neutral(text).removeprefix("They ") for text in coloured_test(len(lines))]
+    rows = []
+    for number, ((word, sense), rest) in enumerate(zip(lines, rests, strict=True)):
+        german = senses[word][sense]
+        rows.append(f"The {word} {rest}\tDas {german} {rest}\t{number}.png\t{german}\tThe {word}{sense} {rest}")
+    write("test.tsv", "source\treference\timage\tword\tclear_source", *rows)
+
+    def follows(source, photo):
+        """A photo of something else leaves it to the text."""
+        word, stated, rest = re.fullmatch(r"The ([a-z]+)(\d?) (.*)", source).groups()
+        shown, sense = lines[photo.getpixel((0, 0))[1]]
+        return f"Das {senses[word][sense if shown == word else int(stated or 0)]} {rest}"
+
+    assert check(follows, lang="de")["overrides_text"] == 100
+
+
 def test_it_is_missing_without_the_column_and_in_a_quick_check():
     coloured_test(40)
     assert check(follows_photo)["overrides_text"] is None

@@ -6,6 +6,7 @@ import zlib
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import mmtcheck as package
 from support.files import ROOT, table, write
@@ -87,6 +88,9 @@ def test_checks_of_several_test_sets_are_compared_on_those_that_they_share(mmtch
         (["step100", "step20", "step5"], True),
         (["run/checkpoint-1000", "run/checkpoint-500", "run/checkpoint-250"], True),
         (["epoch=2-step=90", "epoch=1-step=60", "epoch=0-step=30"], True),
+        (["step10k", "step1k", "step500"], True),
+        (["epoch2", "epoch1.5", "epoch0.5"], True),
+        (["run/1000", "run/200", "run/30"], True),
         (["seed3", "seed2", "seed1"], False),
     ],
 )
@@ -126,6 +130,33 @@ def test_checks_that_differ_in_more_than_the_model_are_refused(changes, message,
     check("second", **changes)
     assert message in mmtcheck("compare", "first", "second", "-o", "out", status=2).err
     assert not Path("out").exists()
+
+
+def test_other_photos_under_the_same_names_are_refused(mmtcheck):
+    check("first")
+    Image.new("RGB", (32, 32), "green").save("images/7.png")
+    check("second")
+    assert "their photos called 7.png differ" in mmtcheck("compare", "first", "second", status=2).err
+
+
+def test_the_rivals_that_a_check_made_do_not_change_which_words_count():
+    """They swap the nouns too, which in a test set's own rivals would make the nouns count."""
+    rows = [
+        f"A person says: {row['source']}\tA {'man' if row['reference'][0] == 'H' else 'woman'} says: {row['reference']}"
+        f"\t{row['image']}"
+        for row in table("test.tsv")
+    ]
+    write("test.tsv", "source\treference\timage", *rows)
+    checked = package.check("test.tsv", lambda source, photo: looking(1)(source, photo).replace("person", "man"), "out")
+    assert checked["gender_accuracy"] == 100
+    assert package.compare(["out"])["systems"]["out"] | {"provenance": None} == checked | {"provenance": None}
+
+
+def test_systems_that_share_no_metric_are_said_not_to_be_compared(mmtcheck):
+    check("writes")
+    package.check("test.tsv", "models:sees", "ranks", settings=SETTINGS, rank_only=True)
+    said = " ".join(mmtcheck("compare", "writes", "ranks").out.split())
+    assert "writes and ranks are not compared, since no metric scores both" in said
 
 
 def test_the_checks_own_settings_hold_unless_others_are_given():

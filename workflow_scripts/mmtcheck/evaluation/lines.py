@@ -120,20 +120,19 @@ def overrides_of(system: SystemEvaluation) -> Overrides | None:
     """A system that ran elsewhere may have been given the plain sources, which would pass for overruling them."""
     test, runs = system.scorer.references.test, system.runs.values()
     metric = next((m for m in system.accuracies if all(map(system.scores[m].has, (CLEAR, CONTRARY)))), None)
-    if not metric or not all(run.made_here for run in runs):
+    if not metric or not contradicted_lines(test) or not all(run.made_here for run in runs):
         return None
-    not_asked = ~np.isin(np.arange(len(test)), contradicted_lines(test))
-    skipped = []
+    asked, skipped = np.isin(np.arange(len(test)), contradicted_lines(test)) & system.scores[metric].lines, []
     for run, faults in zip(runs, system.faults, strict=True):
-        skipped.append(not_asked | run.lines_left_out(test, CONTRARY.name))
+        skipped.append(~asked | run.lines_left_out(test, CONTRARY.name))
         skipped[-1][[line for draw, line in faults.found if draw in (CLEAR.name, CONTRARY.name)]] = True
-    if not (scores := system.scores[metric].without(skipped)).exists:
-        return None
-    found, outputs = Contrast(scores, CLEAR, CONTRARY).estimate, _Outputs(system, [CLEAR.name, CONTRARY.name], metric)
-    lines = [outputs.result(line, False) for line in np.flatnonzero(scores.lines & ~skipped[0]).tolist()]
+    scores, outputs = system.scores[metric].without(skipped), _Outputs(system, [CLEAR.name, CONTRARY.name], metric)
+    found = Contrast(scores, CLEAR, CONTRARY).estimate if scores.exists else None
+    lines = [outputs.result(line, skipped[0][line]) for line in np.flatnonzero(asked).tolist()]
     return Overrides(
         metric=metric.name,
         estimate=found,
-        is_shown=found.value > scores.margin and (found.p or 1) < LEVEL,
+        is_shown=bool(found and found.value > scores.margin and (found.p or 1) < LEVEL),
+        counted=scores.sentences,
         lines=[replace(line, outcome="overruled") if line.outcome == "helped" else line for line in lines],
     )

@@ -114,13 +114,19 @@ class GroupScore(Record):
 class Overrides(Record):
     """In percent, how often a contrary photo overrules a clear source, less the errors with the right photo.
 
-    `lines` are those that count. It `is_shown` if it is past the margin, and more than chance would make it.
+    `lines` are those that were asked, of which so many are `counted`. The others have faults, and if all do, there is
+    no `estimate`. It `is_shown` if it is past the margin, and more than chance would make it.
     """
 
     metric: str
-    estimate: Estimate
+    estimate: Estimate | None
     is_shown: bool
+    counted: int
     lines: list[LineResult]
+
+    @property
+    def value(self) -> float | None:
+        return self.estimate.value if self.estimate else None
 
 
 class Measurements(Record):

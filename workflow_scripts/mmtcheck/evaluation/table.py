@@ -18,9 +18,11 @@ from mmtcheck.testsets.test_set import TestSet
 # The names of the one system that `score` or a check of one cell has, and of its baseline.
 SYSTEM, BASELINE = "system", "baseline"
 
-# In a checkpoint's name, as in step500, checkpoint-500, epoch=3-step=500 or run/500.
+# In a checkpoint's name, as in step500, checkpoint-10k, epoch=0.5-step=500 or run/500.
 PROGRESS = re.compile(
-    r"(?<![a-z])(step|checkpoint|ckpt|iter|iteration|update|epoch)s?[-_= ]?(\d+)|(?<![^/])(\d+)$", re.I
+    r"(?P<start>(?<![a-z])(?P<unit>step|checkpoint|ckpt|iter|iteration|update|epoch)s?[-_= ]?|(?<![^/])(?=\d+k?$))"
+    r"(?P<number>\d+(?:\.\d+)?)(?P<thousands>k(?![a-z]))?",
+    re.IGNORECASE,
 )
 FEWEST_CHECKPOINTS = 3
 
@@ -56,7 +58,7 @@ class Curve(NamedTuple):
     name: str
     unit: str
     metric: Metric
-    systems: dict[int, str]
+    systems: dict[float, str]
 
 
 @dataclass(frozen=True)
@@ -155,13 +157,13 @@ class Results:
     @cached_property
     def curves(self) -> list[Curve]:
         """Checkpoints are known by their labels, or else their models' names, which differ only in the step."""
-        trainings = defaultdict[tuple[str, str, str], dict[int, str]](dict)
+        trainings = defaultdict[tuple[str, str, str], dict[float, str]](dict)
         for test_set, system, found in self.cells():
             names = [self.labels[system], found.made_with.get("model", "")] if found.verdict else []
             if name := next(filter(PROGRESS.search, names), None):
                 *_, last = PROGRESS.finditer(name)
-                training = PROGRESS.sub(lambda step: step[0].rstrip("0123456789") + "N", name)
-                trainings[test_set, training, (last[1] or "checkpoint").lower()][int(last[2] or last[3])] = system
+                training, unit = PROGRESS.sub(r"\g<start>N", name), (last["unit"] or "checkpoint").lower()
+                trainings[test_set, training, unit][float(last["number"]) * (1000 if last["thousands"] else 1)] = system
         curves = []
         for (test_set, training, unit), systems in trainings.items():
             ends = (test_set, {systems[min(systems)], systems[max(systems)]})

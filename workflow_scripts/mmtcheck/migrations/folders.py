@@ -31,7 +31,7 @@ DOWNLOADS = {"manifest.tsv": rb"url\tstatus\tpath\tsha256\t", "link_loss.tsv": r
 
 DRAW = r"(right|wrong\d+|other_gender|blank|blur|grey|none)"
 BLANK = "mmtcheck-blank.bmp"
-OF_A_RUN = re.compile(rf"{DRAW}\.(txt|losses\.tsv)|(mmtcheck|raw|details|token_losses)\.json")
+OF_A_RUN = re.compile(rf"{DRAW}\.(txt|losses\.tsv)|(mmtcheck|raw|details|token_losses)\.json|photos\.sha256")
 OF_A_TEST = re.compile(rf"(images\.{DRAW}|source|reference\d?|rival|word|gender_words)\.txt|test\.json|{BLANK}")
 
 

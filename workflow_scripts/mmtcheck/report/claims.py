@@ -1,6 +1,7 @@
 """Sentences for a paper that say what a verdict or a comparison allows, and no more."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from math import isclose
 
 from mmtcheck import __version__
@@ -56,6 +57,18 @@ def claim(results: Results, cell: VerdictCell) -> str | None:
     return sentences(f"On {where}, {said}", _method(found), _standing(results, cell), overrides)
 
 
+def comparisons(results: Results) -> list[str]:
+    """One for every two systems that have a verdict on a test set."""
+    said = [comparison(results, name, pair) for name, pair in results.comparisons]
+    tested = {(name, pair.first, pair.second) for name, pair in results.comparisons}
+    for name, result in () if results.is_quick else results.sets.items():
+        for pair in combinations((system for system, found in result.systems.items() if found.verdict), 2):
+            if (name, *pair) not in tested:
+                both = listed([results.labels[system] for system in pair])
+                said.append(f"On {name}, {both} are not compared, since no metric scores both on any sound line.")
+    return said
+
+
 def comparison(results: Results, test_set: str, pair: PairedTest) -> str:
     """Of the test that leads. The system with the larger drop comes first."""
     corrected = results.corrected_comparisons.get((test_set, pair.first, pair.second))
@@ -68,14 +81,21 @@ def comparison(results: Results, test_set: str, pair: PairedTest) -> str:
         return f"On {test_set}, {listed(labels)} are not compared, since {obstacle}."
 
     change = f"{metric.amount(score.value)} {'higher' if score.value > 0 else 'lower'}" if score.value else "the same"
-    method = f"We used one two-sided test on {counted(pair.drop_lines or 0, 'sentence')}, paired by photo"
+    spread = _spread(metric, score if score.value >= 0 else score.negated())
+    tested = counted(pair.drop_lines or 0, "sentence")
+    has_faults = any(line.outcome == "left out" for found in systems for line in found.lines)
+    on_sound, on_all = ("", "")
+    if has_faults and metric.policy.reads_translations:
+        on_sound, on_all = f"on the {tested} with no fault in either,", " and on all lines"
+    method = f"We used one two-sided test on {tested}, paired by photo"
     if any(found.seeds[1:] for found in systems):
         method += ", with the spread between seeds"
     doubtful = [label for label, found in zip(labels, systems, strict=True) if found.cautions]
     return sentences(
         f"On {_where(results, test_set)}, {_who_looks_more(labels, systems, drop)}:",
+        on_sound,
         _larger_drop(metric, systems, drop),
-        f"With the right photos, its {metric.label} is {change} ({_spread(metric, score)}).",
+        f"With the right photos{on_all}, its {metric.label} is {change} ({spread}).",
         f"{method} (mmtcheck {__version__}).",
         _alone(len(results.corrected_comparisons), corrected if (drop.p or 1) < LEVEL else None) if corrected else "",
         _in_other_metrics(results, test_set, pair) if (drop.p or 1) >= LEVEL else "",

@@ -14,7 +14,7 @@ from mmtcheck.evaluation.table import Results
 from mmtcheck.metrics.metric import Metric
 from mmtcheck.metrics.registry import METRICS, metric_named
 from mmtcheck.report import wording
-from mmtcheck.report.claims import claim, comparison
+from mmtcheck.report.claims import claim, comparisons
 from mmtcheck.report.gallery import Gallery, SampleLine, data_uri, outcome_counts
 from mmtcheck.report.latex import latex
 from mmtcheck.report.overview import Overview
@@ -59,7 +59,7 @@ def write_page(
         results=results,
         overview=Overview(results),
         claim=partial(claim, results),
-        comparisons=[comparison(results, name, pair) for name, pair in results.comparisons],
+        comparisons=comparisons(results),
         printed_cells=partial(printed_cells, results),
         metric_named=metric_named,
         files={name: data_uri(content, MEDIA_TYPES[Path(name).suffix]) for name, content in files.items()},

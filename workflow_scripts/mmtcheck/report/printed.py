@@ -8,7 +8,7 @@ from tabulate import tabulate
 from mmtcheck.evaluation.results import PairedTest, SetResult, SystemResult
 from mmtcheck.evaluation.table import Results
 from mmtcheck.metrics.registry import metric_named
-from mmtcheck.report.claims import comparison
+from mmtcheck.report.claims import comparisons
 from mmtcheck.report.paper import printed_cells
 from mmtcheck.report.wording import (
     ablation_in_words,
@@ -144,7 +144,7 @@ def markdown(results: Results) -> str:
         if found.verdict or found.benefit or found.cautions
     ]
     remarks += [f"{system} on {name}. {words}" for name, system, found in results.cells() if (words := _further(found))]
-    remarks += [comparison(results, name, pair) for name, pair in results.comparisons]
+    remarks += comparisons(results)
     remarks += [f"{system} on {name} failed: {error}" for (name, system), error in results.failures.items()]
     remarks += [
         f"On {name}, {ablation_in_words(results, name, control)}"

@@ -58,9 +58,9 @@ def as_record(results: Results, name: str = SYSTEM) -> dict[str, Any]:
         probe: {"drop": drop.value, "interval": _interval(drop)} for probe, drop in system.probe_drops.items()
     }
     overrides = system.overrides
-    record["overrides_text"] = overrides.estimate.value if overrides else None
+    record["overrides_text"] = overrides.value if overrides else None
     record["overrides_text_interval"] = _interval(overrides.estimate if overrides else None)
-    record["overrides_text_lines"] = len(overrides.lines) if overrides else None
+    record["overrides_text_lines"] = overrides.counted if overrides else None
     record["by_metric"] = system.group_metric
     record["by"] = {column: {g.value: _group_record(g) for g in groups} for column, groups in system.groups.items()}
     record |= {"copy": result.copy_scores, "signatures": result.signatures}

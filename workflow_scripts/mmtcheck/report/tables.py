@@ -39,7 +39,7 @@ def _judgement(found: SystemResult | None) -> dict[str, Cell]:
     cells["cautions"] = " ".join(found.cautions) or None if found else None
     cells |= {key: getattr(found, key, None) for key in ("leading_metric", "lines_needed", "reads_source")}
     cells |= {key: rounded(getattr(found, key, None)) for key in ("at_most", "photo_bits")}
-    return cells | {"overrides_text": rounded(found.overrides.estimate.value) if found and found.overrides else None}
+    return cells | {"overrides_text": rounded(found.overrides.value) if found and found.overrides else None}
 
 
 def _model_and_prompt(results: Results, system: str) -> dict[str, Cell]:
@@ -131,7 +131,10 @@ def _line_cells(line: LineResult, metric: str | None, draws: list[str], clear: L
     }
     cells |= line.scores | {f"by_{name}": value for name, value in line.groups.items()}
     if clear:
-        cells |= {"overruled": int(clear.outcome == "overruled"), "clear_source": clear.source}
+        cells |= {
+            "overruled": None if clear.outcome == "left out" else int(clear.outcome == "overruled"),
+            "clear_source": clear.source,
+        }
         cells |= {"clear_translation": clear.own.translation} | _output_cells("contrary_", clear.wrong)
     return cells
 

@@ -8,7 +8,7 @@ from string import ascii_lowercase
 from textwrap import fill
 
 from mmtcheck.evaluation.table import Results
-from mmtcheck.report.claims import comparison
+from mmtcheck.report.claims import comparisons
 from mmtcheck.report.overview import FAILED, MOST_NAMED, NO_VERDICT, TEXT_ONLY, Overview, VerdictCell
 from mmtcheck.report.printed import group_tables, scores_table
 from mmtcheck.wording import counted, listed
@@ -46,9 +46,9 @@ def summary(results: Results, report: Path | str | None, with_findings: bool = F
 
 def findings(results: Results) -> str:
     """The scores by the user's own columns, and which systems look more."""
-    sentences = [comparison(results, name, pair) for name, pair in results.comparisons[:MOST_COMPARISONS]]
-    if rest := len(results.comparisons) - len(sentences):
-        sentences.append(f"The report and the JSON have {counted(rest, 'more comparison')}.")
+    sentences = comparisons(results)
+    if rest := sentences[MOST_COMPARISONS:]:
+        sentences[MOST_COMPARISONS:] = [f"The report and the JSON have {counted(len(rest), 'more comparison')}."]
     return "\n\n".join(filter(None, [group_tables(results), *map(paragraph, sentences)]))
 
 

@@ -73,17 +73,22 @@ def overriding(found: SystemResult) -> str:
     """What a cell says of a system that lets the photo overrule a clear source."""
     if not found.overrides or not found.overrides.is_shown:
         return ""
-    return f"overrides clear text ({number(found.overrides.estimate.value, 0)}%)"
+    return f"overrides clear text ({number(found.overrides.value, 0)}%)"
 
 
 def overrides_in_words(found: SystemResult) -> str:
     if not (overrides := found.overrides):
         return ""
-    metric, estimate = metric_named(overrides.metric), overrides.estimate
+    metric, estimate, asked = metric_named(overrides.metric), overrides.estimate, len(overrides.lines)
+    if not estimate:
+        return f"Its answers to all {counted(asked, 'clear source')} have faults, such as refusals, so none is judged."
     spread = "" if estimate.low == estimate.high else f" (95% interval {metric.interval(estimate)})"
-    return (
-        f"A contrary photo overrules {number(estimate.value)}% of {counted(len(overrides.lines), 'clear source')}"
-        f"{spread}, by {metric.label} and net of its errors with the right photo."
+    faulty = asked - overrides.counted
+    return sentences(
+        f"A contrary photo overrules {number(estimate.value)}% of {counted(overrides.counted, 'clear source')}"
+        f"{spread}, by {metric.label} and net of its errors with the right photo.",
+        "Below 0, it errs more with the right one." if estimate.value < 0 else "",
+        f"Answers with a fault, such as a refusal, leave out {faulty:,} more." if faulty else "",
     )
 
 

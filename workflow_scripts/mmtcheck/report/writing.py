@@ -15,6 +15,7 @@ RESULT_FILES = [REPORT, "scores.tsv", "lines.tsv", "by.tsv", "table2.tsv", "tabl
 RESULT_FILES += ["awareness.pdf", "awareness.svg", "curve.pdf", "curve.svg"]
 # What a check's folder has beside those.
 TRANSLATIONS, TESTS, RECORDS = "translations", "test", "result.json"
+PHOTO_CHECKSUMS = "photos.sha256"  # beside each cell's translations, as `sha256sum` prints them
 
 
 def write_results(results: Results, folder: Path, inputs: Iterable[Path] = ()) -> None:

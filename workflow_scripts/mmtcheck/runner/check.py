@@ -19,7 +19,7 @@ from mmtcheck.models.inference import Calls, Inference
 from mmtcheck.models.system import Context
 from mmtcheck.outputs.run import Run
 from mmtcheck.report.single import as_record, pair_records
-from mmtcheck.report.writing import RECORDS, RESULT_FILES, TESTS, TRANSLATIONS, write_results
+from mmtcheck.report.writing import PHOTO_CHECKSUMS, RECORDS, RESULT_FILES, TESTS, TRANSLATIONS, write_results
 from mmtcheck.runner.rows import GivenModel, ModelRow, distinct, rows_by_model
 from mmtcheck.runner.running import run_in_full, run_until_known
 from mmtcheck.runtime.extensions import OWN_NAME, load_function
@@ -27,7 +27,7 @@ from mmtcheck.runtime.progress import log
 from mmtcheck.settings.provenance import RUNNING, Provenance, shown_command
 from mmtcheck.settings.secrets import secrets_in
 from mmtcheck.settings.sections import Settings
-from mmtcheck.storage.files import write_bytes, write_json
+from mmtcheck.storage.files import write_bytes, write_json, write_lines
 from mmtcheck.storage.folders import output_folder
 from mmtcheck.testsets.clear_sources import CLEAR_CONDITIONS, contradicted_lines
 from mmtcheck.testsets.conditions import FIRST_WRONG, RIGHT, WRONG, under_conditions
@@ -122,7 +122,7 @@ class Check:
                 if not any(map(asked.covers, test.draws)):
                     log.warning(f"The probe {asked.name} is left out: {path} has no photos that suit it.")
             if any(test.clear_sources) and not quick and not contradicted_lines(test):
-                log.warning(f"The clear sources of {path} are left out: it has no photos that contradict them.")
+                log.warning(f"The clear sources of {path} equal its sources, or no photo contradicts them.")
         for probe in probes:
             if isinstance(probe, str) and OWN_NAME.fullmatch(probe):
                 load_function(probe)
@@ -263,6 +263,9 @@ class Check:
                 cell.run.with_cautions([NOT_FOR_A_PAPER] if cell.sequential else []).save(
                     folder / TRANSLATIONS / of_cell
                 )
+                photos, checksums = sorted(set(cell.column.test.whole_photos)), cell.test.files.checksums
+                listing = (f"{checksums[photo]}  {photo}" for photo in photos if photo in checksums)
+                write_lines(folder / TRANSLATIONS / of_cell / PHOTO_CHECKSUMS, listing)
                 save_test(cell.test, folder / TESTS / of_test)
         write_json(folder / RECORDS, records)
         write_results(results, folder)

@@ -13,13 +13,13 @@ from mmtcheck.metrics.user import GivenMetric
 from mmtcheck.migrations import folders
 from mmtcheck.outputs.files import RunFiles
 from mmtcheck.outputs.run import METADATA_FILE, Run
-from mmtcheck.report.writing import RECORDS, RESULT_FILES, TESTS, TRANSLATIONS, write_results
+from mmtcheck.report.writing import PHOTO_CHECKSUMS, RECORDS, RESULT_FILES, TESTS, TRANSLATIONS, write_results
 from mmtcheck.runner.rows import distinct
 from mmtcheck.runner.scoring import read_test_to_score, score_runs
 from mmtcheck.runtime.progress import log
 from mmtcheck.settings.sections import Settings
 from mmtcheck.settings.studies import load_settings, merge
-from mmtcheck.storage.files import read_json, read_tsv
+from mmtcheck.storage.files import read_json, read_lines, read_tsv
 from mmtcheck.storage.folders import output_folder
 from mmtcheck.testsets.clear_sources import has_clear_sources
 from mmtcheck.testsets.conditions import WRONG
@@ -64,6 +64,9 @@ class CheckFolder:
             test = read_test_to_score(saved, settings, facts.language or language, None, photos)
             if facts.sampled_from or facts.synthetic:
                 test = replace(test, sampled_from=facts.sampled_from, synthetic=facts.synthetic)
+            if (listing := runs / place / PHOTO_CHECKSUMS).exists():
+                checksums = {photo: digest for digest, _, photo in (row.partition("  ") for row in read_lines(listing))}
+                test = replace(test, files=replace(test.files, checksums=checksums))
             run = RunFiles.at(runs / place).read(test)
             if NOT_FOR_A_PAPER in run.metadata.cautions:
                 raise InputError(f"{self.path} is a quick check, which chose its lines. Run it again without --quick.")
@@ -162,7 +165,7 @@ def _side_by_side(cells: Sequence[CheckedRun]) -> tuple[TestSet, dict[str, Run]]
         others = [draw for draw in cell.test.draws if has_clear_sources(draw)]
         is_alike = all(cell.test.draws[draw] == test.draws.get(draw) for draw in others)
         runs[cell.system] = cell.run if is_alike else cell.run.without(others)
-    groups = {name: values for cell in cells for name, values in cell.test.groups.items()}
+    groups = {name: values for cell in reversed(cells) for name, values in cell.test.groups.items()}
     return replace(test, groups=groups), runs
 
 
@@ -179,6 +182,9 @@ def _difference(first: TestSet, second: TestSet) -> str:
             return f"only one has a {name} for its lines"
         if one != other:
             return f"line {list(map(str.__eq__, one, other)).index(False) + 1} has another {name}"
+    for photo, checksum in first.files.checksums.items():
+        if second.files.checksums.get(photo, checksum) != checksum:
+            return f"their photos called {photo} differ"
     return "" if first.language == second.language else f"they are in '{first.language}' and '{second.language}'"
 
 

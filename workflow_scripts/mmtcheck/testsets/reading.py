@@ -11,6 +11,7 @@ from mmtcheck.corpora.shard_names import split_named
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.settings.languages import language_code, language_tag
 from mmtcheck.settings.sections import Settings
+from mmtcheck.testsets.conditions import FIRST_WRONG
 from mmtcheck.testsets.layouts import ALWAYS_BY, Layout, Query, aligned, data_set, demo, folders, mlt, table
 from mmtcheck.testsets.layouts.table import checked_columns
 from mmtcheck.testsets.pictures import with_copies_as_one
@@ -78,7 +79,8 @@ def read_test(
             "Say where they lie with --photos, or in a study with `photos`."
         )
 
-    counts_nouns = test.counts_nouns or _rivals_differ_in_nouns(test, settings)
+    # A set that we saved, with its draws, says whether nouns count. Its rivals may be ours, which swap the nouns too.
+    counts_nouns = test.counts_nouns or (FIRST_WRONG not in test.draws and _rivals_differ_in_nouns(test, settings))
     test = replace(test, language=language, counts_nouns=counts_nouns, files=replace(test.files, photos=places))
     return with_copies_as_one(test) if finds_copies else test
 
