@@ -10,7 +10,7 @@ rule tables:
     input:
         results=files(lambda w: manifest_of(plan).files),
         pronouns=files(study.words.pronouns),
-        changed=watch("tables", version=7),
+        changed=watch("tables", version=8),
     output:
         report(expand(f"{STUDY}/{{table}}.tsv", table=["table1", "table2", "scores", "controls"]), category="Tables"),
         report(multiext(f"{STUDY}/", "lines.tsv", "by.tsv"), category="Tables"),
@@ -31,7 +31,7 @@ rule report:
         manifests=[f"{found.folder}/manifest.tsv" for found in plan.corpora.values() if found.downloads],
         inputs=files(lambda w: report_inputs(plan).files),
         photos=files(lambda w: reported_photos(plan)),
-        changed=watch("report", version=9),
+        changed=watch("report", version=10),
     output:
         report(f"{STUDY}/report.html", category="Report"),
         report(multiext(f"{STUDY}/plots/awareness", ".svg", ".pdf"), category="Report"),

@@ -33,7 +33,7 @@ def test_a_model_that_sees_gets_its_verdict_its_benefit_and_its_report(mmtcheck)
     assert (found["ranking_accuracy"], found["gender_accuracy"], found["cautions"]) == (100, 100, [])
     assert [found[name]["ranking_accuracy"] for name in ("other_gender", "blank", "none")] == [0, 50, 50]
     assert found["ranking_accuracy_drop"] == pytest.approx(found["gender_accuracy_drop"])
-    assert Path("out/report.html").read_text().count("image/jpeg") == 1 + 60  # the first line, and each photo once
+    assert [card["thumbnails"] for card in cards_in("out/report.html")] == [2] * 60
     assert table("out/table2.tsv")[0]["test_ranking_accuracy"] == "100.0"
     assert found == json.loads(Path("out/result.json").read_text())
     assert without_provenance(package.check("test.tsv", "models:sees")) == without_provenance(found)

@@ -71,7 +71,9 @@ def cards_in(page):
     """The gallery's, in its order, without a browser."""
     data = json.loads(re.search('<script type="application/json" id="lines">(.*?)</script>', Path(page).read_text())[1])
     names = ["set", "system", "outcome", "source", "reference"]
-    return [
-        {"line": line} | {name: data["texts"][number] for name, number in zip(names, numbers, strict=False)}
-        for line, _, _, *numbers in data["cards"]
-    ]
+    texts, cards = data["texts"], []
+    for line, outputs, _, *numbers in data["cards"]:
+        thumbnails = sum(texts[output[2]].startswith("data:image/jpeg") for output in outputs)
+        named = {name: texts[number] for name, number in zip(names, numbers, strict=False)}
+        cards.append({"line": line, "thumbnails": thumbnails} | named)
+    return cards
