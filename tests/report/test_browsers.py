@@ -4,7 +4,6 @@ import base64
 import io
 import os
 import re
-import shutil
 from functools import cache
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from mmtcheck.runner.scoring import score_runs
 from mmtcheck.settings.studies import load_settings
 from mmtcheck.testsets.test_set import TestSet
 from support.findings import every_state
+from support.programs import CHROMIUM, installed
 from support.scoring import captions, flipped
 from support.seeing import neutral
 
@@ -28,28 +28,22 @@ HOSTILE = "</script><img src=x onerror=document.title='run'> İşte"
 
 
 def chromium():
-    program, driver = shutil.which("chromium") or shutil.which("google-chrome"), shutil.which("chromedriver")
-    if not program or not driver:
-        pytest.skip("needs Chromium and chromedriver")
     options = webdriver.ChromeOptions()
-    options.binary_location = program
+    options.binary_location = installed(*CHROMIUM)
     for flag in [
         "--headless",
         "--host-resolver-rules=MAP * ~NOTFOUND",
         *(["--no-sandbox"] if os.geteuid() == 0 else []),
     ]:
         options.add_argument(flag)
-    return webdriver.Chrome(options, webdriver.ChromeService(driver))
+    return webdriver.Chrome(options, webdriver.ChromeService(installed("chromedriver")))
 
 
 def firefox():
-    program, driver = shutil.which("firefox") or shutil.which("firefox-esr"), shutil.which("geckodriver")
-    if not program or not driver:
-        pytest.skip("needs Firefox and geckodriver")
     options = webdriver.FirefoxOptions()
-    options.binary_location = program
+    options.binary_location = installed("firefox", "firefox-esr")
     options.add_argument("-headless")
-    return webdriver.Firefox(options, webdriver.FirefoxService(driver))
+    return webdriver.Firefox(options, webdriver.FirefoxService(installed("geckodriver")))
 
 
 @pytest.fixture(

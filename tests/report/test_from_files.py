@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from pypdf import PdfReader
 from mmtcheck.report.latex import latex
 from support.files import photo, table, write
 from support.findings import crowded
+from support.programs import installed
 from support.scoring import captions, files_for, flipped, sometimes
 
 REFERENCES = captions(120)
@@ -64,15 +64,19 @@ def test_reasons_and_cautions_reach_every_form(systems, mmtcheck):
     assert [row["test_benefit"] for row in table("out/table2.tsv")][:2] == ["NA", "helps"]
 
 
+def compiled(table, options="11pt"):
+    """The run of pdflatex on a paper that has this table."""
+    preamble = rf"\documentclass[{options}]{{article}}\usepackage{{booktabs}}"
+    write("paper.tex", preamble, rf"\begin{{document}}Text.\input{{{table}}}\end{{document}}")
+    command = [installed("pdflatex"), "-interaction=nonstopmode", "paper"]
+    return subprocess.run(command, capture_output=True, errors="replace")
+
+
 @pytest.mark.parametrize(("more", "options"), [(0, "11pt"), (36, "11pt"), (36, "a4paper,11pt,twocolumn")])
 def test_the_latex_table_compiles_fits_its_page_and_explains_its_marks(more, options, systems, mmtcheck):
-    if not shutil.which("pdflatex"):
-        pytest.skip("needs pdflatex, with booktabs")
     further = [f"{'a long name ' * 6}{number}=blind/right.txt" for number in range(more)]
     mmtcheck(*systems[:-2], *further, *systems[-2:], "-o", "out", "--settings", "evaluation: {resamples: 100}")
-    preamble = rf"\documentclass[{options}]{{article}}\usepackage{{booktabs}}"
-    write("paper.tex", preamble, r"\begin{document}Text.\input{out/table2}\end{document}")
-    run = subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper"], capture_output=True, errors="replace")
+    run = compiled("out/table2", options)
     assert run.returncode == 0, run.stdout[-2000:]
     assert ("Overfull" in run.stdout, "Float too large" in run.stdout) == (False, False)
     caption = Path("out/table2.tex").read_text().partition(r"\caption")[2]
@@ -81,13 +85,9 @@ def test_the_latex_table_compiles_fits_its_page_and_explains_its_marks(more, opt
 
 @pytest.mark.parametrize("results", [lambda: crowded(5, 3), crowded])
 def test_a_wide_latex_table_is_not_shrunk(results):
-    if not shutil.which("pdflatex"):
-        pytest.skip("needs pdflatex, with booktabs")
     results = results()
     write("table2.tex", latex(results))
-    preamble = r"\documentclass[11pt]{article}\usepackage{booktabs}"
-    write("paper.tex", preamble, r"\begin{document}Text.\input{table2}\end{document}")
-    run = subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper"], capture_output=True, errors="replace")
+    run = compiled("table2")
     assert run.returncode == 0, run.stdout[-2000:]
     assert ("Overfull" in run.stdout, "Float too large" in run.stdout) == (False, False)
     sizes = []

@@ -15,6 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from mmtcheck.report.page import write_page
 from support.findings import as_synthetic, crowded, every_state
+from support.programs import CHROMIUM, installed
 from support.workflow import SMOKE, snakemake
 
 CARDS = [("gated", "helped"), ("gated", "hurt"), ("concat", "helped")]
@@ -63,8 +64,7 @@ def report(smoke, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs Chromium")
+    program = installed(*CHROMIUM)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
 

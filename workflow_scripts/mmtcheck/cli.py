@@ -83,7 +83,8 @@ class _Once(argparse.Action):
     """argparse would keep a repeated flag's last value, and drop the others in silence."""
 
     def __call__(self, parser: Any, args: argparse.Namespace, values: Any, flag: str | None = None) -> None:
-        if vars(args).setdefault("_seen", {}).setdefault(self.dest, values) not in [values]:
+        first = vars(args).setdefault("_seen", {}).setdefault(self.dest, values)
+        if first is not values and first != values:  # nan is unequal to itself.
             raise InputError(f"{flag} is given twice, with different values. Give it once.")
         setattr(args, self.dest, values)
 

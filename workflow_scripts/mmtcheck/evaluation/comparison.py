@@ -9,7 +9,7 @@ from mmtcheck.evaluation.system import SystemEvaluation
 from mmtcheck.metrics.metric import Metric
 from mmtcheck.metrics.reactions import CHANGED
 from mmtcheck.settings.sections import SystemDefinition
-from mmtcheck.stats.significance import holm
+from mmtcheck.stats.significance import holm_by_key
 from mmtcheck.testsets.conditions import WRONG
 
 Systems = Mapping[str, SystemEvaluation]
@@ -62,7 +62,7 @@ def _corrected(tests: Sequence[PairedTest]) -> list[PairedTest]:
     drops = {place: test.drop_difference for place, test in enumerate(tests) if test.drop_difference and not test.leads}
     scores = {place: test.difference for place, test in enumerate(tests)}
     for name, family in [("difference", scores), ("drop_difference", drops)]:
-        for place, p in zip(family, holm([found.p or 1.0 for found in family.values()]), strict=True):
+        for place, p in holm_by_key({place: found.p or 1.0 for place, found in family.items()}).items():
             tests[place] = tests[place].model_copy(update={name: family[place].with_p(p)})
     return tests
 

@@ -14,7 +14,7 @@ from mmtcheck.metrics.metric import Metric
 from mmtcheck.metrics.overlap import CHRF
 from mmtcheck.outputs.run import Run
 from mmtcheck.stats.significance import LEVEL
-from mmtcheck.testsets.clear_sources import CLEAR, CONTRARY, contradicted_lines
+from mmtcheck.testsets.clear_sources import CLEAR, CONTRARY, contradicted_lines, has_clear_sources
 from mmtcheck.testsets.conditions import FIRST_WRONG, RIGHT, WRONG
 from mmtcheck.testsets.test_set import TestSet
 
@@ -120,12 +120,12 @@ def overrides_of(system: SystemEvaluation) -> Overrides | None:
     """A system that ran elsewhere may have been given the plain sources, which would pass for overruling them."""
     test, runs = system.scorer.references.test, system.runs.values()
     metric = next((m for m in system.accuracies if all(map(system.scores[m].has, (CLEAR, CONTRARY)))), None)
-    if not metric or not contradicted_lines(test) or not all(run.made_here for run in runs):
+    if not metric or not (contradicted := contradicted_lines(test)) or not all(run.made_here for run in runs):
         return None
-    asked, skipped = np.isin(np.arange(len(test)), contradicted_lines(test)) & system.scores[metric].lines, []
+    asked, skipped = np.isin(np.arange(len(test)), contradicted) & system.scores[metric].lines, []
     for run, faults in zip(runs, system.faults, strict=True):
         skipped.append(~asked | run.lines_left_out(test, CONTRARY.name))
-        skipped[-1][[line for draw, line in faults.found if draw in (CLEAR.name, CONTRARY.name)]] = True
+        skipped[-1][[line for draw, line in faults.found if has_clear_sources(draw)]] = True
     scores, outputs = system.scores[metric].without(skipped), _Outputs(system, [CLEAR.name, CONTRARY.name], metric)
     found = Contrast(scores, CLEAR, CONTRARY).estimate if scores.exists else None
     lines = [outputs.result(line, skipped[0][line]) for line in np.flatnonzero(asked).tolist()]

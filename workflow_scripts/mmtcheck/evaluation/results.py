@@ -12,7 +12,7 @@ from mmtcheck.outputs.run import AttentionMap, Fault, RunFacts
 from mmtcheck.settings.provenance import Provenance
 from mmtcheck.stats.bootstrap import Estimate
 from mmtcheck.storage.records import Record, Stored
-from mmtcheck.testsets.conditions import RIGHT, Condition
+from mmtcheck.testsets.conditions import RIGHT, WRONG, Condition
 from mmtcheck.verdict.decision import Benefit, Verdict
 from mmtcheck.verdict.evidence import Reason
 
@@ -187,6 +187,10 @@ class SystemResult(Measurements, Conclusion, RunFacts):
     lines_run: int | None = None
     is_text_only: bool = False
 
+    @property
+    def wrong_draws(self) -> list[str]:
+        return list(dict.fromkeys(score.condition for score in self.scores if WRONG.covers(score.condition)))
+
 
 class PairedTest(Record):
     """The first system's score minus the second's, and its drop minus the second's on so many `drop_lines`.
@@ -249,6 +253,10 @@ class SetResult(Record):
     def margin(self, system: str, metric: str) -> float:
         cell = self.systems[system].cells.get(metric)
         return (cell and cell.margin) or self.margins.get(metric, 0)
+
+    def tests_between(self, one: str, other: str) -> list[PairedTest]:
+        """In each metric. Either system may be the first."""
+        return [pair for pair in self.pairs if {pair.first, pair.second} == {one, other}]
 
 
 class CorpusResult(Stored):

@@ -12,7 +12,7 @@ from mmtcheck.metrics.metric import Metric
 from mmtcheck.metrics.registry import metric_named, metrics_among
 from mmtcheck.settings.provenance import Provenance
 from mmtcheck.settings.sections import Evaluation
-from mmtcheck.stats.significance import holm
+from mmtcheck.stats.significance import holm_by_key
 from mmtcheck.testsets.test_set import TestSet
 
 # The names of the one system that `score` or a check of one cell has, and of its baseline.
@@ -134,13 +134,13 @@ class Results:
             for kind, estimate in [("drop", cell.drop), ("gain", cell.gain)]
             if estimate and estimate.p is not None
         }
-        return dict(zip(raw, holm(list(raw.values())), strict=True))
+        return holm_by_key(raw)
 
     @cached_property
     def corrected_verdicts(self) -> dict[tuple[str, str], float]:
         """By test set and system, each verdict's p-value corrected for all of them. Empty if there is only one."""
         raw = {(name, system): found.p_value for name, system, found in self.cells() if found.p_value is not None}
-        return dict(zip(raw, holm(list(raw.values())), strict=True)) if len(raw) > 1 else {}
+        return holm_by_key(raw) if len(raw) > 1 else {}
 
     @cached_property
     def comparisons(self) -> list[tuple[str, PairedTest]]:
@@ -152,7 +152,7 @@ class Results:
         """By test set and pair, each one's p-value corrected for all of them. Empty if there is only one."""
         tests = {(name, pair.first, pair.second): pair.drop_difference for name, pair in self.comparisons}
         raw = {key: test.p for key, test in tests.items() if test and test.p is not None}
-        return dict(zip(raw, holm(list(raw.values())), strict=True)) if len(raw) > 1 else {}
+        return holm_by_key(raw) if len(raw) > 1 else {}
 
     @cached_property
     def curves(self) -> list[Curve]:
@@ -166,8 +166,8 @@ class Results:
                 trainings[test_set, training, unit][float(last["number"]) * (1000 if last["thousands"] else 1)] = system
         curves = []
         for (test_set, training, unit), systems in trainings.items():
-            ends = (test_set, {systems[min(systems)], systems[max(systems)]})
-            metrics = [pair.metric for name, pair in self.comparisons if (name, {pair.first, pair.second}) == ends]
+            tests = self.sets[test_set].tests_between(systems[min(systems)], systems[max(systems)])
+            metrics = [pair.metric for pair in tests if pair.leads]
             if len(systems) >= FEWEST_CHECKPOINTS and metrics:
                 curves.append(Curve(test_set, training, unit, metric_named(metrics[0]), dict(sorted(systems.items()))))
         return curves
@@ -185,8 +185,7 @@ class Results:
             for model, scores in by_model.items():
                 if len(scores) > 1:
                     lowest, *_, highest = sorted(scores, key=scores.__getitem__)
-                    ends = (metric.name, {lowest, highest})
-                    tests = [pair for pair in result.pairs if (pair.metric, {pair.first, pair.second}) == ends]
+                    tests = [pair for pair in result.tests_between(lowest, highest) if pair.metric == metric.name]
                     verdicts = list(dict.fromkeys(str(result.systems[system].verdict) for system in scores))
                     p = tests[0].difference.p if tests else None
                     spreads.append(PromptSpread(test_set, model, metric, scores[lowest], scores[highest], p, verdicts))

@@ -119,6 +119,10 @@ class Metric:
         """Its size in words, without its sign."""
         return f"{self.number(abs(difference))} points" if self.scale.unit else self.number(abs(difference))
 
+    def change(self, difference: float) -> str:
+        """Its size in words, with its direction."""
+        return f"{self.amount(difference)} {'higher' if difference > 0 else 'lower'}" if difference else "the same"
+
     def interval(self, estimate: Estimate) -> str:
         if estimate.low is None:
             return "too few photos for an interval"

@@ -13,7 +13,6 @@ from mmtcheck.report.overview import VerdictCell
 from mmtcheck.report.wording import IN_A_WORD, overrides_in_words, overriding
 from mmtcheck.stats.bootstrap import Estimate
 from mmtcheck.stats.significance import LEVEL
-from mmtcheck.testsets.conditions import WRONG
 from mmtcheck.verdict.evidence import NOT_OF_TRANSLATIONS, Reason
 from mmtcheck.wording import counted, listed, p_value, sentences
 
@@ -80,7 +79,6 @@ def comparison(results: Results, test_set: str, pair: PairedTest) -> str:
     if obstacle := _why_not_compared(labels, systems):
         return f"On {test_set}, {listed(labels)} are not compared, since {obstacle}."
 
-    change = f"{metric.amount(score.value)} {'higher' if score.value > 0 else 'lower'}" if score.value else "the same"
     spread = _spread(metric, score if score.value >= 0 else score.negated())
     tested = counted(pair.drop_lines or 0, "sentence")
     has_faults = any(line.outcome == "left out" for found in systems for line in found.lines)
@@ -95,7 +93,7 @@ def comparison(results: Results, test_set: str, pair: PairedTest) -> str:
         f"On {_where(results, test_set)}, {_who_looks_more(labels, systems, drop)}:",
         on_sound,
         _larger_drop(metric, systems, drop),
-        f"With the right photos{on_all}, its {metric.label} is {change} ({spread}).",
+        f"With the right photos{on_all}, its {metric.label} is {metric.change(score.value)} ({spread}).",
         f"{method} (mmtcheck {__version__}).",
         _alone(len(results.corrected_comparisons), corrected if (drop.p or 1) < LEVEL else None) if corrected else "",
         _in_other_metrics(results, test_set, pair) if (drop.p or 1) >= LEVEL else "",
@@ -105,7 +103,7 @@ def comparison(results: Results, test_set: str, pair: PairedTest) -> str:
 
 def _in_other_metrics(results: Results, test_set: str, lead: PairedTest) -> str:
     """For the author, who would otherwise take the two systems for alike."""
-    same = [pair for pair in results.sets[test_set].pairs if {pair.first, pair.second} == {lead.first, lead.second}]
+    same = results.sets[test_set].tests_between(lead.first, lead.second)
     differing = [pair for pair in same if pair.drop_difference and (pair.drop_difference.p or 1) < LEVEL]
     labels = listed([metric_named(pair.metric).label for pair in differing])
     return f"[Outside that test, their drops differ in {labels}: see the table of all pairs.]" if labels else ""
@@ -161,7 +159,7 @@ def _where(results: Results, test_set: str) -> str:
 
 
 def _method(found: SystemResult) -> str:
-    draws = len({score.condition for score in found.scores if WRONG.covers(score.condition)})
+    draws = len(found.wrong_draws)
     # It tests whether right photos do better.
     p = (
         ""

@@ -25,7 +25,7 @@ from mmtcheck.storage.files import file_sha256, write_bytes
 from mmtcheck.testsets.conditions import RIGHT, WRONG, Condition
 from mmtcheck.testsets.probes import conditions_among
 from mmtcheck.testsets.test_set import TestSet
-from mmtcheck.vision.photos import read_photos
+from mmtcheck.vision.photos import checksum_lines, read_photos
 
 MEDIA_TYPES = {".tex": "application/x-tex", ".svg": "image/svg+xml", ".pdf": "application/pdf"}
 OF_A_STUDY = ["funnels", "hidden", "discoveries", "audits", "narrow_curves"]
@@ -95,10 +95,10 @@ def _checksums(tests: Mapping[str, TestSet], inputs: Iterable[Path]) -> dict[str
 
 def _checksum_of_photos(test: TestSet) -> str:
     """That of the list which `sha256sum` prints for them, in the order of their names."""
-    digests = {name: test.files.checksums.get(name) for name in test.whole_photos}
+    digests = {name: test.files.checksums.get(name, "") for name in test.whole_photos}
     try:
         unread = [name for name, digest in digests.items() if not digest]
         digests |= {name: sha256(content).hexdigest() for name, content in read_photos(test.files.photos, unread)}
     except InputError:
         return "none, since they could not all be read"
-    return sha256("".join(f"{digests[name]}  {name}\n" for name in sorted(digests)).encode()).hexdigest()
+    return sha256("".join(f"{line}\n" for line in checksum_lines(digests)).encode()).hexdigest()

@@ -8,7 +8,6 @@ from mmtcheck.metrics.registry import METRICS
 from mmtcheck.report.paper import printed_cells
 from mmtcheck.stats.bootstrap import Estimate
 from mmtcheck.storage.files import Cell
-from mmtcheck.testsets.conditions import WRONG
 
 IN_PAPER = [metric.name for metric in METRICS if metric.place == "paper"]
 SCORES_HEADER = ["study", "test_set", "system", "seed", "condition", "metric", "value"]
@@ -115,7 +114,7 @@ def lines_table(results: Results) -> tuple[list[str], Iterator[list[Cell]]]:
     """The header, and a row for each line and system."""
     rows = []
     for test_set, system, found in results.cells():
-        draws = list(dict.fromkeys(score.condition for score in found.scores if WRONG.covers(score.condition)))
+        draws = found.wrong_draws
         clear = {line.line: line for line in found.overrides.lines} if found.overrides else {}
         place: dict[str, Cell] = {"test_set": test_set, "system": system, "seed": found.seeds[0]}
         rows += [place | _line_cells(line, found.line_metric, draws, clear.get(line.line)) for line in found.lines]

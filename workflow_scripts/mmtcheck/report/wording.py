@@ -127,9 +127,8 @@ def ablation_in_words(results: Results, test_set: str, ablation: Ablation) -> st
     system, twin, score = results.labels[ablation.system], results.labels[ablation.twin], ablation.scores[metric.name]
 
     def change(found: Estimate) -> str:
-        size = f"{metric.amount(found.value)} {'higher' if found.value > 0 else 'lower'}" if found.value else "the same"
         chance = ", which may be chance" if found.value and (found.p or 1) >= LEVEL else ""
-        return f"{size} (95% interval of the difference: {metric.interval(found)}){chance}"
+        return f"{metric.change(found.value)} (95% interval of the difference: {metric.interval(found)}){chance}"
 
     said = [f"{system}, against {twin}: {metric.label} is {change(score)}."]
     if ablation.kind == "noise" and score.value > 0 and (score.p or 1) < LEVEL:

@@ -38,6 +38,7 @@ from mmtcheck.testsets.saved import save_test
 from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.verdict.reasons import NOT_FOR_A_PAPER
 from mmtcheck.verdict.sequential import SequentialTest
+from mmtcheck.vision.photos import checksum_lines
 
 WRITTEN = [*RESULT_FILES, TRANSLATIONS, TESTS, RECORDS, "table.tsv", "table.tex"]
 Records = dict[str, Any] | list[dict[str, Any]]
@@ -263,9 +264,9 @@ class Check:
                 cell.run.with_cautions([NOT_FOR_A_PAPER] if cell.sequential else []).save(
                     folder / TRANSLATIONS / of_cell
                 )
-                photos, checksums = sorted(set(cell.column.test.whole_photos)), cell.test.files.checksums
-                listing = (f"{checksums[photo]}  {photo}" for photo in photos if photo in checksums)
-                write_lines(folder / TRANSLATIONS / of_cell / PHOTO_CHECKSUMS, listing)
+                known = cell.test.files.checksums
+                checksums = {photo: known[photo] for photo in cell.column.test.whole_photos if photo in known}
+                write_lines(folder / TRANSLATIONS / of_cell / PHOTO_CHECKSUMS, checksum_lines(checksums))
                 save_test(cell.test, folder / TESTS / of_test)
         write_json(folder / RECORDS, records)
         write_results(results, folder)

@@ -26,6 +26,7 @@ from mmtcheck.testsets.conditions import WRONG
 from mmtcheck.testsets.saved import Facts
 from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.verdict.reasons import NOT_FOR_A_PAPER
+from mmtcheck.vision.photos import checksums_in
 
 SCORED_WITH = ("evaluation", "words")
 # They change only how exactly the same thing is estimated.
@@ -65,8 +66,7 @@ class CheckFolder:
             if facts.sampled_from or facts.synthetic:
                 test = replace(test, sampled_from=facts.sampled_from, synthetic=facts.synthetic)
             if (listing := runs / place / PHOTO_CHECKSUMS).exists():
-                checksums = {photo: digest for digest, _, photo in (row.partition("  ") for row in read_lines(listing))}
-                test = replace(test, files=replace(test.files, checksums=checksums))
+                test = replace(test, files=replace(test.files, checksums=checksums_in(read_lines(listing))))
             run = RunFiles.at(runs / place).read(test)
             if NOT_FOR_A_PAPER in run.metadata.cautions:
                 raise InputError(f"{self.path} is a quick check, which chose its lines. Run it again without --quick.")

@@ -1,6 +1,7 @@
 """The permutation test of one output against others, a test by betting, and corrections for making many tests."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +14,8 @@ CELLS_IN_CACHE = 30_000
 # For each share that is staked, the part of the start that plays so.
 STAKES = {0.95: 0.5, 0.6: 0.25, 0.3: 0.15, 0.1: 0.1}
 LARGEST_LOG = 600
+
+Key = TypeVar("Key")
 
 
 def influences(sums: np.ndarray, formula: Formula) -> np.ndarray:
@@ -85,6 +88,10 @@ def holm(p_values: Sequence[float]) -> list[float]:
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         highest = corrected[index] = min(1.0, max(highest, (len(p_values) - rank) * p_values[index]))
     return corrected
+
+
+def holm_by_key(p_values: Mapping[Key, float]) -> dict[Key, float]:
+    return dict(zip(p_values, holm(list(p_values.values())), strict=True))
 
 
 def discoveries(p_values: dict[str, float]) -> list[str]:

@@ -8,7 +8,7 @@ import unicodedata
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import filterfalse
@@ -31,6 +31,15 @@ ARCHIVE_ERRORS = (OSError, EOFError, RuntimeError, tarfile.TarError, zipfile.Bad
 def photo_name(name: str) -> str:
     """Flickr8k and MSCOCO write `1000.jpg#3` for a caption of the photo `1000.jpg`."""
     return re.sub(r"#\d+$", "", name)
+
+
+def checksum_lines(checksums: Mapping[str, str]) -> list[str]:
+    """As `sha256sum` prints them, in the order of the photos' names."""
+    return [f"{checksums[name]}  {name}" for name in sorted(checksums)]
+
+
+def checksums_in(lines: Iterable[str]) -> dict[str, str]:
+    return {name: checksum for checksum, _, name in (line.partition("  ") for line in lines)}
 
 
 def read_photos(
