@@ -98,6 +98,7 @@ search:
   beam: 5
   max_length: 200             # subwords in a translation
   precision: auto             # auto: bfloat16 for the output layer, on a CPU that has it; or float32, as fairseq
+  guidance: 1                 # above 1, the photo counts for more; a list gives a row for each (docs/guidance.md)
 
 wrong_images:
   draws: 5                    # each gives all the sentences of a photo one other photo

@@ -71,7 +71,7 @@ rule decode_sample:
         changed=watch("decode_sample", version=3),
     output: directory(f"{CELL}/translations")
     params:
-        settings=settings_for("engine", "search"),
+        settings=settings_for("engine", search=study.search.at(guidance=1)),
         pace=chosen.engine_flags,
     log: f"{CELL_LOG}.decode_sample.log"
     threads: study.compute.train_threads

@@ -4,6 +4,8 @@
 # `changed=watch(...)` tells Snakemake so, and `mmtcheck` in a shell line writes the receipt. Two params are no part of
 # it: `pace`, which says how the work is done, and `paths`, which only spells out inputs.
 
+import re
+
 from mmtcheck.workflow.corpus_files import DOWNLOADED, MAIN
 from mmtcheck.workflow.launch import Launch, job_resources
 from mmtcheck.workflow.params import Params, flags, word_lists
@@ -33,7 +35,7 @@ def corpus(wildcards):
 
 
 def one_of(names):
-    return "|".join(names) or "(?!)"
+    return "|".join(map(re.escape, names)) or "(?!)"
 
 
 def corpora_where(condition):
@@ -49,7 +51,7 @@ outputflags: update
 
 wildcard_constraints:
     corpus=one_of(plan.corpora),
-    system=one_of(study.system_definitions),
+    system=one_of([*study.system_definitions, *plan.systems]),
     collection=one_of(study.public_files),
     part=r"[\w-]+",
     test_set=r"[\w-]+",

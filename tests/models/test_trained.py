@@ -28,9 +28,9 @@ def work(monkeypatch):
         counts["searches"].update(map(tuple, sources))
         return translate(network, sources, *rest)
 
-    def scoring(network, examples, readers):
+    def scoring(network, examples, *rest):
         counts["scorings"].update((*example.source, *example.target) for example in examples)
-        return target_losses(network, examples, readers)
+        return target_losses(network, examples, *rest)
 
     for name, counting in {"load_model": loading, "translate": searching, "target_losses": scoring}.items():
         monkeypatch.setattr(trained, name, counting)
@@ -98,3 +98,42 @@ def test_clear_sources_leave_its_other_translations_as_they_are(system, is_teste
     assert read_lines(Path("out/translations/right.txt")) == translations
     assert found["reason"] == before["reason"]
     assert (found["overrides_text"] is not None) == is_tested
+
+
+def test_guidance_of_one_changes_no_byte_and_several_values_give_the_curve(smoke, work, mmtcheck):
+    coloured_test(LINES)
+    check(mmtcheck, smoke, "gated")
+    plain = {path.name: path.read_bytes() for path in Path("out/translations").iterdir()}
+    check(mmtcheck, smoke, "gated", "--guidance", "1")
+    assert {path.name: path.read_bytes() for path in Path("out/translations").iterdir()} == plain
+
+    work["loads"].clear()
+    blind, one, guided = check(mmtcheck, smoke, "gated", "--guidance", "8", "1", "--guidance", "0")
+    assert work["loads"].total() == 1
+    assert {path.name: path.read_bytes() for path in Path("out/translations", one["system"], "test").iterdir()} == plain
+    assert (blind["photo_bits"], guided["made_with"]) == (0, {"guidance": "8"})
+    assert abs(guided["photo_bits"]) > abs(one["photo_bits"])
+    assert all(words in Path("out/guidance.svg").read_text() for words in ("BLEU on test", "wrong photos", ">8<"))
+    assert "guidance 8" in Path("out/report.html").read_text()
+
+    check(mmtcheck, smoke, "gated", "--guidance", "8")
+    assert not Path("out/guidance.svg").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--model", "models:sees"], "models:sees cannot be guided"),
+        (["--model", "served", "--url", "http://127.0.0.1:9/v1"], "served cannot be guided"),
+        (["--model", "trained", "--settings", "engine: fairseq"], "`engine: mmtcheck`"),
+        (["--model", "trained", "--guidance", "1.5"], "the same one twice"),
+        (["--model", "trained", "--guidance", "11"], "less than or equal to 10"),
+        (["--model", "trained", "--guidance", "nan"], "finite"),
+    ],
+)
+def test_guidance_is_refused_before_any_model_is_asked(flags, message, mmtcheck):
+    coloured_test(4)
+    Path("trained").mkdir()
+    Path("trained/model.safetensors").touch()
+    assert message in mmtcheck("check", "test.tsv", "--guidance", "1.5", *flags, status=2).err
+    assert not Path("mmtcheck-results").exists()

@@ -2,11 +2,12 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from mmtcheck.nmt.batching import Batch, pack
+from mmtcheck.nmt.analysis import target_losses
+from mmtcheck.nmt.batching import Batch, Example, pack
 from mmtcheck.nmt.fast.gradients import backward_passes
 from mmtcheck.nmt.recipe import Adam
 from mmtcheck.nmt.training import learn_from
-from mmtcheck.nmt.translation import translate
+from mmtcheck.nmt.translation import Guidance, translate
 from mmtcheck.nmt.vocabulary import EOS, PAD
 from mmtcheck.settings.sections import Search
 from support.models import CPU, card_for, copy_task, features_for, network_for
@@ -24,22 +25,29 @@ def half_trained(request):
     return network.eval(), [example.source for example in copy_task(SENTENCES, 99)], features_for(fusion, SENTENCES)
 
 
-def translated(network, sources, features, search):
+def translated(network, sources, features, search, guidance=None):
     condition = {"own": lambda numbers: None if features is None else features[numbers].numpy()}
-    return translate(network, sources, condition, search)["own"]
+    return translate(network, sources, condition, search, guidance)["own"]
 
 
 @torch.no_grad()
-def plain_search(network, source, image, search):
-    """One sentence, no cache and no batch: the whole prefix is decoded again at every step."""
+def next_log_probs(network, source, image, prefix, guidance=None):
+    """One sentence, no cache and no batch. Guidance mixes log-probabilities, as ZeroMMT defines it."""
     tokens, packing = pack([source], CPU)
     memory = network.fuse(network.encode(tokens, packing), packing, image)
+    seeing = F.linear(network.decode(*pack([prefix], CPU), memory)[-1], network.embedding.weight).log_softmax(-1)
+    if not guidance:
+        return seeing
+    blind = next_log_probs(network, source, guidance.no_photo[None], prefix)
+    return (blind + guidance.weight * (seeing - blind)).log_softmax(-1)
+
+
+def plain_search(network, source, image, search, guidance=None):
     beam, finished = [(0.0, [EOS])], []
     for step in range(search.max_length + 1):
         candidates = []
         for score, prefix in beam:
-            logits = F.linear(network.decode(*pack([prefix], CPU), memory)[-1], network.embedding.weight)
-            for word, gain in enumerate(logits.log_softmax(-1).tolist()):
+            for word, gain in enumerate(next_log_probs(network, source, image, prefix, guidance).tolist()):
                 if word != PAD and (step > 0 if word == EOS else step < search.max_length):
                     candidates.append((score + gain, [*prefix, word]))
         candidates.sort(reverse=True)
@@ -60,6 +68,26 @@ def test_batched_search_with_its_cache_equals_plain_search(half_trained, beam, m
     expected = [plain_search(network, source, image, search) for source, image in zip(sources, images, strict=True)]
     assert translated(network, sources, features, search) == expected
     assert len(set(map(tuple, expected))) > 3
+
+
+@pytest.mark.parametrize("half_trained", ["gated", "concat"], indirect=True)
+@pytest.mark.parametrize("beam", [1, 3])
+def test_guided_search_and_losses_equal_two_plain_passes(half_trained, beam):
+    network, sources, features = half_trained
+    search, guidance = Search(beam=beam, max_length=8), Guidance(6, features.mean(0))
+    found = translated(network, sources, features, search, guidance)
+    assert found == [plain_search(network, s, features[[n]], search, guidance) for n, s in enumerate(sources)]
+    assert found != translated(network, sources, features, search)
+
+    examples = [Example(source, source) for source in sources]
+    losses = target_losses(network, examples, {"own": lambda numbers: features[numbers].numpy()}, guidance)["own"]
+    for n, source in enumerate(sources):
+        steps = [
+            next_log_probs(network, source, features[[n]], [EOS, *source[:at]], guidance) for at in range(len(source))
+        ]
+        assert losses.by_subword[n] == pytest.approx(
+            [-float(step[word]) for step, word in zip(steps, source, strict=True)], abs=1e-3
+        )
 
 
 def test_a_sentence_translates_the_same_alone_as_in_a_padded_batch(half_trained):

@@ -15,6 +15,7 @@ from mmtcheck.models.system import Context
 from mmtcheck.settings.studies import define_system, load_settings
 from support.scoring import captions
 
+TOKEN_TYPES = ("token_type_ids", "mm_token_type_ids")
 TRANSLATOR_SHAPE = {"d_model": 8, "max_position_embeddings": 128, "pad_token_id": 1, "decoder_start_token_id": 1} | {
     f"{side}_{name}": value
     for side in ("encoder", "decoder")
@@ -80,6 +81,21 @@ def own_losses(processor, network, prompt, photo, text):
     inputs = _inputs(processor, network, prompt, photo, f" {text}")
     logits = network(**inputs).logits[0, length - 1 : -1].float()
     return length, (-logits.log_softmax(-1).gather(1, inputs["input_ids"][0, length:, None])).flatten().tolist()
+
+
+@torch.inference_mode()
+def guided_log_probs(processor, network, prompt, photo, ids, guidance):
+    """Of the token after the prompt and the `ids`, from two whole passes."""
+
+    def log_probs(shown):
+        inputs = dict(_inputs(processor, network, prompt, shown))
+        length = inputs["input_ids"].size(1)
+        for name in inputs.keys() & {"input_ids", "attention_mask", "cross_attention_mask", *TOKEN_TYPES}:
+            inputs[name] = inputs[name][:, [*range(length), *[-1] * len(ids)]]
+        inputs["input_ids"][0, length:] = torch.tensor(ids)
+        return network(**inputs).logits[0, -1].float().log_softmax(-1)
+
+    return (log_probs(None) + guidance * (log_probs(photo) - log_probs(None))).log_softmax(-1)
 
 
 def own_translation(processor, network, prompt, photo, max_tokens):

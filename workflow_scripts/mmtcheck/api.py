@@ -106,6 +106,7 @@ def check(
     quick: bool = False,
     dry_run: bool = False,
     prompt: str | Sequence[str] | None = None,
+    guidance: float | Sequence[float] | None = None,
     probes: GivenProbe | Sequence[GivenProbe] | None = None,
     metric: GivenMetric | Sequence[GivenMetric] = (),
     by: str | Sequence[str] = (),
@@ -129,10 +130,20 @@ def check(
     if limit is not None and limit < 2:
         raise InputError(f"The limit is {limit}, but it takes two lines to have a wrong photo.")
     gate = Gate.of(require, min_drop, quick)
-    given = {"photos": photos, "lang": lang, "columns": columns, "limit": limit, "quick": quick, "prompt": prompt}
+    given: dict[str, Any] = {
+        "photos": photos,
+        "lang": lang,
+        "columns": columns,
+        "limit": limit,
+        "quick": quick,
+        "prompt": prompt,
+    }
+    given["guidance"] = guidance = np.array(guidance).tolist()
     command = _call_in_words(
         "check", test=test, model=model, **given, probes=probes, metric=metric, by=by, **of_the_model
     )
+    if guidance is not None:
+        settings = merge(settings or {}, {"search": {"guidance": guidance}})
     if gender_words:
         settings = merge(settings or {}, {"evaluation": {"gender_words": gender_words}})
     with TemporaryDirectory() as scratch, logging_to_terminal():
@@ -195,7 +206,9 @@ def _call_in_words(name: str, **arguments: Any) -> str:
             return f"[{', '.join(map(shown, value))}]"
         return function_name(value) if callable(value) else repr(str(value) if isinstance(value, Path) else value)
 
-    given = [f"{key}={shown(value)}" for key, value in arguments.items() if value not in (None, False, ())]
+    given = [
+        f"{key}={shown(value)}" for key, value in arguments.items() if value is not False and value not in (None, ())
+    ]
     return f"mmtcheck.{name}({', '.join(given)})"
 
 

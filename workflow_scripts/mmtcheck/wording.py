@@ -2,9 +2,16 @@
 
 from collections.abc import Sequence
 
+GUIDED_AT = "-guidance"  # in a system's name, as in gated-guidance1.5
+
 
 def number(value: float | None, digits: int = 1) -> str:
     return "NA" if value is None else f"{value:z.{digits}f}"
+
+
+def guided(name: str, guidance: float, joint: str = ", guidance ") -> str:
+    """A system's label or name at this guidance."""
+    return name if guidance == 1 else f"{name}{joint}{guidance:.15g}"
 
 
 def p_value(p: float) -> str:

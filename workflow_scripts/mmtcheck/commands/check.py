@@ -60,6 +60,14 @@ DEFAULT_OUTPUT = Path("mmtcheck-results")
     argument("--url", help="of an OpenAI-compatible endpoint, such as http://localhost:8000/v1"),
     argument("--api-key-env", metavar="NAME", help="the variable that holds the endpoint's key"),
     repeatable("--prompt", help="with {source}, and perhaps {language}; may be repeated"),
+    argument(
+        "--guidance",
+        type=float,
+        nargs="+",
+        action="extend",
+        metavar="X",
+        help="above 1, the photo counts for more in a local or trained model; several values give a row each",
+    ),
     argument("--rank-only", action="store_true", help="ask for likelihoods, and for no translations"),
     argument("--revision", help="the hub's; for an endpoint or a function, a name for its present weights"),
     argument("--max-tokens", type=int, metavar="N", help="in an answer"),
@@ -88,7 +96,7 @@ def check_command(args: Namespace) -> None:
     check = Check.of(
         args.tests,
         args.model,
-        settings_of(args, evaluation={"gender_words": args.gender_words}),
+        settings_of(args, evaluation={"gender_words": args.gender_words}, search={"guidance": args.guidance}),
         Context(args.device, args.threads, args.cache or args.output / "cache"),
         args.command_line,
         prompts=args.prompt,

@@ -75,7 +75,8 @@ class Lines:
         # A translation with the rival's word must not pass, as one with "门" would for "大门".
         forms = [self.spelling(form) for form in right if not has_word(other, self.spelling(form))]
         word = ALTERNATIVES.join(dict.fromkeys([self.spelling(self.choice.form_of[use]), *forms]))
-        return NaturalLine(source, reference, photo, word, rival, self.source)
+        frequency = "rarer" if self._labels[use] else "commonest"
+        return NaturalLine(source, reference, photo, word, rival, self.source, frequency)
 
     def _rival_form(self, use: int) -> int:
         """Of the other translations, the form that fits best: it is seen with the same neighbours, and ends alike."""

@@ -72,7 +72,10 @@ class Example(NamedTuple):
 
 
 class NaturalLine(NamedTuple):
-    """`word` has each form of the right translation, and `choice` is the source's word or phrase."""
+    """`word` has each form of the right translation, and `choice` is the source's word or phrase.
+
+    `frequency` says whether that translation is the choice's "commonest", or a "rarer" one.
+    """
 
     source: str
     reference: str
@@ -80,6 +83,7 @@ class NaturalLine(NamedTuple):
     word: str
     rival: str
     choice: str
+    frequency: str
 
 
 class Discovery(NamedTuple):

@@ -14,6 +14,7 @@ from mmtcheck.settings.provenance import Provenance
 from mmtcheck.settings.sections import Evaluation
 from mmtcheck.stats.significance import holm_by_key
 from mmtcheck.testsets.test_set import TestSet
+from mmtcheck.wording import GUIDED_AT, guided
 
 # The names of the one system that `score` or a check of one cell has, and of its baseline.
 SYSTEM, BASELINE = "system", "baseline"
@@ -28,11 +29,12 @@ FEWEST_CHECKPOINTS = 3
 
 
 class Origin(NamedTuple):
-    """What a test set's data is. `languages` are the source's and the references'."""
+    """What a test set's data is, and the set that it is `drawn_from`. `languages` are the source's and the target's."""
 
     description: str
     is_synthetic: bool
     languages: tuple[str, str] | None = None
+    drawn_from: str | None = None
 
 
 class PromptSpread(NamedTuple):
@@ -52,7 +54,7 @@ class PromptSpread(NamedTuple):
 
 
 class Curve(NamedTuple):
-    """The checkpoints of one training: `systems` by their number of `unit`s, in order."""
+    """The checkpoints of one training, or one model at each guidance: `systems` by that `unit`, in order."""
 
     test_set: str
     name: str
@@ -164,13 +166,36 @@ class Results:
                 *_, last = PROGRESS.finditer(name)
                 training, unit = PROGRESS.sub(r"\g<start>N", name), (last["unit"] or "checkpoint").lower()
                 trainings[test_set, training, unit][float(last["number"]) * (1000 if last["thousands"] else 1)] = system
+        return self._curves(trainings, FEWEST_CHECKPOINTS)
+
+    @cached_property
+    def guidance(self) -> dict[str, float]:
+        """By system, where it is not 1."""
+        return {s: float(found.made_with["guidance"]) for _, s, found in self.cells() if "guidance" in found.made_with}
+
+    @cached_property
+    def guidance_curves(self) -> list[Curve]:
+        models = defaultdict[tuple[str, str, str], dict[float, str]](dict)
+        for test_set, system, found in self.cells():
+            value = self.guidance.get(system, 1.0)
+            if found.verdict:
+                models[test_set, system.removesuffix(guided("", value, GUIDED_AT)), "guidance"][value] = system
+        return self._curves(models, fewest=2)
+
+    def _curves(self, groups: Mapping[tuple[str, str, str], dict[float, str]], fewest: int) -> list[Curve]:
+        """Each in the metric that leads the comparison of its ends."""
         curves = []
-        for (test_set, training, unit), systems in trainings.items():
+        for (test_set, name, unit), systems in groups.items():
             tests = self.sets[test_set].tests_between(systems[min(systems)], systems[max(systems)])
             metrics = [pair.metric for pair in tests if pair.leads]
-            if len(systems) >= FEWEST_CHECKPOINTS and metrics:
-                curves.append(Curve(test_set, training, unit, metric_named(metrics[0]), dict(sorted(systems.items()))))
+            if len(systems) >= fewest and metrics:
+                curves.append(Curve(test_set, name, unit, metric_named(metrics[0]), dict(sorted(systems.items()))))
         return curves
+
+    @cached_property
+    def guided_models(self) -> dict[str, str]:
+        """Rows with the same one differ only in their prompt."""
+        return {system: guided(model, self.guidance.get(system, 1)) for system, model in self.models.items()}
 
     @cached_property
     def prompt_spreads(self) -> list[PromptSpread]:
@@ -181,7 +206,7 @@ class Results:
             by_model: dict[str, dict[str, float]] = defaultdict(dict)
             for system, found in result.systems.items():
                 if system in self.models and metric.name in found.cells:
-                    by_model[self.models[system]][system] = found.cells[metric.name].score.value
+                    by_model[self.guided_models[system]][system] = found.cells[metric.name].score.value
             for model, scores in by_model.items():
                 if len(scores) > 1:
                     lowest, *_, highest = sorted(scores, key=scores.__getitem__)
@@ -197,7 +222,7 @@ class Results:
         chosen: dict[tuple[str, str], PromptSpread] = {}
         for spread in self.prompt_spreads:
             systems = self.sets[spread.test_set].systems
-            first = next(found for system, found in systems.items() if self.models.get(system) == spread.model)
+            first = next(found for system, found in systems.items() if self.guided_models.get(system) == spread.model)
             if spread.metric.name == first.verdict_metric or (spread.test_set, spread.model) not in chosen:
                 chosen[spread.test_set, spread.model] = spread
         return list(chosen.values())

@@ -20,6 +20,7 @@ LATER_SETTINGS = {
     "updates": None,
     "probes": ["other_gender", "blank", "none"],
     "metrics": [],
+    "guidance": [1],
 }
 
 # Version 1 of the cache of answers knew one model for each address, and did not read the address's query.

@@ -57,6 +57,7 @@ class Inference:
         self.translates = not system.definition.rank_only
         if not self.translates and not any(test.rivals):
             raise InputError(CANNOT_RANK)
+        model.guidance = system.guidance
         self.test = model.prepare(test)
         model.order_seed = system.settings.wrong_images.seed if system.can_change_unseen else None
         self._model = CachedModel(model, ResponseCache(model.cache_folder(cache)))

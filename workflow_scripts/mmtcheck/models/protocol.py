@@ -78,7 +78,8 @@ class Model(ABC):
     """A new kind of model needs only `generate`. It should load nothing slow before then, as all may be cached.
 
     `identity` is all that is known to shape its answers. With None, they are not stored. Likelihoods that come token
-    by token can say which words the photo decides. A model that may drift is given an `order_seed`.
+    by token can say which words the photo decides. A model that may drift is given an `order_seed`, and one whose
+    system `can_be_guided` is given its `guidance`, which is then part of its identity.
     """
 
     identity: Mapping[str, str] | None = None
@@ -87,6 +88,7 @@ class Model(ABC):
     accepts_text_alone = False
     may_reason = False  # before it answers, perhaps with no tag to show it
     order_seed: int | None = None
+    guidance = 1.0
     photos: PictureStore
 
     @abstractmethod
@@ -152,10 +154,10 @@ class Model(ABC):
 
     def description(self) -> dict[str, str]:
         """What a result may say of the model."""
-        return dict(self.identity or {})
+        return dict(self.identity or {}) | ({} if self.guidance == 1 else {"guidance": f"{self.guidance:.15g}"})
 
     def cache_folder(self, cache: Path) -> Path | None:
-        return cache / "answers" / fingerprint(self.identity) if self.identity else None
+        return cache / "answers" / fingerprint(self.description()) if self.identity else None
 
 
 class Server(Model):

@@ -4,9 +4,10 @@ Planning imports every kind, so a kind imports PyTorch only in `load`.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import Flag, auto
 from pathlib import Path
+from typing import Self
 
 from mmtcheck.errors import InputError
 from mmtcheck.models.protocol import Model
@@ -14,6 +15,7 @@ from mmtcheck.settings.languages import language_code, language_name
 from mmtcheck.settings.sections import Settings, SystemDefinition
 from mmtcheck.testsets.reading import are_plainly_not_english
 from mmtcheck.testsets.test_set import TestSet
+from mmtcheck.wording import GUIDED_AT, guided
 
 SOURCE = "{source}"
 TRANSLATE = (
@@ -46,6 +48,7 @@ class System(ABC):
 
     definition: SystemDefinition
     settings: Settings
+    guidance: float = field(default=1.0, kw_only=True)
 
     # Whether its answers can change while its definition and its files stay the same.
     can_change_unseen = False
@@ -62,6 +65,23 @@ class System(ABC):
     @property
     def needs(self) -> Needs:
         return Needs.PHOTOS
+
+    @property
+    def can_be_guided(self) -> bool:
+        return False
+
+    def by_guidance(self, name: str) -> dict[str, Self]:
+        """This system at each value of `search.guidance`, by name. If it sees no photo here, it has only one."""
+        values = self.settings.search.guidance
+        if values == [1] or not self.needs & (Needs.FEATURES | Needs.PHOTOS):
+            return {name: self}
+        if not self.can_be_guided:
+            raise InputError(
+                f"{self.definition.model or name} cannot be guided. Guidance needs the logits at each step, which only "
+                "a local Hugging Face model has, or one trained here and run by `engine: mmtcheck`."
+            )
+        names = [guided(name, value, GUIDED_AT) if values[1:] else name for value in values]
+        return {name: replace(self, guidance=value) for name, value in zip(names, values, strict=True)}
 
     def files(self) -> list[str]:
         """The user's files that shape its answers."""

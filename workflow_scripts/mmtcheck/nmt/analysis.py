@@ -11,7 +11,7 @@ from mmtcheck.nmt.batching import Batch, Example, pack
 from mmtcheck.nmt.fast.loss import token_losses
 from mmtcheck.nmt.fusion import GatedFusion, SelectiveAttention
 from mmtcheck.nmt.model import DecoderLayer, Transformer
-from mmtcheck.nmt.translation import FeatureReader, by_length, on_device
+from mmtcheck.nmt.translation import FeatureReader, Guidance, by_length, on_device
 
 SENTENCES_AT_ONCE = 64
 
@@ -25,16 +25,24 @@ class Losses(NamedTuple):
 
 @torch.inference_mode()
 def target_losses(
-    network: Transformer, examples: Sequence[Example], conditions: Mapping[str, FeatureReader]
+    network: Transformer,
+    examples: Sequence[Example],
+    conditions: Mapping[str, FeatureReader],
+    guidance: Guidance | None = None,
 ) -> dict[str, Losses]:
     """The losses of all examples under each condition. The text is encoded once for all conditions."""
     found = {name: Losses(np.empty(len(examples)), [[] for _ in examples]) for name in conditions}
     for numbers in by_length([example.source for example in examples], SENTENCES_AT_ONCE):
         batch = Batch.of([examples[number] for number in numbers], None, network.device)
         text = network.encode(batch.source, batch.source_packing)
+        if guidance:
+            memory = guidance.blind_memory(network, text, batch.source_packing)
+            blind = network.decode(batch.previous, batch.target_packing, memory)
         for name, features_of in conditions.items():
             memory = network.fuse(text, batch.source_packing, on_device(features_of(numbers), network.device))
             states = network.decode(batch.previous, batch.target_packing, memory)
+            if guidance:
+                states = blind.lerp(states, guidance.weight)
             losses = batch.target_packing.pad(token_losses(states, network.embedding.weight, batch.target))
             found[name].totals[numbers] = losses.sum(dim=1).cpu().numpy()
             for number, padded in zip(numbers, losses.tolist(), strict=True):

@@ -26,9 +26,11 @@ class CorpusManifest(Record):
     discovery: Path | None = None
     natural: str | None = None
 
-    def origin(self, test_set: str) -> Origin:
-        drawn = ". Only the test lines in which the photo decides a word" if test_set == self.natural else ""
-        return Origin(self.description + drawn, self.is_synthetic, self.languages)
+    def origin(self, test_set: str, first_set: str) -> Origin:
+        if test_set != self.natural:
+            return Origin(self.description, self.is_synthetic, self.languages)
+        description = f"{self.description}. Only the test lines in which the photo decides a word"
+        return Origin(description, self.is_synthetic, self.languages, drawn_from=first_set)
 
 
 class StudyManifest(Record):
@@ -49,7 +51,7 @@ class StudyManifest(Record):
         """Their provenance is that of the evaluation."""
         stored = [(corpus, CorpusResult.load(corpus.evaluation)) for corpus in self.corpora.values()]
         sets = {name: result for _, found in stored for name, result in found.sets.items()}
-        origins = {name: corpus.origin(name) for corpus, found in stored for name in found.sets}
+        origins = {name: corpus.origin(name, next(iter(found.sets))) for corpus, found in stored for name in found.sets}
         made = [found.provenance for _, found in stored if found.provenance] or [Provenance()]
         provenance = made[0].with_libraries(other.libraries for other in made)
         return Results(self.study, self.labels, self.rules, sets, provenance, corpora=origins)

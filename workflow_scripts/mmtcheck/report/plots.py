@@ -1,4 +1,4 @@
-"""The figures of the drops, and of a study's learning."""
+"""The figures of the drops, of guidance, and of a study's learning."""
 
 import io
 import warnings
@@ -9,21 +9,26 @@ from pathlib import Path
 from textwrap import fill
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from mmtcheck.evaluation.results import SystemResult
 from mmtcheck.evaluation.table import Curve, Results
 from mmtcheck.metrics.metric import Metric
+from mmtcheck.metrics.overlap import BLEU
 from mmtcheck.report.overview import Overview, VerdictCell
 from mmtcheck.stats.bootstrap import Estimate
 from mmtcheck.storage.files import read_tsv
+from mmtcheck.testsets.conditions import RIGHT, WRONG
 from mmtcheck.verdict.evidence import NOT_OF_TRANSLATIONS
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ["#555555", "#0072b2", "#56b4e9", "#d55e00", "#e69f00", "#009e73", "#cc79a7"]
+CURVE_COLOURS = COLOURS[1::2] + COLOURS[2::2]
 MARGIN = "#dddddd"
 matplotlib.rcParams.update(
     {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "text.parse_math": False, "pdf.fonttype": 42}
@@ -46,7 +51,9 @@ def _colour(results: Results, system: str) -> str:
 
 def of_drops(results: Results) -> dict[str, bytes]:
     """By file name."""
-    return as_files("awareness", awareness(results)) | (as_files("curve", curve(results)) if results.curves else {})
+    files = as_files("awareness", awareness(results))
+    files |= as_files("curve", curve(results)) if results.curves else {}
+    return files | (as_files("guidance", guidance(results)) if results.guidance_curves else {})
 
 
 def _title(results: Results, test_set: str) -> str:
@@ -104,16 +111,25 @@ def awareness(results: Results) -> Figure:
     return figure
 
 
+def _by_axes(curves: Sequence[Curve]) -> dict[tuple[str, Metric], list[Curve]]:
+    grouped = defaultdict(list)
+    for found in curves:
+        grouped[found.test_set, found.metric].append(found)
+    return grouped
+
+
+def _doubtful(systems: Mapping[str, SystemResult]) -> set[str]:
+    return {system for system, found in systems.items() if found.cautions or found.reason_code in NOT_OF_TRANSLATIONS}
+
+
 def curve(results: Results) -> Figure:
     """The drop along each training, above the score with the right photos."""
-    by_axes = defaultdict[tuple[str, Metric], list[Curve]](list)
-    for found in results.curves:
-        by_axes[found.test_set, found.metric].append(found)
+    by_axes = _by_axes(results.curves)
     figure, panels = _panels("How the use of the image changes in training", 2 * len(by_axes), WIDE, 2.0)
     for upper, lower, ((name, metric), curves) in zip(panels[::2], panels[1::2], by_axes.items(), strict=True):
         systems = {system: found for system, found in results.sets[name].systems.items() if metric.name in found.cells}
         cells = {system: found.cells[metric.name] for system, found in systems.items()}
-        doubtful = {s for s, found in systems.items() if found.cautions or found.reason_code in NOT_OF_TRANSLATIONS}
+        doubtful = _doubtful(systems)
         _draw_curves(upper, results, curves, {s: cell.drop for s, cell in cells.items() if cell.drop}, doubtful)
         _draw_curves(lower, results, curves, {s: cell.score for s, cell in cells.items()}, doubtful)
         title = f"{_title(results, name)}: {metric.label}, with 95% intervals"
@@ -130,7 +146,7 @@ def _draw_curves(
     axes: Axes, results: Results, curves: Sequence[Curve], estimates: Mapping[str, Estimate], doubtful: Collection[str]
 ) -> None:
     """`estimates` are by system. A few that are no checkpoints are drawn as level lines."""
-    for found, colour in zip(curves, cycle(COLOURS[1::2] + COLOURS[2::2])):
+    for found, colour in zip(curves, cycle(CURVE_COLOURS)):
         points = {step: system for step, system in found.systems.items() if system in estimates}
         axes.plot(list(points), [estimates[s].value for s in points.values()], color=colour, label=fill(found.name, 24))
         for step, system in points.items():
@@ -144,6 +160,38 @@ def _draw_curves(
             label = fill(results.labels[system], 24) + (" (!)" if system in doubtful else "")
             axes.axhline(estimates[system].value, color=COLOURS[0], linestyle=style, linewidth=1, label=label)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+
+def guidance(results: Results) -> Figure:
+    """The leading metric against BLEU, with right photos and with wrong ones. Each point has its guidance."""
+    by_axes = _by_axes(results.guidance_curves)
+    figure, panels = _panels("What guidance gains, and what it costs", len(by_axes), WIDE, 2.8)
+    for axes, ((name, metric), curves) in zip(panels, by_axes.items(), strict=True):
+        # A set of chosen lines would not show the cost on all the others.
+        whole = (name in results.origins and results.origins[name].drawn_from) or name
+        systems, for_bleu = results.sets[name].systems, results.sets[whole].systems
+        has_bleu = metric is not BLEU and all(
+            BLEU.name in for_bleu[s].cells for c in curves for s in c.systems.values()
+        )
+        doubtful, keys = _doubtful(systems), []
+        for found, colour in zip(curves, cycle(CURVE_COLOURS)):
+            for condition, style, marker in [(RIGHT, "-", "o"), (WRONG, "--", "s")]:
+                xs = [for_bleu[s].mean(BLEU.name, condition) if has_bleu else at for at, s in found.systems.items()]
+                ys = [systems[system].mean(metric.name, condition) for system in found.systems.values()]
+                axes.plot(np.array(xs, float), np.array(ys, float), style, color=colour)
+                for x, y, (value, system) in zip(xs, ys, found.systems.items(), strict=True):
+                    if x is not None and y is not None:
+                        axes.plot(x, y, marker, color=colour, mfc="white" if system in doubtful else colour, ms=4)
+                        axes.annotate(f"{value:g}", (x, y), (3, 3), textcoords="offset points", fontsize=7)
+            keys.append(Patch(color=colour, label=fill(results.labels.get(found.name, found.name), 24)))
+        keys.append(Line2D([], [], color=COLOURS[0], marker="o", ms=4, label="right photos"))
+        keys.append(Line2D([], [], color=COLOURS[0], marker="s", ms=4, linestyle="--", label="wrong photos"))
+        keys += [_hollow_key("in doubt: see the report")] if doubtful else []
+        axes.legend(handles=keys, frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
+        axes.set_title(fill(_title(results, name), 80), loc="left", fontsize=9)
+        axes.set(xlabel=fill(f"BLEU on {whole}", 60) if has_bleu else "guidance", ylabel=metric.label)
+        axes.margins(0.1)
+    return figure
 
 
 def _hollow_key(meaning: str) -> Line2D:

@@ -68,6 +68,8 @@ def table2_rows(results: Results) -> Iterator[dict[str, Cell]]:
         seeds = max((len(found.seeds) for found in by_set.values() if found), default=0)
         main: dict[str, Cell] = {"study": results.name, "system": system, "seeds": seeds}
         further = _model_and_prompt(results, system)
+        if results.guidance:
+            further["guidance"] = results.guidance.get(system, 1.0) if seeds else None
         for test_set, found in by_set.items():
             existing = [metric.name for metric in results.metrics(test_set)]
             for metric in dict.fromkeys([*IN_PAPER, *existing]):
@@ -87,8 +89,8 @@ def table2_rows(results: Results) -> Iterator[dict[str, Cell]]:
                     further[f"{name}_{kind}_p"] = None if p is None else float(f"{p:.3g}")
                 if metric == results.sets[test_set].verdict_metric:
                     further[f"{name}_drop_verdict"] = found.verdict if found else None
-                if any((test_set, model, metric) in spreads for model in results.models.values()):
-                    spread = spreads.get((test_set, results.models[system], metric))
+                if any((test_set, model, metric) in spreads for model in results.guided_models.values()):
+                    spread = spreads.get((test_set, results.guided_models[system], metric))
                     further[f"{name}_prompt_spread"] = rounded(spread)
                 if printed := printed_cells(results, test_set, metric):
                     further[f"{name}_paper"], further[f"{name}_drop_paper"] = printed.get(system, (None, None))

@@ -12,7 +12,7 @@ from mmtcheck.storage.files import write_bytes, write_lines, write_tsv
 
 REPORT = "report.html"
 RESULT_FILES = [REPORT, "scores.tsv", "lines.tsv", "by.tsv", "table2.tsv", "table2.md", "table2.tex"]
-RESULT_FILES += ["awareness.pdf", "awareness.svg", "curve.pdf", "curve.svg"]
+RESULT_FILES += ["awareness.pdf", "awareness.svg", "curve.pdf", "curve.svg", "guidance.pdf", "guidance.svg"]
 # What a check's folder has beside those.
 TRANSLATIONS, TESTS, RECORDS = "translations", "test", "result.json"
 PHOTO_CHECKSUMS = "photos.sha256"  # beside each cell's translations, as `sha256sum` prints them

@@ -1,4 +1,4 @@
-"""A check: each row, a model with a prompt, on each test set. One model is loaded at a time, and only once."""
+"""A check: each row on each test set. One model is loaded at a time, and only once."""
 
 import gc
 from collections import Counter
@@ -283,4 +283,5 @@ class Check:
 
 
 def _names_of(row: ModelRow, column: Column) -> dict[str, Any]:
-    return {"model": row.model, "test": str(column.path), "prompt": row.system.definition.prompt}
+    names = {"model": row.model, "test": str(column.path), "prompt": row.system.definition.prompt}
+    return names | ({} if row.system.settings.search.guidance == [1] else {"guidance": row.system.guidance})

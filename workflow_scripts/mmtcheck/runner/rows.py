@@ -1,4 +1,4 @@
-"""The rows of a check's table: each model with each prompt."""
+"""The rows of a check's table: each model with each prompt, at each guidance."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,6 +13,7 @@ from mmtcheck.models.system import System
 from mmtcheck.runtime.extensions import OWN_NAME, function_name
 from mmtcheck.settings.sections import Settings
 from mmtcheck.settings.studies import define_system
+from mmtcheck.wording import guided
 
 GivenModel = str | Path | Callable[..., str]
 # A model from `system_definitions` has its own, and another model's key must never be sent to its server.
@@ -27,6 +28,10 @@ class ModelRow:
     label: str
     model: str
     system: System
+
+    def by_guidance(self) -> list["ModelRow"]:
+        systems = self.system.by_guidance(self.name).items()
+        return [ModelRow(name, guided(self.label, system.guidance), self.model, system) for name, system in systems]
 
 
 def rows_by_model(
@@ -46,12 +51,11 @@ def rows_by_model(
         systems = [_system(model, chosen, settings) for chosen in with_prompts or [dict(flags)]]
         label = systems[0].definition.label or given
         if len(systems) == 1 or not systems[0].takes_prompt:
-            groups.append([ModelRow(name, label, given, systems[0])])
+            rows = [ModelRow(name, label, given, systems[0])]
         else:
             numbered = enumerate(systems, 1)
-            groups.append(
-                [ModelRow(f"{name}-prompt{n}", f"{label}, prompt {n}", given, system) for n, system in numbered]
-            )
+            rows = [ModelRow(f"{name}-prompt{n}", f"{label}, prompt {n}", given, system) for n, system in numbered]
+        groups.append([guided_row for row in rows for guided_row in row.by_guidance()])
     return groups
 
 

@@ -17,7 +17,19 @@ def _as_list(value: Any) -> Any:
     """Accept `seeds=1` and `systems=gated,concat` for a list."""
     if isinstance(value, str):
         return [item.strip() for item in value.split(",")]
-    return [value] if isinstance(value, int) else value
+    return [value] if isinstance(value, int | float) else value
+
+
+def _as_numbers(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"\d+,\d+", value):
+        raise ValueError("that may be one number or two. Write a decimal point, or put a space after the comma")
+    return _as_list(value)
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    if len(set(values)) < len(values):
+        raise ValueError("it lists the same one twice")
+    return sorted(values)
 
 
 def _as_columns(value: Any) -> Any:
@@ -72,6 +84,7 @@ TranslatorName = Literal[
     "baidu", "qcri", "huggingface", "neutralise", "file",
 ]  # fmt: skip
 Translator = Annotated[TranslatorName, BeforeValidator(_check_service)]
+Guidance = Annotated[float, Field(ge=0, le=10)]
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 Threads = Annotated[int, Field(gt=0, le=512)]
 Retries = Annotated[int, Field(ge=0, le=20)]
@@ -445,6 +458,12 @@ class Search(Section):
     beam: Annotated[int, Field(gt=0, le=100)]
     max_length: Annotated[int, Field(gt=0, le=1000)]
     precision: Literal["auto", "float32"] = "auto"
+    guidance: Annotated[
+        list[Guidance], BeforeValidator(_as_numbers), Field(min_length=1, max_length=10), AfterValidator(_distinct)
+    ] = [1.0]
+
+    def at(self, guidance: float) -> Self:
+        return self.model_copy(update={"guidance": [guidance]})
 
 
 class WrongImages(Section):
@@ -472,12 +491,6 @@ class AuditRules(Section):
     min_count: PositiveInt
     purity: Annotated[float, Field(gt=0.5, le=1)]
     drop_leaking: bool
-
-
-def _distinct(values: list[int]) -> list[int]:
-    if len(set(values)) < len(values):
-        raise ValueError("it lists the same one twice")
-    return sorted(values)
 
 
 class Ambiguity(Section):

@@ -145,7 +145,7 @@ def report_command(args: Namespace) -> None:
     files = plots.of_drops(results)
     curves = plots.as_files("learning_curves", plots.learning_curves(results, inputs.histories))
     for name, content in (files | curves).items():
-        if not name.startswith("curve."):  # Few studies have checkpoints, so only the page holds their plot.
+        if not name.startswith(("curve.", "guidance.")):  # Few studies have these, so only the page holds them.
             write_bytes(args.output / "plots" / name, content)
     sections = study_sections(args.manifest)
     if any(inputs.histories.values()):

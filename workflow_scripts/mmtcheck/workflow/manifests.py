@@ -6,6 +6,7 @@ from typing import Any
 
 from mmtcheck.report.manifest import CorpusManifest, ReportManifest, StudyManifest
 from mmtcheck.settings.secrets import shown_url
+from mmtcheck.wording import guided
 from mmtcheck.workflow.corpus_files import CorpusFiles
 from mmtcheck.workflow.params import PACE
 from mmtcheck.workflow.plan import Plan
@@ -15,7 +16,10 @@ UNREPORTED = ["ambiguity", "compute", "cluster", "fairseq", "public_files", "bit
 
 def manifest_of(plan: Plan) -> StudyManifest:
     settings = plan.settings
-    labels = {name: settings.system_definitions[name].label or name for name in settings.systems}
+    labels = {
+        name: guided(system.definition.label or plan.defined_as(name), system.guidance)
+        for name, system in plan.systems.items()
+    }
     corpora = {name: _corpus_manifest(corpus) for name, corpus in plan.corpora.items()}
     return StudyManifest(study=settings.study, labels=labels, rules=settings.evaluation, corpora=corpora)
 
@@ -43,8 +47,8 @@ def report_inputs(plan: Plan) -> ReportManifest:
     for name, corpus in plan.corpora.items():
         data_files += [Path(corpus.pairs_table(part)) for part in corpus.tabled_parts]
         for run in plan.runs(name):
-            if plan.is_trained(run.system):
-                history = Path(plan.run_folder(name, run.system, run.seed), "model/history.tsv")
+            history = Path(plan.model_folder(name, run.system, run.seed), "history.tsv")
+            if plan.is_trained(run.system) and not any(history in paths for paths in histories[name].values()):
                 histories[name].setdefault(run.system, []).append(history)
         for test_set, part in corpus.test_sets.items():
             tests[test_set] = Path(plan.test_folder(name, test_set))
@@ -79,7 +83,7 @@ def _reported_settings(plan: Plan) -> dict[str, Any]:
     if url := plan.settings.backtranslation.url:
         reported["backtranslation"]["url"] = shown_url(url)
     reported["system_definitions"] = {  # Each run says where it asked.
-        name: system.definition.without_secrets().model_dump(exclude_defaults=True, exclude={"url"})
+        plan.defined_as(name): system.definition.without_secrets().model_dump(exclude_defaults=True, exclude={"url"})
         for name, system in plan.systems.items()
     }
     return reported

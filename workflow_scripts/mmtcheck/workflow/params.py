@@ -179,7 +179,7 @@ class Params:
         corpus = self._plan.corpora[wildcards.corpus]
         words = ["--lang", corpus.languages[1]]
         if wildcards.test_set == corpus.natural:
-            words.append("--discovered")
+            words += ["--discovered", "--by=frequency"]
         elif corpus.origin == "test_set":
             words.append("--whole")
             if corpus.definition.columns:
@@ -220,19 +220,19 @@ class Params:
             return []
         languages = [test.corpus.languages[1] for test in self._plan.tests(wildcards.corpus, wildcards.system)]
         languages = languages if len(set(languages)) > 1 else languages[:1]
-        return ["--system", wildcards.system, "--lang", *languages, "--cache", CACHE]
+        return ["--system", self._plan.defined_as(wildcards.system), "--lang", *languages, "--cache", CACHE]
 
     def decoding_settings(self, wildcards: Any) -> str:
-        shared: dict[str, Any] = {"engine": self._settings.engine, "search": self._settings.search}
+        system = self._plan.system(wildcards.system)
+        shared: dict[str, Any] = {"engine": self._settings.engine, "search": self._settings.search.at(system.guidance)}
         if self._plan.is_trained(wildcards.system):
             return settings_text(**shared)
 
         def naming(definition: SystemDefinition) -> str:
-            definitions = {wildcards.system: definition.model_dump(exclude={"label"})}
+            definitions = {self._plan.defined_as(wildcards.system): definition.model_dump(exclude={"label"})}
             return settings_text(**shared, probes=self._settings.probes, system_definitions=definitions)
 
-        definition = self._plan.system(wildcards.system).definition
-        return stand_ins.for_secret(naming(definition), naming(definition.without_secrets()))
+        return stand_ins.for_secret(naming(system.definition), naming(system.definition.without_secrets()))
 
     def evaluation_settings(self, wildcards: Any) -> str:
         corpus, rules = self._plan.corpora[wildcards.corpus], self._settings.evaluation
@@ -250,8 +250,10 @@ class Params:
             words += ["--pairings", str(plan.pairings), *external]
         if text_only := [run.system for run in runs if plan.systems[run.system].needs == Needs.TRAINING]:
             words += ["--baseline", text_only[0]]
-        for kind, *pair in ablation_pairs({name: system.definition for name, system in plan.systems.items()}):
-            words += [f"--{kind.replace('_', '-')}", *pair]
+        for guidance in sorted({system.guidance for system in plan.systems.values()}):
+            alike = {name: system.definition for name, system in plan.systems.items() if system.guidance == guidance}
+            for kind, *pair in ablation_pairs(alike):
+                words += [f"--{kind.replace('_', '-')}", *pair]
         return words
 
 

@@ -58,7 +58,13 @@ class Plan:
         self.owner = Path(self.folder, RECORDS, "study.json")
         self.pairings = Path(self.folder, RECORDS, "outputs.json")
         self.corpora = {name: CorpusFiles(name, settings) for name in settings.corpora or settings.corpus_definitions}
-        self.systems = {name: system_named(name, settings) for name in settings.systems}
+        self.systems: dict[str, System] = {}
+        self._defined_as: dict[str, str] = {}
+        for defined in settings.systems:
+            for name, system in system_named(defined, settings).by_guidance(defined).items():
+                if name != defined and name in settings.system_definitions:
+                    raise InputError(f"'{name}' is what {defined} is called at that guidance. Rename your system.")
+                self.systems[name], self._defined_as[name] = system, defined
         self.photo_transforms = [probe.name for probe in conditions_with(settings.probes) if probe.transforms_photos]
         if not self.corpora:
             raise InputError(f"The study '{settings.study}' has no `corpus_definitions`. See docs/own-data.md.")
@@ -72,14 +78,21 @@ class Plan:
         """Any that is defined, as a target may name one that the study leaves out."""
         return self.systems.get(name) or system_named(name, self.settings)
 
+    def defined_as(self, system: str) -> str:
+        """Its name in `system_definitions`. A system's rows at each guidance share that, and the trained model."""
+        return self._defined_as.get(system, system)
+
     def needing(self, needs: Needs) -> list[str]:
         return [name for name, system in self.systems.items() if needs & system.needs]
 
     def is_trained(self, system: str) -> bool:
         return Needs.TRAINING in self.system(system).needs
 
+    def model_folder(self, corpus: str, system: str, seed: int | str) -> str:
+        return f"{self.run_folder(corpus, self.defined_as(system), seed)}/model"
+
     def trained_model(self, corpus: str, system: str, seed: str) -> str | None:
-        return f"{self.run_folder(corpus, system, seed)}/model/model.safetensors" if self.is_trained(system) else None
+        return f"{self.model_folder(corpus, system, seed)}/model.safetensors" if self.is_trained(system) else None
 
     def feature_indexes(self, corpus: str, system: str, parts: Iterable[str]) -> list[str]:
         return [found.index for found in self.features_read(corpus, system, parts)]

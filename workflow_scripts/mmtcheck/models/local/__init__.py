@@ -8,6 +8,8 @@ from mmtcheck.models.system import Context, System
 
 
 class LocalSystem(System):
+    can_be_guided = True
+
     def fits(self) -> bool:
         return self.definition.model is not None
 

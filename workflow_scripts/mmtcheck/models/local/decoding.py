@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -74,6 +74,7 @@ class Strategy(ABC):
     network: Any
     encoder_cache: EncoderCache
     max_tokens: int | None
+    guidance: float = field(default=1.0, kw_only=True)
 
     @abstractmethod
     def submit(self, photo: Image.Image | None, requests: Sequence[Request]) -> Responses:
@@ -96,6 +97,10 @@ class Strategy(ABC):
             return False
         return True
 
+    def is_guided(self, photo: Image.Image | None) -> bool:
+        """If so, each token also takes a pass without the photo."""
+        return self.guidance != 1 and photo is not None
+
     def new_hypothesis(self, prompt: str) -> Hypothesis:
         return Hypothesis(self.template, self.network, prompt, self.max_tokens)
 
@@ -103,6 +108,11 @@ class Strategy(ABC):
         """The position id after a prefill. Qwen numbers image tokens by row and column, so it is below `length`."""
         shift = getattr(self.network.base_model, "rope_deltas", None) if photo else None
         return length if shift is None else length + int(shift)
+
+
+def guided_logits(seeing: torch.Tensor, blind: torch.Tensor, guidance: float) -> torch.Tensor:
+    """blind + guidance · (seeing - blind). After a softmax, that is the same as mixing log-probabilities."""
+    return blind.float().lerp(seeing.float(), guidance)
 
 
 def by_prompt(requests: Sequence[Request]) -> dict[str, list[Request]]:

@@ -64,6 +64,7 @@ class VisionLanguageModel(Model):
         waiting, failures = dict.fromkeys(requests), 0
         while waiting:
             strategy = self._strategy
+            strategy.guidance = self.guidance
             try:
                 for request, response in self._respond_to_all(list(waiting)):
                     waiting.pop(request, None)

@@ -6,15 +6,15 @@ decoded in that tree, in the same passes as those of other photos, and with draf
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from cachetools import LRUCache
 from PIL import Image
 
 from mmtcheck.models.local.chat_template import Continuation
-from mmtcheck.models.local.decoding import Hypothesis, Strategy, by_prompt
-from mmtcheck.models.local.trees import ATTENTION, ROOT, Prefix, Tree
+from mmtcheck.models.local.decoding import Hypothesis, Strategy, by_prompt, guided_logits
+from mmtcheck.models.local.trees import ATTENTION, Prefix, Tree
 from mmtcheck.models.protocol import Request, Responses
 
 # The cost of a tree's attention is quadratic in its size, so a photo with many prompts gets several trees.
@@ -92,17 +92,20 @@ class PackedStrategy(Strategy):
     @torch.inference_mode()
     def submit(self, photo: Image.Image | None, requests: Sequence[Request]) -> Responses:
         grouped = by_prompt(requests)
-        inputs, suffixes = self.template.split(list(grouped), photo)
-        prefix = self._prefill(self.encoder_cache.network_inputs(inputs, requests[0].photo), photo)
+        prefix, suffixes = self._prefill(list(grouped), photo, requests[0].photo)
+        blind_prefix, blind_suffixes = self._prefill(list(grouped), None, "") if self.is_guided(photo) else (None, {})
         # Sorted, so that prompts which begin alike share a tree.
         waiting = sorted(grouped, key=suffixes.__getitem__, reverse=True)
         while waiting:
-            tree = Tree(prefix)
+            tree = Tree(prefix, blind_prefix and Tree(blind_prefix))
             scores: list[PendingScore] = []
             for _ in range(self.batch_size):
                 if waiting and len(tree.tokens) < TREE_TOKENS:
                     prompt = waiting.pop()
-                    scores += self._add_prompt(tree, suffixes[prompt], grouped[prompt])
+                    last = tree.add_prompt(suffixes[prompt])
+                    if tree.blind:
+                        tree.twins[last] = tree.blind.add_prompt(blind_suffixes[prompt])
+                    scores += self._add_requests(tree, last, prefix.length + len(suffixes[prompt]), grouped[prompt])
             yield from self._step(tree, scores)
             while len(self._generations) >= self.batch_size:
                 yield from self._step()
@@ -115,19 +118,23 @@ class PackedStrategy(Strategy):
     def cancel(self) -> None:
         self._generations.clear()
 
-    def _prefill(self, inputs: dict[str, Any], photo: Image.Image | None) -> Prefix:
+    def _prefill(
+        self, prompts: Sequence[str], photo: Image.Image | None, checksum: str
+    ) -> tuple[Prefix, dict[str, list[int]]]:
+        """What the prompts start with, computed, and each one's remaining tokens."""
+        shared, suffixes = self.template.split(prompts, photo)
+        inputs = self.encoder_cache.network_inputs(shared, checksum)
         prefix = Prefix(inputs["input_ids"].size(1))
         self.network(**inputs, use_cache=False, logits_to_keep=1, shared_prefix=prefix)
         prefix.next_position = self.position_after(prefix.length, photo)
         if len(prefix.kv_cache) != self.network.config.get_text_config().num_hidden_layers:
             raise NotImplementedError(f"Some layers do not go through {ATTENTION}.")
-        return prefix
+        return prefix, suffixes
 
-    def _add_prompt(self, tree: Tree, suffix: Sequence[int], requests: Sequence[Request]) -> Iterator[PendingScore]:
-        """Adds the prompt's tokens after the prefix, and its requests."""
-        before = [ROOT, *tree.add(ROOT, suffix[:-1], needs_logits=False)][-1]
-        [last] = tree.add(before, suffix[-1:])
-        prompt_tokens = tree.prefix.length + len(suffix)
+    def _add_requests(
+        self, tree: Tree, last: int, prompt_tokens: int, requests: Sequence[Request]
+    ) -> Iterator[PendingScore]:
+        """Those of the prompt that ends in the node `last`."""
         for request in requests:
             if request.text is None:
                 hypothesis = self.new_hypothesis(request.prompt)
@@ -141,6 +148,7 @@ class PackedStrategy(Strategy):
         """One forward pass over all pending nodes. `scores` are those of the new tree."""
         trees = [new_tree] if new_tree else []
         trees += [generation.tree for generation in self._generations]
+        trees += [tree.blind for tree in trees if tree.blind]
         logits, rows = self._forward(list(dict.fromkeys(trees)))
         for request, continuation, nodes, prompt_tokens in scores:
             yield request, continuation.response(logits[[rows[new_tree, node] for node in nodes]], prompt_tokens)
@@ -168,9 +176,15 @@ class PackedStrategy(Strategy):
             logits_to_keep=torch.tensor(kept, device=device),
             trees=trees,
         ).logits[0]
+        rows: dict[tuple[Tree | None, int], int] = {nodes[place]: row for row, place in enumerate(kept)}
+        if twins := {
+            rows[tree, node]: rows[tree.blind, tree.twins[node]] for tree, node in nodes if node in tree.twins
+        }:
+            logits = logits.float()
+            logits[list(twins)] = guided_logits(logits[list(twins)], logits[list(twins.values())], self.guidance)
         for place, best in zip(kept, logits.argmax(-1).tolist(), strict=True):
             tree, node = nodes[place]
             tree.best_after[node] = best
         for tree in trees:
             tree.mark_computed()
-        return logits, {nodes[place]: row for row, place in enumerate(kept)}
+        return logits, rows

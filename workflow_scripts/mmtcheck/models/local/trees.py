@@ -29,10 +29,15 @@ class Prefix:
 
 
 class Tree:
-    """Nodes are numbered as they are added. Those from `computed` on have not been through the network yet."""
+    """Nodes are numbered as they are added. Those from `computed` on have not been through the network yet.
 
-    def __init__(self, prefix: Prefix) -> None:
-        self.prefix = prefix
+    Under guidance, the `blind` tree has the same texts without the photo. All that is added below a node of `twins`
+    is added below its twin there too.
+    """
+
+    def __init__(self, prefix: Prefix, blind: "Tree | None" = None) -> None:
+        self.prefix, self.blind = prefix, blind
+        self.twins: dict[int, int] = {}
         self.tokens: list[int] = []
         self.needs_logits: list[bool] = []
         self.best_after: dict[int, int] = {}
@@ -51,9 +56,16 @@ class Tree:
                 self.tokens.append(token)
                 self.needs_logits.append(needs_logits)
                 self._paths.append([node] if parent == ROOT else [*self._paths[parent], node])
+                if self.blind and parent in self.twins:
+                    [self.twins[node]] = self.blind.add(self.twins[parent], [token])
             nodes.append(node)
             parent = node
         return nodes
+
+    def add_prompt(self, suffix: Sequence[int]) -> int:
+        """Adds a prompt's tokens after the prefix. Returns the last one's node, which alone needs logits."""
+        before = [ROOT, *self.add(ROOT, suffix[:-1], needs_logits=False)][-1]
+        return self.add(before, suffix[-1:])[0]
 
     @property
     def pending(self) -> range:

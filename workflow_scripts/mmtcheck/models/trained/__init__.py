@@ -24,6 +24,10 @@ class TrainedSystem(System):
             return Needs.PHOTOS
         return Needs.TRAINING if self.definition.fusion == "none" else Needs.TRAINING | Needs.FEATURES
 
+    @property
+    def can_be_guided(self) -> bool:
+        return self.settings.engine != "fairseq"
+
     def files(self) -> list[str]:
         return [str(self._saved)] if self._saved else own_files(self.definition.fusion or "")
 

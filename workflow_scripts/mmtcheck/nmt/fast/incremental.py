@@ -69,6 +69,9 @@ class IncrementalDecoder:
 
     def next_words(self, tokens: Tensor, bans: Tensor, count: int) -> tuple[Tensor, Tensor]:
         """Decodes one step from each hypothesis's last token, and returns the output layer's `best_words`."""
+        return self._output.best_words(self._next_states(tokens), bans, count)
+
+    def _next_states(self, tokens: Tensor) -> Tensor:
         heads, width, position = self._network.shape.heads, self._network.shape.width, self._past_rows.size(1)
         states, new_rows = self._network.embed(tokens, position, position + 1), self._add_rows(len(tokens))
         for layer, past, memory in zip(self._layers, self._pasts, self._memories, strict=True):
@@ -78,7 +81,7 @@ class IncrementalDecoder:
             context = attend_to_rows(layer.cross_attention.query(states), memory, self._memory_rows, self._mask, heads)
             states = layer.cross_norm(states, layer.cross_attention.output(context))
             states = layer.final_norm(states, layer.feed_forward(states))
-        return self._output.best_words(states, bans, count)
+        return states
 
     def _add_rows(self, count: int) -> slice:
         start, self._used = self._used, self._used + count
@@ -94,3 +97,18 @@ class IncrementalDecoder:
         """Keeps only these hypotheses, indexed across the batch, and the sentences that they belong to."""
         self._past_rows, self._memory_rows = self._past_rows[hypotheses], self._memory_rows[sentences]
         self._mask = None if self._mask is None else self._mask[sentences]
+
+
+class GuidedDecoder(IncrementalDecoder):
+    """Decodes each hypothesis with its photo and without, in step."""
+
+    def __init__(self, network: Transformer, memory: Memory, output: OutputLayer, blind: Memory, guidance: float):
+        super().__init__(network, memory, output)
+        self._blind, self._guidance = IncrementalDecoder(network, blind, output), guidance
+
+    def _next_states(self, tokens: Tensor) -> Tensor:
+        return self._blind._next_states(tokens).lerp(super()._next_states(tokens), self._guidance)
+
+    def select(self, hypotheses: Tensor, sentences: Tensor) -> None:
+        super().select(hypotheses, sentences)
+        self._blind.select(hypotheses, sentences)
