@@ -16,6 +16,7 @@ system_definitions:
   transformer: {fusion: none, label: Transformer}
   gated: {fusion: gated, label: Gated Fusion}
   gated_wd: {fusion: gated, word_dropout: 0.1, label: Gated Fusion + Word Dropout}
+  gated_cw: {fusion: gated, choice_weight: 4, label: Gated Fusion + Choice Weight}  # see docs/guidance.md
   concat: {fusion: concat, label: Concatenation}
   concat_wd: {fusion: concat, word_dropout: 0.1, label: Concatenation + Word Dropout}
   selective: {fusion: selective, label: Selective Attention}            # Li et al. 2022

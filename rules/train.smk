@@ -8,6 +8,7 @@ rule train:
         codec=rules.prepare.output.codec,
         features=files(lambda w: plan.feature_indexes(w.corpus, w.system, [MAIN])),
         feature_values=files(lambda w: plan.feature_values(w.corpus, w.system, [MAIN])),
+        choices=files(lambda w: corpus(w).discovery if plan.system(w.system).definition.choice_weight != 1 else None),
         own_code=files(lambda w: plan.system(w.system).files()),
         changed=watch("train", version=1),
     output:
@@ -16,6 +17,7 @@ rule train:
     params:
         system="{system}",
         settings=lambda w: chosen.training_settings(w.system, study.training),
+        optional=flags("choices"),
         pace=chosen.engine_flags,
         text=subpath(input.codec, parent=True),
         folder=subpath(output.model, parent=True),
@@ -25,4 +27,5 @@ rule train:
     conda: ENGINE_ENV
     shell:
         "mmtcheck train {params.text:q} --system {params.system} --seed {wildcards.seed} --features {input.features:q}"
-        " --settings {params.settings:q} {params.pace:q} --threads {threads} -o {params.folder:q} --log {log:q}"
+        " {params.optional:q} --settings {params.settings:q} {params.pace:q} --threads {threads}"
+        " -o {params.folder:q} --log {log:q}"

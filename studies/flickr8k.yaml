@@ -16,6 +16,7 @@ corpus_definitions:
 system_definitions:
   gated: &gated {unit_features: true, feature_dropout: 0.2}
   gated_wd: *gated
+  gated_cw: *gated
   gated_noise: *gated
   concat: &concat {feature_dropout: 0.2}
   concat_wd: *concat

@@ -21,6 +21,7 @@ LATER_SETTINGS = {
     "probes": ["other_gender", "blank", "none"],
     "metrics": [],
     "guidance": [1],
+    "choice_weight": 1,
 }
 
 # Version 1 of the cache of answers knew one model for each address, and did not read the address's query.

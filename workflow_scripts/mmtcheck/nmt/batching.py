@@ -5,7 +5,7 @@ They are packed, without padding. Only attention needs the padded layout, so all
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any, Self
 
 import numpy as np
@@ -73,11 +73,15 @@ class _PackOrPad(torch.autograd.Function):
 
 @dataclass(frozen=True)
 class Example:
-    """A sentence pair as token ids, each side ending in EOS, and the name of its photo."""
+    """A sentence pair as token ids, each side ending in EOS, and the name of its photo.
+
+    `decided` has the positions of the target's tokens that the photo decides.
+    """
 
     source: list[int]
     target: list[int]
     image: str = ""
+    decided: Sequence[int] = ()
 
 
 def pack(sentences: Sequence[Sequence[int]], device: torch.device) -> tuple[Tensor, Packing]:
@@ -88,16 +92,26 @@ def pack(sentences: Sequence[Sequence[int]], device: torch.device) -> tuple[Tens
 
 @dataclass(frozen=True)
 class Batch:
+    """`decided` indexes the target."""
+
     source: Tensor
     source_packing: Packing
     target: Tensor
     target_packing: Packing
     image: Tensor | None
+    decided: Tensor | None = None
 
     @classmethod
     def of(cls, examples: Sequence[Example], image: Tensor | None, device: torch.device) -> Self:
         sources, targets = [example.source for example in examples], [example.target for example in examples]
-        return cls(*pack(sources, device), *pack(targets, device), image)
+        starts = accumulate(map(len, targets), initial=0)
+        decided = [start + place for example, start in zip(examples, starts, strict=False) for place in example.decided]
+        return cls(
+            *pack(sources, device),
+            *pack(targets, device),
+            image,
+            torch.tensor(decided, device=device) if decided else None,
+        )
 
     @property
     def previous(self) -> Tensor:

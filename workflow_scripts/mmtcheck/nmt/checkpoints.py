@@ -65,7 +65,10 @@ class ModelCard:
 
     @property
     def objective(self) -> Objective:
-        return Objective(self.training.label_smoothing, self.system.word_dropout, self.system.feature_dropout)
+        system = self.system
+        return Objective(
+            self.training.label_smoothing, system.word_dropout, system.feature_dropout, system.choice_weight
+        )
 
     def describe(self) -> dict[str, Any]:
         return {

@@ -15,11 +15,12 @@ EPSILON = 1e-8
 
 
 class Objective(NamedTuple):
-    """The rates of label smoothing, and of dropout on the inputs."""
+    """The rates of label smoothing, and of dropout on the inputs, and the weight of a token that the photo decides."""
 
     smoothing: float
     word_dropout: float = 0
     feature_dropout: float = 0
+    choice_weight: float = 1
 
 
 def smoothed_loss(states: Tensor, embedding: Tensor, targets: Tensor, smoothing: float) -> Tensor:

@@ -93,7 +93,7 @@ Language = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z_-]*$")]
 
 WordChoice = str | Annotated[list[str], Field(min_length=1)]
 DOWNLOAD = "download"
-TRAINED_WITH = {"fusion", "word_dropout", "feature_dropout", "unit_features", "noise"}
+TRAINED_WITH = {"fusion", "word_dropout", "choice_weight", "feature_dropout", "unit_features", "noise"}
 PUBLISHED_FILES = {"pooled": "-avgpool.npy", "grid": "-res4frelu.npy"}
 
 
@@ -223,6 +223,7 @@ class FusionOptions(Section):
 
     fusion: Annotated[str, AfterValidator(_check_fusion)] | None = None
     word_dropout: Share = 0
+    choice_weight: Annotated[float, Field(ge=1, le=100)] = 1
     feature_dropout: Annotated[float, Field(ge=0, le=0.9)] = 0
     unit_features: bool = False
     noise: bool = False
@@ -233,6 +234,8 @@ class FusionOptions(Section):
     def _reads_what_it_is_given(self) -> Self:
         if self.backbone and self.features:
             raise ValueError("give either a backbone or features of your own")
+        if self.choice_weight != 1 and not self.fusion:
+            raise ValueError("choice_weight goes with a fusion, which is trained here")
         for option in ("feature_dropout", "unit_features", "noise", "backbone", "features"):
             if self.fusion in (None, "none") and getattr(self, option):
                 raise ValueError(f"{option} goes with a fusion that reads images")
@@ -610,6 +613,8 @@ class StudySettings(Settings):
         for name in self.systems if self.engine == "fairseq" else []:
             if ":" in (self.system_definitions[name].fusion or ""):
                 raise ValueError(f"the system '{name}' has a fusion of your own, which fairseq cannot run")
+            if self.system_definitions[name].choice_weight != 1:
+                raise ValueError(f"the system '{name}' has a choice_weight, which fairseq cannot train with")
         for key in ("corpora", "systems", "seeds", "bitexts"):
             listed = getattr(self, key) or []
             if len(set(listed)) < len(listed):

@@ -142,6 +142,7 @@ def features_command(args: Namespace) -> None:
     argument("--system", default="transformer", help="a name in `system_definitions`"),
     argument("--seed", type=int, default=1),
     argument("--features", type=Path, nargs="?", metavar="INDEX.json", help="from `mmtcheck features`"),
+    argument("--choices", type=Path, metavar="DIR", help="from `mmtcheck discover`, for a system with a choice_weight"),
     *options.ENGINE,
 )
 def train_command(args: Namespace) -> None:
@@ -155,7 +156,8 @@ def train_command(args: Namespace) -> None:
         raise InputError(f"The system '{args.system}' has no `fusion`, so there is nothing to train.")
     from mmtcheck.models.trained.training import train_system
 
-    train_system(system, args.text, args.features, args.seed, args.output, Context(args.device, args.threads))
+    context = Context(args.device, args.threads)
+    train_system(system, args.text, args.features, args.seed, args.output, context, args.choices)
 
 
 @command(

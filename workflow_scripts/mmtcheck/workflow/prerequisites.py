@@ -64,6 +64,8 @@ def _lacking(plan: Plan, corpus: CorpusFiles) -> Iterator[str]:
             yield "the setting `photos`, which `discover` needs"
         splits = {name: split for part in corpus.parts[:2] for name, split in corpus.splits(part).items()}
         yield from (f"the setting `images` of its {name} split" for name, split in splits.items() if not split.images)
+    elif corpus.trains and any(system.definition.choice_weight != 1 for system in plan.systems.values()):
+        yield "the setting `discover: true`, which a system with a `choice_weight` needs"
     if corpus.origin in ("captions", "manifest", "release", "test_set"):
         wanted.append(getattr(definition, corpus.origin))
     fusions = {plan.settings.system_definitions[system].fusion for system in plan.settings.systems}

@@ -1,30 +1,47 @@
 """From prepared text and image features to a saved model, by our own engine or by fairseq."""
 
-from dataclasses import astuple, fields
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, fields, replace
 from pathlib import Path
 
 from mmtcheck.corpora.rows import TRAIN, VALID, read_rows
+from mmtcheck.discovery.results import SUMMARY_FILE, Summary
 from mmtcheck.errors import InputError
 from mmtcheck.models.fairseq.commands import Fairseq
 from mmtcheck.models.system import Context, System
 from mmtcheck.nmt.batching import Example
 from mmtcheck.nmt.checkpoints import Checkpoints, Epoch, ModelCard, save_model
 from mmtcheck.nmt.fusion import features_read_by
+from mmtcheck.nmt.subwords import Codec
 from mmtcheck.nmt.training import train
 from mmtcheck.nmt.vocabulary import CODEC_FILE, PAIRS_FILE, CodecSpec, Vocabulary
 from mmtcheck.runtime.extensions import code_checksums
 from mmtcheck.runtime.hardware import set_up
+from mmtcheck.runtime.progress import log
 from mmtcheck.settings.sections import SystemDefinition
 from mmtcheck.storage.files import file_sha256, fingerprint, write_tsv
 from mmtcheck.vision.features import ImageFeatures, Noise
 
 
-def train_system(system: System, text: Path, index: Path | None, seed: int, folder: Path, context: Context) -> None:
-    """`index` is that of the photos' features."""
+def train_system(
+    system: System,
+    text: Path,
+    index: Path | None,
+    seed: int,
+    folder: Path,
+    context: Context,
+    discovery: Path | None = None,
+) -> None:
+    """`index` is that of the photos' features, and `discovery` is the output of `discover`."""
     definition, settings, codec = system.definition, system.settings, CodecSpec.load(text / CODEC_FILE)
     device = set_up(context.device, context.threads)
     training, validation = _read_examples(text / PAIRS_FILE, Vocabulary(codec.vocabulary))
     checksums = [file_sha256(text / PAIRS_FILE), *code_checksums(definition.fusion or "")]
+    if definition.choice_weight != 1:
+        if discovery is None or settings.engine == "fairseq":
+            raise InputError("A choice_weight needs --choices, the output of `mmtcheck discover`, and our own engine.")
+        training = with_decided_words(training, Summary.load(discovery / SUMMARY_FILE), Codec(codec))
+        checksums.append(fingerprint([example.decided for example in training]))
     features, image_width = None, 0
     if images := open_features(definition, index):
         images.require([example.image for example in training + validation])
@@ -52,6 +69,37 @@ def open_features(definition: SystemDefinition, index: Path | None) -> ImageFeat
             f"The fusion '{definition.fusion}' reads images. Give --features, or to a trained model --photos."
         )
     return (Noise if definition.noise else ImageFeatures)(index, kind, definition.unit_features)
+
+
+def with_decided_words(examples: Sequence[Example], found: Summary, codec: Codec) -> list[Example]:
+    """Marks a choice's translations in the targets whose source has it.
+
+    Weak choices are left out. They can be very common, and the photo tells little of them.
+    """
+
+    def places(phrase: list[int], sentence: list[int]) -> Iterator[int]:
+        for start in range(len(sentence)) if phrase[0] in sentence else ():
+            is_inside_a_word = codec.vocabulary.symbols[sentence[start - 1]].endswith("@@")
+            if sentence[start : start + len(phrase)] == phrase and not is_inside_a_word:
+                yield from range(start, start + len(phrase))
+
+    choices = [
+        (codec.encode_source(choice.source)[:-1], [codec.encode_target(word)[:-1] for word in choice.translations])
+        for choice in found.choices
+        if choice.is_strong
+    ]
+    marked = []
+    for example in examples:
+        wanted = [phrase for source, phrases in choices if list(places(source, example.source)) for phrase in phrases]
+        decided = sorted({place for phrase in wanted for place in places(phrase, example.target)})
+        marked.append(replace(example, decided=decided))
+    if count := sum(bool(example.decided) for example in marked):
+        log.info(f"The photo decides a word in {count:,} of {len(marked):,} training sentences.")
+    else:
+        log.warning(
+            "`discover` found no word in these sentences that the photo decides, so choice_weight has no effect."
+        )
+    return marked
 
 
 def _read_examples(path: Path, vocabulary: Vocabulary) -> tuple[list[Example], list[Example]]:

@@ -59,14 +59,23 @@ def prefetch(batches: Sequence[Sequence[Example]], images: ImageFeatures | None)
 
 
 def batch_loss(
-    network: Transformer, batch: Batch, smoothing: float, word_dropout: float = 0, feature_dropout: float = 0
+    network: Transformer,
+    batch: Batch,
+    smoothing: float,
+    word_dropout: float = 0,
+    feature_dropout: float = 0,
+    choice_weight: float = 1,
 ) -> Tensor:
     """Summed over the batch's target tokens. Where the hardware has bfloat16, only the products use it."""
     with torch.autocast(network.device.type, torch.bfloat16, enabled=has_bfloat16(network.device)):
         text = network.encode(drop_words(batch.source, word_dropout), batch.source_packing)
         memory = network.fuse(text, batch.source_packing, drop_channels(batch.image, feature_dropout))
         states = network.decode(batch.previous, batch.target_packing, memory)
-        return chunked_loss(states, network.embedding.weight, batch.target, smoothing)
+        loss = chunked_loss(states, network.embedding.weight, batch.target, smoothing)
+        if batch.decided is None:
+            return loss
+        decided, wanted = (tokens.index_select(0, batch.decided) for tokens in (states, batch.target))
+        return loss + (choice_weight - 1) * chunked_loss(decided, network.embedding.weight, wanted, smoothing)
 
 
 def backward_passes(
