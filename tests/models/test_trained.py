@@ -111,7 +111,7 @@ def test_guidance_of_one_changes_no_byte_and_several_values_give_the_curve(smoke
     blind, one, guided = check(mmtcheck, smoke, "gated", "--guidance", "8", "1", "--guidance", "0")
     assert work["loads"].total() == 1
     assert {path.name: path.read_bytes() for path in Path("out/translations", one["system"], "test").iterdir()} == plain
-    assert (blind["photo_bits"], guided["made_with"]) == (0, {"guidance": "8"})
+    assert (blind["photo_bits"], guided["made_with"]) == (pytest.approx(0), {"guidance": "8"})
     assert abs(guided["photo_bits"]) > abs(one["photo_bits"])
     assert all(words in Path("out/guidance.svg").read_text() for words in ("BLEU on test", "wrong photos", ">8<"))
     assert "guidance 8" in Path("out/report.html").read_text()

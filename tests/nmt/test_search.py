@@ -2,14 +2,16 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from mmtcheck.errors import InputError
 from mmtcheck.nmt.analysis import target_losses
 from mmtcheck.nmt.batching import Batch, Example, pack
 from mmtcheck.nmt.fast.gradients import backward_passes
 from mmtcheck.nmt.recipe import Adam
 from mmtcheck.nmt.training import learn_from
-from mmtcheck.nmt.translation import Guidance, translate
+from mmtcheck.nmt.translation import translate
 from mmtcheck.nmt.vocabulary import EOS, PAD
 from mmtcheck.settings.sections import Search
+from support.files import write
 from support.models import CPU, card_for, copy_task, features_for, network_for
 
 SENTENCES = 12
@@ -25,29 +27,29 @@ def half_trained(request):
     return network.eval(), [example.source for example in copy_task(SENTENCES, 99)], features_for(fusion, SENTENCES)
 
 
-def translated(network, sources, features, search, guidance=None):
+def translated(network, sources, features, search):
     condition = {"own": lambda numbers: None if features is None else features[numbers].numpy()}
-    return translate(network, sources, condition, search, guidance)["own"]
+    return translate(network, sources, condition, search)["own"]
 
 
 @torch.no_grad()
-def next_log_probs(network, source, image, prefix, guidance=None):
+def next_log_probs(network, source, image, prefix, guidance=1):
     """One sentence, no cache and no batch. Guidance mixes log-probabilities, as ZeroMMT defines it."""
     tokens, packing = pack([source], CPU)
     memory = network.fuse(network.encode(tokens, packing), packing, image)
     seeing = F.linear(network.decode(*pack([prefix], CPU), memory)[-1], network.embedding.weight).log_softmax(-1)
-    if not guidance:
+    if guidance == 1:
         return seeing
-    blind = next_log_probs(network, source, guidance.no_photo[None], prefix)
-    return (blind + guidance.weight * (seeing - blind)).log_softmax(-1)
+    blind = next_log_probs(network, source, 0 * image, prefix)
+    return (blind + guidance * (seeing - blind)).log_softmax(-1)
 
 
-def plain_search(network, source, image, search, guidance=None):
+def plain_search(network, source, image, search):
     beam, finished = [(0.0, [EOS])], []
     for step in range(search.max_length + 1):
         candidates = []
         for score, prefix in beam:
-            for word, gain in enumerate(next_log_probs(network, source, image, prefix, guidance).tolist()):
+            for word, gain in enumerate(next_log_probs(network, source, image, prefix, *search.guidance).tolist()):
                 if word != PAD and (step > 0 if word == EOS else step < search.max_length):
                     candidates.append((score + gain, [*prefix, word]))
         candidates.sort(reverse=True)
@@ -74,10 +76,11 @@ def test_batched_search_with_its_cache_equals_plain_search(half_trained, beam, m
 @pytest.mark.parametrize("beam", [1, 3])
 def test_guided_search_and_losses_equal_two_plain_passes(half_trained, beam):
     network, sources, features = half_trained
-    search, guidance = Search(beam=beam, max_length=8), Guidance(6, features.mean(0))
-    found = translated(network, sources, features, search, guidance)
-    assert found == [plain_search(network, s, features[[n]], search, guidance) for n, s in enumerate(sources)]
-    assert found != translated(network, sources, features, search)
+    guidance = 6
+    search = Search(beam=beam, max_length=8, guidance=guidance)
+    found = translated(network, sources, features, search)
+    assert found == [plain_search(network, s, features[[n]], search) for n, s in enumerate(sources)]
+    assert found != translated(network, sources, features, search.at(1))
 
     examples = [Example(source, source) for source in sources]
     losses = target_losses(network, examples, {"own": lambda numbers: features[numbers].numpy()}, guidance)["own"]
@@ -98,3 +101,16 @@ def test_a_sentence_translates_the_same_alone_as_in_a_padded_batch(half_trained)
         for number, source in enumerate(sources)
     ]
     assert translated(network, sources, features, search) == alone
+
+
+def test_a_fusion_that_cannot_take_features_of_zero_is_not_guided():
+    write(
+        "unit_length.py",
+        "from mmtcheck.nmt.fusion import GatedFusion",
+        "class Scaled(GatedFusion):",
+        "    def forward(self, text, pooled): return super().forward(text, pooled / pooled.norm(dim=1, keepdim=True))",
+    )
+    network, sources, features = network_for("unit_length:Scaled"), [[5, EOS]], features_for("gated", 1)
+    assert translated(network, sources, features, Search(beam=1, max_length=2))
+    with pytest.raises(InputError, match="unit_length:Scaled cannot be guided"):
+        translated(network, sources, features, Search(beam=1, max_length=2, guidance=2))

@@ -67,6 +67,54 @@ def test_the_set_joins_table_2_and_striking_a_choice_trains_nothing():
     assert "road" not in words.read_text()
 
 
+def test_a_weighted_system_follows_the_choices_and_each_guidance_is_a_row_of_the_same_model():
+    write_corpus(700)
+    write_study("discover: true")
+    study = [*STUDY, "systems=[transformer, gated, gated_cw]"]
+    snakemake(".", *study)
+    plain = table("results/table2.tsv")
+    assert plain[1]["natural_photo_bits"] != plain[2]["natural_photo_bits"]
+    groups = {row["value"] for row in table("results/mine/by.tsv") if row["by"] == "frequency"}
+    assert groups == {"commonest", "rarer"}
+
+    jobs = jobs_run(".", *study, "search={guidance: [1, 1.5]}")
+    assert (jobs["train"], jobs["decode"]) == (0, 2)
+    rows = {row["system"]: row for row in table("results/table2.tsv")}
+    assert list(rows) == ["transformer", "gated", "gated-guidance1.5", "gated_cw", "gated_cw-guidance1.5"]
+    assert [row["guidance"] for row in rows.values()] == ["1.0", "1.0", "1.5", "1.0", "1.5"]
+    assert rows["gated"]["natural_photo_bits"] == plain[1]["natural_photo_bits"]
+    assert rows["gated-guidance1.5"]["natural_photo_bits"] != plain[1]["natural_photo_bits"]
+    assert "What does guidance gain?" in Path("results/mine/report.html").read_text()
+
+    snakemake(".", *STUDY, "search={guidance: 1.5}")
+    assert table("results/table2.tsv")[1]["natural_photo_bits"] == rows["gated-guidance1.5"]["natural_photo_bits"]
+    assert "Gated Fusion, guidance 1.5" in Path("results/mine/table2.md").read_text()
+
+    choices = Path("results/mine/words/discovery/choices.tsv").read_text().splitlines()
+    write("kept.tsv", *(row for row in choices if not row.startswith("yol")))
+    write_study("discover: kept.tsv")
+    models = [f"results/mine/words/{system}/seed1/model/model.safetensors" for system in ("gated", "gated_cw")]
+    before = [Path(model).read_bytes() for model in models]
+    assert jobs_run(".", *models, *study)["train"] == 1
+    assert [Path(model).read_bytes() == old for model, old in zip(models, before, strict=True)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (["systems=[gated_cw]"], "the setting `discover: true`"),
+        (["systems=[gated_cw]", "engine=fairseq"], "which fairseq cannot train with"),
+        (["search={guidance: 2}", "engine=fairseq"], "fairseq runs cannot be guided"),
+        (["search={guidance: '1,5'}"], "one number or two"),
+        (["search={guidance: [1, 2]}", "system_definitions={gated-guidance2: {fusion: gated}}"], "Rename your system"),
+    ],
+)
+def test_a_remedy_that_cannot_work_is_refused_before_any_job(settings, message):
+    write_corpus(70)
+    write_study()
+    assert message in snakemake(".", *STUDY, *settings, status=2)
+
+
 def test_a_corpus_that_is_too_small_leaves_the_set_out_and_says_so():
     write_corpus(70)
     write_study("discover: true")

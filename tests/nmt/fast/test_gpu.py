@@ -3,6 +3,7 @@
 import copy
 import os
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -104,7 +105,11 @@ def test_in_bfloat16_they_nearly_are(fusion, gpu):
 
 @each_fusion
 def test_a_replay_equals_the_pass_itself_in_any_order_with_new_weights_and_new_dropout(fusion, gpu):
-    card, batches = card_for(fusion, **NOISY), make_batches(random_examples(40), 128, 1)
+    card, examples = card_for(fusion, **NOISY), [replace(example, decided=[0]) for example in random_examples(40)]
+    card, batches = (
+        replace(card, system=card.system.model_copy(update={"choice_weight": 4})),
+        make_batches(examples, 128, 1),
+    )
     images, network = images_for(card, 40), card.build().to(gpu)
     replay, order = Replay(batches, images, network, card.objective), [2, 0, 0, len(batches) - 1, 1]
     network.load_state_dict(card.build().state_dict())

@@ -63,6 +63,7 @@ def _use_own_cache_without_a_home() -> None:
     argument("--model", type=Path, required=True, metavar="DIR"),
     argument("--image", type=Path, metavar="PHOTO", help="for a model that reads images"),
     argument("--beam", type=int, help="default: 5"),
+    argument("--guidance", type=float, metavar="X", help="above 1, the photo counts for more"),
     options.SETTINGS,
     *options.HARDWARE,
 )
@@ -77,7 +78,7 @@ def translate_command(args: Namespace) -> None:
     from mmtcheck.nmt.translation import translate
     from mmtcheck.runtime.hardware import set_up
 
-    search = settings_of(args, search={"beam": args.beam}).search
+    search = settings_of(args, search={"beam": args.beam, "guidance": args.guidance}).search
     network, card = load_model(args.model)
     network.to(set_up(args.device, args.threads))
     codec = Codec(card.codec)

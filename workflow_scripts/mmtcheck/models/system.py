@@ -70,18 +70,18 @@ class System(ABC):
     def can_be_guided(self) -> bool:
         return False
 
-    def by_guidance(self, name: str) -> dict[str, Self]:
-        """This system at each value of `search.guidance`, by name. If it sees no photo here, it has only one."""
-        values = self.settings.search.guidance
-        if values == [1] or not self.needs & (Needs.FEATURES | Needs.PHOTOS):
-            return {name: self}
-        if not self.can_be_guided:
+    def at(self, guidance: float) -> Self:
+        if guidance != 1 and not self.can_be_guided:
             raise InputError(
-                f"{self.definition.model or name} cannot be guided. Guidance needs the logits at each step, which only "
-                "a local Hugging Face model has, or one trained here and run by `engine: mmtcheck`."
+                f"{self.definition.model or 'A model that fairseq runs'} cannot be guided. That takes each step's "
+                "logits, which only a local Hugging Face model gives, or one trained here with `engine: mmtcheck`."
             )
-        names = [guided(name, value, GUIDED_AT) if values[1:] else name for value in values]
-        return {name: replace(self, guidance=value) for name, value in zip(names, values, strict=True)}
+        return replace(self, guidance=guidance)
+
+    def by_guidance(self, name: str) -> dict[str, Self]:
+        """This system at each value of `search.guidance`, by name. If we show it no photos, it stays as it is."""
+        values = self.settings.search.guidance if self.needs & (Needs.FEATURES | Needs.PHOTOS) else [1.0]
+        return {guided(name, value, GUIDED_AT) if values[1:] else name: self.at(value) for value in values}
 
     def files(self) -> list[str]:
         """The user's files that shape its answers."""

@@ -1,6 +1,7 @@
 """Measures of how a network uses the image, taken without a search: likelihoods, the gate, and attention maps."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -11,7 +12,7 @@ from mmtcheck.nmt.batching import Batch, Example, pack
 from mmtcheck.nmt.fast.loss import token_losses
 from mmtcheck.nmt.fusion import GatedFusion, SelectiveAttention
 from mmtcheck.nmt.model import DecoderLayer, Transformer
-from mmtcheck.nmt.translation import FeatureReader, Guidance, by_length, on_device
+from mmtcheck.nmt.translation import FeatureReader, by_length, on_device
 
 SENTENCES_AT_ONCE = 64
 
@@ -25,24 +26,21 @@ class Losses(NamedTuple):
 
 @torch.inference_mode()
 def target_losses(
-    network: Transformer,
-    examples: Sequence[Example],
-    conditions: Mapping[str, FeatureReader],
-    guidance: Guidance | None = None,
+    network: Transformer, examples: Sequence[Example], conditions: Mapping[str, FeatureReader], guidance: float = 1
 ) -> dict[str, Losses]:
-    """The losses of all examples under each condition. The text is encoded once for all conditions."""
+    """The losses of all examples under each condition. What needs no photo is computed once for all conditions."""
     found = {name: Losses(np.empty(len(examples)), [[] for _ in examples]) for name in conditions}
     for numbers in by_length([example.source for example in examples], SENTENCES_AT_ONCE):
         batch = Batch.of([examples[number] for number in numbers], None, network.device)
-        text = network.encode(batch.source, batch.source_packing)
-        if guidance:
-            memory = guidance.blind_memory(network, text, batch.source_packing)
-            blind = network.decode(batch.previous, batch.target_packing, memory)
+        text, blind = network.encode(batch.source, batch.source_packing), None
+        decode = partial(network.decode, batch.previous, batch.target_packing)
         for name, features_of in conditions.items():
-            memory = network.fuse(text, batch.source_packing, on_device(features_of(numbers), network.device))
-            states = network.decode(batch.previous, batch.target_packing, memory)
-            if guidance:
-                states = blind.lerp(states, guidance.weight)
+            image = on_device(features_of(numbers), network.device)
+            states = decode(network.fuse(text, batch.source_packing, image))
+            if guidance != 1 and image is not None:  # as in GuidedDecoder
+                if blind is None:
+                    blind = decode(network.fuse_blind(text, batch.source_packing, image))
+                states = blind.lerp(states, guidance)
             losses = batch.target_packing.pad(token_losses(states, network.embedding.weight, batch.target))
             found[name].totals[numbers] = losses.sum(dim=1).cpu().numpy()
             for number, padded in zip(numbers, losses.tolist(), strict=True):

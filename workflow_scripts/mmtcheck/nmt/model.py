@@ -111,6 +111,13 @@ class Transformer(nn.Module):
             return Memory(states, None)
         return Memory(states, F.pad(additive_mask(packing.real), (0, states.size(1) - text.size(1))))
 
+    def fuse_blind(self, text: Tensor, packing: Packing, image: Tensor) -> Memory:
+        """What guidance takes for no photo: features of 0, in the shape of these."""
+        memory = self.fuse(text, packing, torch.zeros_like(image))
+        if not memory.states.isfinite().all():
+            raise InputError(f"{self.fusion_name} cannot be guided, as it gives NaN or infinity for features of 0.")
+        return memory
+
     def decode(self, previous: Tensor, packing: Packing, memory: Memory) -> Tensor:
         """The state that predicts each next token. Its product with the embedding gives the logits."""
         states = self.embed(previous, packing.positions, packing.shape[1])

@@ -1,13 +1,12 @@
 """Translate sentences by beam search, under any number of image conditions."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from mmtcheck.nmt.batching import Memory, Packing, pack
+from mmtcheck.nmt.batching import pack
 from mmtcheck.nmt.fast.incremental import GuidedDecoder, IncrementalDecoder, OutputLayer
 from mmtcheck.nmt.model import Transformer
 from mmtcheck.nmt.vocabulary import EOS, PAD
@@ -21,19 +20,6 @@ BFLOAT16_WORDS = 1000  # With a smaller vocabulary, bfloat16 in the output layer
 
 # Returns the image features of the sentences with the given indices, or None for a text-only model.
 FeatureReader = Callable[[Sequence[int]], np.ndarray | None]
-
-
-class Guidance(NamedTuple):
-    """A token's logit is blind + weight · (seeing - blind), where the blind one has the features `no_photo`.
-
-    Logits are linear in the decoder's last states, so those are mixed instead, and the output layer runs only once.
-    """
-
-    weight: float
-    no_photo: Tensor
-
-    def blind_memory(self, network: Transformer, text: Tensor, packing: Packing) -> Memory:
-        return network.fuse(text, packing, self.no_photo.repeat(len(text), *[1] * self.no_photo.dim()))
 
 
 def on_device(features: np.ndarray | None, device: torch.device) -> Tensor | None:
@@ -54,14 +40,10 @@ def by_length(sources: Sequence[Sequence[int]], most: int) -> Iterator[list[int]
 
 @torch.inference_mode()
 def translate(
-    network: Transformer,
-    sources: Sequence[Sequence[int]],
-    conditions: Mapping[str, FeatureReader],
-    search: Search,
-    guidance: Guidance | None = None,
+    network: Transformer, sources: Sequence[Sequence[int]], conditions: Mapping[str, FeatureReader], search: Search
 ) -> dict[str, list[list[int]]]:
     """Each condition's translations, in the sentences' order. The text is encoded once for all of them."""
-    device, embedding = network.device, network.embedding.weight
+    device, embedding, guidance = network.device, network.embedding.weight, search.only_guidance
     in_bfloat16 = search.precision == "auto" and len(embedding) >= BFLOAT16_WORDS and has_bfloat16(device)
     output = OutputLayer(embedding, torch.bfloat16 if in_bfloat16 else torch.float32)
     translations: dict[str, list[list[int]]] = {name: [[] for _ in sources] for name in conditions}
@@ -69,13 +51,15 @@ def translate(
     for numbers in progress(batches, "batches translated", len(batches)):
         tokens, packing = pack([sources[number] for number in numbers], device)
         text = network.encode(tokens, packing)
-        blind = guidance and (guidance.blind_memory(network, text, packing), guidance.weight)
         for name, features_of in conditions.items():
-            memory = network.fuse(text, packing, on_device(features_of(numbers), device))
-            decoder = (
-                GuidedDecoder(network, memory, output, *blind) if blind else IncrementalDecoder(network, memory, output)
-            )
-            for number, ids in zip(numbers, beam_search(decoder, len(numbers), search, device), strict=True):
+            image = on_device(features_of(numbers), device)
+            memory = network.fuse(text, packing, image)
+            if guidance == 1 or image is None:
+                decoder = IncrementalDecoder(network, memory, output)
+            else:
+                decoder = GuidedDecoder(network, memory, output, network.fuse_blind(text, packing, image), guidance)
+            found = beam_search(decoder, len(numbers), search, device)
+            for number, ids in zip(numbers, found, strict=True):
                 translations[name][number] = ids
     return translations
 

@@ -465,6 +465,12 @@ class Search(Section):
         list[Guidance], BeforeValidator(_as_numbers), Field(min_length=1, max_length=10), AfterValidator(_distinct)
     ] = [1.0]
 
+    @property
+    def only_guidance(self) -> float:
+        if self.guidance[1:]:
+            raise InputError("This command takes one value of `search.guidance`. A study or `check` takes several.")
+        return self.guidance[0]
+
     def at(self, guidance: float) -> Self:
         return self.model_copy(update={"guidance": [guidance]})
 

@@ -184,9 +184,7 @@ def decode_command(args: Namespace) -> None:
     system = (
         system_of(SystemDefinition(model=args.model), settings) if args.model else system_named(args.system, settings)
     )
-    system, *others = system.by_guidance(args.system).values()
-    if others:
-        raise InputError("`decode` takes one value of `search.guidance`. A study or `mmtcheck check` takes several.")
+    system = system.at(settings.search.only_guidance)
     model = system.load(Context(args.device, args.threads, args.cache, args.weights))
     given = zip_longest(args.test, args.lang, args.features, args.photos)
     for folder, language, features, photos in list(given)[: len(args.test)]:

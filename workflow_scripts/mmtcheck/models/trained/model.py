@@ -11,7 +11,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import torch
 
 from mmtcheck.errors import InputError
 from mmtcheck.models.fairseq.commands import Fairseq
@@ -22,7 +21,7 @@ from mmtcheck.nmt.analysis import attention_maps, mean_gate, target_losses
 from mmtcheck.nmt.batching import Example
 from mmtcheck.nmt.checkpoints import load_model
 from mmtcheck.nmt.subwords import Codec
-from mmtcheck.nmt.translation import FeatureReader, Guidance, translate
+from mmtcheck.nmt.translation import FeatureReader, translate
 from mmtcheck.nmt.vocabulary import EOS
 from mmtcheck.outputs.run import AttentionMap
 from mmtcheck.runtime.hardware import set_up
@@ -113,7 +112,7 @@ class TrainedModel(Model):
     def _search(self, grid: Grid) -> dict[str, list[list[int]]]:
         sources, settings = [self._source_ids(request.prompt) for request in grid[0]], self._settings
         if settings.engine != "fairseq":
-            return translate(self._network, sources, self._readers(grid), settings.search, self._guidance())
+            return translate(self._network, sources, self._readers(grid), settings.search.at(self.guidance))
         images, context = self._images, self._context
         photos = {f"photos{n}": [request.photo for request in row] if images else [] for n, row in enumerate(grid)}
         with TemporaryDirectory() as scratch:
@@ -127,7 +126,7 @@ class TrainedModel(Model):
         for grid in _grids(requests):
             examples = [Example(self._source_ids(r.prompt), self._target_ids(str(r.text))) for r in grid[0]]
             ends = [self._codec.target_ends(str(r.text)) for r in grid[0]] if self.has_token_losses else None
-            by_row = target_losses(self._network, examples, self._readers(grid), self._guidance())
+            by_row = target_losses(self._network, examples, self._readers(grid), self.guidance)
             for row, losses in zip(grid, by_row.values(), strict=True):
                 for n, (request, example) in enumerate(zip(row, examples, strict=True)):
                     key = request._replace(text=None), tuple(example.target)
@@ -177,11 +176,6 @@ class TrainedModel(Model):
                 for line, weights in zip(shared, found, strict=True)
             }
         return maps
-
-    def _guidance(self) -> Guidance | None:
-        if self.guidance == 1 or not self._images:
-            return None
-        return Guidance(self.guidance, torch.zeros(self._images.shape, device=self._device))
 
     def _reader(self, requests: Sequence[Request]) -> FeatureReader:
         images = self._images

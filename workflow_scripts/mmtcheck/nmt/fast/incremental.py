@@ -100,9 +100,14 @@ class IncrementalDecoder:
 
 
 class GuidedDecoder(IncrementalDecoder):
-    """Decodes each hypothesis with its photo and without, in step."""
+    """Decodes each hypothesis with its photo and without. A token's logit is blind + guidance · (seeing - blind).
 
-    def __init__(self, network: Transformer, memory: Memory, output: OutputLayer, blind: Memory, guidance: float):
+    Logits are linear in the last states, so those are mixed instead, and the output layer runs only once.
+    """
+
+    def __init__(
+        self, network: Transformer, memory: Memory, output: OutputLayer, blind: Memory, guidance: float
+    ) -> None:
         super().__init__(network, memory, output)
         self._blind, self._guidance = IncrementalDecoder(network, blind, output), guidance
 
