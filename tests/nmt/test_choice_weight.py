@@ -18,10 +18,10 @@ from support.models import CPU, WORDS, features_for, network_for, random_example
 
 def decided_in(source, target, choice, translations, bits=0.5, **text):
     rows = [Row(target, "", source, "train")]
-    codec = Codec(prepare(rows, ("tr", "en"), Text(bpe_merges=3, max_tokens=50, **text))[1])
+    codec = Codec(spec := prepare(rows, ("tr", "en"), Text(bpe_merges=3, max_tokens=50, **text))[1])
     found = Found(source=choice, translations=translations, bits=bits, count=2, p_value=0, counts=[1, 1], open_bits=1)
     summary = Summary(sentences=1, sentences_choosing=1, photos=1, test_split="test", choices=[found])
-    [example] = with_decided_words([Example(codec.encode_source(source), codec.encode_target(target))], summary, codec)
+    [example] = with_decided_words([Example(codec.encode_source(source), codec.encode_target(target))], summary, spec)
     return codec.decode(example.target[place] for place in example.decided)
 
 
@@ -45,6 +45,13 @@ def test_phrases_and_characters_are_marked_and_a_weak_choice_is_not(said):
     assert "no effect" not in said.text
     assert decided_in(*line, bits=0.04, source_characters=True) == ""
     assert "no effect" in said.text
+
+
+@pytest.mark.parametrize("source_characters", [True, False])
+def test_a_chinese_choice_is_a_word_and_no_part_of_one(source_characters):
+    choice = {"choice": "人", "translations": ["person", "man"], "source_characters": source_characters}
+    assert decided_in("一个人在跑步", "A man runs", **choice) == "man"
+    assert decided_in("一个男人在跑步", "A man runs", **choice) == ""
 
 
 def test_the_loss_and_its_gradient_are_those_of_weighted_tokens(monkeypatch):

@@ -20,6 +20,7 @@ from mmtcheck.runtime.hardware import set_up
 from mmtcheck.runtime.progress import log
 from mmtcheck.settings.sections import SystemDefinition
 from mmtcheck.storage.files import file_sha256, fingerprint, write_tsv
+from mmtcheck.text.segmentation import segmented
 from mmtcheck.vision.features import ImageFeatures, Noise
 
 
@@ -40,7 +41,7 @@ def train_system(
     if definition.choice_weight != 1:
         if discovery is None or settings.engine == "fairseq":
             raise InputError("A choice_weight needs --choices, the output of `mmtcheck discover`, and our own engine.")
-        training = with_decided_words(training, Summary.load(discovery / SUMMARY_FILE), Codec(codec))
+        training = with_decided_words(training, Summary.load(discovery / SUMMARY_FILE), codec)
         checksums.append(fingerprint([example.decided for example in training]))
     features, image_width = None, 0
     if images := open_features(definition, index):
@@ -71,11 +72,17 @@ def open_features(definition: SystemDefinition, index: Path | None) -> ImageFeat
     return (Noise if definition.noise else ImageFeatures)(index, kind, definition.unit_features)
 
 
-def with_decided_words(examples: Sequence[Example], found: Summary, codec: Codec) -> list[Example]:
+def with_decided_words(examples: Sequence[Example], found: Summary, spec: CodecSpec) -> list[Example]:
     """Marks a choice's translations in the targets whose source has it.
 
     Weak choices are left out. They can be very common, and the photo tells little of them.
     """
+    codec = Codec(spec)
+
+    def words(source: list[int]) -> str:
+        """As `discover` cuts them, so that 人 is not found in 男人."""
+        text = " ".join(codec.vocabulary.decode(source)).replace("@@ ", "")
+        return f" {' '.join(segmented(text.replace(' ', '') if spec.source_characters else text))} "
 
     def places(phrase: list[int], sentence: list[int]) -> Iterator[int]:
         for start in range(len(sentence)) if phrase[0] in sentence else ():
@@ -84,13 +91,14 @@ def with_decided_words(examples: Sequence[Example], found: Summary, codec: Codec
                 yield from range(start, start + len(phrase))
 
     choices = [
-        (codec.encode_source(choice.source)[:-1], [codec.encode_target(word)[:-1] for word in choice.translations])
+        (words(codec.encode_source(choice.source)), [codec.encode_target(word)[:-1] for word in choice.translations])
         for choice in found.choices
         if choice.is_strong
     ]
     marked = []
     for example in examples:
-        wanted = [phrase for source, phrases in choices if list(places(source, example.source)) for phrase in phrases]
+        source = words(example.source)
+        wanted = [phrase for choice, phrases in choices if choice in source for phrase in phrases]
         decided = sorted({place for phrase in wanted for place in places(phrase, example.target)})
         marked.append(replace(example, decided=decided))
     if count := sum(bool(example.decided) for example in marked):
