@@ -1,5 +1,18 @@
 # One model for each corpus, system and seed.
 
+localrules: choices
+
+
+rule choices:
+    """Take the choices to weigh up. With this copy, a new report or test set of theirs trains nothing again."""
+    input:
+        discovery=f"{CORPUS}/discovery",
+        changed=watch("choices", version=1),
+    output: f"{DATA}/choices.tsv"
+    log: f"{LOG}.choices.log"
+    conda: ENV
+    shell: "mmtcheck gather {input.discovery:q}/choices.tsv -o {output:q} --log {log:q}"
+
 
 rule train:
     """Train until early stopping. Checkpoints lie beside the model, undeclared, to outlive a kill."""
@@ -8,7 +21,7 @@ rule train:
         codec=rules.prepare.output.codec,
         features=files(lambda w: plan.feature_indexes(w.corpus, w.system, [MAIN])),
         feature_values=files(lambda w: plan.feature_values(w.corpus, w.system, [MAIN])),
-        choices=files(lambda w: corpus(w).discovery if plan.system(w.system).definition.choice_weight != 1 else None),
+        choices=files(lambda w: corpus(w).data("choices.tsv") if plan.system(w.system).definition.choice_weight != 1 else None),
         own_code=files(lambda w: plan.system(w.system).files()),
         changed=watch("train", version=1),
     output:

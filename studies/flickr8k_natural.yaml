@@ -24,7 +24,7 @@ corpus_definitions:
 # The recipe was chosen on validation data. docs/method.md gives the reasons.
 system_definitions:
   concat: {unit_features: true, feature_dropout: 0.1}
-systems: [transformer, gated, concat]
+systems: [transformer, gated, gated_cw, concat]
 text: {bpe_merges: 6000}
 features: {backbone: facebook/dinov2-small, grid_size: 4}
 model: {width: 96, feed_forward: 192}

@@ -15,4 +15,5 @@ corpus_definitions:
       Put the folder data/ of github.com/li-xirong/flickr8kcn in {data_dir} as flickr8k_cn/. Flickr8k's photos
       (Hodosh, Young and Hockenmaier 2013) come from its authors on request: put Images/ in {data_dir}/flickr8k/.
 
+systems: [gated, gated_cw]
 text: {bpe_merges: 3000, source_characters: true}

@@ -1,27 +1,30 @@
 """The words that the photo decides count for more in training."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
 import torch.nn.functional as F
 
 from mmtcheck.corpora.rows import Row
-from mmtcheck.discovery.results import Found, Summary
+from mmtcheck.discovery.files import KeptChoices
+from mmtcheck.errors import InputError
 from mmtcheck.models.trained.training import with_decided_words
 from mmtcheck.nmt.batching import Batch, Example
 from mmtcheck.nmt.fast.gradients import batch_loss
 from mmtcheck.nmt.subwords import Codec, prepare
 from mmtcheck.settings.sections import Text
+from support.files import write
 from support.models import CPU, WORDS, features_for, network_for, random_examples
 
 
 def decided_in(source, target, choice, translations, bits=0.5, **text):
     rows = [Row(target, "", source, "train")]
     codec = Codec(spec := prepare(rows, ("tr", "en"), Text(bpe_merges=3, max_tokens=50, **text))[1])
-    found = Found(source=choice, translations=translations, bits=bits, count=2, p_value=0, counts=[1, 1], open_bits=1)
-    summary = Summary(sentences=1, sentences_choosing=1, photos=1, test_split="test", choices=[found])
-    [example] = with_decided_words([Example(codec.encode_source(source), codec.encode_target(target))], summary, spec)
+    write("choices.csv", "Source;Translations;Bits", f"{choice};{' | '.join(translations)};{bits}")
+    choices = KeptChoices(Path("choices.csv")).strong()
+    [example] = with_decided_words([Example(codec.encode_source(source), codec.encode_target(target))], choices, spec)
     return codec.decode(example.target[place] for place in example.decided)
 
 
@@ -43,8 +46,10 @@ def test_phrases_and_characters_are_marked_and_a_weak_choice_is_not(said):
     line = ("一个足球运动员", "A soccer player", "足球运动员", ["football player", "soccer player"])
     assert decided_in(*line, source_characters=True) == "soccer player"
     assert "no effect" not in said.text
-    assert decided_in(*line, bits=0.04, source_characters=True) == ""
+    assert decided_in(*line, bits="0,04", source_characters=True) == ""
     assert "no effect" in said.text
+    with pytest.raises(InputError, match="line 2 needs its translations, and a number of bits"):
+        decided_in(*line, bits="many")
 
 
 @pytest.mark.parametrize("source_characters", [True, False])

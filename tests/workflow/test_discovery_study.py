@@ -90,11 +90,14 @@ def test_a_weighted_system_follows_the_choices_and_each_guidance_is_a_row_of_the
     assert table("results/table2.tsv")[1]["natural_photo_bits"] == rows["gated-guidance1.5"]["natural_photo_bits"]
     assert "Gated Fusion, guidance 1.5" in Path("results/mine/table2.md").read_text()
 
-    choices = Path("results/mine/words/discovery/choices.tsv").read_text().splitlines()
-    write("kept.tsv", *(row for row in choices if not row.startswith("yol")))
-    write_study("discover: kept.tsv")
     models = [f"results/mine/words/{system}/seed1/model/model.safetensors" for system in ("gated", "gated_cw")]
     before = [Path(model).read_bytes() for model in models]
+    found = Path("results/mine/words/discovery/choices.tsv").read_text().splitlines()
+    write("kept.tsv", *found)
+    write_study("discover: kept.tsv")
+    jobs = jobs_run(".", *models, *study)
+    assert (jobs["discover"], jobs["train"]) == (1, 0)
+    write("kept.tsv", *(row for row in found if not row.startswith("yol")))
     assert jobs_run(".", *models, *study)["train"] == 1
     assert [Path(model).read_bytes() == old for model, old in zip(models, before, strict=True)] == [True, False]
 

@@ -69,5 +69,12 @@ def test_each_rule_watches_its_own_receipt_and_has_a_pin():
     watched = {name for name, body in bodies.items() if f'changed=watch("{name}", version=' in body}
     assert bodies.keys() - watched == {"test_sets", "alignment"}
     pinned = {path.stem for path in PINS.glob("*.json")} | {name for names in pins.VARIANTS.values() for name in names}
-    only_copy = {"table2", "ambiguity", "ebmt", "collect", *(name for name in bodies if name.startswith("fetch_"))}
+    only_copy = {
+        "table2",
+        "choices",
+        "ambiguity",
+        "ebmt",
+        "collect",
+        *(name for name in bodies if name.startswith("fetch_")),
+    }
     assert watched - pinned - only_copy == {"unpack", "backtranslate_locally"}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mmtcheck.corpora.rows import plain_name
 from mmtcheck.corpora.tables import read_table
-from mmtcheck.discovery.results import Found, NaturalLine, Summary, list_id
+from mmtcheck.discovery.results import STRONG_BITS, Found, NaturalLine, Summary, list_id
 from mmtcheck.errors import InputError
 from mmtcheck.storage.files import write_tsv
 from mmtcheck.testsets.layouts.table import TABLE_FILE
@@ -35,6 +35,19 @@ class KeptChoices:
                 raise InputError(f"{path} has no column 'source'. Strike only rows, and keep the header.")
             if cells["source"]:
                 self._rows.append((row.place, cells))
+
+    def strong(self) -> dict[str, list[str]]:
+        """The translations of each source word or phrase of which the photo tells enough to be tested."""
+        strong = {}
+        for place, cells in self._rows:
+            try:
+                if float(cells["bits"].replace(",", ".")) >= STRONG_BITS:
+                    strong[cells["source"]] = [
+                        word for word in map(str.strip, cells["translations"].split("|")) if word
+                    ]
+            except (KeyError, ValueError) as error:
+                raise InputError(f"{place} needs its translations, and a number of bits. Strike only rows.") from error
+        return strong
 
     def struck(self, finds: Sequence[Found]) -> list[str]:
         """A list that was made from other finds is refused, or it would strike some that its user never saw."""

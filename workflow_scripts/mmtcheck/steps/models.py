@@ -142,7 +142,7 @@ def features_command(args: Namespace) -> None:
     argument("--system", default="transformer", help="a name in `system_definitions`"),
     argument("--seed", type=int, default=1),
     argument("--features", type=Path, nargs="?", metavar="INDEX.json", help="from `mmtcheck features`"),
-    argument("--choices", type=Path, metavar="DIR", help="from `mmtcheck discover`, for a system with a choice_weight"),
+    argument("--choices", type=Path, metavar="TSV", help="from `mmtcheck discover`, for a system with a choice_weight"),
     *options.ENGINE,
 )
 def train_command(args: Namespace) -> None:

@@ -1,11 +1,11 @@
 """From prepared text and image features to a saved model, by our own engine or by fairseq."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, fields, replace
 from pathlib import Path
 
 from mmtcheck.corpora.rows import TRAIN, VALID, read_rows
-from mmtcheck.discovery.results import SUMMARY_FILE, Summary
+from mmtcheck.discovery.files import KeptChoices
 from mmtcheck.errors import InputError
 from mmtcheck.models.fairseq.commands import Fairseq
 from mmtcheck.models.system import Context, System
@@ -31,17 +31,17 @@ def train_system(
     seed: int,
     folder: Path,
     context: Context,
-    discovery: Path | None = None,
+    choices: Path | None = None,
 ) -> None:
-    """`index` is that of the photos' features, and `discovery` is the output of `discover`."""
+    """`index` is that of the photos' features, and `choices` is the table that `discover` writes."""
     definition, settings, codec = system.definition, system.settings, CodecSpec.load(text / CODEC_FILE)
     device = set_up(context.device, context.threads)
     training, validation = _read_examples(text / PAIRS_FILE, Vocabulary(codec.vocabulary))
     checksums = [file_sha256(text / PAIRS_FILE), *code_checksums(definition.fusion or "")]
     if definition.choice_weight != 1:
-        if discovery is None or settings.engine == "fairseq":
-            raise InputError("A choice_weight needs --choices, the output of `mmtcheck discover`, and our own engine.")
-        training = with_decided_words(training, Summary.load(discovery / SUMMARY_FILE), codec)
+        if choices is None or settings.engine == "fairseq":
+            raise InputError("A choice_weight needs --choices, from `mmtcheck discover`, and `engine: mmtcheck`.")
+        training = with_decided_words(training, KeptChoices(choices).strong(), codec)
         checksums.append(fingerprint([example.decided for example in training]))
     features, image_width = None, 0
     if images := open_features(definition, index):
@@ -72,11 +72,10 @@ def open_features(definition: SystemDefinition, index: Path | None) -> ImageFeat
     return (Noise if definition.noise else ImageFeatures)(index, kind, definition.unit_features)
 
 
-def with_decided_words(examples: Sequence[Example], found: Summary, spec: CodecSpec) -> list[Example]:
-    """Marks a choice's translations in the targets whose source has it.
-
-    Weak choices are left out. They can be very common, and the photo tells little of them.
-    """
+def with_decided_words(
+    examples: Sequence[Example], choices: Mapping[str, Sequence[str]], spec: CodecSpec
+) -> list[Example]:
+    """Marks a choice's translations in the targets whose source has it."""
     codec = Codec(spec)
 
     def words(source: list[int]) -> str:
@@ -90,15 +89,14 @@ def with_decided_words(examples: Sequence[Example], found: Summary, spec: CodecS
             if sentence[start : start + len(phrase)] == phrase and not is_inside_a_word:
                 yield from range(start, start + len(phrase))
 
-    choices = [
-        (words(codec.encode_source(choice.source)), [codec.encode_target(word)[:-1] for word in choice.translations])
-        for choice in found.choices
-        if choice.is_strong
+    encoded = [
+        (words(codec.encode_source(choice)), [codec.encode_target(word)[:-1] for word in translations])
+        for choice, translations in choices.items()
     ]
     marked = []
     for example in examples:
         source = words(example.source)
-        wanted = [phrase for choice, phrases in choices if choice in source for phrase in phrases]
+        wanted = [phrase for choice, phrases in encoded if choice in source for phrase in phrases]
         decided = sorted({place for phrase in wanted for place in places(phrase, example.target)})
         marked.append(replace(example, decided=decided))
     if count := sum(bool(example.decided) for example in marked):
