@@ -44,6 +44,11 @@ def spaced(line: str) -> str:
     return UNSPACED_CHARACTER.sub(r" \g<0> ", line)
 
 
+def unspaced(text: str) -> str:
+    """Without spaces between the characters of a script that has none."""
+    return regex.sub(rf"(?<=[{UNSPACED}]) +(?=[{UNSPACED}])", "", text)
+
+
 def has_word(line: str, word: str) -> bool:
     """Whether the line holds the whole word or phrase, in any letter case."""
     return f" {_folded(word)} " in f" {_folded(line)} "

@@ -21,6 +21,7 @@ from mmtcheck.runtime.progress import log
 from mmtcheck.settings.sections import SystemDefinition
 from mmtcheck.storage.files import file_sha256, fingerprint, write_tsv
 from mmtcheck.text.segmentation import segmented
+from mmtcheck.text.tokens import unspaced
 from mmtcheck.vision.features import ImageFeatures, Noise
 
 
@@ -81,7 +82,7 @@ def with_decided_words(
     def words(source: list[int]) -> str:
         """As `discover` cuts them, so that 人 is not found in 男人."""
         text = " ".join(codec.vocabulary.decode(source)).replace("@@ ", "")
-        return f" {' '.join(segmented(text.replace(' ', '') if spec.source_characters else text))} "
+        return f" {' '.join(segmented(unspaced(text)))} "
 
     def places(phrase: list[int], sentence: list[int]) -> Iterator[int]:
         for start in range(len(sentence)) if phrase[0] in sentence else ():
