@@ -16,7 +16,7 @@ system_definitions:
   transformer: {fusion: none, label: Transformer}
   gated: {fusion: gated, label: Gated Fusion}
   gated_wd: {fusion: gated, word_dropout: 0.1, label: Gated Fusion + Word Dropout}
-  gated_cw: {fusion: gated, choice_weight: 4, label: Gated Fusion + Choice Weight}  # see docs/guidance.md
+  gated_cw: {fusion: gated, choice_weight: 4, label: Gated Fusion + Choice Weight}  # see docs/remedies.md
   concat: {fusion: concat, label: Concatenation}
   concat_wd: {fusion: concat, word_dropout: 0.1, label: Concatenation + Word Dropout}
   selective: {fusion: selective, label: Selective Attention}            # Li et al. 2022
@@ -99,7 +99,7 @@ search:
   beam: 5
   max_length: 200             # subwords in a translation
   precision: auto             # auto: bfloat16 for the output layer, on a CPU that has it; or float32, as fairseq
-  guidance: 1                 # above 1, the photo counts for more; a list gives a row for each (docs/guidance.md)
+  guidance: 1                 # above 1, the photo counts for more; a list gives a row for each (docs/remedies.md)
 
 wrong_images:
   draws: 5                    # each gives all the sentences of a photo one other photo
