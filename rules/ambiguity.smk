@@ -40,6 +40,7 @@ rule train_on_sample:
         codec=rules.sample.output.codec,
         features=files(lambda w: plan.feature_indexes(w.corpus, sweep.system, [MAIN])),
         feature_values=files(lambda w: plan.feature_values(w.corpus, sweep.system, [MAIN])),
+        choices=files(lambda w: plan.weighted_choices(w.corpus, sweep.system)),
         own_code=files(lambda w: plan.system(sweep.system).files()),
         changed=watch("train_on_sample", version=1),
     output:
@@ -48,6 +49,7 @@ rule train_on_sample:
     params:
         system=sweep.system,
         settings=lambda w: chosen.training_settings(sweep.system, sweep.training),
+        optional=flags("choices"),
         pace=chosen.engine_flags,
         text=subpath(input.codec, parent=True),
         folder=subpath(output.model, parent=True),
@@ -57,7 +59,8 @@ rule train_on_sample:
     conda: ENGINE_ENV
     shell:
         "mmtcheck train {params.text:q} --system {params.system} --seed {wildcards.seed} --features {input.features:q}"
-        " --settings {params.settings:q} {params.pace:q} --threads {threads} -o {params.folder:q} --log {log:q}"
+        " {params.optional:q} --settings {params.settings:q} {params.pace:q} --threads {threads}"
+        " -o {params.folder:q} --log {log:q}"
 
 
 rule decode_sample:

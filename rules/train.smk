@@ -21,7 +21,7 @@ rule train:
         codec=rules.prepare.output.codec,
         features=files(lambda w: plan.feature_indexes(w.corpus, w.system, [MAIN])),
         feature_values=files(lambda w: plan.feature_values(w.corpus, w.system, [MAIN])),
-        choices=files(lambda w: corpus(w).data("choices.tsv") if plan.system(w.system).definition.choice_weight != 1 else None),
+        choices=files(lambda w: plan.weighted_choices(w.corpus, w.system)),
         own_code=files(lambda w: plan.system(w.system).files()),
         changed=watch("train", version=1),
     output:

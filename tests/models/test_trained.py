@@ -118,6 +118,8 @@ def test_guidance_of_one_changes_no_byte_and_several_values_give_the_curve(smoke
 
     check(mmtcheck, smoke, "gated", "--guidance", "8")
     assert not Path("out/guidance.svg").exists()
+    check(mmtcheck, smoke, "gated", "-o", "plain")
+    assert "out, guidance 8" in mmtcheck("compare", "plain", "out").out
 
 
 @pytest.mark.parametrize(
@@ -137,3 +139,11 @@ def test_guidance_is_refused_before_any_model_is_asked(flags, message, mmtcheck)
     Path("trained/model.safetensors").touch()
     assert message in mmtcheck("check", "test.tsv", "--guidance", "1.5", *flags, status=2).err
     assert not Path("mmtcheck-results").exists()
+
+
+@pytest.mark.parametrize(("given", "message"), [("off", "1 is plain decoding"), ("'1,5, 2'", "one number or two")])
+def test_guidance_that_would_be_misread_is_refused(given, message, mmtcheck):
+    assert (
+        message
+        in mmtcheck("check", "demo", "--model", "m", "--settings", f"search: {{guidance: {given}}}", status=2).err
+    )

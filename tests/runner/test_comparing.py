@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import mmtcheck as package
+from mmtcheck.runner.comparing import compare_checks
 from support.files import ROOT, table, write
 from support.seeing import coloured_test
 
@@ -191,3 +192,14 @@ def test_folders_of_release_0_3_are_compared_as_they_are():
         assert found["systems"]["sees"][key] == pytest.approx(then[key])
     assert "Moses tokens (de)" in found["systems"]["sees"]["signatures"]["bleu"]
     assert "sees uses the image more than blind" in next(pair["sentence"] for pair in found["pairs"] if pair["leads"])
+
+
+def test_a_guided_checkpoint_takes_no_other_s_place_in_the_curve():
+    made = {"a": ("step1", "1"), "b": ("step2", "1"), "c": ("step3", "1"), "d": ("step3", "2")}
+    for name, (model, guidance) in made.items():
+        check(name, 0.5)
+        path = Path(name, "translations/mmtcheck.json")
+        write(path, json.dumps(json.loads(path.read_text()) | {"made_with": {"model": model, "guidance": guidance}}))
+    results = compare_checks({name: Path(name) for name in made}, {}, "compare")
+    assert [curve.systems for curve in results.curves] == [{1: "a", 2: "b", 3: "c"}]
+    assert results.labels["d"] == "d, guidance 2"

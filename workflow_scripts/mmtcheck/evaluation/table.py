@@ -161,7 +161,8 @@ class Results:
         """Checkpoints are known by their labels, or else their models' names, which differ only in the step."""
         trainings = defaultdict[tuple[str, str, str], dict[float, str]](dict)
         for test_set, system, found in self.cells():
-            names = [self.labels[system], found.made_with.get("model", "")] if found.verdict else []
+            model = guided(found.made_with.get("model", ""), found.guidance)
+            names = [self.labels[system], model] if found.verdict else []
             if name := next(filter(PROGRESS.search, names), None):
                 *_, last = PROGRESS.finditer(name)
                 training, unit = PROGRESS.sub(r"\g<start>N", name), (last["unit"] or "checkpoint").lower()
@@ -171,15 +172,18 @@ class Results:
     @cached_property
     def guidance(self) -> dict[str, float]:
         """By system, where it is not 1."""
-        return {s: float(found.made_with["guidance"]) for _, s, found in self.cells() if "guidance" in found.made_with}
+        return {system: found.guidance for _, system, found in self.cells() if found.guidance != 1}
+
+    def unguided_label(self, system: str) -> str:
+        return self.labels[system].removesuffix(guided("", self.guidance.get(system, 1)))
 
     @cached_property
     def guidance_curves(self) -> list[Curve]:
         models = defaultdict[tuple[str, str, str], dict[float, str]](dict)
         for test_set, system, found in self.cells():
-            value = self.guidance.get(system, 1.0)
             if found.verdict:
-                models[test_set, system.removesuffix(guided("", value, GUIDED_AT)), "guidance"][value] = system
+                unguided = system.removesuffix(guided("", found.guidance, GUIDED_AT))
+                models[test_set, unguided, "guidance"][found.guidance] = system
         return self._curves(models, fewest=2)
 
     def _curves(self, groups: Mapping[tuple[str, str, str], dict[float, str]], fewest: int) -> list[Curve]:

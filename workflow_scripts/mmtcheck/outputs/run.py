@@ -94,6 +94,10 @@ class RunFacts(Record):
     left_out: list[LeftOut] = Field(default_factory=list)
     raw_answers: list[RawAnswer] = Field(default_factory=list)
 
+    @property
+    def guidance(self) -> float:
+        return float(self.made_with.get("guidance", 1))
+
 
 class Metadata(Stored, RunFacts):
     """`faults` has lines by kind and draw, and `gazes` are by draw and line.

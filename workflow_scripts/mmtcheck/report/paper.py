@@ -29,6 +29,7 @@ TABLE2 = {column: dict(zip(_SYSTEMS, cells, strict=True)) for column, cells in _
 
 
 def printed_cells(results: Results, test_set: str, metric: str) -> dict[str, tuple[float, float | None]]:
-    """By system, the paper's figures for that column of ours, if its Table 2 has the same."""
+    """By system, the paper's figures for that column of ours, if its Table 2 has the same. It guided no system."""
     origin = results.origins.get(test_set)
-    return TABLE2.get((test_set, metric), {}) if origin and origin.languages == LANGUAGES.get(test_set) else {}
+    column = TABLE2.get((test_set, metric), {}) if origin and origin.languages == LANGUAGES.get(test_set) else {}
+    return {system: cell for system, cell in column.items() if system not in results.guidance}

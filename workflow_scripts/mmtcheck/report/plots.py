@@ -173,7 +173,7 @@ def guidance(results: Results) -> Figure:
         has_bleu = metric is not BLEU and all(
             BLEU.name in for_bleu[s].cells for c in curves for s in c.systems.values()
         )
-        doubtful, keys = _doubtful(systems), []
+        doubtful, keys = _doubtful(systems), list[Patch | Line2D]()
         for found, colour in zip(curves, cycle(CURVE_COLOURS)):
             for condition, style, marker in [(RIGHT, "-", "o"), (WRONG, "--", "s")]:
                 xs = [for_bleu[s].mean(BLEU.name, condition) if has_bleu else at for at, s in found.systems.items()]
@@ -183,7 +183,7 @@ def guidance(results: Results) -> Figure:
                     if x is not None and y is not None:
                         axes.plot(x, y, marker, color=colour, mfc="white" if system in doubtful else colour, ms=4)
                         axes.annotate(f"{value:g}", (x, y), (3, 3), textcoords="offset points", fontsize=7)
-            keys.append(Patch(color=colour, label=fill(results.labels.get(found.name, found.name), 24)))
+            keys.append(Patch(color=colour, label=fill(results.unguided_label(found.systems[min(found.systems)]), 24)))
         keys.append(Line2D([], [], color=COLOURS[0], marker="o", ms=4, label="right photos"))
         keys.append(Line2D([], [], color=COLOURS[0], marker="s", ms=4, linestyle="--", label="wrong photos"))
         keys += [_hollow_key("in doubt: see the report")] if doubtful else []
@@ -215,7 +215,8 @@ def learning_curves(
         axes.set_title(fill(corpus, round(10 * width)), loc="left", fontsize=9)
         axes.set(xlabel="epochs of training", ylabel="validation loss (nats a token)")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    if keys := [Line2D([], [], color=_colour(results, name), label=fill(results.labels[name], 42)) for name in trained]:
+    if trained:
+        keys = [Line2D([], [], color=_colour(results, s), label=fill(results.unguided_label(s), 42)) for s in trained]
         figure.legend(handles=keys, loc="outside lower center", ncols=1 + (width == WIDE), frameon=False)
     return figure
 

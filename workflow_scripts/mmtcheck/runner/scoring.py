@@ -13,6 +13,7 @@ from mmtcheck.settings.provenance import SCORING, Provenance
 from mmtcheck.settings.sections import Settings
 from mmtcheck.testsets.reading import read_test
 from mmtcheck.testsets.test_set import TestSet
+from mmtcheck.wording import GUIDED_AT, guided
 
 
 def read_test_to_score(
@@ -37,7 +38,11 @@ def score_runs(
     metrics: Iterable[GivenMetric] = (),
 ) -> Results:
     """`sets` has each test set by its name, with each system's run. `metrics` are beside those of the settings."""
-    labels = labels or {system: system for _, runs in sets.values() for system in runs}
+    labels = labels or {
+        system: system if GUIDED_AT in system else guided(system, run.metadata.guidance)
+        for _, runs in sets.values()
+        for system, run in runs.items()
+    }
     if baseline and baseline not in labels:
         raise InputError(f"--baseline: there is no system '{baseline}'. {suggest(baseline, labels)}")
     functions = score_functions([*settings.metrics, *metrics])

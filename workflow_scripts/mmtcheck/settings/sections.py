@@ -20,8 +20,10 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, int | float) else value
 
 
-def _as_numbers(value: Any) -> Any:
-    if isinstance(value, str) and re.fullmatch(r"\d+,\d+", value):
+def _as_guidance(value: Any) -> Any:
+    if isinstance(value, bool):  # YAML's `off` would pass for 0.
+        raise ValueError("give a number, of which 1 is plain decoding")
+    if isinstance(value, str) and re.search(r"(?<![\d.])\d+,\d+(?![\d.])", value):
         raise ValueError("that may be one number or two. Write a decimal point, or put a space after the comma")
     return _as_list(value)
 
@@ -462,7 +464,7 @@ class Search(Section):
     max_length: Annotated[int, Field(gt=0, le=1000)]
     precision: Literal["auto", "float32"] = "auto"
     guidance: Annotated[
-        list[Guidance], BeforeValidator(_as_numbers), Field(min_length=1, max_length=10), AfterValidator(_distinct)
+        list[Guidance], BeforeValidator(_as_guidance), Field(min_length=1, max_length=10), AfterValidator(_distinct)
     ] = [1.0]
 
     @property

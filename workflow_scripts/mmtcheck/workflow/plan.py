@@ -94,6 +94,9 @@ class Plan:
     def trained_model(self, corpus: str, system: str, seed: str) -> str | None:
         return f"{self.model_folder(corpus, system, seed)}/model.safetensors" if self.is_trained(system) else None
 
+    def weighted_choices(self, corpus: str, system: str) -> str | None:
+        return self.corpora[corpus].data("choices.tsv") if self.system(system).definition.choice_weight != 1 else None
+
     def feature_indexes(self, corpus: str, system: str, parts: Iterable[str]) -> list[str]:
         return [found.index for found in self.features_read(corpus, system, parts)]
 

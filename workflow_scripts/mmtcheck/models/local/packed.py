@@ -97,7 +97,7 @@ class PackedStrategy(Strategy):
         # Sorted, so that prompts which begin alike share a tree.
         waiting = sorted(grouped, key=suffixes.__getitem__, reverse=True)
         while waiting:
-            tree = Tree(prefix, blind_prefix and Tree(blind_prefix))
+            tree = Tree(prefix, Tree(blind_prefix) if blind_prefix else None)
             scores: list[PendingScore] = []
             for _ in range(self.batch_size):
                 if waiting and len(tree.tokens) < TREE_TOKENS:
