@@ -15,7 +15,7 @@ rule discover:
         feature_values=files(lambda w: plan.usual_features(w.corpus).values("gated")),
         photos=files(lambda w: corpus(w).photo_inputs(MAIN) if corpus(w).photos_exist(MAIN) else None),
         choices=files(lambda w: corpus(w).kept_choices),
-        changed=watch("discover", version=2),
+        changed=watch("discover", version=3),
     output: directory(f"{CORPUS}/discovery")
     params:
         language=lambda w: corpus(w).languages[1],
