@@ -179,10 +179,10 @@ def guidance(results: Results) -> Figure:
                 xs = [for_bleu[s].mean(BLEU.name, condition) if has_bleu else at for at, s in found.systems.items()]
                 ys = [systems[system].mean(metric.name, condition) for system in found.systems.values()]
                 axes.plot(np.array(xs, float), np.array(ys, float), style, color=colour)
-                for x, y, (value, system) in zip(xs, ys, found.systems.items(), strict=True):
+                for x, y, (value, system), rise in zip(xs, ys, found.systems.items(), cycle([4, -10]), strict=False):
                     if x is not None and y is not None:
                         axes.plot(x, y, marker, color=colour, mfc="white" if system in doubtful else colour, ms=4)
-                        axes.annotate(f"{value:g}", (x, y), (3, 3), textcoords="offset points", fontsize=7)
+                        axes.annotate(f"{value:g}", (x, y), (0, rise), textcoords="offset points", size=7, c=colour)
             keys.append(Patch(color=colour, label=fill(results.unguided_label(found.systems[min(found.systems)]), 24)))
         keys.append(Line2D([], [], color=COLOURS[0], marker="o", ms=4, label="right photos"))
         keys.append(Line2D([], [], color=COLOURS[0], marker="s", ms=4, linestyle="--", label="wrong photos"))
