@@ -29,6 +29,10 @@ EVERY = [(family, way) for family in FAMILIES for way in ("", "Plain")]
 def test_translations_and_losses_are_those_of_two_plain_passes(family, way, monkeypatch):
     processor, _ = save_model(family)
     network = transformers.AutoModelForImageTextToText.from_pretrained("model").float()
+    # A random model may write the image's placeholder, which a whole pass cannot read back.
+    placeholder = network.config.image_token_id
+    network.get_output_embeddings().weight.data[placeholder : placeholder + 1] = 0
+    network.save_pretrained("model")
     if way == "Plain":
         monkeypatch.setattr(trial, "_faster_strategies", lambda *_: [])
     photos = {"wide": noise(90, 50), "": None, "tall": noise(60, 100, seed=1)}
