@@ -130,17 +130,10 @@ def check(
     if limit is not None and limit < 2:
         raise InputError(f"The limit is {limit}, but it takes two lines to have a wrong photo.")
     gate = Gate.of(require, min_drop, quick)
-    given: dict[str, Any] = {
-        "photos": photos,
-        "lang": lang,
-        "columns": columns,
-        "limit": limit,
-        "quick": quick,
-        "prompt": prompt,
-    }
-    given["guidance"] = guidance = np.array(guidance).tolist()
+    guidance = np.array(guidance).tolist()  # An array is welcome too.
+    given = {"photos": photos, "lang": lang, "columns": columns, "limit": limit, "quick": quick, "prompt": prompt}
     command = _call_in_words(
-        "check", test=test, model=model, **given, probes=probes, metric=metric, by=by, **of_the_model
+        "check", test=test, model=model, **given, guidance=guidance, probes=probes, metric=metric, by=by, **of_the_model
     )
     if guidance is not None:
         settings = merge(settings or {}, {"search": {"guidance": guidance}})

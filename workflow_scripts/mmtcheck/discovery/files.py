@@ -42,9 +42,8 @@ class KeptChoices:
         for place, cells in self._rows:
             try:
                 if float(cells["bits"].replace(",", ".")) >= STRONG_BITS:
-                    strong[cells["source"]] = [
-                        word for word in map(str.strip, cells["translations"].split("|")) if word
-                    ]
+                    translations = map(str.strip, cells["translations"].split("|"))
+                    strong[cells["source"]] = list(filter(None, translations))
             except (KeyError, ValueError) as error:
                 raise InputError(f"{place} needs its translations, and a number of bits. Strike only rows.") from error
         return strong

@@ -177,9 +177,8 @@ class PackedStrategy(Strategy):
             trees=trees,
         ).logits[0]
         rows: dict[tuple[Tree | None, int], int] = {nodes[place]: row for row, place in enumerate(kept)}
-        if twins := {
-            rows[tree, node]: rows[tree.blind, tree.twins[node]] for tree, node in nodes if node in tree.twins
-        }:
+        twins = {rows[tree, node]: rows[tree.blind, tree.twins[node]] for tree, node in nodes if node in tree.twins}
+        if twins:
             logits = logits.float()
             logits[list(twins)] = guided_logits(logits[list(twins)], logits[list(twins.values())], self.guidance)
         for place, best in zip(kept, logits.argmax(-1).tolist(), strict=True):

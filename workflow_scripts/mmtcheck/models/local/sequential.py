@@ -25,17 +25,15 @@ class PlainStrategy(Strategy):
     def submit(self, photo: Image.Image | None, requests: Sequence[Request]) -> Responses:
         for prompt, group in by_prompt(requests).items():
             inputs = self.encoder_cache.network_inputs(self.template.inputs(prompt, photo), group[0].photo)
-            blind = (
-                self.encoder_cache.network_inputs(self.template.inputs(prompt, None), "")
-                if self.is_guided(photo)
-                else None
-            )
+            blind = None
+            if self.is_guided(photo):
+                blind = self.encoder_cache.network_inputs(self.template.inputs(prompt, None), "")
             for request in group:
                 respond = self._generate if request.text is None else self._score
                 yield request, respond(request, inputs, blind)
 
     def _generate(self, request: Request, inputs: Inputs, blind: Inputs | None) -> Response:
-        """Only `generate` can carry every model's state between steps, and it cannot guide. So guidance keeps none."""
+        """Only `generate` knows every model's state between steps. So with guidance, each step reads all again."""
         hypothesis, length = self.new_hypothesis(request.prompt), inputs["input_ids"].size(1)
         if blind:
             hypothesis.extend(int(self._logits(hypothesis.ids, inputs, blind)[-1].argmax()) for _ in repeat(None))
