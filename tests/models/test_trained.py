@@ -118,8 +118,9 @@ def test_guidance_of_one_changes_no_byte_and_several_values_give_the_curve(smoke
 
     check(mmtcheck, smoke, "gated", "--guidance", "8")
     assert not Path("out/guidance.svg").exists()
-    check(mmtcheck, smoke, "gated", "-o", "plain")
-    assert "out, guidance 8" in mmtcheck("compare", "plain", "out").out
+    Path("out").rename("eight")
+    check(mmtcheck, smoke, "gated")
+    assert "eight, guidance 8" in mmtcheck("compare", "out", "eight").out
 
 
 @pytest.mark.parametrize(
