@@ -4,6 +4,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - accelerate>=1.16
       - babel>=2.17
       - cachetools>=5.3
       - deep-translator>=1.11.4,<1.12

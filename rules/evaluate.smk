@@ -71,7 +71,7 @@ rule decode:
     wildcard_constraints: corpus=one_of([*plan.corpora, ALL_CORPORA])
     log: f"{LOG}.{{system}}.seed{{seed}}.decode.log"
     threads: study.compute.train_threads
-    resources: **needs(megabytes=4000, minutes=30, gpu=True)
+    resources: **launch.decoding_resources(megabytes=4000, minutes=30)
     conda: ENGINE_ENV
     shell:
         "mmtcheck decode --test {input.tests:q} {params.optional:q} {params.options:q} {params.paths:q}"

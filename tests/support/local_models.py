@@ -10,12 +10,16 @@ import pytest
 import torch
 from PIL import Image
 
+from mmtcheck.models.protocol import Request
 from mmtcheck.models.registry import system_of
 from mmtcheck.models.system import Context
 from mmtcheck.settings.studies import define_system, load_settings
+from support.files import write
 from support.scoring import captions
 
 TOKEN_TYPES = ("token_type_ids", "mm_token_type_ids")
+PROMPTS = ["Say: They ride.", "Say: They ride their bike down a long road, and then they walk home.", "Who?"]
+TEXTS = ["She rides her bike.", "She rides his bike down the road.", "a"]
 TRANSLATOR_SHAPE = {"d_model": 8, "max_position_embeddings": 128, "pad_token_id": 1, "decoder_start_token_id": 1} | {
     f"{side}_{name}": value
     for side in ("encoder", "decoder")
@@ -43,9 +47,9 @@ def saved_translator(family, *languages, **options):
     return transformers.AutoTokenizer.from_pretrained("model")
 
 
-def local_model(name="model", **settings):
+def local_model(name="model", device="cpu", **settings):
     definition = define_system(model=name, **{"precision": "float32"} | settings)
-    return system_of(definition, load_settings()).load(Context("cpu", 1))
+    return system_of(definition, load_settings()).load(Context(device, 1))
 
 
 def responses_of(model, requests, photos=None):
@@ -71,7 +75,7 @@ def _inputs(processor, network, prompt, photo, text=""):
     chat = processor.apply_chat_template(messages, add_generation_prompt=True)
     whole = {"do_image_splitting": False} if hasattr(processor.image_processor, "do_image_splitting") else {}
     inputs = processor(text=[chat + text], images=photo and [[photo]], return_tensors="pt", images_kwargs=whole)
-    return inputs.to(dtype=network.dtype)
+    return inputs.to(network.device, dtype=network.dtype)
 
 
 @torch.inference_mode()
@@ -102,3 +106,54 @@ def own_translation(processor, network, prompt, photo, max_tokens):
     inputs = _inputs(processor, network, prompt, photo)
     ids = network.generate(**inputs, do_sample=False, max_new_tokens=max_tokens)
     return processor.tokenizer.decode(ids[0, inputs["input_ids"].size(1) :], skip_special_tokens=True)
+
+
+def own_network(folder, precision="float32", device="cpu"):
+    kind = pytest.importorskip("transformers").AutoModelForImageTextToText
+    return kind.from_pretrained(folder, dtype=getattr(torch, precision), device_map=device)
+
+
+def assert_as_own_calls(model, processor, network, tolerance=None):
+    """With a `tolerance` only mean losses count, as rounding then decides between a random model's likeliest tokens."""
+    photos = {"wide": noise(90, 50), "": None, "tall": noise(60, 100, seed=1)}
+    requests = [Request(prompt, name, text) for name in photos for prompt in PROMPTS for text in [*TEXTS, None]]
+    responses, differences = dict(responses_of(model, requests, photos)), []
+    assert len(responses) == 36
+    for (prompt, name, text, _), response in responses.items():
+        if text is not None:
+            length, losses = own_losses(processor, network, prompt, photos[name], text)
+            assert response.prompt_tokens == length
+            differences.append(abs(response.loss - np.mean(losses)))
+            if not tolerance:
+                np.testing.assert_allclose([loss for _, loss in response.tokens], losses, atol=1e-4)
+        elif not tolerance:
+            assert response.raw == own_translation(processor, network, prompt, photos[name], 6)
+    print(f"A loss differs by at most {max(differences):.1e}")
+    assert max(differences) < (tolerance or 1e-4)
+    wide, tall = (responses[Request(PROMPTS[0], name, TEXTS[0])].loss for name in ("wide", "tall"))
+    assert wide != tall, "The photo must matter, or this shows nothing."
+
+
+def save_quantised(model, folder, device="cpu"):
+    """The decoder's layers in 4 bits, by bitsandbytes."""
+    transformers, _ = pytest.importorskip("transformers"), pytest.importorskip("bitsandbytes")
+    config = transformers.BitsAndBytesConfig(
+        load_in_4bit=True,
+        bnb_4bit_quant_type="nf4",
+        llm_int8_skip_modules=[".*vision.*", ".*connector", ".*projector", "lm_head"],
+    )
+    kind = transformers.AutoModelForImageTextToText
+    kind.from_pretrained(model, quantization_config=config, device_map=device).save_pretrained(folder)
+    transformers.AutoProcessor.from_pretrained(model).save_pretrained(folder)
+
+
+def save_sparse_checkpoint(folder, config, **counts):
+    """With so many weights of each type, in a file that takes no room on the disk."""
+    header, end = {}, 0
+    for dtype, count in counts.items():
+        start, end = end, end + count * {"U8": 1, "BF16": 2}[dtype]
+        header[dtype] = {"dtype": dtype, "shape": [count], "data_offsets": [start, end]}
+    text = json.dumps(header).encode()
+    with write(f"{folder}/config.json", json.dumps(config)).with_name("model.safetensors").open("wb") as file:
+        file.write(len(text).to_bytes(8, "little") + text)
+        file.truncate(8 + len(text) + end)

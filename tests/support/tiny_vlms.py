@@ -156,12 +156,14 @@ def mllama(tokeniser, text, ids):
     return config, transformers.MllamaProcessor(transformers.MllamaImageProcessor(size=SQUARE), tokeniser), "<image>"
 
 
+# bitsandbytes rounds weights in blocks of 64.
+QUANTISABLE = {"hidden_size": 64, "intermediate_size": 64, "head_dim": 32, "initializer_range": 0.1}
 BUILDERS = [idefics3, smolvlm, qwen2_vl, qwen2_5_vl, qwen3_vl, qwen3_5, gemma3, gemma4]
 BUILDERS += [llava, llava_next, internvl, mistral3, lfm2_vl, mllama]
 FAMILIES = {builder.__name__: builder for builder in BUILDERS}
 
 
-def save_model(family, folder="model", photo_first=True):
+def save_model(family, folder="model", photo_first=True, **text_shape):
     tokeniser = transformers.GPT2Tokenizer(
         vocab={"<end>": 0}, merges=[], eos_token="<end>", bos_token="<end>", unk_token="<end>"
     )
@@ -170,7 +172,7 @@ def save_model(family, folder="model", photo_first=True):
     tokeniser = transformers.GPT2Tokenizer.from_pretrained(folder, pad_token="<pad>", extra_special_tokens=MARKS)
     ids = {mark: tokeniser.convert_tokens_to_ids(token) for mark, token in MARKS.items()}
     text = SIZE | {"num_attention_heads": 2, "num_key_value_heads": 1, "head_dim": 16, "vocab_size": len(tokeniser)}
-    text |= {"eos_token_id": 0, "bos_token_id": 0, "pad_token_id": tokeniser.pad_token_id}
+    text |= {"eos_token_id": 0, "bos_token_id": 0, "pad_token_id": tokeniser.pad_token_id} | text_shape
     config, processor, placeholder = FAMILIES[family](tokeniser, text, ids)
     processor.chat_template = CHAT.replace("IMAGE", placeholder).replace("ORDER", "" if photo_first else "| reverse")
     network = transformers.AutoModelForImageTextToText.from_config(config).eval()

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from answer_quality import captions_in
-from mmtcheck.outputs.loops import is_a_loop
+from mmtcheck.outputs.faults import is_a_loop
 from mmtcheck.storage.files import read_lines
 from mmtcheck.translators.results import are_unlike
 from support.chat_server import completion

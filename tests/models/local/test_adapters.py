@@ -7,14 +7,14 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from support.tiny_vlms import save_model
+from support.tiny_vlms import QUANTISABLE, save_model
 
 # isort: split
 from mmtcheck.errors import InputError
 from mmtcheck.models.protocol import Request
 from mmtcheck.models.registry import system_of
 from mmtcheck.settings.studies import define_system, load_settings
-from support.local_models import local_model, noise, responses_of
+from support.local_models import local_model, noise, own_losses, own_network, responses_of, save_quantised
 
 peft = pytest.importorskip("peft")
 PHOTO, REQUEST = noise(32, 32), Request("Say: They ride.", "photo", "She rides her bike.")
@@ -31,7 +31,7 @@ def edit(path, **changes):
 @pytest.fixture
 def tuned():
     """A LoRA of the text's and the photo's attention, trained for a few steps on the request's text."""
-    processor, network = save_model("idefics3")
+    processor, network = save_model("idefics3", **QUANTISABLE)
     network.name_or_path = "model"
     tuned = peft.get_peft_model(network, peft.LoraConfig(r=2, target_modules=["q_proj", "v_proj"]))
     chat = f"user:<image> {REQUEST.prompt}<end>assistant: {REQUEST.text}"
@@ -53,6 +53,20 @@ def test_an_adapter_changes_the_likelihood_to_that_of_the_merged_model(tuned):
     assert adapted.loss < base.loss - 0.3
     np.testing.assert_allclose(adapted.tokens, merged.tokens, atol=1e-3)
     assert answer_of("adapter", precision="bfloat16").loss == pytest.approx(merged.loss, abs=0.1)
+
+
+def test_an_adapter_is_refused_for_a_base_that_is_partly_on_the_disk(tuned):
+    assert answer_of("adapter", max_memory={"cpu": "1GB"}) == answer_of("adapter")
+    with pytest.raises(InputError, match="needs its whole base"):
+        answer_of("adapter", max_memory={"cpu": "100kB"})
+
+
+def test_an_adapter_is_not_rounded_into_a_quantised_base(tuned):
+    save_quantised("model", "quantised")
+    edit("adapter/adapter_config.json", base_model_name_or_path="quantised")
+    network = peft.PeftModel.from_pretrained(own_network("quantised"), "adapter")
+    _, losses = own_losses(tuned[0], network, REQUEST.prompt, PHOTO, REQUEST.text)
+    assert answer_of("adapter").loss == pytest.approx(np.mean(losses), abs=1e-4)
 
 
 def test_an_adapter_is_known_by_its_content_and_its_base(tuned):

@@ -87,6 +87,14 @@ class System(ABC):
         """The user's files that shape its answers."""
         return []
 
+    def gpus(self) -> int:
+        """How many its job asks of a cluster, if the study uses any."""
+        return 1
+
+    def host_bytes(self) -> float:
+        """The memory that its job asks of a cluster, beyond what any job needs."""
+        return 0
+
     def finished_runs(self) -> dict[int, str]:
         """By seed, the folders of the runs that were made elsewhere."""
         return {}

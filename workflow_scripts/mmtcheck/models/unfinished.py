@@ -7,7 +7,7 @@ from mmtcheck.models.cache import CachedModel
 from mmtcheck.models.plan import RequestPlan
 from mmtcheck.models.protocol import Request, Response
 from mmtcheck.outputs.extraction.parts import is_only_reasoning
-from mmtcheck.outputs.loops import is_a_loop
+from mmtcheck.outputs.faults import is_a_loop
 from mmtcheck.outputs.run import Fault
 from mmtcheck.runtime.progress import log
 

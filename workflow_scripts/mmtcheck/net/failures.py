@@ -20,8 +20,9 @@ FILTERED = _saying(
 ABOUT_KEY = _saying(r"api[-_ ]?key|authori[sz]ation|authenticat|credential|access[_ ]token|(invalid|expired) token\b")
 RATE_LIMIT = _saying(r"rate[-_ ]?limit|too many requests|resource_exhausted")
 # The words of a failure that may pass, be it a server's or that of a model on this machine.
+OUT_OF_MEMORY = r"out ?of ?memory|memoryerror|(not|n't|to) allocate|alloc_failed|bad_alloc"
 PASSING = _saying(
-    r"out ?of ?memory|memoryerror|(not|n't|to) allocate|alloc_failed|bad_alloc|timed out|timeout|overloaded|temporar"
+    rf"{OUT_OF_MEMORY}|timed out|timeout|overloaded|temporar"
     r"|unavailable|connection ?(error|reset|refused|aborted|closed)|input/output error|i/o error|no space left"
 )
 SPENT = _saying(r"insufficient[_ ](quota|credit|balance|funds)|credit balance|billing_|budget.{0,20}exceed")

@@ -10,13 +10,12 @@ from mmtcheck.nmt.batching import pack
 from mmtcheck.nmt.fast.incremental import GuidedDecoder, IncrementalDecoder, OutputLayer
 from mmtcheck.nmt.model import Transformer
 from mmtcheck.nmt.vocabulary import EOS, PAD
-from mmtcheck.runtime.hardware import has_bfloat16
 from mmtcheck.runtime.progress import progress
 from mmtcheck.settings.sections import Search
 
 HYPOTHESES_AT_ONCE = 640
 TOKENS_AT_ONCE = 8192
-BFLOAT16_WORDS = 1000  # With a smaller vocabulary, bfloat16 in the output layer saves too little time.
+INT8_WORDS = 1000  # With a smaller vocabulary, int8 in the output layer saves too little time.
 
 # Returns the image features of the sentences with the given indices, or None for a text-only model.
 FeatureReader = Callable[[Sequence[int]], np.ndarray | None]
@@ -44,8 +43,7 @@ def translate(
 ) -> dict[str, list[list[int]]]:
     """Each condition's translations, in the sentences' order. The text is encoded once for all of them."""
     device, embedding, guidance = network.device, network.embedding.weight, search.only_guidance
-    in_bfloat16 = search.precision == "auto" and len(embedding) >= BFLOAT16_WORDS and has_bfloat16(device)
-    output = OutputLayer(embedding, torch.bfloat16 if in_bfloat16 else torch.float32)
+    output = OutputLayer(embedding, in_int8=search.precision == "auto" and len(embedding) >= INT8_WORDS)
     translations: dict[str, list[list[int]]] = {name: [[] for _ in sources] for name in conditions}
     batches = list(by_length(sources, min(256, HYPOTHESES_AT_ONCE // search.beam)))
     for numbers in progress(batches, "batches translated", len(batches)):

@@ -51,6 +51,12 @@ FORMS = {
 # BLEU has a tokeniser of its own for each of these languages.
 OWN_TOKENISERS = ("zh", "ja", "ko")
 
+NO_LETTER = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
+# One piece three times or more in a row.
+REPETITION = regex.compile(r"(.{1,200}?)\1{2,}")
+SHORTEST_LOOP = 16  # letters
+LETTERS_READ = 1000  # at the end of a text, where a loop goes on until it is cut off
+
 
 def is_outage(answer: str) -> bool:
     """Whether a model gave nothing, or an error message, in the place of an answer."""
@@ -268,3 +274,14 @@ def _warn_of_form(lines: Sequence[str]) -> None:
         log.warning(f"Some lines are still in subwords, which lowers every score: '{cut[:60]}'")
     if apart := next((line for line in lines if not unicodedata.is_normalized("NFC", line)), None):
         log.warning(f"Some lines are not in Unicode's form NFC, which lowers sacreBLEU and chrF: '{apart[:60]}'")
+
+
+def is_a_loop(text: str, source: str = "") -> bool:
+    """Whether it says one thing over and over. It may repeat itself as much as its source does, in longer words."""
+    repeated = _longest_repetition(text)
+    return repeated >= SHORTEST_LOOP and repeated > 4 * _longest_repetition(source)
+
+
+def _longest_repetition(text: str) -> int:
+    letters = NO_LETTER.sub("", text.lower())[-LETTERS_READ:]
+    return max((len(match[0]) for match in REPETITION.finditer(letters)), default=0)

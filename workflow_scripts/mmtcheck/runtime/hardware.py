@@ -5,10 +5,12 @@ import mmap
 import os
 import platform
 import warnings
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.runtime.progress import log
@@ -28,6 +30,18 @@ divide_all = torch._foreach_div_
 copy_all = torch._foreach_copy_
 fused_adam = torch._fused_adam_
 cpu_has_bfloat16 = torch.cpu._is_avx512_bf16_supported
+
+
+def onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """The public way, `Tensor.to_mkldnn`, copies every input and output, which costs up to a third of the speed."""
+    return torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, "none", [], "")
+
+
+def onednn_quantised(weight: Tensor, scales: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
+    """A linear layer from uint8 to float32, with int8 weights. `torch._int_mm` would need AVX-512."""
+    packed, zeros = torch.ops.onednn.qlinear_prepack(weight, None), torch.zeros(len(weight), dtype=torch.int64)
+    as_float32 = (1.0, 0, torch.float32, "none", [], "")
+    return lambda rows: torch.ops.onednn.qlinear_pointwise(rows, 1.0, 0, packed, scales, zeros, bias, *as_float32)
 
 
 @cache

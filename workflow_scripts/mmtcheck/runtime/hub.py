@@ -44,6 +44,12 @@ def whole_copy(name: str, parts: Sequence[Part], revision: str | None = None) ->
     return folder
 
 
+def cached_with(name: str, part: Part, revision: str | None = None) -> Path | None:
+    """The model's folder in the cache, if it has this part."""
+    folder = _cached(name, revision)
+    return folder if folder and _has(folder, part) else None
+
+
 def files_of_part(folder: Path, part: Part) -> list[Path]:
     """A dangling link counts."""
     return [folder / name for name in _matching([path.name for path in folder.iterdir()], part)]

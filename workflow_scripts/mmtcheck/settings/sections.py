@@ -5,7 +5,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ByteSize,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    model_validator,
+)
 
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.runtime.extensions import OWN_NAME
@@ -18,6 +27,22 @@ def _as_list(value: Any) -> Any:
     if isinstance(value, str):
         return [item.strip() for item in value.split(",")]
     return [value] if isinstance(value, int | float) else value
+
+
+def _as_shares(value: Any) -> Any:
+    """With the devices as transformers names them."""
+    if not value or not isinstance(value, dict):
+        raise ValueError("give each device's share, as in {0: 20GB, cpu: 30GB}")
+    shares = {str(device).lower().removeprefix("cuda:"): size for device, size in value.items()}
+    if unknown := [device for device in shares if device != "cpu" and not device.isdecimal()]:
+        raise ValueError(f"a device is a GPU's number or 'cpu', and not '{unknown[0]}'")
+    return {device if device == "cpu" else int(device): size for device, size in shares.items()}
+
+
+def _have_units(shares: dict[int | str, ByteSize]) -> dict[int | str, ByteSize]:
+    if any(0 < size < 1000 for size in shares.values()):
+        raise ValueError("give each share with its unit, as in 20GB")
+    return shares
 
 
 def _as_guidance(value: Any) -> Any:
@@ -70,6 +95,7 @@ FUSIONS_READ: dict[str, FeatureKind] = {"gated": "pooled", "concat": "grid", "se
 BUILT_IN_FUSIONS = ("none", *FUSIONS_READ)
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 Names = Annotated[list[Name], BeforeValidator(_as_list), Field(min_length=1)]
+MemoryShares = Annotated[dict[int | str, ByteSize], BeforeValidator(_as_shares), AfterValidator(_have_units)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Keep = Literal["ambiguous", "one_gender", "all"]
@@ -254,7 +280,8 @@ class ModelOptions(Section):
     revision: str | None = None
     max_tokens: Annotated[int, Field(gt=0, le=100_000)] | None = None
     options: dict[str, Any] = {}
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    max_memory: MemoryShares | None = None
     trust_remote_code: bool = False
     rank_only: bool = False
 

@@ -25,7 +25,7 @@ from mmtcheck.commands.alignment import (
     read_to_align,
 )
 from mmtcheck.commands.options import argument, command, output
-from mmtcheck.report.alignment import render_alignment
+from mmtcheck.report.templating import render
 from mmtcheck.runtime.progress import log
 from mmtcheck.storage.files import Cell, read_json, read_tsv, write_bytes, write_json, write_lines, write_tsv
 
@@ -133,7 +133,7 @@ def alignment_report_command(args: Namespace) -> None:
     results = [(list(read_tsv(f / "alignment.tsv", ["bitext"])), read_json(f / "example.json")) for f in args.folders]
     overviews = [path for folder in args.folders if (path := folder / "overview.tsv").exists()]
     main = [row for path in overviews for row in read_tsv(path, ["bitext"])]
-    write_bytes(args.output / "alignment.html", render_alignment(results, main).encode())
+    write_bytes(args.output / "alignment.html", render("alignment.html", results=results, overview=main).encode())
     write_tsv(
         args.output / "alignment_overview.tsv", ["bitext", *OVERVIEW_HEADER], (list(row.values()) for row in main)
     )

@@ -50,8 +50,10 @@ def _for_language(choices: Mapping[str, str], language: str, model: str) -> str:
 
 class LocalTranslator:
     def __init__(self, name: str, language: str, device: Any) -> None:
+        from mmtcheck.runtime.products import with_fast_products  # A study is planned without PyTorch.
+
         self._tokeniser, model = load_pretrained(name)
-        self._model = model.to(device).eval()
+        self._model = with_fast_products(model.to(device)).eval()
         self._prefix, self._options, self.needs_language_token = "", {}, False
         tasks = getattr(model.config, "task_specific_params", None) or {}
         if prefixes := {task.rpartition("_")[2]: tasks[task]["prefix"] for task in tasks if "_en_to_" in task}:

@@ -11,7 +11,7 @@ from mmtcheck.net.chat import Chat, Reply, user_message
 from mmtcheck.net.retries import TOO_MANY_REQUESTS, FetchError, Pace
 from mmtcheck.outputs.extraction.parts import is_only_reasoning
 from mmtcheck.outputs.extraction.translations import translation_in
-from mmtcheck.outputs.loops import is_a_loop
+from mmtcheck.outputs.faults import is_a_loop
 from mmtcheck.settings.languages import language_name, service_code
 from mmtcheck.settings.secrets import masked
 from mmtcheck.settings.sections import Backtranslation

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mmtcheck.errors import StepError
 from mmtcheck.outputs.extraction.words import words_in
-from mmtcheck.outputs.loops import is_a_loop
+from mmtcheck.outputs.faults import is_a_loop
 from mmtcheck.storage.records import Journal
 
 TRIAL_SENTENCE = "She reads her book."

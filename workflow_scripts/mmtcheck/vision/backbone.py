@@ -18,6 +18,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from mmtcheck.errors import InputError
 from mmtcheck.runtime.hardware import has_bfloat16
+from mmtcheck.runtime.products import with_fast_products
 from mmtcheck.settings.sections import Features
 from mmtcheck.vision.features import PAPER_CROP
 from mmtcheck.vision.weights import check_timm_name, find_weights, is_saved_by_timm
@@ -193,7 +194,7 @@ class Backbone:
             self.network = network = load_network(self.settings, weights or find_weights(settings))
         self._mean = 255 * torch.tensor(network.mean, device=device)[:, None, None]
         self._std = 255 * torch.tensor(network.std, device=device)[:, None, None]
-        network.module.eval()
+        with_fast_products(network.module).eval()
         if resnet := any(isinstance(part, BasicBlock | Bottleneck) for part in network.module.modules()):
             fold_batch_norms(network.module)
         # bfloat16 is tested only for these networks. On a GPU it gains nothing, as decoding the photos is slower.

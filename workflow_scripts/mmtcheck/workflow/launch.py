@@ -8,6 +8,7 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Callable, Collection, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +66,20 @@ class Launch:
         command = _module_command("python" if in_conda else sys.executable, "mmtcheck.job")
         prefix = f'set -euo pipefail; mmtcheck() {{ {command} "$@"; }}; '
         return prefix.replace("{", "{{").replace("}", "}}")
+
+    def decoding_resources(self, megabytes: int, minutes: int) -> dict[str, Any]:
+        """With what the system's model needs. Its size may take the network to find, so only a cluster is told."""
+
+        @cache
+        def memory(system: str) -> Callable[..., int]:
+            of_the_model = 0 if self._workflow.local_exec else self.plan.system(system).host_bytes()
+            return growing(megabytes + round(of_the_model / 2**20))
+
+        resources = job_resources(self.plan.settings, megabytes, minutes, gpu=True)
+        resources["mem_mb"] = lambda wildcards, attempt: memory(wildcards.system)(wildcards, attempt)
+        if "gpu" in resources:
+            resources["gpu"] = lambda wildcards: self.plan.system(wildcards.system).gpus()
+        return resources
 
     def before_jobs(self) -> None:
         workflow, display = self._workflow, self._display

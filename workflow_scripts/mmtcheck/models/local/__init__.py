@@ -21,6 +21,22 @@ class LocalSystem(System):
             names.append(base_of(adapter_config)[0])
         return [name for name in names if Path(name).is_dir()]
 
+    def gpus(self) -> int:
+        return max(1, sum(place != "cpu" for place in self.definition.max_memory or ()))
+
+    def host_bytes(self) -> float:
+        """All its weights, since they pass through the host, and stay there if the GPU is too small."""
+        from mmtcheck.models.local.sources import bytes_needed
+
+        definition, on_gpu = self.definition, self.settings.compute.device.startswith("cuda")
+        if definition.max_memory:
+            return definition.max_memory.get("cpu", 0)
+        in_float32 = definition.precision == "float32" or (definition.precision == "auto" and not on_gpu)
+        try:
+            return bytes_needed(str(definition.model), definition.revision, 4 if in_float32 else 2)
+        except Exception:  # A model that cannot be read is refused by its job, which names the cause.
+            return 0
+
     def load(self, context: Context) -> Model:
         from mmtcheck.models.local.sources import find
 

@@ -86,6 +86,10 @@ class Strategy(ABC):
     def cancel(self) -> None:  # noqa: B027
         """Drops the pending requests."""
 
+    def halve_batch(self) -> int | None:
+        """The new batch size, or None if requests already go one at a time."""
+        return None
+
     @torch.inference_mode()
     def accepts(self, photo: Image.Image, checksum: str) -> bool:
         """Whether the photo gets through the processor and the network, with a harmless prompt."""

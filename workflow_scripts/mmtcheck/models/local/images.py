@@ -11,7 +11,7 @@ from transformers import BatchFeature
 
 from mmtcheck.errors import InputError, suggest
 from mmtcheck.models.local.chat_template import ChatTemplate, trial_photo
-from mmtcheck.models.local.loading import first_line
+from mmtcheck.models.local.loading import first_line, input_device
 
 # Split into tiles, a photo would cost seventeen times as much.
 DEFAULTS = {"do_image_splitting": False}
@@ -94,7 +94,7 @@ class EncoderCache:
 
     def network_inputs(self, inputs: Mapping[str, Any], checksum: str) -> dict[str, Any]:
         """The processor's output, with the photo's encoding in place of its pixels."""
-        inputs = dict(BatchFeature(dict(inputs)).to(self._network.device, dtype=self._network.dtype))
+        inputs = dict(BatchFeature(dict(inputs)).to(input_device(self._network), dtype=self._network.dtype))
         if not self._keeps or PIXELS not in inputs:
             return inputs
         encoding = self._kept.get(checksum) or self._encoded(inputs)

@@ -1,25 +1,23 @@
 """Loads a model and its PEFT adapter, if any, with one clear message for each way in which that can fail."""
 
-import ctypes
-import gc
-import platform
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+import re
+import weakref
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from tempfile import TemporaryDirectory
 from typing import Any
 
-import psutil
 import torch
 import transformers
 from safetensors import SafetensorError
 
 from mmtcheck.errors import InputError
 from mmtcheck.models.local.sources import Source, Sources
-from mmtcheck.net.failures import PASSING
+from mmtcheck.net.failures import OUT_OF_MEMORY, PASSING
 from mmtcheck.runtime import hub
+from mmtcheck.runtime.products import with_fast_products
 
-WORKING_ROOM = 1.15  # the memory needed, as a multiple of the weights' size
-CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 ATTENTION_LAYERS = {"full_attention", "sliding_attention"}
 PROCESSOR_FILES = ("processor_config.json", "preprocessor_config.json")
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
@@ -29,10 +27,14 @@ def first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
+def is_out_of_memory(error: Exception) -> bool:
+    """PyTorch has an error of its own for a GPU, and only a message for a CPU."""
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or bool(re.search(OUT_OF_MEMORY, str(error), re.I))
+
+
 def may_pass(error: Exception) -> bool:
     """Whether it tells of the machine's state, and so nothing of the input."""
-    is_of_the_machine = isinstance(error, MemoryError | OSError | torch.OutOfMemoryError)
-    return is_of_the_machine or bool(PASSING.search(str(error)))
+    return is_out_of_memory(error) or isinstance(error, OSError) or bool(PASSING.search(str(error)))
 
 
 @contextmanager
@@ -90,21 +92,22 @@ def load_processor(sources: Sources, trust: bool) -> Any:
     return processor
 
 
-def require_room(source: Source, config: Any, trust: bool, dtype: torch.dtype, device: torch.device) -> None:
-    with _loading(source), torch.device("meta"):
-        empty = transformers.AutoModelForImageTextToText.from_config(config, trust_remote_code=trust)
-    needed = WORKING_ROOM * dtype.itemsize * sum(weight.numel() for weight in empty.parameters())
-    if needed > _free_bytes(device):
-        release_memory()
-    if needed > (free := _free_bytes(device)):
-        halving = "Use --precision bfloat16, or serve" if needed / 2 < free and dtype.itemsize > 2 else "Serve"
-        raise InputError(
-            f"The model {source.name} needs about {needed / 1e9:,.1f} GB of memory, but {device} has "
-            f"{free / 1e9:,.1f} GB free. {halving} it on a larger machine and give --url, or take a smaller model."
-        )
+def weight_bytes(source: Source, config: Any, trust: bool, dtype: torch.dtype) -> int:
+    """Only a quantised model's checkpoint tells its size. Any other is counted as built, which needs no network."""
+    with _loading(source):
+        if _is_quantised(config):
+            return source.checkpoint_bytes(dtype.itemsize)
+        with torch.device("meta"):
+            empty = transformers.AutoModelForImageTextToText.from_config(config, trust_remote_code=trust)
+    return dtype.itemsize * sum(weight.numel() for weight in empty.parameters())
 
 
-def load_network(sources: Sources, config: Any, trust: bool, dtype: torch.dtype, device: torch.device) -> Any:
+def _is_quantised(config: Any) -> bool:
+    return any(getattr(part, "quantization_config", None) for part in (config, config.get_text_config()))
+
+
+def load_network(sources: Sources, config: Any, trust: bool, dtype: torch.dtype, places: Mapping[str, Any]) -> Any:
+    """`places` are the arguments that say where the weights go. They are loaded straight to there."""
     base, adapter = sources.base, sources.adapter
     if config.is_encoder_decoder:
         raise _no_chat_model(base)
@@ -114,6 +117,7 @@ def load_network(sources: Sources, config: Any, trust: bool, dtype: torch.dtype,
         peft_config = _adapter_config(adapter) if adapter else None  # Checked before the base is downloaded.
     base.make_whole(hub.SAFE_WEIGHTS)
     kind: Any = transformers.AutoModelForImageTextToText
+    offloaded = TemporaryDirectory(prefix="mmtcheck-")  # for weights on the disk that loading has to convert
     with _loading(base):
         network, found = kind.from_pretrained(
             base.name,
@@ -121,14 +125,35 @@ def load_network(sources: Sources, config: Any, trust: bool, dtype: torch.dtype,
             use_safetensors=True,
             output_loading_info=True,
             trust_remote_code=trust,
+            offload_folder=offloaded.name,
+            **places,
             **base.where,
         )
+    weakref.finalize(network, offloaded.cleanup)
     if missing := found["missing_keys"]:  # transformers would initialise them at random.
         raise InputError(f"{base.name} lacks {len(missing):,} weights, such as {min(missing)}.")
     if adapter:
         with _loading(adapter):
             network = _with_adapter(network, adapter, peft_config)
-    return network.to(device).eval()
+    network.register_forward_hook(partial(_require_numbers, base.name))
+    return with_fast_products(network).eval()
+
+
+def _require_numbers(name: str, network: Any, inputs: object, output: Any) -> None:
+    """The best of logits that have overflowed would pass for an answer."""
+    if not output.logits.max() < torch.inf:
+        advice = " It overflows in float16, so give --precision float32." if network.dtype == torch.float16 else ""
+        raise InputError(f"The model {name} gives NaN or infinity.{advice}")
+
+
+def is_offloaded(network: Any) -> bool:
+    """Whether some weights stay on the disk, or in the host's memory, until a pass needs them."""
+    return any(weight.is_meta for weight in network.parameters())
+
+
+def input_device(network: Any) -> torch.device:
+    """If its first weights are offloaded, they are on no device, and the network moves its inputs itself."""
+    return torch.device("cpu") if network.device.type == "meta" else network.device
 
 
 def _adapter_config(adapter: Source) -> Any:
@@ -156,34 +181,23 @@ def _adapter_config(adapter: Source) -> Any:
 def _with_adapter(network: Any, adapter: Source, config: Any) -> Any:
     import peft
 
+    if is_offloaded(network):  # PEFT would lose the adapter's weights for those.
+        raise InputError(
+            f"The adapter {adapter.name} needs its whole base on the GPUs, or in the memory of a machine without any. "
+            "Merge it into its base, or take a quantised base."
+        )
     wrapped = peft.PeftModel(network, config)
-    found = wrapped.load_adapter(
-        str(adapter.file(ADAPTER_WEIGHTS)).removesuffix(ADAPTER_WEIGHTS), "default", torch_device="cpu"
-    )
+    folder = str(adapter.file(ADAPTER_WEIGHTS)).removesuffix(ADAPTER_WEIGHTS)
+    found = wrapped.load_adapter(folder, "default", torch_device="cpu")
     # PEFT ignores weights that do not match, so the base model would be evaluated as if it were the adapter.
     if unmatched := [*found.missing_keys, *found.unexpected_keys]:
         raise InputError(
             f"The adapter {adapter.name} does not fit its base: {len(unmatched):,} weights have no counterpart, "
             f"such as {min(unmatched)}."
         )
-    # Added to a weight in bfloat16, a small change would be rounded away.
-    return wrapped.merge_and_unload() if network.dtype == torch.float32 else wrapped.get_base_model()
-
-
-def release_memory() -> None:
-    """Returns the memory of earlier models and failed passes to the system. The allocators would keep it."""
-    gc.collect()
-    torch.cuda.empty_cache()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
-
-
-def _free_bytes(device: torch.device) -> int:
-    if device.type == "cuda":
-        return torch.cuda.mem_get_info(device)[0]
-    with suppress(OSError, ValueError):
-        return min(psutil.virtual_memory().available, int(CGROUP_LIMIT.read_text()))
-    return psutil.virtual_memory().available
+    # Added to a weight of 16 bits or fewer, a small change would be rounded away.
+    can_merge = all(weight.dtype == torch.float32 for weight in network.parameters())
+    return wrapped.merge_and_unload() if can_merge else wrapped.get_base_model()
 
 
 def _no_chat_model(source: Source) -> InputError:

@@ -16,13 +16,14 @@ from mmtcheck.models.local.images import are_overridden, require_effect, with_op
 from mmtcheck.models.local.loading import (
     first_line,
     has_only_attention,
+    is_out_of_memory,
     load_config,
     load_network,
     load_processor,
     may_pass,
-    release_memory,
-    require_room,
+    weight_bytes,
 )
+from mmtcheck.models.local.placement import placement, release_memory
 from mmtcheck.models.local.sources import Sources
 from mmtcheck.models.protocol import THINKING_OFF, Model, Request, Response, Responses
 from mmtcheck.models.system import Context
@@ -34,9 +35,15 @@ from mmtcheck.vision.decoding import decode_photo
 
 TRIES = 3
 IF_IT_MAY_PASS = (
-    "The same command goes on from here. If memory is short, lower `asking: batch_size`, "
-    "or the photos' size by --options."
+    "The same command goes on from here. If memory is short, lower the photos' size by --options, "
+    "or the weights' share by --max-memory."
 )
+
+
+def _fastest_precision(device: torch.device) -> str:
+    if has_bfloat16(device):
+        return "bfloat16"
+    return "float16" if device.type == "cuda" else "float32"
 
 
 class VisionLanguageModel(Model):
@@ -49,9 +56,7 @@ class VisionLanguageModel(Model):
         self._sources = sources
         self.may_reason = any(map(definition.options.get, THINKING_OFF))
         self._device = set_up(context.device, context.threads)
-        self._precision: str = definition.precision
-        if self._precision == "auto":
-            self._precision = "bfloat16" if has_bfloat16(self._device) else "float32"
+        self._precision = _fastest_precision(self._device) if definition.precision == "auto" else definition.precision
         if definition.options:  # Checked even if every response is cached, since the results record the options.
             require_effect(self._name, self._processor, definition.options)
         self.identity = self._identity()
@@ -60,7 +65,7 @@ class VisionLanguageModel(Model):
         return ["torch", "transformers", "tokenizers", "pillow", *(["peft"] if self._sources.adapter else [])]
 
     def respond(self, requests: Sequence[Request]) -> Responses:
-        """After a failure, such as a lack of memory, all that is still unanswered is asked again."""
+        """After a failure, all that is still unanswered is asked again: in smaller batches, if memory ran out."""
         waiting, failures = dict.fromkeys(requests), 0
         while waiting:
             strategy = self._strategy
@@ -73,16 +78,18 @@ class VisionLanguageModel(Model):
             except (InputError, StepError):
                 raise
             except Exception as error:  # Whatever the model's own code raises.
-                failures += 1
-                if failures == TRIES:
+                if is_out_of_memory(error) and (size := strategy.halve_batch()):
+                    log.warning(f"The model {self._name} ran out of memory, and goes on in batches of {size}.")
+                elif (failures := failures + 1) < TRIES:
+                    log.warning(f"The model {self._name} failed, and is asked again: {first_line(error)}")
+                else:
                     advice = f" {IF_IT_MAY_PASS}" if may_pass(error) else ""
                     raise StepError(
                         f"The model {self._name} failed: {first_line(error).rstrip('.')}.{advice}"
                     ) from error
-                log.warning(f"The model {self._name} failed, and is asked again: {first_line(error)}")
             finally:
                 strategy.cancel()
-            if failures:
+            if waiting:
                 release_memory()
 
     generate = loglikelihood = respond
@@ -105,6 +112,8 @@ class VisionLanguageModel(Model):
             return
         try:
             yield from strategy.submit(photo, requests)
+        except InputError:
+            raise
         except Exception as error:  # Processors and encoders raise many kinds.
             if photo is None or may_pass(error) or strategy.accepts(photo, requests[0].photo):
                 raise
@@ -151,8 +160,9 @@ class VisionLanguageModel(Model):
         """Whatever can be checked without the weights is checked before they are downloaded."""
         from mmtcheck.models.local.trial import fastest_strategy  # Slow to import; a cached run skips it.
 
-        definition, dtype = self._definition, getattr(torch, self._precision)
-        require_room(self._sources.base, self._config, definition.trust_remote_code, dtype, self._device)
+        definition, trust, dtype = self._definition, self._definition.trust_remote_code, getattr(torch, self._precision)
+        size = weight_bytes(self._sources.base, self._config, trust, dtype)
+        places = placement(self._name, size, dtype, self._device, definition.max_memory)
         template = self._template
-        network = load_network(self._sources, self._config, definition.trust_remote_code, dtype, self._device)
+        network = load_network(self._sources, self._config, trust, dtype, places)
         return fastest_strategy(self._name, template, network, definition.max_tokens, self._batch_size)

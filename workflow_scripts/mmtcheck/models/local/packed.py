@@ -14,6 +14,7 @@ from PIL import Image
 
 from mmtcheck.models.local.chat_template import Continuation
 from mmtcheck.models.local.decoding import Hypothesis, Strategy, by_prompt, guided_logits
+from mmtcheck.models.local.loading import input_device
 from mmtcheck.models.local.trees import ATTENTION, Prefix, Tree
 from mmtcheck.models.protocol import Request, Responses
 
@@ -118,6 +119,12 @@ class PackedStrategy(Strategy):
     def cancel(self) -> None:
         self._generations.clear()
 
+    def halve_batch(self) -> int | None:
+        if self.batch_size == 1:
+            return None
+        self.batch_size //= 2
+        return self.batch_size
+
     def _prefill(
         self, prompts: Sequence[str], photo: Image.Image | None, checksum: str
     ) -> tuple[Prefix, dict[str, list[int]]]:
@@ -166,14 +173,14 @@ class PackedStrategy(Strategy):
         """The logits of the nodes that need them, and each such node's row."""
         nodes = [(tree, node) for tree in trees for node in tree.pending]
         kept = [place for place, (tree, node) in enumerate(nodes) if tree.needs_logits[node]]
-        device = self.network.device
+        device = input_device(self.network)
         tokens = torch.tensor([[tree.tokens[node] for tree, node in nodes]], device=device)
         logits = self.network(
             input_ids=tokens,
             position_ids=torch.tensor([[tree.position(node) for tree, node in nodes]], device=device),
             attention_mask=torch.ones_like(tokens),
             use_cache=False,
-            logits_to_keep=torch.tensor(kept, device=device),
+            logits_to_keep=kept,  # A tensor would have to be on the last layer's device.
             trees=trees,
         ).logits[0]
         rows: dict[tuple[Tree | None, int], int] = {nodes[place]: row for row, place in enumerate(kept)}

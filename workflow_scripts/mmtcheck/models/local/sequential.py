@@ -12,6 +12,7 @@ from torch import Tensor
 
 from mmtcheck.models.local.chat_template import is_per_token
 from mmtcheck.models.local.decoding import Strategy, by_prompt, guided_logits
+from mmtcheck.models.local.loading import input_device
 from mmtcheck.models.protocol import Request, Response, Responses
 
 GREEDY = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0}
@@ -80,7 +81,7 @@ class DecoderState:
 
     def advance(self, ids: Sequence[int], logits_kept: int = 1) -> Tensor:
         self.masks = {name: _extended(mask, len(ids)) for name, mask in self.masks.items()}
-        tokens = torch.tensor([ids], device=self.network.device)
+        tokens = torch.tensor([ids], device=input_device(self.network))
         positions = self.position + torch.arange(len(ids), device=tokens.device)[None]
         self.position += len(ids)
         inputs = {"input_ids": tokens, "position_ids": positions, **self.masks}

@@ -1,18 +1,27 @@
 """Where a model's files are, and which version of them. No weights are fetched for that."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import errors, file_exists, hf_hub_download
+from huggingface_hub import (
+    errors,
+    file_exists,
+    get_local_safetensors_metadata,
+    get_safetensors_metadata,
+    hf_hub_download,
+)
 
 from mmtcheck.errors import InputError, StepError
-from mmtcheck.runtime.hub import Part, whole_copy
+from mmtcheck.runtime.hub import SAFE_WEIGHTS, Part, cached_with, whole_copy
 from mmtcheck.storage.files import file_sha256, fingerprint, users_files
 
 CONFIG, ADAPTER_CONFIG = "config.json", "adapter_config.json"
 WHOLE_WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
+FLOATS = ("F16", "BF16", "F32", "F64")  # Loading converts these, and leaves quantised weights as they are.
+WORKING_ROOM = 1.15  # the memory needed, as a multiple of the weights' size
 
 
 @dataclass(frozen=True)
@@ -44,10 +53,30 @@ class Source:
         if not self.is_folder:
             whole_copy(self.name, parts, self.revision)
 
+    def checkpoint_bytes(self, bytes_per_float: int) -> int:
+        """What its weights take once loaded, by the headers of their files."""
+        folder = Path(self.name) if self.is_folder else cached_with(self.name, SAFE_WEIGHTS, self.revision)
+        try:
+            found = (
+                get_local_safetensors_metadata(folder) if folder else get_safetensors_metadata(self.name, **self.where)
+            )
+        except Exception as error:  # The hub's client raises its HTTP library's errors as well as its own.
+            kind = InputError if folder else StepError
+            raise kind(f"Cannot read the size of {self.name} from its model.safetensors: {error}") from error
+        return sum(
+            count * bytes_per_float if stored in FLOATS else count * _bits(stored) // 8
+            for stored, count in found.parameter_count.items()
+        )
+
     def has_whole_model(self) -> bool:
         if self.is_folder:
             return any(map(self.file, WHOLE_WEIGHTS))
         return bool(self.file(CONFIG)) and any(file_exists(self.name, name, **self.where) for name in WHOLE_WEIGHTS)
+
+
+def _bits(dtype: str) -> int:
+    """Of a type of safetensors, such as U8, F8_E4M3 or BOOL."""
+    return int(number[0]) if (number := re.search(r"\d+", dtype)) else 8
 
 
 @dataclass(frozen=True)
@@ -75,6 +104,15 @@ def find(name: str, revision: str | None) -> Sources:
     if base.file(ADAPTER_CONFIG):
         raise InputError(f"The base of the adapter {name}, {base.name}, is an adapter too. Merge that one first.")
     return Sources(base, source)
+
+
+def bytes_needed(name: str, revision: str | None, bytes_per_float: int) -> float:
+    """The memory to run a model, or an adapter's base. Unlike `find`, this does not read a folder's weights."""
+    source = Source(name, revision or "main")
+    if config := source.file(ADAPTER_CONFIG):
+        name, revision = base_of(config)
+        source = Source(name, revision or "main")
+    return WORKING_ROOM * source.checkpoint_bytes(bytes_per_float)
 
 
 def base_of(adapter_config: Path) -> tuple[str, str | None]:

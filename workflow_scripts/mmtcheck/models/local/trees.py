@@ -45,7 +45,7 @@ class Tree:
         self._paths: list[list[int]] = []
         self._children: dict[tuple[int, int, bool], int] = {}
         self._kv_cache = dict(prefix.kv_cache)
-        self._masks: dict[tuple[int, int | None], Tensor] = {}
+        self._masks: dict[tuple[int, int | None, torch.device], Tensor] = {}
 
     def add(self, parent: int, tokens: Sequence[int], needs_logits: bool = True) -> list[int]:
         """Adds a path below `parent` and returns its nodes. Nodes that exist already are reused."""
@@ -87,11 +87,11 @@ class Tree:
         self._kv_cache[layer] = keys, values
         # In grouped-query attention, a group's heads are folded into one with more queries, to avoid copying keys.
         groups = query.size(1) // keys.size(1)
-        if (groups, window) not in self._masks:
+        if (kind := (groups, window, query.device)) not in self._masks:
             hidden = torch.from_numpy(~self._visible(window)).to(query.device).repeat(groups, 1)
-            self._masks[groups, window] = query.new_zeros(hidden.shape).masked_fill(hidden, -torch.inf)
+            self._masks[kind] = query.new_zeros(hidden.shape).masked_fill(hidden, -torch.inf)
         queries = query.reshape(1, keys.size(1), -1, query.size(3))
-        output = F.scaled_dot_product_attention(queries, keys, values, self._masks[groups, window], scale=scale)
+        output = F.scaled_dot_product_attention(queries, keys, values, self._masks[kind], scale=scale)
         return output.reshape(1, query.size(1), query.size(2), -1)
 
     def _visible(self, window: int | None) -> np.ndarray:

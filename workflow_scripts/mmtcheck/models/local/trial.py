@@ -15,7 +15,7 @@ from mmtcheck.errors import InputError, StepError
 from mmtcheck.models.local.chat_template import ChatTemplate, trial_photo
 from mmtcheck.models.local.decoding import Strategy
 from mmtcheck.models.local.images import EncoderCache
-from mmtcheck.models.local.loading import first_line, has_only_attention
+from mmtcheck.models.local.loading import first_line, has_only_attention, is_offloaded
 from mmtcheck.models.local.packed import PackedStrategy
 from mmtcheck.models.local.sequential import ForkedStrategy, PlainStrategy
 from mmtcheck.models.local.trees import ATTENTION
@@ -23,7 +23,7 @@ from mmtcheck.models.protocol import Request, Response
 from mmtcheck.runtime.progress import log
 
 # In nats, for the mean absolute difference per token. Comparing mean losses would let errors cancel.
-TOLERANCES = {torch.float32: 1e-3, torch.bfloat16: 0.15}
+TOLERANCES = {torch.float32: 1e-3, torch.float16: 0.02, torch.bfloat16: 0.15}
 SHORT, LONG = 'Translate: "A cat."', 'Write in German: "Two old dogs are running through the snow near a lake."'
 WITH_PHOTO = Request(SHORT, "trial", "Eine Katze sitzt auf der Mauer und schaut.")
 WITHOUT_PHOTO = Request(LONG, "", "Zwei alte Hunde laufen durch den Schnee.")
@@ -35,10 +35,13 @@ def fastest_strategy(
     plain = PlainStrategy(template, network, EncoderCache(network, keep=False), max_tokens)
     try:
         expected = {WITH_PHOTO: _response(plain, WITH_PHOTO)}
+    except InputError:
+        raise
     except torch.OutOfMemoryError as error:
         raise StepError(f"The model {name} runs out of memory on one photo. Lower its size by --options.") from error
     except Exception as error:  # Whatever the model's own code raises.
-        raise InputError(f"The model {name} fails on a photo and a prompt: {first_line(error)}") from error
+        how = ", with the share of its weights that is offloaded" if is_offloaded(network) else ""
+        raise InputError(f"The model {name} fails on a photo and a prompt{how}: {first_line(error)}") from error
     expected[WITHOUT_PHOTO] = _response(plain, WITHOUT_PHOTO)
     agreeing = (strategy for strategy in _faster_strategies(plain, batch_size) if _agrees(strategy, expected))
     chosen = next(agreeing, plain)

@@ -10,35 +10,38 @@ from mmtcheck.nmt.attention import attend
 from mmtcheck.nmt.batching import Memory
 from mmtcheck.nmt.fast.compiler import kernel
 from mmtcheck.nmt.model import DecoderLayer, Transformer
+from mmtcheck.runtime.products import Int8Linear, has_onednn, linear
 
 CHUNK_ROWS = 320  # The logits of this many rows fit in the CPU's cache.
-BFLOAT16_ROWS = 16  # oneDNN compiles a kernel for each shape, so rows are rounded up to a multiple of this.
+ROW_MULTIPLE = 16  # oneDNN compiles a kernel for each shape, so rows are rounded up to a multiple of this.
 
 
 class OutputLayer:
     """Finds each hypothesis's likeliest few words, which is all that a search needs of the softmax.
 
-    In bfloat16, the matrix product only selects the words. Their logits are then computed again in float32.
+    With `in_int8`, a product in 8 bits selects the words, if the CPU has one. Their logits are then taken in float32.
     """
 
-    def __init__(self, embedding: Tensor, dtype: torch.dtype = torch.float32) -> None:
-        self.embedding = embedding
-        self._columns = embedding.T.to(dtype).contiguous()
-        self._kernel = kernel("best_words", self._columns, WIDTH=embedding.size(1))
+    def __init__(self, embedding: Tensor, in_int8: bool = False) -> None:
+        self._kernel = kernel("best_words", embedding, WIDTH=embedding.size(1))
+        self._embedding, self._int8 = embedding, None
+        if in_int8 and self._kernel and has_onednn():
+            # What all words share makes no difference to the softmax, and would only add to the rounding errors.
+            self._embedding = embedding - embedding.mean(0)
+            self._int8 = Int8Linear(self._embedding)
 
     def best_words(self, states: Tensor, bans: Tensor, count: int) -> tuple[Tensor, Tensor]:
         """The log-probabilities and ids of the `count` best. `bans` is minus infinity for a banned word, else 0."""
         if not self._kernel:
-            log_probs, words = (F.linear(states, self.embedding).log_softmax(-1) + bans).topk(count)
+            log_probs, words = (linear(states, self._embedding).log_softmax(-1) + bans).topk(count)
             return log_probs, words
         log_probs = torch.full((len(states), count), -torch.inf)
         words = torch.zeros(len(states), count, dtype=torch.int64)
         chunks = (part.split(CHUNK_ROWS) for part in (states.contiguous(), log_probs, words))
         for rows, *found in zip(*chunks, strict=True):
-            cast_rows = rows.to(self._columns.dtype)
-            padded = rows if cast_rows is rows else F.pad(cast_rows, (0, 0, 0, -len(rows) % BFLOAT16_ROWS))
-            logits = padded @ self._columns
-            self._kernel("best_words", logits, rows, self.embedding, bans, *found, len(rows), len(bans), count)
+            padded = F.pad(rows, (0, 0, 0, -len(rows) % ROW_MULTIPLE))
+            logits, scales = self._int8(padded) if self._int8 else (linear(padded, self._embedding), None)
+            self._kernel("best_words", logits, scales, rows, self._embedding, bans, *found, len(rows), len(bans), count)
         return log_probs, words
 
 

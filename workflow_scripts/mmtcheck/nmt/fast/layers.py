@@ -11,6 +11,7 @@ from mmtcheck.nmt.fast.attention import PackedCrossAttention, PackedSelfAttentio
 from mmtcheck.nmt.fast.compiler import Kernel, kernel
 from mmtcheck.nmt.fusion import ImageProjection
 from mmtcheck.nmt.model import AddAndNorm, Transformer
+from mmtcheck.runtime.products import FastLinear, add_product, linear
 from mmtcheck.settings.sections import BUILT_IN_FUSIONS
 
 CHUNK_ROWS = 256
@@ -38,13 +39,6 @@ def product_dtype() -> torch.dtype:
     return torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
 
 
-def add_product(total: Tensor, left: Tensor, right: Tensor) -> None:
-    if left.dtype == total.dtype:
-        total.addmm_(left, right)
-    else:
-        total += (left @ right).float()  # Adding across types is far slower.
-
-
 class ChunkedProjection(ImageProjection):
     """Converts float16 image grids a few rows at a time, so that no whole batch is held in float32."""
 
@@ -61,7 +55,7 @@ class _Project(torch.autograd.Function):
         ctx.save_for_backward(rows)
         projected = weight.new_empty(len(rows), len(weight))
         for chunk, out in zip(_chunks(rows, weight.dtype), projected.split(CHUNK_ROWS), strict=True):
-            torch.addmm(bias, chunk, weight.T, out=out)
+            out.copy_(linear(chunk, weight, bias))
         return projected
 
     @staticmethod
@@ -107,7 +101,7 @@ class FusedAddAndNorm(AddAndNorm):
         return super().forward(states, update)
 
 
-FAST_LAYERS = [PackedSelfAttention, PackedCrossAttention, FusedAddAndNorm, ChunkedProjection, CheapDropout]
+FAST_LAYERS = [PackedSelfAttention, PackedCrossAttention, FusedAddAndNorm, ChunkedProjection, CheapDropout, FastLinear]
 
 
 def accelerated(network: Transformer) -> Transformer:

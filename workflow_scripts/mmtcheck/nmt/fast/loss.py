@@ -7,12 +7,12 @@ gradient is taken while they are still in the CPU's cache.
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from mmtcheck.nmt.fast.compiler import kernel
-from mmtcheck.nmt.fast.layers import add_product, product_dtype
+from mmtcheck.nmt.fast.layers import product_dtype
 from mmtcheck.nmt.recipe import smoothed_loss
+from mmtcheck.runtime.products import add_product, linear, product
 
 CHUNK_TOKENS = 512
 
@@ -27,7 +27,7 @@ def chunked_loss(states: Tensor, embedding: Tensor, targets: Tensor, smoothing: 
 def token_losses(states: Tensor, embedding: Tensor, targets: Tensor) -> Tensor:
     """Minus the log-probability of each target. It has no gradient."""
     chunks = zip(states.split(CHUNK_TOKENS), targets.split(CHUNK_TOKENS), strict=True)
-    return torch.cat([_softmax_error(F.linear(rows, embedding), wanted, 1)[0].flatten() for rows, wanted in chunks])
+    return torch.cat([_softmax_error(linear(rows, embedding), wanted, 1)[0].flatten() for rows, wanted in chunks])
 
 
 def _softmax_error(logits: Tensor, targets: Tensor, peak: float) -> tuple[Tensor, Tensor]:
@@ -65,15 +65,14 @@ class _ChunkedLoss(torch.autograd.Function):
         peak = 1 - floor * embedding.size(0)
         state_gradient, gradient_by_channel = torch.empty_like(states), embedding.new_zeros(embedding.T.shape)
         table, loss = embedding.to(dtype), states.new_zeros(())
-        columns, logits_buffer = table.T.contiguous(), table.new_empty(CHUNK_TOKENS, len(table))
+        columns = table.T.contiguous()
         for start in range(0, len(states), CHUNK_TOKENS):
             chunk = slice(start, start + CHUNK_TOKENS)
             rows = states[chunk].to(dtype)
-            logits = torch.mm(rows, columns, out=logits_buffer[: len(rows)])
-            losses, error = _softmax_error(logits, targets[chunk].contiguous(), peak)
+            losses, error = _softmax_error(product(rows, columns), targets[chunk].contiguous(), peak)
             loss += losses.sum()
             if with_grad:
-                state_gradient[chunk] = error @ table
+                state_gradient[chunk] = product(error, table)
                 add_product(gradient_by_channel, rows.T.contiguous(), error)
         # sum(z) is linear, so it needs no logits.
         all_states, all_words = states.sum(0), embedding.sum(0)
