@@ -15,6 +15,7 @@ from mmtcheck.settings.sections import Search
 
 HYPOTHESES_AT_ONCE = 640
 TOKENS_AT_ONCE = 8192
+BATCH_SHAPES = 16
 INT8_WORDS = 1000  # With a smaller vocabulary, int8 in the output layer saves too little time.
 
 # Returns the image features of the sentences with the given indices, or None for a text-only model.
@@ -67,7 +68,7 @@ def beam_search(decoder: IncrementalDecoder, count: int, settings: Search, devic
 
     As in fairseq, a sentence is done once `beam` hypotheses have ended, and the best mean log-probability wins.
     """
-    beam = settings.beam
+    beam, leaving = settings.beam, max(1, count // BATCH_SHAPES)
     finished: list[list[tuple[float, list[int]]]] = [[] for _ in range(count)]
     active = list(range(count))
     # One hypothesis for each sentence at first, and `beam` of them after that.
@@ -89,12 +90,15 @@ def beam_search(decoder: IncrementalDecoder, count: int, settings: Search, devic
         if not unfinished or step == settings.max_length:
             break
 
-        kept = torch.tensor(unfinished, device=device)[:, None]
+        # oneDNN compiles a kernel for each shape, so finished sentences leave a few at a time.
+        done = [row for row, sentence in enumerate(active) if len(finished[sentence]) == beam]
+        staying = unfinished + (done[: -len(unfinished) % leaving] if len(unfinished) > leaving else [])
+        kept = torch.tensor(staying, device=device)[:, None]
         best = ends.byte().argsort(dim=1, stable=True)[kept.squeeze(1), :beam]
         tokens, scores = tokens[kept, best], scores.masked_fill(ends, -torch.inf)[kept, best]
         hypotheses = kept * alive + parents[kept, best]
         decoder.select(hypotheses.flatten(), kept.squeeze(1))
-        active = [active[row] for row in unfinished]
+        active = [active[row] for row in staying]
     return [max(hypotheses, key=lambda found: found[0], default=(0.0, []))[1] for hypotheses in finished]
 
 

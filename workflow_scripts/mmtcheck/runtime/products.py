@@ -40,7 +40,7 @@ def _goes_to_onednn(inputs: Tensor, weight: Tensor) -> bool:
         inputs.is_cpu
         and inputs.dtype == weight.dtype == torch.float32
         and inputs.numel() >= FEWEST_ROWS * inputs.size(-1)
-        and inputs.numel() * len(weight) >= FEWEST_MULTIPLICATIONS
+        and inputs.numel() * weight.size(0) >= FEWEST_MULTIPLICATIONS
         and not torch.is_autocast_enabled("cpu")
         and prefers_onednn()
     )

@@ -31,27 +31,29 @@ class Kernel:
 
     def __call__(self, function: str, *arguments: Tensor | int | float | None) -> None:
         """A tensor goes as its address, an int as `long`, a float as `double`; the thread count comes last."""
-        self._library[function](*map(_to_c, [*arguments, torch.get_num_threads()]))
+        getattr(self._library, function)(*map(_to_c, [*arguments, torch.get_num_threads()]))
 
 
 def _to_c(value: Tensor | int | float | None) -> object:
-    if isinstance(value, Tensor):
-        return ctypes.c_void_p(value.data_ptr())
-    return None if value is None else ctypes.c_long(value) if isinstance(value, int) else ctypes.c_double(value)
+    if isinstance(value, int):
+        return ctypes.c_long(value)
+    if isinstance(value, float):
+        return ctypes.c_double(value)
+    return None if value is None else ctypes.c_void_p(value.data_ptr())
 
 
 def kernel(name: str, like: Tensor, **constants: int) -> Kernel | None:
     """`name`.c, compiled for the type of `like`. None on a GPU, for other types, and without a compiler."""
     if not like.is_cpu or like.dtype not in (torch.float32, torch.bfloat16):
         return None
-    defined = [f"-D{key}={value}" for key, value in constants.items()]
-    if like.dtype != torch.float32:
-        defined.append("-DBFLOAT16")
-    return _compile(os.environ.get("CC", "cc"), name, *defined)
+    return _compile(os.environ.get("CC", "cc"), name, like.dtype, **constants)
 
 
 @cache
-def _compile(compiler: str, name: str, *defined: str) -> Kernel | None:
+def _compile(compiler: str, name: str, dtype: torch.dtype, **constants: int) -> Kernel | None:
+    defined = [f"-D{key}={value}" for key, value in constants.items()]
+    if dtype != torch.float32:
+        defined.append("-DBFLOAT16")
     flags = [*FLAGS, "-mprefer-vector-width=512"] if torch.backends.cpu.get_cpu_capability() == "AVX512" else FLAGS
     try:
         return Kernel(_library([*shlex.split(compiler), *flags, *defined], SOURCES / f"{name}.c"))

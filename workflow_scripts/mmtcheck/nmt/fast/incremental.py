@@ -3,7 +3,6 @@
 from typing import cast
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from mmtcheck.nmt.attention import attend
@@ -12,8 +11,7 @@ from mmtcheck.nmt.fast.compiler import kernel
 from mmtcheck.nmt.model import DecoderLayer, Transformer
 from mmtcheck.runtime.products import Int8Linear, has_onednn, linear
 
-CHUNK_ROWS = 320  # The logits of this many rows fit in the CPU's cache.
-ROW_MULTIPLE = 16  # oneDNN compiles a kernel for each shape, so rows are rounded up to a multiple of this.
+CHUNK_ROWS = 160  # The logits of this many rows fit in the CPU's cache.
 
 
 class OutputLayer:
@@ -39,8 +37,7 @@ class OutputLayer:
         words = torch.zeros(len(states), count, dtype=torch.int64)
         chunks = (part.split(CHUNK_ROWS) for part in (states.contiguous(), log_probs, words))
         for rows, *found in zip(*chunks, strict=True):
-            padded = F.pad(rows, (0, 0, 0, -len(rows) % ROW_MULTIPLE))
-            logits, scales = self._int8(padded) if self._int8 else (linear(padded, self._embedding), None)
+            logits, scales = self._int8(rows) if self._int8 else (linear(rows, self._embedding), None)
             self._kernel("best_words", logits, scales, rows, self._embedding, bans, *found, len(rows), len(bans), count)
         return log_probs, words
 
@@ -49,7 +46,7 @@ def attend_to_rows(queries: Tensor, table: Tensor, rows: Tensor, mask: Tensor | 
     """Queries [token, width] come in equal groups, one for each list of rows in the table [row, key and value]."""
     if fast := kernel("step_attention", queries, WIDTH=queries.size(1), HEADS=heads):
         context, shape = queries.new_empty(queries.shape), (len(rows), len(queries) // len(rows), rows.size(1))
-        fast("step_attention", queries.contiguous(), table, rows, mask, context, *shape)
+        fast("step_attention", queries, table, rows, mask, context, queries.stride(0), *shape)
         return context
     keys, values = table[rows].unflatten(-1, (2, heads, -1)).unbind(2)
     return attend(queries.unflatten(0, (len(rows), -1)).unflatten(-1, (heads, -1)), keys, values, mask).flatten(0, 1)

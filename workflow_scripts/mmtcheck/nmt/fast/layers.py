@@ -95,10 +95,14 @@ class DropAddNorm(torch.autograd.Function):
 
 class FusedAddAndNorm(AddAndNorm):
     def forward(self, states: Tensor, update: Tensor) -> Tensor:  # type: ignore[override]
-        if fast := kernel("norm", update, WIDTH=update.size(1)):
-            rate = self.dropout.p if self.training else 0
-            return DropAddNorm.apply(fast, states.to(update.dtype), update, self.weight, self.bias, rate, self.eps)
-        return super().forward(states, update)
+        if not (fast := kernel("norm", update, WIDTH=update.size(1))):
+            return super().forward(states, update)
+        inputs = states.to(update.dtype), update, self.weight, self.bias
+        if self.training or torch.is_grad_enabled():
+            return DropAddNorm.apply(fast, *inputs, self.dropout.p if self.training else 0, self.eps)
+        out = torch.empty_like(update)
+        fast("norm_forward", *inputs, out, None, None, update.size(0), 0, 0.0, self.eps)
+        return out
 
 
 FAST_LAYERS = [PackedSelfAttention, PackedCrossAttention, FusedAddAndNorm, ChunkedProjection, CheapDropout, FastLinear]

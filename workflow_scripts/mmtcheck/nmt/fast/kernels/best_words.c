@@ -2,7 +2,60 @@
 
 #include "numbers.h"
 
-enum { BLOCK = 64 };
+enum { BLOCK = 4 * LANES };
+
+// e^x for x <= 0, to three digits, which is more than rough logits have.
+static inline float rough_exp(float x) {
+    float twos = x * 1.44269504f, bounded = twos < -120 ? -120 : twos;
+    float shifted = bounded + ROUNDER, r = bounded - (shifted - ROUNDER);
+    float series = 1.0003529f + r * (0.7012960f + r * 0.2373443f);  // the least-squares fit of 2^r
+    return (word){.bits = (word){series}.bits + ((word){shifted}.bits << 23)}.value;
+}
+
+// At least `count` words reach the floor. `top` becomes the highest logit of all, banned or not.
+static inline float floor_of_best(const float *z, const float *bans, long words, long count, float *top) {
+    float tops[BLOCK], allowed[BLOCK], floor = -INFINITY, highest = -INFINITY;
+    for (int i = 0; i < BLOCK; i++) tops[i] = allowed[i] = -INFINITY;
+    for (long start = 0; start + BLOCK <= words; start += BLOCK)
+#pragma omp simd
+        for (int i = 0; i < BLOCK; i++) {
+            float logit = z[start + i], value = logit + bans[start + i];
+            tops[i] = logit > tops[i] ? logit : tops[i];
+            allowed[i] = value > allowed[i] ? value : allowed[i];
+        }
+    for (long word = words / BLOCK * BLOCK; word < words; word++) highest = z[word] > highest ? z[word] : highest;
+    int reaching[BLOCK] = {0};
+    for (int other = 0; other < BLOCK; other++)
+#pragma omp simd
+        for (int i = 0; i < BLOCK; i++) reaching[i] += allowed[other] >= allowed[i];
+#pragma omp simd reduction(max : floor, highest)
+    for (int i = 0; i < BLOCK; i++) {
+        float candidate = reaching[i] >= count ? allowed[i] : -INFINITY;
+        floor = candidate > floor ? candidate : floor;
+        highest = tops[i] > highest ? tops[i] : highest;
+    }
+    *top = highest;
+    return floor;
+}
+
+// `best` is sorted, and comes filled with minus infinity.
+static inline void select_best(const float *z, const float *bans, long words, float floor, float *best, int64_t *ids, long count) {
+    for (long start = 0; start < words; start += BLOCK) {
+        long length = start + BLOCK < words ? BLOCK : words - start;
+        int reaching = 0;
+#pragma omp simd reduction(+ : reaching)
+        for (long i = 0; i < length; i++) reaching += z[start + i] >= floor;
+        for (long word = start; reaching; word++) {
+            if (!(z[word] >= floor)) continue;
+            reaching--;
+            float value = z[word] + bans[word];
+            if (!(value > best[count - 1])) continue;
+            long rank = count - 1;
+            for (; rank > 0 && value > best[rank - 1]; rank--) best[rank] = best[rank - 1], ids[rank] = ids[rank - 1];
+            best[rank] = value, ids[rank] = word;
+        }
+    }
+}
 
 // `bans` is added to the log-probabilities. `gains` comes filled with minus infinity, and `ids` with zeros.
 // With `scales`, the logits are rough, and each row is still to be multiplied by its scale.
@@ -11,33 +64,28 @@ void best_words(const float *logits, const float *scales, const float *states, c
 #pragma omp parallel for num_threads(threads)
     for (long row = 0; row < rows; row++) {
         const float *z = logits + row * words;
-        float *best = gains + row * count, top = -INFINITY, sum = 0, scale = scales ? scales[row] : 1;
+        float *best = gains + row * count, top, sum = 0;
         int64_t *best_ids = ids + row * count;
-        for (long start = 0; start < words; start += BLOCK) {
-            long end = start + BLOCK < words ? start + BLOCK : words;
-            int has_better = 0;
-#pragma omp simd reduction(| : has_better)
-            for (long word = start; word < end; word++) has_better |= z[word] * scale > best[count - 1];
-            for (long word = start; has_better && word < end; word++) {
-                float logit = z[word] * scale, value = logit + bans[word];
-                top = logit > top ? logit : top;
-                if (!(value > best[count - 1])) continue;
-                long rank = count - 1;
-                for (; rank > 0 && value > best[rank - 1]; rank--)
-                    best[rank] = best[rank - 1], best_ids[rank] = best_ids[rank - 1];
-                best[rank] = value, best_ids[rank] = word;
-            }
-        }
-#pragma omp simd reduction(+ : sum)
-        for (long word = 0; word < words; word++) sum += exp_negative(z[word] * scale - top);
-        // The best words hold most of the probability, so their exact logits also correct the softmax's sum.
-        for (long rank = 0; scales && rank < count && best[rank] > -INFINITY; rank++) {
-            float exact = 0;
+        select_best(z, bans, words, floor_of_best(z, bans, words, count, &top), best, best_ids, count);
+        if (scales) {
+            float scale = scales[row];
+            top *= scale;
+#pragma omp simd reduction(+ : sum) simdlen(BLOCK)
+            for (long word = 0; word < words; word++) sum += rough_exp(z[word] * scale - top);
+            // The best words hold most of the probability, so their exact logits also correct the softmax's sum.
+            for (long rank = 0; rank < count && best[rank] > -INFINITY; rank++) {
+                const float *state = states + row * WIDTH, *candidate = embedding + best_ids[rank] * WIDTH;
+                float exact = 0;
 #pragma omp simd reduction(+ : exact)
-            for (int c = 0; c < WIDTH; c++) exact += states[row * WIDTH + c] * embedding[best_ids[rank] * WIDTH + c];
-            sum += expf(exact - top) - expf(best[rank] - top);
-            best[rank] = exact;
+                for (int c = 0; c < WIDTH; c++) exact += state[c] * candidate[c];
+                sum += expf(exact - top) - rough_exp(best[rank] * scale - top);
+                best[rank] = exact;
+            }
+        } else {
+#pragma omp simd reduction(+ : sum) simdlen(BLOCK)
+            for (long word = 0; word < words; word++) sum += exp_negative(z[word] - top);
         }
-        for (long rank = 0; rank < count; rank++) best[rank] -= top + logf(sum);
+        float normaliser = top + logf(sum);
+        for (long rank = 0; rank < count; rank++) best[rank] -= normaliser;
     }
 }

@@ -11,6 +11,7 @@ static inline float kept(uint32_t place, uint32_t seed, uint32_t threshold, floa
     return (x ^ x >> 16) >= threshold ? scale : 0;
 }
 
+// `normalised` and `inverse_sd` are for the backward pass, and may be null.
 void norm_forward(const real *states, const real *update, const float *weight, const float *bias, real *out,
                   real *normalised, float *inverse_sd, long rows, long seed, double rate, double epsilon, long threads) {
     uint32_t threshold = rate * 0x1p32;
@@ -25,13 +26,13 @@ void norm_forward(const real *states, const real *update, const float *weight, c
         float mean = sum / WIDTH;
 #pragma omp simd reduction(+ : squares)
         for (int i = 0; i < WIDTH; i++) squares += (x[i] - mean) * (x[i] - mean);
-        float factor = inverse_sd[row] = 1 / sqrtf(squares / WIDTH + (float)epsilon);
+        float factor = 1 / sqrtf(squares / WIDTH + (float)epsilon);
 #pragma omp simd
-        for (int i = 0; i < WIDTH; i++) {
-            float unit = (x[i] - mean) * factor;
-            normalised[at + i] = store(unit);
-            out[at + i] = store(unit * weight[i] + bias[i]);
-        }
+        for (int i = 0; i < WIDTH; i++) out[at + i] = store((x[i] - mean) * factor * weight[i] + bias[i]);
+        if (!normalised) continue;
+        inverse_sd[row] = factor;
+#pragma omp simd
+        for (int i = 0; i < WIDTH; i++) normalised[at + i] = store((x[i] - mean) * factor);
     }
 }
 

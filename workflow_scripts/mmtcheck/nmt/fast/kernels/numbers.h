@@ -39,10 +39,11 @@ static inline float load(real x) { return x; }
 static inline real store(float x) { return x; }
 #endif
 
+#define ROUNDER 12582912.f  // 1.5 * 2^23: adding it leaves a whole number in the low bits
+
 // e^x for x <= 0, to float's precision. Unlike expf, it lets the compiler vectorise a loop.
 static inline float exp_negative(float x) {
-    const float rounder = 12582912.f;  // 1.5 * 2^23: adding it leaves a whole number in the low bits
-    float shifted = x * 1.44269504f + rounder, whole = shifted - rounder;
+    float shifted = x * 1.44269504f + ROUNDER, whole = shifted - ROUNDER;
     float r = x - whole * 0.693359375f + whole * 2.12194440e-4f;
     float series = 1 + r * (1 + r * (1.f / 2 + r * (1.f / 6 + r * (1.f / 24 + r * (1.f / 120 + r * (1.f / 720))))));
     float power = (word){.bits = ((word){shifted}.bits + 127) << 23}.value;

@@ -18,9 +18,13 @@ static inline float *lane_sums(float *numbers, float *spare, long count) {
     return numbers;
 }
 
+static inline void fetch_ahead(const float *row) {
+    for (int c = 0; c < 2 * WIDTH; c += 64 / sizeof(float)) __builtin_prefetch(row + c, 0, 2);
+}
+
 // Each group of queries attends to its own `keys` rows of the table. A row holds a key and then a value.
 void step_attention(const float *queries, const float *table, const int64_t *rows, const float *mask, float *context,
-                    long groups, long queries_each, long keys, long threads) {
+                    long query_stride, long groups, long queries_each, long keys, long threads) {
     float scale = 1 / sqrtf(CHANNELS);
 #pragma omp parallel num_threads(threads)
     {
@@ -29,9 +33,12 @@ void step_attention(const float *queries, const float *table, const int64_t *row
 #pragma omp for
         for (long number = 0; number < groups * queries_each; number++) {
             long first = number / queries_each * keys;
+            // The next group's rows are too scattered for the CPU's prefetcher. This group's queries share the work.
+            for (long at = first + keys + number % queries_each; at < first + 2 * keys && at < groups * keys; at += queries_each)
+                if (rows[at] != rows[at - keys]) fetch_ahead(table + rows[at] * 2 * WIDTH);
             for (long key = 0; key < keys; key++)
                 for (int head = 0; head < HEADS; head++) {
-                    const float *q = queries + number * WIDTH + head * CHANNELS;
+                    const float *q = queries + number * query_stride + head * CHANNELS;
                     const float *k = table + rows[first + key] * 2 * WIDTH + head * CHANNELS;
                     vector sum = {0};
                     for (int c = 0; c + LANES <= CHANNELS; c += LANES) sum += AT(q + c) * AT(k + c);
