@@ -1,4 +1,4 @@
-"""Our engine beside fairseq: the paper's model, on the same Multi30k batches and threads.
+"""Our engine beside fairseq, and our search beside CTranslate2's: the paper's model, on Multi30k and the same threads.
 
 The image features are synthetic: random numbers in the shapes of ResNet-50's.
 
@@ -29,10 +29,12 @@ from mmtcheck.nmt.checkpoints import load_model
 from mmtcheck.nmt.subwords import Codec
 from mmtcheck.nmt.translation import translate
 from mmtcheck.runtime.hardware import has_bfloat16, set_up
+from mmtcheck.runtime.products import linear
 from mmtcheck.storage.files import write_json
 from mmtcheck.testsets.conditions import RIGHT, by_draw
 from mmtcheck.testsets.saved import save_test
 from mmtcheck.testsets.test_set import TestSet
+from search import against_ctranslate2, as_table, speedups
 from workload import ARCHITECTURES, IN_THE_PAPER, PHOTOS, Workload
 
 WARM_UP_UPDATES = 2
@@ -48,7 +50,7 @@ def product_rate() -> float:
     matrix, seconds = torch.randn(1024, 1024).to(torch.bfloat16 if has_bfloat16(CPU) else torch.float32), []
     for _ in range(30):
         start = time.perf_counter()
-        matrix @ matrix
+        linear(matrix, matrix)
         seconds.append(time.perf_counter() - start)
     return 2 * 1024**3 / min(seconds)
 
@@ -143,6 +145,13 @@ def translation(work: Workload, python: str, threads: int) -> dict[str, Any]:
     }
 
 
+def text_only_search(work: Workload) -> dict[str, Any]:
+    """CTranslate2 has no fusion, so this takes a text-only model."""
+    network, card = load_model(work.brief_model("transformer"))
+    sources = list(map(Codec(card.codec).encode_source, work.test_text[0]))
+    return against_ctranslate2(network, sources, work.settings.search)
+
+
 def print_results(results: dict[str, Any]) -> None:
     rows = []
     for system, found in results["training"].items():
@@ -158,6 +167,7 @@ def print_results(results: dict[str, Any]) -> None:
     rows.append(["% of translations the same", 100 * results["translation"]["same_output_share"]])
     print(f"{results['machine']}; {results['threads']} thread(s); synthetic image features")
     print(tabulate(rows, ["", "mmtcheck", "fairseq", "ratio", "fairseq keeping its heap"], floatfmt=",.2f"))
+    print(as_table(results["text_only_search"]))
     print(json.dumps({key: round(value, 2) for key, value in results.items() if key.endswith("speedup")}))
 
 
@@ -175,8 +185,8 @@ def main() -> None:
         for system in ARCHITECTURES:
             print(f"Training {system} in both engines", flush=True)
             trained[system] = training(work, system, python, args.threads)
-        print("Translating in both engines", flush=True)
-        translated = translation(work, python, args.threads)
+        print("Translating in each engine", flush=True)
+        translated, searched = translation(work, python, args.threads), text_only_search(work)
     # The best of the whole run, since a busy moment would lower the ceiling.
     ceiling = max(found["product_rate"] for found in trained.values())
     for found in trained.values():
@@ -186,12 +196,14 @@ def main() -> None:
         "train_speedup": min(trained[system]["speedup"] for system in IN_THE_PAPER),
         "translate_speedup": search["fairseq"] / search["mmtcheck"],
         "six_conditions_speedup": whole["fairseq"] / whole["mmtcheck"],
+        **speedups(searched),
         "machine": machine(),
         "threads": args.threads,
         "bfloat16": has_bfloat16(CPU),
         "image_features": "synthetic",
         "training": trained,
         "translation": translated,
+        "text_only_search": searched,
     }
     write_json(args.output, results)
     print_results(results)

@@ -1,6 +1,6 @@
 """SmolVLM on one thread, in float32: against another release, against peers, and against the floor.
 
-python benchmarks/local_model.py check TEST --release OTHER/bin/python
+python benchmarks/local_model.py check TEST --release OTHER/bin/python [--rank-only]
 python benchmarks/local_model.py ranking TEST [--photos N] [--plain-calls N] [--llama 'llama-server -m M --mmproj P']
 
 TEST is a folder from `make-test`. Times are CPU seconds. `check` times whole commands. `ranking` times the likelihoods
@@ -28,6 +28,7 @@ from mmtcheck.models.protocol import Request
 from mmtcheck.models.registry import system_of
 from mmtcheck.models.system import Context
 from mmtcheck.runtime.hardware import set_up
+from mmtcheck.runtime.products import linear, with_fast_products
 from mmtcheck.settings.studies import define_system, load_settings
 from mmtcheck.storage.files import read_lines
 from mmtcheck.testsets.conditions import RIGHT, WRONG, under_conditions
@@ -54,8 +55,9 @@ def floor(processor: Any, network: Any, requests: Iterable[Request]) -> float:
     """A pass of the encoder for each photo, and each distinct token's products at the core's best rate."""
     side = network.config.vision_config.image_size
     pixels, matrix = torch.rand(1, 1, 3, side, side), torch.rand(1536, 1536)
+    encode = with_fast_products(network).model.get_image_features
     # The best of turns that span half a minute, since a busy moment would raise the floor.
-    works = [lambda: network.model.get_image_features(pixels), lambda: matrix @ matrix]
+    works = [lambda: encode(pixels), lambda: linear(matrix, matrix)]
     encoder, product = np.min([list(map(seconds_of, works)) for _ in range(10)], axis=0)
     rate = 2 * len(matrix) ** 3 / product
     placeholder = processor.replace_image_token({"rows": [[0]], "cols": [[0]]}, 0)
@@ -75,6 +77,8 @@ def floor(processor: Any, network: Any, requests: Iterable[Request]) -> float:
 
 def check(args: argparse.Namespace) -> None:
     command = ["check", args.test, "--model", args.model, "--prompt", PROMPT, "--precision", "float32", "-o", "out"]
+    if args.rank_only:
+        command.append("--rank-only")
     with TemporaryDirectory() as folder, chdir(folder):
         runs = side_by_side("check", args.release, [*command, "--device", "cpu", "--threads", 1, "--json"])
         print("Verdicts:", " and ".join(run.json()["verdict"] for run in runs.values()))
@@ -95,10 +99,12 @@ def _compare(theirs: Path, ours: Path) -> None:
 def _answered(test_path: Path, output: Path) -> list[Request]:
     """Every text that the run had to read or write."""
     test, requests = read_test(test_path, load_settings()), []
-    for path in output.glob("translations/*.txt"):
-        listing = output / f"test/images.{path.stem}.txt"
-        photos = read_lines(listing) if listing.exists() else [""] * len(test.sources)
-        lines = zip(test.sources, photos, test.references, test.rivals, read_lines(path), strict=True)
+    for draw in (path.name.removesuffix(".losses.tsv") for path in output.glob("translations/*.losses.tsv")):
+        photos, translations = (
+            read_lines(path) if path.exists() else [""] * len(test)
+            for path in (output / f"test/images.{draw}.txt", output / f"translations/{draw}.txt")
+        )
+        lines = zip(test.sources, photos, test.references, test.rivals, translations, strict=True)
         for source, photo, *texts in lines:
             requests += [Request(PROMPT.format(source=source), photo, text) for text in texts if text]
     return requests
@@ -159,6 +165,7 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("test", type=absolute)
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-256M-Instruct")
     parser.add_argument("--release", type=absolute, help="the python of an environment with another release")
+    parser.add_argument("--rank-only", action="store_true", help="for `check`")
     parser.add_argument("--photos", type=int, help="send only the requests about the first few photos")
     parser.add_argument("--plain-calls", type=int, help="time the plain loop on about so many calls, and scale up")
     parser.add_argument("--llama", help="the command that starts llama.cpp's server with this model")

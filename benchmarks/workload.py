@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,7 @@ import torch
 
 from measure import MMTCHECK, measure
 from mmtcheck.corpora.parallel import read_splits
-from mmtcheck.corpora.rows import TEST, TRAIN, read_rows, write_rows
+from mmtcheck.corpora.rows import TEST, TRAIN, Row, read_rows, write_rows
 from mmtcheck.nmt.batching import Example, make_batches
 from mmtcheck.nmt.checkpoints import ModelCard, save_model
 from mmtcheck.nmt.fast.gradients import backward_passes, feed
@@ -38,7 +38,12 @@ class Workload:
     @classmethod
     def prepare(cls, folder: Path, data_dir: str) -> Self:
         given = load_study({"study": "multi30k", "data_dir": data_dir}).corpus_definitions["multi30k"].parallel or {}
-        write_rows(folder / "pairs.tsv", read_splits({TRAIN: given[TRAIN], TEST: given["test2016"]}))
+        return cls.of(folder, read_splits({TRAIN: given[TRAIN], TEST: given["test2016"]}))
+
+    @classmethod
+    def of(cls, folder: Path, rows: Iterable[Row]) -> Self:
+        """With synthetic features, for photos that are named by their numbers."""
+        write_rows(folder / "pairs.tsv", rows)
         measure([*MMTCHECK, "prepare", folder / "pairs.tsv", "-o", folder, "--languages", "en", "de"])
         shard, rng = Shard(folder / "pooled.npy", folder / "grid.npy"), np.random.default_rng(0)
         np.save(shard.pooled, rng.random((PHOTOS, 2048), np.float32).astype(np.float16) / 4)
@@ -108,16 +113,16 @@ class Workload:
                 print(json.dumps({"wpb": sum(len(example.target) for example in batch)}), flush=True)
         return network
 
-    def brief_model(self) -> Path:
+    def brief_model(self, system: str = "gated") -> Path:
         """Half an epoch in small batches: enough for translations of about the right length."""
-        if not (folder := self.folder / "model").exists():
+        if not (folder := self.folder / f"model-{system}").exists():
             recipe = self.settings.training.model_copy(update={"warmup_updates": 150, "learning_rate": 0.002})
             card = replace(
-                self.card("gated"), training=recipe, shape=self.settings.model.model_copy(update={"dropout": 0})
+                self.card(system), training=recipe, shape=self.settings.model.model_copy(update={"dropout": 0})
             )
             batches = make_batches(self.examples, 768, 1)
             chosen = [batches[number] for number in np.random.default_rng(0).permutation(len(batches))[:400]]
-            save_model(folder, card, self.learn(card, "gated", chosen, report=False).state_dict())
+            save_model(folder, card, self.learn(card, system, chosen, report=False).state_dict())
         return folder
 
 

@@ -5,6 +5,7 @@ import re
 import tomllib
 
 import numba
+import pytest
 import requests
 import snakemake_executor_plugin_slurm
 import torch
@@ -13,6 +14,7 @@ from urllib3.connection import HTTPConnection
 
 from mmtcheck.net.connections import set_body
 from mmtcheck.runtime import hardware
+from mmtcheck.runtime.products import has_onednn
 from support.files import ROOT
 
 
@@ -22,6 +24,13 @@ def test_torch_internals():
     hardware.divide_all(tensors, 2)
     assert tensors[0].tolist() == [1, 2]
     assert hardware.cpu_has_bfloat16() in (True, False)
+
+
+@pytest.mark.skipif(not has_onednn(), reason="needs an x86 CPU")
+def test_onednn_s_products():
+    rows, weight, bias = torch.tensor([[1, 2]]), torch.tensor([[3, -4]]), torch.tensor([0.5])
+    assert hardware.onednn_linear(rows.float(), weight.float(), bias).item() == -4.5
+    assert hardware.onednn_quantised(weight.char(), torch.tensor([2.0]), bias)(rows.byte()).item() == -9.5
 
 
 def test_numba_s_cache():

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +19,8 @@ from support.files import write
 from support.scoring import captions
 
 TOKEN_TYPES = ("token_type_ids", "mm_token_type_ids")
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+RUNS_ALL = DEVICE == "cuda" or os.environ.get("MMTCHECK_ALL_MODELS")
 PROMPTS = ["Say: They ride.", "Say: They ride their bike down a long road, and then they walk home.", "Who?"]
 TEXTS = ["She rides her bike.", "She rides his bike down the road.", "a"]
 TRANSLATOR_SHAPE = {"d_model": 8, "max_position_embeddings": 128, "pad_token_id": 1, "decoder_start_token_id": 1} | {

@@ -19,6 +19,7 @@ from mmtcheck.runtime.stops import INTERRUPTED
 from mmtcheck.runtime.watchdog import RUN_VARIABLE
 from mmtcheck.workflow.receipts import Job
 from support.files import ROOT, table, write
+from support.local_models import save_sparse_checkpoint
 from support.processes import MMTCHECK, processes_in, wait_until
 from support.workflow import RUN, SMOKE, caption, own_corpus, snakemake
 
@@ -106,6 +107,20 @@ def test_a_cluster_job_s_threads_do_not_depend_on_the_login_node(tmp_path, undis
     command = [*MMTCHECK, "run", RUN_FOLDER / "model/history.tsv", "--printshellcmds", *ON_SLURM, *settings]
     run = subprocess.run([ROOT / "scripts/with-slurm", *one_core, *command], capture_output=True, text=True, check=True)
     assert "--threads 3" in run.stderr
+
+
+@pytest.mark.xdist_group("faults")
+@needs_slurm
+def test_a_local_model_s_job_asks_for_its_memory_and_knows_its_limit():
+    """The checkpoint has 100 million weights, for 460 MB. The config has 7 billion, so that the job refuses them."""
+    study = napping_study()
+    write("s.yaml", Path("s.yaml").read_text().replace("mine:f", "model"))
+    save_sparse_checkpoint("model", {"model_type": "llava", "text_config": {"model_type": "llama"}}, BF16=10**8)
+    command = [*MMTCHECK, "run", "--until", "decode", "--retries", "0", "--printshellcmds", *ON_SLURM, *study]
+    said = subprocess.run([ROOT / "scripts/with-slurm", *command], capture_output=True, text=True).stderr
+    assert "mem_mb=4439" in said
+    [log] = Path("results/s/logs").glob("*.decode.log")
+    assert 3 < float(re.search(r"the host has ([\d.]+) GB free", log.read_text())[1]) < 4.7
 
 
 @pytest.mark.xdist_group("faults")

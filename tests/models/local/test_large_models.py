@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 import torch
 
-from support.tiny_vlms import QUANTISABLE, save_model
+from support.tiny_vlms import FAMILIES, QUANTISABLE, save_model
 
 # isort: split
 import mmtcheck
 from mmtcheck.errors import InputError
 from mmtcheck.models.local import placement as placing
+from mmtcheck.models.local.loading import is_offloaded
 from mmtcheck.models.local.packed import PackedStrategy
 from mmtcheck.models.local.placement import free_bytes, placement
 from mmtcheck.models.protocol import Request
@@ -20,6 +21,8 @@ from mmtcheck.models.registry import system_of
 from mmtcheck.settings.studies import define_system, load_settings
 from support.files import write
 from support.local_models import (
+    DEVICE,
+    RUNS_ALL,
     assert_as_own_calls,
     local_model,
     noise,
@@ -37,21 +40,31 @@ FOUR_BITS = {"quant_method": "bitsandbytes", "load_in_4bit": True}
 
 def test_a_quantised_model_answers_as_in_transformers_own_calls():
     processor, _ = save_model("llava", **QUANTISABLE)
-    save_quantised("model", "quantised")
-    model = local_model("quantised", max_tokens=6)
-    assert_as_own_calls(model, processor, own_network("quantised"), tolerance=0.005)  # It may multiply in bfloat16.
+    save_quantised("model", "quantised", DEVICE)
+    model, network = local_model("quantised", DEVICE, max_tokens=6), own_network("quantised", device=DEVICE)
+    assert_as_own_calls(model, processor, network, tolerance=0.005)  # bitsandbytes may multiply in bfloat16.
     assert any(weight.dtype == torch.uint8 for weight in model._strategy.network.parameters())
     assert isinstance(model._strategy, PackedStrategy)
 
 
-@pytest.mark.parametrize(("family", "kept"), [("llava", "150kB"), ("qwen3_vl", "1kB"), ("qwen3_5", "1kB")])
-def test_a_model_on_the_disk_answers_as_a_whole_one(family, kept, said):
-    processor, _ = save_model(family)
-    model = local_model(max_tokens=6, max_memory={"cpu": kept})
-    assert_as_own_calls(model, processor, own_network("model"))
-    assert any(weight.is_meta for weight in model._strategy.network.parameters())
+@pytest.mark.parametrize("family", FAMILIES if RUNS_ALL else ["llava", "qwen3_5"])
+def test_a_model_that_is_partly_on_the_disk_answers_as_a_whole_one(family, said):
+    processor, whole = save_model(family)
+    share = int(0.8 * whole.get_memory_footprint())
+    model = local_model(device=DEVICE, max_tokens=6, max_memory={DEVICE.replace("cuda", "0"): share})
+    assert_as_own_calls(model, processor, own_network("model", device=DEVICE))
+    assert is_offloaded(model._strategy.network)
     assert "read from the disk" in said.text
     assert "each is asked alone" not in said.text
+
+
+@pytest.mark.skipif(DEVICE == "cpu", reason="needs a GPU")
+def test_a_model_too_large_for_one_gpu_goes_on_to_the_others_and_the_host(monkeypatch):
+    processor, whole = save_model("llava")
+    monkeypatch.setattr(placing, "free_bytes", lambda place: GB if place == "cpu" else whole.get_memory_footprint())
+    model = local_model(device=DEVICE, max_tokens=6)
+    assert_as_own_calls(model, processor, own_network("model", device=DEVICE))
+    assert len(set(model._strategy.network.hf_device_map.values())) > 1
 
 
 def test_float16_is_near_float32_and_has_a_cache_of_its_own():
@@ -104,7 +117,7 @@ def test_a_quantised_model_needs_what_its_checkpoint_holds(quantisation, needed,
 
 @pytest.fixture
 def two_gpus(monkeypatch):
-    """Only their free memory is simulated. tests/models/local/test_gpu.py has a real one."""
+    """Only their free memory is simulated, so nothing can be loaded."""
     monkeypatch.setattr(placing, "free_bytes", {0: 23 * GB, 1: 46 * GB, "cpu": 115 * GB}.get)
     monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)

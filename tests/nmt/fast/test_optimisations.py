@@ -18,6 +18,7 @@ from mmtcheck.nmt.fast.loss import chunked_loss, token_losses
 from mmtcheck.nmt.model import Transformer
 from mmtcheck.nmt.recipe import Adam, smoothed_loss
 from mmtcheck.nmt.training import learn_from
+from mmtcheck.runtime.products import has_onednn
 from mmtcheck.vision.features import ImageFeatures
 from support.models import CPU, card_for, features_for, network_for, random_examples, stored_features
 
@@ -137,13 +138,24 @@ def test_best_words(size, either_form):
     torch.testing.assert_close(OutputLayer(embedding).best_words(states, bans, 10), tuple(plain))
 
 
+@pytest.mark.parametrize("count", [1, 10, 200])
+@pytest.mark.parametrize("in_int8", [False, True])
+def test_the_only_word_that_is_not_banned_is_found_however_unlikely(count, in_int8):
+    states, embedding, bans = torch.randn(9, 8), 3 * torch.randn(1001, 8), torch.full([1001], -torch.inf)
+    bans[2] = 0
+    gains, words = OutputLayer(embedding, in_int8).best_words(states, bans, count)
+    assert words[:, 0].tolist() == [2] * 9
+    torch.testing.assert_close(gains[:, 0], (states @ embedding.T).log_softmax(-1)[:, 2], atol=0.3, rtol=0)
+    assert gains[:, 1:].isneginf().all()
+
+
 def test_a_rounded_output_layer_scores_its_words_in_float32():
-    if not shutil.which("cc"):
-        pytest.skip("needs a C compiler")
-    states, embedding, bans = torch.randn(37, 32), torch.randn(1024, 32) / 2, torch.zeros(1024)
+    if not shutil.which("cc") or not has_onednn():
+        pytest.skip("needs a C compiler and an x86 CPU")
+    states, embedding, bans = torch.randn(37, 32), torch.randn(1024, 32) / 2 + 5, torch.zeros(1024)
     bans[::3] = -torch.inf
     exact = (states @ embedding.T).log_softmax(-1) + bans
-    gains, words = OutputLayer(embedding, torch.bfloat16).best_words(states, bans, 10)
+    gains, words = OutputLayer(embedding, in_int8=True).best_words(states, bans, 10)
     assert (words[..., None] == exact.topk(8).indices[:, None]).any(1).all()
     # Only the sum over all words is rounded, and it shifts a row's gains alike.
     errors = gains - exact.gather(1, words)

@@ -51,7 +51,7 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     if not _goes_to_onednn(inputs, weight):
         return F.linear(inputs, weight, bias)
     if torch.is_grad_enabled():
-        return _Linear.apply(inputs, weight, bias)
+        return _Linear.apply(inputs.flatten(0, -2), weight, bias).unflatten(0, inputs.shape[:-1])
     return onednn_linear(inputs, weight, bias)
 
 
@@ -76,11 +76,10 @@ class _Linear(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         inputs, weight = ctx.saved_tensors
         of_inputs, of_weight, of_bias = ctx.needs_input_grad
-        rows, input_rows = gradient.reshape(-1, len(weight)), inputs.reshape(-1, weight.size(1))
         return (
             product(gradient, weight) if of_inputs else None,
-            product(input_rows.T, rows).T if of_weight else None,
-            rows.sum(0) if of_bias else None,
+            product(inputs.T, gradient).T if of_weight else None,
+            gradient.sum(0) if of_bias else None,
         )
 
 
@@ -89,11 +88,27 @@ class FastLinear(nn.Linear):
         return linear(inputs, self.weight, self.bias)
 
 
+class FastPointwiseConvolution(nn.Conv2d):
+    """PyTorch gives other convolutions to oneDNN itself, but those of one pixel to MKL."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        pixels, weight = inputs.movedim(-3, -1), self.weight.flatten(1)
+        if not _goes_to_onednn(pixels, weight):
+            return super().forward(inputs)
+        return linear(pixels, weight, self.bias).movedim(-1, -3)
+
+
+def _is_pointwise(layer: nn.Conv2d) -> bool:
+    return layer.kernel_size == layer.stride == (1, 1) and layer.padding == (0, 0) and layer.groups == 1
+
+
 def with_fast_products(network: Network) -> Network:
-    """Changes its plain linear layers, in place."""
+    """Changes its layers in place. A subclass, such as a quantised layer, stays as it is."""
     for layer in network.modules():
         if type(layer) is nn.Linear:
             layer.__class__ = FastLinear
+        elif type(layer) is nn.Conv2d and _is_pointwise(layer):
+            layer.__class__ = FastPointwiseConvolution
     return network
 
 

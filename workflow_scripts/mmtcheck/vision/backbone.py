@@ -194,9 +194,10 @@ class Backbone:
             self.network = network = load_network(self.settings, weights or find_weights(settings))
         self._mean = 255 * torch.tensor(network.mean, device=device)[:, None, None]
         self._std = 255 * torch.tensor(network.std, device=device)[:, None, None]
-        with_fast_products(network.module).eval()
+        network.module.eval()
         if resnet := any(isinstance(part, BasicBlock | Bottleneck) for part in network.module.modules()):
             fold_batch_norms(network.module)
+        with_fast_products(network.module)
         # bfloat16 is tested only for these networks. On a GPU it gains nothing, as decoding the photos is slower.
         is_tested = resnet or type(network.module).__name__ == "Dinov2Model"
         self._in_bfloat16 = is_tested and device.type == "cpu" and has_bfloat16(device)

@@ -29,7 +29,7 @@ from mmtcheck.workflow.manifests import manifest_of
 from mmtcheck.workflow.plan import Plan
 from mmtcheck.workflow.prerequisites import check_prerequisites
 from mmtcheck.workflow.receipts import CACHE
-from mmtcheck.workflow.slurm import follow_jobs_to_their_end
+from mmtcheck.workflow.slurm import follow_jobs_to_their_end, hand_on_memory_limit
 from mmtcheck.workflow.watch import ReceiptWatch
 
 GPU_RULES = {"backtranslate_locally", "features", "train", "train_on_sample", "decode", "decode_sample"}
@@ -41,6 +41,7 @@ class Launch:
     def __init__(self, config: Mapping[str, Any], workflow: Any, rules: Any) -> None:
         self._workflow = workflow
         self._study = study_named(config)
+        hand_on_memory_limit()
         self._uses_conda = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
         with refusing():
             self.plan = Plan(load_study(config))

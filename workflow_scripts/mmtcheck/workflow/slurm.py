@@ -4,12 +4,21 @@ It waits for ever on a job that is pre-empted and not requeued, and on one that 
 `MinJobAge` seconds after its end. Where that age is short it turns to `sacct`, which a cluster may not have set up.
 """
 
+import os
 import subprocess
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any
 
 from mmtcheck.workflow.receipts import Job
+
+MEMORY_LIMIT, KEPT_MEMORY_LIMIT = "SLURM_MEM_PER_NODE", "MMTCHECK_MEM_PER_NODE"
+
+
+def hand_on_memory_limit() -> None:
+    """The plugin hides SLURM's variables from a job's step, but reads the Snakefile both before that and after."""
+    if limit := os.environ.get(MEMORY_LIMIT) or os.environ.get(KEPT_MEMORY_LIMIT):
+        os.environ[MEMORY_LIMIT] = os.environ[KEPT_MEMORY_LIMIT] = limit
 
 
 def follow_jobs_to_their_end() -> None:
