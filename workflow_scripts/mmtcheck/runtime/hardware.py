@@ -40,8 +40,8 @@ def onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor
 def onednn_quantised(weight: Tensor, scales: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
     """A linear layer from uint8 to float32, with int8 weights. `torch._int_mm` would need AVX-512."""
     packed, zeros = torch.ops.onednn.qlinear_prepack(weight, None), torch.zeros(len(weight), dtype=torch.int64)
-    as_float32 = (1.0, 0, torch.float32, "none", [], "")
-    return lambda rows: torch.ops.onednn.qlinear_pointwise(rows, 1.0, 0, packed, scales, zeros, bias, *as_float32)
+    layer, as_float32 = torch.ops.onednn.qlinear_pointwise, (1.0, 0, torch.float32)
+    return lambda rows: layer(rows, 1.0, 0, packed, scales, zeros, bias, *as_float32, "none", [], "")
 
 
 @cache
