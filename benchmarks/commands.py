@@ -57,7 +57,7 @@ WORK = {
     "tune-aligner": "tune-aligner --dictionary dictionary.safetensors --dev {bitext}/dev.fr {bitext}/dev.en"
     " --gold {bitext}/dev.gold -o weights.json",
     "ebmt": f"ebmt {{bitext}}/translate_test.fr {PAIRS} -o translated.txt",
-    "mmtcheck.Aligner": "mmtcheck.Aligner.train(lines('train.fr'), lines('train.en')).align('le chat', 'the cat', 1, 1)",
+    "mmtcheck.Aligner": "mmtcheck.Aligner.train(lines('train.fr'), lines('train.en')).align('chat', 'cat', 0, 0)",
 }
 
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from mmtcheck.errors import InputError, RequirementError, StepError
 
 if TYPE_CHECKING:
-    from mmtcheck.api import Aligner, check, compare, score
+    from mmtcheck.alignment.methods import Aligner
+    from mmtcheck.api import check, compare, score
 
 __all__ = ["Aligner", "InputError", "RequirementError", "StepError", "check", "compare", "score"]
 __version__ = "0.4.0"
@@ -15,5 +16,5 @@ __version__ = "0.4.0"
 def __getattr__(name: str) -> object:
     """On first use, so that parsing the Snakefile imports nothing heavy."""
     if name in __all__:
-        return getattr(import_module("mmtcheck.api"), name)
+        return getattr(import_module("mmtcheck.alignment.methods" if name == "Aligner" else "mmtcheck.api"), name)
     raise AttributeError(f"module 'mmtcheck' has no attribute '{name}'")

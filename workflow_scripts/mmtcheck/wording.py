@@ -1,6 +1,6 @@
 """Numbers and lists in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 GUIDED_AT = "-guidance"  # in a system's name, as in gated-guidance1.5
 
@@ -35,3 +35,12 @@ def excerpt(text: str, characters: int = 80) -> str:
     text = " ".join(text.split())
     start = 3 * characters // 8
     return text if len(text) < characters else f"{text[:start]} ... {text[start - characters :]}"
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """A name that comes again gets a number."""
+    found: list[str] = []
+    for name in names:
+        numbered = (name if number == 1 else f"{name}-{number}" for number in range(1, len(found) + 2))
+        found.append(next(candidate for candidate in numbered if candidate not in found))
+    return found

@@ -1,13 +1,19 @@
 """Every aligner, as a function from source fragments to a mask [fragment, target word], and their parameters."""
 
 import zlib
-from collections.abc import Callable
-from typing import Self
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from mmtcheck.alignment.bitext import MAX_ALIGNED_WORDS, Bitext, split_words
+from mmtcheck.alignment.dictionary import Dictionary
 from mmtcheck.alignment.pair import Pair, covered, within
 from mmtcheck.alignment.spa import Weights, best_spans, span_votes
+from mmtcheck.alignment.training import train_dictionary
+from mmtcheck.errors import InputError, suggest
 from mmtcheck.runtime.compiled import compiled
 from mmtcheck.storage.records import Stored
 
@@ -160,3 +166,42 @@ METHODS: dict[str, Callable[[Pair, np.ndarray, Parameters], np.ndarray]] = {
     "comb": comb,
 }
 USE_WORD_ALIGNER = ("word", "word-span", "comb")
+
+
+class Fragment(NamedTuple):
+    positions: list[int]
+    text: str
+
+
+@dataclass(frozen=True)
+class Aligner:
+    """The Python API's way to find the translation of a fragment. Words are what stands between spaces."""
+
+    _dictionary: Dictionary
+    _parameters: Parameters = field(default_factory=Parameters)
+
+    @classmethod
+    def train(cls, sources: Iterable[str], targets: Iterable[str]) -> Self:
+        return cls(train_dictionary(Bitext.of(sources, targets)))
+
+    @classmethod
+    def load(cls, dictionary: str | Path, weights: str | Path | None = None) -> Self:
+        """From the files of `save` or `mmtcheck dictionary`, and of `mmtcheck tune-aligner`."""
+        return cls(Dictionary.load(Path(dictionary)), Parameters.load(Path(weights)) if weights else Parameters())
+
+    def save(self, dictionary: str | Path) -> None:
+        self._dictionary.save(Path(dictionary))
+
+    def align(self, source: str, target: str, first: int, last: int, method: str = "spa") -> Fragment:
+        """The target words that translate the source words `first` to `last`, counted from 0."""
+        sides = [split_words(sentence, "The sentence", 1, MAX_ALIGNED_WORDS) for sentence in (source, target)]
+        if method not in METHODS:
+            raise InputError(f"There is no method '{method}'. {suggest(method, METHODS)}")
+        if not 0 <= first <= last < len(sides[0]):
+            raise InputError(f"Words {first} to {last} are no fragment of a sentence of {len(sides[0])} words.")
+        if not sides[1]:
+            return Fragment([], "")
+        source_words, target_words = ([word.lower() for word in side] for side in sides)
+        pair = Pair(self._dictionary, source_words, target_words)
+        positions = np.flatnonzero(METHODS[method](pair, np.array([[first, last]]), self._parameters)[0]).tolist()
+        return Fragment(positions, " ".join(sides[1][position] for position in positions))

@@ -28,7 +28,11 @@ class RequestPlan:
     scores_all_references: bool
 
     def ranking(self, ranks: bool) -> Self:
-        return self if ranks == self.ranks else replace(self, ranks=ranks)
+        return self if ranks == self.ranks else self._other_way
+
+    @cached_property
+    def _other_way(self) -> Self:
+        return replace(self, ranks=not self.ranks)
 
     def prompt(self, source: str) -> str:
         return self.template.replace(SOURCE, source)

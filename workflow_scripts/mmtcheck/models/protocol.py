@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -133,6 +134,7 @@ class Model(ABC):
     def _shuffled(self, requests: Sequence[Request]) -> list[list[Request]]:
         """So that drift falls on all conditions alike. A photo's requests stay together, and the others are spread."""
 
+        @cache
         def place(item: object) -> str:
             return fingerprint([self.order_seed, item])
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +58,7 @@ SHORTEST_LOOP = 16  # letters
 LETTERS_READ = 1000  # at the end of a text, where a loop goes on until it is cut off
 
 
+@lru_cache(maxsize=2**17)  # A run asks this of each answer several times.
 def is_outage(answer: str) -> bool:
     """Whether a model gave nothing, or an error message, in the place of an answer."""
     return not answer.strip() or bool(PATTERNS[Fault.ERROR_MESSAGE].search(answer[:ERROR_WITHIN].lower()))
@@ -125,12 +126,13 @@ class FaultFinder:
             return None
         if len(text) > LONGEST_ANSWER:
             return Fault.TOO_LONG
-        known = line_of(self._test, line), self._test.has_one_language
+        test, one_language = self._test, self._test.has_one_language
         for fault, pattern in PATTERNS.items():
-            is_found = pattern.search(lowered) and not any(pattern.search(own.lower()) for own in references)
-            if is_found and not (fault is Fault.ERROR_MESSAGE and translates_an_error(text, *known)):
+            if not pattern.search(lowered) or any(pattern.search(own.lower()) for own in references):
+                continue
+            if fault is not Fault.ERROR_MESSAGE or not translates_an_error(text, line_of(test, line), one_language):
                 return fault
-        if may_be_refusal(text) and is_refusal(text, *known):
+        if may_be_refusal(text) and is_refusal(text, line_of(test, line), one_language):
             return Fault.REFUSAL
         is_hedge = self._references.is_hedge
         return Fault.HEDGE if is_hedge(text) and not any(map(is_hedge, references)) else None

@@ -20,7 +20,7 @@ from mmtcheck.models.system import Context
 from mmtcheck.outputs.run import Run
 from mmtcheck.report.single import as_record, pair_records
 from mmtcheck.report.writing import PHOTO_CHECKSUMS, RECORDS, RESULT_FILES, TESTS, TRANSLATIONS, write_results
-from mmtcheck.runner.rows import GivenModel, ModelRow, distinct, rows_by_model
+from mmtcheck.runner.rows import GivenModel, ModelRow, rows_by_model
 from mmtcheck.runner.running import run_in_full, run_until_known
 from mmtcheck.runtime.extensions import OWN_NAME, load_function
 from mmtcheck.runtime.progress import log
@@ -39,6 +39,7 @@ from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.verdict.reasons import NOT_FOR_A_PAPER
 from mmtcheck.verdict.sequential import SequentialTest
 from mmtcheck.vision.photos import checksum_lines
+from mmtcheck.wording import distinct
 
 WRITTEN = [*RESULT_FILES, TRANSLATIONS, TESTS, RECORDS, "table.tsv", "table.tex"]
 Records = dict[str, Any] | list[dict[str, Any]]

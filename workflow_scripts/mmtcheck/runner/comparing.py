@@ -14,7 +14,6 @@ from mmtcheck.migrations import folders
 from mmtcheck.outputs.files import RunFiles
 from mmtcheck.outputs.run import METADATA_FILE, Run
 from mmtcheck.report.writing import PHOTO_CHECKSUMS, RECORDS, RESULT_FILES, TESTS, TRANSLATIONS, write_results
-from mmtcheck.runner.rows import distinct
 from mmtcheck.runner.scoring import read_test_to_score, score_runs
 from mmtcheck.runtime.progress import log
 from mmtcheck.settings.sections import Settings
@@ -27,6 +26,7 @@ from mmtcheck.testsets.saved import Facts
 from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.verdict.reasons import NOT_FOR_A_PAPER
 from mmtcheck.vision.photos import checksums_in
+from mmtcheck.wording import distinct
 
 SCORED_WITH = ("evaluation", "words")
 # They change only how exactly the same thing is estimated.

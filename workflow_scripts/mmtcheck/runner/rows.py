@@ -1,7 +1,7 @@
 """The rows of a check's table: each model with each prompt, at each guidance."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from mmtcheck.models.system import System
 from mmtcheck.runtime.extensions import OWN_NAME, function_name
 from mmtcheck.settings.sections import Settings
 from mmtcheck.settings.studies import define_system
-from mmtcheck.wording import guided
+from mmtcheck.wording import distinct, guided
 
 GivenModel = str | Path | Callable[..., str]
 # A model from `system_definitions` has its own, and another model's key must never be sent to its server.
@@ -81,12 +81,3 @@ def _system(model: GivenModel, flags: Mapping[str, Any], settings: Settings) -> 
         return system_of(define_system(model=str(model), **flags), settings)
     given = {name: value for name, value in flags.items() if value and name not in OF_ONE_SERVER}
     return system_of(define_system(**defined.model_dump(exclude_defaults=True) | given), settings)
-
-
-def distinct(names: Iterable[str]) -> list[str]:
-    """A name that comes again gets a number."""
-    found: list[str] = []
-    for name in names:
-        numbered = (name if number == 1 else f"{name}-{number}" for number in range(1, len(found) + 2))
-        found.append(next(candidate for candidate in numbered if candidate not in found))
-    return found

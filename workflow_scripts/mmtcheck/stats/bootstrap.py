@@ -30,10 +30,12 @@ class Clusters:
         self, labels: ArrayLike, resamples: int, links: Mapping[int, int] | None = None, block: int = 1
     ) -> None:
         names, self.label_of = np.unique(labels, return_inverse=True)
-        linked = self.label_of[np.array(list((links or {}).items()), int).reshape(-1, 2).T]
-        self.count, cluster_of_label = scipy.sparse.csgraph.connected_components(
-            scipy.sparse.csr_array((np.ones(linked.shape[1]), tuple(linked)), (len(names),) * 2)
-        )
+        self.count, cluster_of_label = len(names), np.arange(len(names))
+        if links:
+            linked = self.label_of[np.array(list(links.items())).T]
+            self.count, cluster_of_label = scipy.sparse.csgraph.connected_components(
+                scipy.sparse.csr_array((np.ones(len(links)), tuple(linked)), (len(names),) * 2)
+            )
         self._cluster_of = cluster_of = cluster_of_label[self.label_of]
         self._members = scipy.sparse.csr_array((np.ones(len(cluster_of)), (cluster_of, np.arange(len(cluster_of)))))
         self._resamples = resamples

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from mmtcheck.errors import InputError, some_of
@@ -66,7 +67,10 @@ def with_copies_as_one(test: TestSet) -> TestSet:
 
 def with_photos_renamed(test: TestSet, names: Mapping[str, str]) -> TestSet:
     """In its lines and in its draws."""
+    if not names:
+        return test
 
+    @cache
     def renamed(image: str) -> str:
         name = photo_name(image)
         whole = whole_photo(name)
@@ -76,7 +80,7 @@ def with_photos_renamed(test: TestSet, names: Mapping[str, str]) -> TestSet:
         name: [shown._replace(photo=shown.photo and renamed(shown.photo)) for shown in draw]
         for name, draw in test.draws.items()
     }
-    return replace(test, images=list(map(renamed, test.images)), draws=draws) if names else test
+    return replace(test, images=list(map(renamed, test.images)), draws=draws)
 
 
 class PictureStore:

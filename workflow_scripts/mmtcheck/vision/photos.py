@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import filterfalse
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from mmtcheck.errors import InputError, some_of
 from mmtcheck.storage.files import users_files
@@ -23,6 +23,7 @@ from mmtcheck.vision.unpacking import files_in, require_real_archive
 PHOTO_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".avif", ".heic", ".heif")
 }
+Parts = tuple[str, ...]
 ZIP_UTF8_FLAG = 0x800
 # zipfile raises RuntimeError for a password, and for a compression that it lacks.
 ARCHIVE_ERRORS = (OSError, EOFError, RuntimeError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
@@ -93,7 +94,7 @@ def _tar_entries(archive: Path, stamp: tuple[int, ...]) -> list[tarfile.TarInfo]
 def _locate(sources: Sequence[Path], names: Collection[str], skips_missing: bool) -> dict[Path, dict[str, list[str]]]:
     """Find a name as a path, or else as the end of exactly one path, with or without its extension."""
     paths = {name: _path(photo_name(name).replace("\\", "/")) for name in names}
-    wanted = {path.name.lower() for path in paths.values()}
+    wanted = {_file(path) for path in paths.values()}
     candidates = defaultdict(list)
     for source in filterfalse(is_table, sources):
         for member in list_members(source):
@@ -102,13 +103,13 @@ def _locate(sources: Sequence[Path], names: Collection[str], skips_missing: bool
             for key in wanted & ({file, stem} if dot + ending in PHOTO_SUFFIXES else {file}):
                 candidates[key].append((source, member))
     located: dict[Path, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    missing = []
+    missing, homes = [], {source: source.absolute().parts for source in sources}
     for name, path in paths.items():
-        found = candidates[path.name.lower()]
+        found = candidates[_file(path)]
         found = (
             [place for place in found if _path(place[1]) == path]
-            or [place for place in found if f"/{_path(place[1])}".endswith(f"/{path}")]
-            or [place for place in found if _same_folder(place[0] / place[1], path)]
+            or [place for place in found if _path(place[1])[-len(path) :] == path]
+            or [place for place in found if _same_folder((*homes[place[0]], *place[1].split("/")), path)]
         )
         if len(found) > 1:
             places = some_of([f"{source}/{member}" for source, member in found])
@@ -125,15 +126,20 @@ def _locate(sources: Sequence[Path], names: Collection[str], skips_missing: bool
     return located
 
 
-def _path(name: str) -> PurePosixPath:
-    """macOS stores an accented letter of a file's name as two characters."""
-    return PurePosixPath(unicodedata.normalize("NFC", name))
+def _path(name: str) -> Parts:
+    """As pathlib would split it, but ten times as fast. macOS stores an accented letter as two characters."""
+    parts = [part for part in unicodedata.normalize("NFC", name).split("/") if part not in ("", ".")]
+    return ("/", *parts) if name.startswith("/") else tuple(parts)
 
 
-def _same_folder(found: Path, named: PurePosixPath) -> bool:
+def _file(path: Parts) -> str:
+    return path[-1].lower() if path else ""
+
+
+def _same_folder(found: Parts, named: Parts) -> bool:
     """Whether the folders in a name, as in `Images/1.jpg`, agree with where the file lies."""
-    folders = [part for part in named.parent.parts if part != ".."]
-    return not folders or list(found.absolute().parent.parts[-len(folders) :]) == folders
+    folders = [part for part in named[:-1] if part != ".."]
+    return not folders or [part for part in found[:-1] if part not in ("", ".")][-len(folders) :] == folders
 
 
 def zip_members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
@@ -151,7 +157,7 @@ def zip_members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
 def list_members(source: Path) -> list[str]:
     try:
         if source.is_dir():
-            return sorted(path.relative_to(source).as_posix() for path in users_files(source))
+            return sorted("/".join(path.parts[len(source.parts) :]) for path in users_files(source))
         if source.suffix.lower() == ".zip":
             with zipfile.ZipFile(source) as archive:
                 require_real_archive(source, sum(member.file_size for member in archive.infolist()))
