@@ -13,6 +13,7 @@ import sys
 import time
 from argparse import ArgumentParser
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from string import ascii_lowercase
 from tempfile import TemporaryDirectory
@@ -29,7 +30,7 @@ from workload import ARCHITECTURES, PHOTOS, Workload
 
 SECONDS = 570
 WORDS = 9000
-TESTS = ["nmt/fast/test_gpu.py", "models/local/test_families.py", "models/local/test_large_models.py"]
+TESTS = ["nmt/fast/test_gpu.py", *(f"models/local/test_{name}.py" for name in ("families", "large_models", "adapters"))]
 ROOT = Path(__file__).parent.parent
 VARIABLES = os.environ | {"HF_HUB_OFFLINE": "1", "MMTCHECK_ALL_MODELS": "1"}
 
@@ -46,7 +47,12 @@ def synthetic_pairs(count: int) -> Iterator[Row]:
 def succeeds(command: Sequence[object], deadline: float) -> bool:
     """A part that fails or runs out of time does not keep the others from running."""
     seconds = max(1, round(deadline - time.monotonic()))
-    return subprocess.call(list(map(str, ["timeout", seconds, *command])), cwd=ROOT, env=VARIABLES) == 0
+    return (
+        subprocess.call(
+            list(map(str, ["timeout", "--signal=INT", "--kill-after=15", seconds, *command])), cwd=ROOT, env=VARIABLES
+        )
+        == 0
+    )
 
 
 def trains(work: Workload, system: str, device: str, deadline: float) -> bool:
@@ -65,6 +71,8 @@ def main() -> None:
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--pairs", type=int, default=29_000)
     args, start = parser.parse_args(), time.monotonic()
+    if not find_spec("bitsandbytes"):
+        parser.error("The tests need the extra 'dev'. In the clone: pip install -e '.[dev]'")
     with refusing():
         device = set_up(args.device)
     gpu = torch.cuda.get_device_name(device) if device.type == "cuda" else "no GPU"

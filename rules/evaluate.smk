@@ -67,7 +67,7 @@ rule decode:
         paths=chosen.photo_flags,
         settings=chosen.decoding_settings,
         optional=flags("model", "features"),
-        pace=lambda w: [*chosen.engine_flags(w), "--settings", chosen.pace_of("asking")(w)],
+        pace=chosen.decoding_pace,
     wildcard_constraints: corpus=one_of([*plan.corpora, ALL_CORPORA])
     log: f"{LOG}.{{system}}.seed{{seed}}.decode.log"
     threads: study.compute.train_threads

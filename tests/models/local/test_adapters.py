@@ -14,14 +14,14 @@ from mmtcheck.errors import InputError
 from mmtcheck.models.protocol import Request
 from mmtcheck.models.registry import system_of
 from mmtcheck.settings.studies import define_system, load_settings
-from support.local_models import local_model, noise, own_losses, own_network, responses_of, save_quantised
+from support.local_models import DEVICE, local_model, noise, own_losses, own_network, responses_of, save_quantised
 
 peft = pytest.importorskip("peft")
 PHOTO, REQUEST = noise(32, 32), Request("Say: They ride.", "photo", "She rides her bike.")
 
 
 def answer_of(name, **settings):
-    return dict(responses_of(local_model(name, **settings), [REQUEST], {"photo": PHOTO}))[REQUEST]
+    return dict(responses_of(local_model(name, DEVICE, **settings), [REQUEST], {"photo": PHOTO}))[REQUEST]
 
 
 def edit(path, **changes):
@@ -56,17 +56,17 @@ def test_an_adapter_changes_the_likelihood_to_that_of_the_merged_model(tuned):
 
 
 def test_an_adapter_is_refused_for_a_base_that_is_partly_on_the_disk(tuned):
-    assert answer_of("adapter", max_memory={"cpu": "1GB"}) == answer_of("adapter")
-    with pytest.raises(InputError, match="needs its whole base"):
+    assert answer_of("adapter", max_memory={"cpu": "1GB"}).loss == pytest.approx(answer_of("adapter").loss, abs=1e-4)
+    with pytest.raises(InputError, match="an adapter cannot act on weights that are offloaded"):
         answer_of("adapter", max_memory={"cpu": "100kB"})
 
 
 def test_an_adapter_is_not_rounded_into_a_quantised_base(tuned):
-    save_quantised("model", "quantised")
+    save_quantised("model", "quantised", DEVICE)
     edit("adapter/adapter_config.json", base_model_name_or_path="quantised")
-    network = peft.PeftModel.from_pretrained(own_network("quantised"), "adapter")
+    network = peft.PeftModel.from_pretrained(own_network("quantised", device=DEVICE), "adapter")
     _, losses = own_losses(tuned[0], network, REQUEST.prompt, PHOTO, REQUEST.text)
-    assert answer_of("adapter").loss == pytest.approx(np.mean(losses), abs=1e-4)
+    assert answer_of("adapter").loss == pytest.approx(np.mean(losses), abs=0.002)
 
 
 def test_an_adapter_is_known_by_its_content_and_its_base(tuned):

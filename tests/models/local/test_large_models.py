@@ -7,15 +7,16 @@ import numpy as np
 import pytest
 import torch
 
-from support.tiny_vlms import FAMILIES, QUANTISABLE, save_model
+from support.tiny_vlms import FAMILIES, QUANTISABLE, save_model, transformers
 
 # isort: split
 import mmtcheck
 from mmtcheck.errors import InputError
 from mmtcheck.models.local import placement as placing
-from mmtcheck.models.local.loading import is_offloaded
+from mmtcheck.models.local.loading import is_offloaded, weights_of
 from mmtcheck.models.local.packed import PackedStrategy
-from mmtcheck.models.local.placement import free_bytes, placement
+from mmtcheck.models.local.placement import Weights, free_bytes, placement
+from mmtcheck.models.local.sources import Source, Sources
 from mmtcheck.models.protocol import Request
 from mmtcheck.models.registry import system_of
 from mmtcheck.settings.studies import define_system, load_settings
@@ -33,7 +34,6 @@ from support.local_models import (
 )
 
 GB = 10**9
-CPU = torch.device("cpu")
 LLAVA_7B = {"model_type": "llava", "text_config": {"model_type": "llama"}}
 FOUR_BITS = {"quant_method": "bitsandbytes", "load_in_4bit": True}
 
@@ -69,8 +69,8 @@ def test_a_model_too_large_for_one_gpu_goes_on_to_the_others_and_the_host(monkey
 
 def test_float16_is_near_float32_and_has_a_cache_of_its_own():
     processor, _ = save_model("llava")
-    model = local_model(max_tokens=6, precision="float16")
-    assert_as_own_calls(model, processor, own_network("model"), tolerance=0.02)
+    model = local_model(device=DEVICE, max_tokens=6, precision="float16")
+    assert_as_own_calls(model, processor, own_network("model", device=DEVICE), tolerance=0.02)
     assert model.identity["precision"] == "float16"
 
 
@@ -82,13 +82,13 @@ def test_an_overflow_in_float16_is_refused_and_not_taken_for_an_answer(text):
     requests, photos = [Request("Say: They ride.", "photo", text)], {"photo": noise(32, 32)}
     assert list(responses_of(local_model(max_tokens=2), requests, photos))
     with pytest.raises(InputError, match="overflows in float16"):
-        list(responses_of(local_model(precision="float16"), requests, photos))
+        list(responses_of(local_model(device=DEVICE, precision="float16"), requests, photos))
 
 
 def test_a_batch_that_does_not_fit_is_halved_until_it_does(monkeypatch, said):
     save_model("idefics3")
     requests = [Request(f"Say {number}.", "photo", text) for number in range(20) for text in ("A dog runs.", None)]
-    photos, model = {"photo": noise(32, 32)}, local_model(max_tokens=4)
+    photos, model = {"photo": noise(32, 32)}, local_model(device=DEVICE, max_tokens=4)
     expected, forward = dict(responses_of(model, requests, photos)), PackedStrategy._forward
 
     def with_little_memory(strategy, trees):
@@ -134,7 +134,7 @@ def two_gpus(monkeypatch):
     ],
 )
 def test_a_model_takes_one_gpu_then_all_then_the_host(gigabytes, device, shares, spills, said):
-    found = placement("m", gigabytes * GB, torch.bfloat16, torch.device(device), None)
+    found = placement(Weights("m", gigabytes * GB), torch.device(device), {})
     assert found["device_map"] == ("auto" if shares else {"": 0})
     assert {place: round(size / GB) for place, size in found.get("max_memory", {}).items()} == (shares or {})
     assert ("stays in the host's" in said.text) == spills
@@ -144,19 +144,32 @@ def test_a_model_takes_one_gpu_then_all_then_the_host(gigabytes, device, shares,
 @pytest.mark.parametrize(
     ("limits", "message"),
     [
-        (None, "needs about 195.5 GB of memory, but GPU 0 has 23.0 GB, GPU 1 has 46.0 GB and the host has 115.0 GB"),
+        ({}, "needs about 195.5 GB of memory, but GPU 0 has 23.0 GB, GPU 1 has 46.0 GB and the host has 115.0 GB"),
         ({2: GB}, "names GPU 2, which is not in use"),
         ({0: 30 * GB}, "gives 30.0 GB, but GPU 0 has 23.0 GB free"),
     ],
 )
 def test_what_cannot_fit_is_refused(limits, message):
     with pytest.raises(InputError, match=message):
-        placement("m", 170 * GB, torch.bfloat16, torch.device("cuda"), limits)
+        placement(Weights("m", 170 * GB), torch.device("cuda"), limits)
+
+
+@pytest.mark.usefixtures("two_gpus")
+def test_bitsandbytes_gets_the_whole_of_the_gpus_and_nothing_else():
+    save_sparse_checkpoint("model", LLAVA_7B | {"quantization_config": FOUR_BITS}, U8=59 * GB)
+    sources, gpu = Sources(Source("model", "")), torch.device("cuda")
+    weights = weights_of(sources, transformers.AutoConfig.from_pretrained("model"), False, torch.bfloat16)
+    shares = placement(weights, gpu, {})["max_memory"]
+    assert {place: round(0.9 * size / GB) for place, size in shares.items()} == {0: 20, 1: 40}
+    with pytest.raises(InputError, match=r"GPU 1 has 46.0 GB free. Take .* bits, or serve"):
+        placement(weights._replace(size=61 * GB), gpu, {})
+    with pytest.raises(InputError, match="since bitsandbytes cannot offload"):
+        placement(weights, gpu, {0: 20 * GB, "cpu": 50 * GB})
 
 
 @pytest.mark.parametrize("given", [{"0": "20GB", "CPU": "1 GiB"}, {"cuda:0": "20 gb", "cpu": 2**30}])
 def test_max_memory_is_read_as_people_write_it(given):
-    assert define_system(model="m", max_memory=given).max_memory == {0: 20 * GB, "cpu": 2**30}
+    assert define_system(model="m", max_memory=given).memory_shares == {0: 20 * GB, "cpu": 2**30}
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,6 @@ LATER_SETTINGS = {
     "metrics": [],
     "guidance": [1],
     "choice_weight": 1,
-    "max_memory": None,
 }
 
 # Version 1 of the cache of answers knew one model for each address, and did not read the address's query.

@@ -92,7 +92,8 @@ def beam_search(decoder: IncrementalDecoder, count: int, settings: Search, devic
 
         # oneDNN compiles a kernel for each shape, so finished sentences leave a few at a time.
         done = [row for row, sentence in enumerate(active) if len(finished[sentence]) == beam]
-        staying = unfinished + (done[: -len(unfinished) % leaving] if len(unfinished) > leaving else [])
+        padding = -len(unfinished) % leaving if len(unfinished) > leaving else 0
+        staying = unfinished + done[:padding]
         kept = torch.tensor(staying, device=device)[:, None]
         best = ends.byte().argsort(dim=1, stable=True)[kept.squeeze(1), :beam]
         tokens, scores = tokens[kept, best], scores.masked_fill(ends, -torch.inf)[kept, best]

@@ -34,6 +34,7 @@ cpu_has_bfloat16 = torch.cpu._is_avx512_bf16_supported
 
 def onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """The public way, `Tensor.to_mkldnn`, copies every input and output, which costs up to a third of the speed."""
+    bias = None if bias is None else bias.contiguous()  # It would ignore the strides.
     return torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, "none", [], "")
 
 

@@ -103,9 +103,9 @@ def _is_pointwise(layer: nn.Conv2d) -> bool:
 
 
 def with_fast_products(network: Network) -> Network:
-    """Changes its layers in place. A subclass, such as a quantised layer, stays as it is."""
+    """Changes its layers in place. A quantised layer, whose class or whose weight's class is another, stays."""
     for layer in network.modules():
-        if type(layer) is nn.Linear:
+        if type(layer) is nn.Linear and type(layer.weight) is nn.Parameter:
             layer.__class__ = FastLinear
         elif type(layer) is nn.Conv2d and _is_pointwise(layer):
             layer.__class__ = FastPointwiseConvolution

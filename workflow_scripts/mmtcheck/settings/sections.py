@@ -30,16 +30,15 @@ def _as_list(value: Any) -> Any:
 
 
 def _as_shares(value: Any) -> Any:
-    """With the devices as transformers names them."""
     if not value or not isinstance(value, dict):
         raise ValueError("give each device's share, as in {0: 20GB, cpu: 30GB}")
     shares = {str(device).lower().removeprefix("cuda:"): size for device, size in value.items()}
     if unknown := [device for device in shares if device != "cpu" and not device.isdecimal()]:
         raise ValueError(f"a device is a GPU's number or 'cpu', and not '{unknown[0]}'")
-    return {device if device == "cpu" else int(device): size for device, size in shares.items()}
+    return shares
 
 
-def _have_units(shares: dict[int | str, ByteSize]) -> dict[int | str, ByteSize]:
+def _have_units(shares: dict[str, ByteSize]) -> dict[str, ByteSize]:
     if any(0 < size < 1000 for size in shares.values()):
         raise ValueError("give each share with its unit, as in 20GB")
     return shares
@@ -95,7 +94,7 @@ FUSIONS_READ: dict[str, FeatureKind] = {"gated": "pooled", "concat": "grid", "se
 BUILT_IN_FUSIONS = ("none", *FUSIONS_READ)
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 Names = Annotated[list[Name], BeforeValidator(_as_list), Field(min_length=1)]
-MemoryShares = Annotated[dict[int | str, ByteSize], BeforeValidator(_as_shares), AfterValidator(_have_units)]
+MemoryShares = Annotated[dict[str, ByteSize], BeforeValidator(_as_shares), AfterValidator(_have_units)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Keep = Literal["ambiguous", "one_gender", "all"]
@@ -284,6 +283,11 @@ class ModelOptions(Section):
     max_memory: MemoryShares | None = None
     trust_remote_code: bool = False
     rank_only: bool = False
+
+    @property
+    def memory_shares(self) -> dict[int | str, int]:
+        """With the devices as transformers names them."""
+        return {int(at) if at.isdecimal() else at: int(size) for at, size in (self.max_memory or {}).items()}
 
     @model_validator(mode="after")
     def _has_its_model(self) -> Self:

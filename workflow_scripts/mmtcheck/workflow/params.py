@@ -222,6 +222,13 @@ class Params:
         languages = languages if len(set(languages)) > 1 else languages[:1]
         return ["--system", self._plan.defined_as(wildcards.system), "--lang", *languages, "--cache", CACHE]
 
+    def decoding_pace(self, wildcards: Any) -> list[str]:
+        words = [*self.engine_flags(wildcards), "--settings", self.pace_of("asking")(wildcards)]
+        if shares := self._plan.system(wildcards.system).definition.max_memory:
+            definitions = {self._plan.defined_as(wildcards.system): {"max_memory": shares}}
+            words += ["--settings", settings_text(system_definitions=definitions)]
+        return words
+
     def decoding_settings(self, wildcards: Any) -> str:
         system = self._plan.system(wildcards.system)
         shared: dict[str, Any] = {"engine": self._settings.engine, "search": self._settings.search.at(system.guidance)}
@@ -229,7 +236,9 @@ class Params:
             return settings_text(**shared)
 
         def naming(definition: SystemDefinition) -> str:
-            definitions = {self._plan.defined_as(wildcards.system): definition.model_dump(exclude={"label"})}
+            definitions = {
+                self._plan.defined_as(wildcards.system): definition.model_dump(exclude={"label", "max_memory"})
+            }
             return settings_text(**shared, probes=self._settings.probes, system_definitions=definitions)
 
         return stand_ins.for_secret(naming(system.definition), naming(system.definition.without_secrets()))

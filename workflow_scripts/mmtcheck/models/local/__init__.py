@@ -22,7 +22,7 @@ class LocalSystem(System):
         return [name for name in names if Path(name).is_dir()]
 
     def gpus(self) -> int:
-        return max(1, sum(place != "cpu" for place in self.definition.max_memory or ()))
+        return 1 + max((place for place in self.definition.memory_shares if isinstance(place, int)), default=0)
 
     def host_bytes(self) -> float:
         """All its weights, since they pass through the host, and stay there if the GPU is too small."""
@@ -30,7 +30,7 @@ class LocalSystem(System):
 
         definition, on_gpu = self.definition, self.settings.compute.device.startswith("cuda")
         if definition.max_memory:
-            return definition.max_memory.get("cpu", 0)
+            return definition.memory_shares.get("cpu", 0)
         in_float32 = definition.precision == "float32" or (definition.precision == "auto" and not on_gpu)
         try:
             return bytes_needed(str(definition.model), definition.revision, 4 if in_float32 else 2)

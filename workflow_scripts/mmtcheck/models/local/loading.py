@@ -1,23 +1,23 @@
 """Loads a model and its PEFT adapter, if any, with one clear message for each way in which that can fail."""
 
 import re
-import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 import transformers
 from safetensors import SafetensorError
 
-from mmtcheck.errors import InputError
+from mmtcheck.errors import InputError, StepError
+from mmtcheck.models.local.placement import Weights
 from mmtcheck.models.local.sources import Source, Sources
 from mmtcheck.net.failures import OUT_OF_MEMORY, PASSING
 from mmtcheck.runtime import hub
 from mmtcheck.runtime.products import with_fast_products
 
+BITSANDBYTES_SHARE = 0.9  # transformers keeps the rest for quantising, also where that is done already.
 ATTENTION_LAYERS = {"full_attention", "sliding_attention"}
 PROCESSOR_FILES = ("processor_config.json", "preprocessor_config.json")
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
@@ -46,6 +46,11 @@ def _loading(source: Source) -> Iterator[None]:
     except InputError:
         raise
     except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:
+        if is_out_of_memory(error):
+            raise StepError(
+                f"Memory ran out while {source.name} was loading, perhaps as another job took it. "
+                "Lower `compute: jobs_per_gpu`, or the weights' share by --max-memory."
+            ) from error
         if "trust_remote_code" in str(error):
             raise InputError(
                 f"The model {source.name} would run code of its own. If you trust that, add --trust-remote-code."
@@ -92,18 +97,19 @@ def load_processor(sources: Sources, trust: bool) -> Any:
     return processor
 
 
-def weight_bytes(source: Source, config: Any, trust: bool, dtype: torch.dtype) -> int:
+def weights_of(sources: Sources, config: Any, trust: bool, dtype: torch.dtype) -> Weights:
     """Only a quantised model's checkpoint tells its size. Any other is counted as built, which needs no network."""
-    with _loading(source):
-        if _is_quantised(config):
-            return source.checkpoint_bytes(dtype.itemsize)
-        with torch.device("meta"):
-            empty = transformers.AutoModelForImageTextToText.from_config(config, trust_remote_code=trust)
-    return dtype.itemsize * sum(weight.numel() for weight in empty.parameters())
-
-
-def _is_quantised(config: Any) -> bool:
-    return any(getattr(part, "quantization_config", None) for part in (config, config.get_text_config()))
+    base = sources.base
+    of_adapter = "an adapter cannot act on weights that are offloaded" if sources.adapter else ""
+    for part in (config, config.get_text_config()):
+        if quantisation := getattr(part, "quantization_config", None):
+            weights = Weights(base.name, base.checkpoint_bytes(dtype.itemsize), why_not_offloaded=of_adapter)
+            if quantisation.get("quant_method") != "bitsandbytes":
+                return weights
+            return weights._replace(why_not_offloaded="bitsandbytes cannot offload", share_used=BITSANDBYTES_SHARE)
+    with _loading(base), torch.device("meta"):
+        empty = transformers.AutoModelForImageTextToText.from_config(config, trust_remote_code=trust)
+    return Weights(base.name, dtype.itemsize * empty.num_parameters(), dtype.itemsize > 2, of_adapter)
 
 
 def load_network(sources: Sources, config: Any, trust: bool, dtype: torch.dtype, places: Mapping[str, Any]) -> Any:
@@ -117,7 +123,6 @@ def load_network(sources: Sources, config: Any, trust: bool, dtype: torch.dtype,
         peft_config = _adapter_config(adapter) if adapter else None  # Checked before the base is downloaded.
     base.make_whole(hub.SAFE_WEIGHTS)
     kind: Any = transformers.AutoModelForImageTextToText
-    offloaded = TemporaryDirectory(prefix="mmtcheck-")  # for weights on the disk that loading has to convert
     with _loading(base):
         network, found = kind.from_pretrained(
             base.name,
@@ -125,11 +130,9 @@ def load_network(sources: Sources, config: Any, trust: bool, dtype: torch.dtype,
             use_safetensors=True,
             output_loading_info=True,
             trust_remote_code=trust,
-            offload_folder=offloaded.name,
             **places,
             **base.where,
         )
-    weakref.finalize(network, offloaded.cleanup)
     if missing := found["missing_keys"]:  # transformers would initialise them at random.
         raise InputError(f"{base.name} lacks {len(missing):,} weights, such as {min(missing)}.")
     if adapter:

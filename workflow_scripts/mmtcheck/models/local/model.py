@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -21,9 +22,9 @@ from mmtcheck.models.local.loading import (
     load_network,
     load_processor,
     may_pass,
-    weight_bytes,
+    weights_of,
 )
-from mmtcheck.models.local.placement import placement, release_memory
+from mmtcheck.models.local.placement import HOST, placement, release_memory
 from mmtcheck.models.local.sources import Sources
 from mmtcheck.models.protocol import THINKING_OFF, Model, Request, Response, Responses
 from mmtcheck.models.system import Context
@@ -55,7 +56,8 @@ class VisionLanguageModel(Model):
         self._name = str(definition.model)
         self._sources = sources
         self.may_reason = any(map(definition.options.get, THINKING_OFF))
-        self._device = set_up(context.device, context.threads)
+        self._cache = context.cache
+        self._device = set_up("cpu" if list(definition.memory_shares) == [HOST] else context.device, context.threads)
         self._precision = _fastest_precision(self._device) if definition.precision == "auto" else definition.precision
         if definition.options:  # Checked even if every response is cached, since the results record the options.
             require_effect(self._name, self._processor, definition.options)
@@ -156,13 +158,22 @@ class VisionLanguageModel(Model):
         return ChatTemplate(with_options(self._processor, self._definition.options), self._definition.options)
 
     @cached_property
+    def _offloaded(self) -> TemporaryDirectory[str]:
+        """For weights on the disk that loading has to convert. The system's temporary folder may lie in memory."""
+        self._cache.mkdir(parents=True, exist_ok=True)
+        return TemporaryDirectory(prefix=".offloaded-", dir=self._cache)
+
+    @cached_property
     def _strategy(self) -> Strategy:
         """Whatever can be checked without the weights is checked before they are downloaded."""
         from mmtcheck.models.local.trial import fastest_strategy  # Slow to import; a cached run skips it.
 
         definition, trust, dtype = self._definition, self._definition.trust_remote_code, getattr(torch, self._precision)
-        size = weight_bytes(self._sources.base, self._config, trust, dtype)
-        places = placement(self._name, size, dtype, self._device, definition.max_memory)
+        places = placement(
+            weights_of(self._sources, self._config, trust, dtype), self._device, definition.memory_shares
+        )
+        if definition.max_memory:
+            places["offload_folder"] = self._offloaded.name
         template = self._template
         network = load_network(self._sources, self._config, trust, dtype, places)
         return fastest_strategy(self._name, template, network, definition.max_tokens, self._batch_size)

@@ -7,7 +7,7 @@ import platform
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 import torch
@@ -27,43 +27,67 @@ Device = int | str
 HOST = "cpu"
 
 
-def placement(
-    name: str, weight_bytes: int, dtype: torch.dtype, device: torch.device, limits: Mapping[Any, int] | None
-) -> dict[str, Any]:
-    """The arguments of `from_pretrained` that place the weights. Only the user's `limits` send any to the disk.
+class Weights(NamedTuple):
+    """A model's, in bytes. If they cannot be offloaded, `why_not_offloaded` ends a sentence that says so."""
+
+    model: str
+    size: int
+    can_be_halved: bool = False
+    why_not_offloaded: str = ""
+    share_used: float = 1  # of the memory that transformers is told of
+
+
+def placement(weights: Weights, device: torch.device, shares: Mapping[Device, int]) -> dict[str, Any]:
+    """The arguments of `from_pretrained` that place the weights. Only the user's `shares` send any to the disk.
 
     A model that fits one device gets no other. A larger one gets every GPU, unless one was named, and then the host.
     """
-    release_memory()
     first: Device = HOST if device.type == "cpu" else torch.cuda.current_device()
-    needed = WORKING_ROOM * weight_bytes
-    if not limits and needed <= free_bytes(first):
+    needed = WORKING_ROOM * weights.size
+    if needed > free_bytes(first):
+        release_memory()
+    if not shares and needed <= free_bytes(first):
         return {"device_map": {"": first}}
-    gpus = range(torch.cuda.device_count()) if device == torch.device("cuda") else [first]
-    free = {place: free_bytes(place) for place in dict.fromkeys([*gpus, HOST])}
-    if limits:
-        _require_limits_to_hold(limits, free, weight_bytes)
-        return {"device_map": "auto", "max_memory": dict(limits)}
-    if needed > sum(free.values()):
-        can_halve = dtype.itemsize > 2 and needed / 2 < sum(free.values())
+    places: list[Device] = list(range(torch.cuda.device_count())) if device == torch.device("cuda") else [first]
+    if HOST not in places and not weights.why_not_offloaded:
+        places.append(HOST)
+    free = {place: free_bytes(place) for place in places}
+    if shares:
+        shares = _usable_shares(shares, free, weights)
+    else:
+        _require_room(weights, free)
+        shares = {place: int(size / WORKING_ROOM) for place, size in free.items()}
+    return {"device_map": "auto", "max_memory": {at: int(size / weights.share_used) for at, size in shares.items()}}
+
+
+def _require_room(weights: Weights, free: Mapping[Device, int]) -> None:
+    needed, total = WORKING_ROOM * weights.size, sum(free.values())
+    if needed > total:
+        halving = "Use --precision bfloat16, take" if weights.can_be_halved and needed / 2 < total else "Take"
+        disk = "" if weights.why_not_offloaded else "keep a part on the disk with --max-memory, "
         raise InputError(
-            f"The model {name} needs about {_gigabytes(needed)} of memory, but {_in_words(free)} free. "
-            f"{'Use --precision bfloat16, take' if can_halve else 'Take'} a quantised or smaller model, "
-            "keep a part on the disk with --max-memory, or serve it on a larger machine and give --url."
+            f"The model {weights.model} needs about {_gigabytes(needed)} of memory, but {_in_words(free)} free. "
+            f"{halving} a smaller model or one in fewer bits, {disk}or serve it on a larger machine and give --url."
         )
-    if needed > sum(free.values()) - free[HOST]:
-        log.warning(f"{name} does not fit the GPU's memory, so a part stays in the host's, which is much slower.")
-    return {"device_map": "auto", "max_memory": {place: int(size / WORKING_ROOM) for place, size in free.items()}}
+    if needed > total - free.get(HOST, 0):
+        log.warning(f"{weights.model} does not fit the GPU, so a part stays in the host's memory, which is far slower.")
 
 
-def _require_limits_to_hold(limits: Mapping[Device, int], free: Mapping[Device, int], weight_bytes: int) -> None:
-    for place, limit in limits.items():
-        if place not in free:
-            raise InputError(f"max_memory names GPU {place}, which is not in use. Here, {_in_words(free)} free.")
-        if min(limit, weight_bytes) > free[place]:
-            raise InputError(f"max_memory gives {_gigabytes(limit)}, but {_in_words({place: free[place]})} free.")
-    if weight_bytes > sum(limits.values()):
-        log.warning("The weights beyond max_memory are read from the disk at every pass, which is much slower.")
+def _usable_shares(shares: Mapping[Device, int], free: Mapping[Device, int], weights: Weights) -> dict[Device, int]:
+    if unknown := [place for place in shares if place not in free and place != HOST]:
+        raise InputError(f"max_memory names GPU {unknown[0]}, which is not in use. Here, {_in_words(free)} free.")
+    usable = {place: size for place, size in shares.items() if place in free}
+    for place, size in usable.items():
+        if min(size, weights.size) > free[place]:
+            raise InputError(f"max_memory gives {_gigabytes(size)}, but {_in_words({place: free[place]})} free.")
+    if weights.size > sum(usable.values()):
+        if weights.why_not_offloaded:
+            raise InputError(
+                f"max_memory must have room for all {_gigabytes(weights.size)} of {weights.model}, on the GPUs if "
+                f"there are any, since {weights.why_not_offloaded}."
+            )
+        log.warning("The weights beyond max_memory are read from the disk at every pass, which is far slower.")
+    return usable
 
 
 def _in_words(free: Mapping[Device, int]) -> str:
