@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 from dataclasses import dataclass
@@ -98,6 +99,11 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
         for name in {"smoke", "own_study"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(name))
+
+
+def pytest_collection_finish():
+    """Else each full collection would go through all the libraries that the tests import, which takes half a second."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

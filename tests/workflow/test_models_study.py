@@ -70,6 +70,24 @@ def test_a_model_is_loaded_once_for_all_corpora_each_in_its_own_language():
     assert jobs_run(".", "results/s/table2.tsv", "--config", "study=s.yaml") == {"decode": 1}
 
 
+def test_a_local_model_gets_its_max_memory_and_is_not_run_again_for_another():
+    from support.tiny_vlms import save_model
+
+    coloured_test(4)
+    save_model("llava")
+
+    def study(shares):
+        systems = {"m": {"model": "model", "max_tokens": 2, "precision": "float32", "max_memory": shares}}
+        settings = {"corpus_definitions": {"c": {"test_set": "test.tsv"}}, "system_definitions": systems}
+        write("s.yaml", json.dumps(settings | {"systems": ["m"], "probes": []}))
+        return ["results/s/c/m/seed1/translations", "--config", "study=s.yaml"]
+
+    snakemake(".", *study({"cpu": "150kB"}))
+    assert "read from the disk" in Path("results/s/logs/c.m.seed1.decode.log").read_text()
+    assert not planned(".", *study({"0": "20GB", "cpu": "30GB"}))
+    assert '"0": 20000000000' in snakemake(".", "-npF", *study({"0": "20GB", "cpu": "30GB"}))
+
+
 def test_a_served_model_is_rechecked_on_every_run_and_its_keys_are_recorded_nowhere():
     coloured_test(40)
     url_key, option_key, keys_seen = "in-the-query", "in-the-options", set()

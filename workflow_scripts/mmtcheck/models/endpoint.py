@@ -30,6 +30,7 @@ MAX_PHOTO_BYTES, MAX_PHOTO_SIDE = 3 * 2**20, 2048
 
 class EndpointSystem(System):
     can_change_unseen = True
+    loads_weights = False
 
     def fits(self) -> bool:
         return self.definition.url is not None

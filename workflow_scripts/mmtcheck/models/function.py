@@ -30,6 +30,7 @@ class FunctionSystem(System):
 
     function: Callable[..., Any] | None = None
     can_change_unseen = True
+    loads_weights = False
 
     def fits(self) -> bool:
         return bool(OWN_NAME.fullmatch(self.definition.model or ""))

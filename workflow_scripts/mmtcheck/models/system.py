@@ -54,6 +54,8 @@ class System(ABC):
     can_change_unseen = False
     # If not, it gets the source itself and gives the translation itself, and nothing is extracted from its answers.
     takes_prompt = True
+    # Whether its model takes memory that must be freed before the next is loaded.
+    loads_weights = True
 
     @abstractmethod
     def fits(self) -> bool:

@@ -200,7 +200,8 @@ class Check:
             for row, column in product(rows, self.columns):
                 yield row, column, lambda: Inference(row.system, model(), column.test, self.context.cache)  # noqa: B023
             model.cache_clear()
-            gc.collect()  # A network's modules refer to each other, so its memory is freed only by this.
+            if rows[0].system.loads_weights:
+                gc.collect()  # A network's modules refer to each other, so its memory is freed only by this.
 
     def _run_cell(self, row: ModelRow, column: Column, inference: Inference) -> CheckedCell:
         if self.is_quick and FIRST_WRONG not in column.test.draws:

@@ -69,15 +69,19 @@ def users_modules() -> dict[str, str]:
 
 
 def _is_users(file: str) -> bool:
-    if any(part in LIBRARY_FOLDERS or part.startswith(GENERATED) for part in Path(_shortest(file)).parts):
+    parts = _shortest(file).split(os.sep)  # noqa: PTH206
+    if any(part in LIBRARY_FOLDERS or part.startswith(GENERATED) for part in parts):
         return False
     return Path(file).is_file() and not any(map(Path(file).is_relative_to, NOT_THE_USERS))
 
 
 def _shortest(file: str) -> str:
-    """Relative to the current folder if it lies within, so that a project can be moved."""
-    path = Path(os.path.abspath(file))  # noqa: PTH100  It must keep links.
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    """Relative to the current folder if it lies within, so that a project can be moved.
+
+    It keeps links, and is asked of thousands of modules, for which pathlib is too slow.
+    """
+    path, here = os.path.abspath(file), os.getcwd()  # noqa: PTH100, PTH109
+    return "." if path == here else path.removeprefix(here.rstrip(os.sep) + os.sep)
 
 
 def _imported_by(file: Path) -> Iterator[str]:

@@ -75,12 +75,17 @@ def _agrees(strategy: Strategy, expected: dict[Request, Response]) -> bool:
             found = _response(brief, request, *others)
             if found.prompt_tokens != response.prompt_tokens:
                 return False
-            if not np.abs(_losses(found) - _losses(response)).mean() <= TOLERANCES[strategy.network.dtype]:
+            if not np.abs(_losses(found) - _losses(response)).mean() <= _tolerance(strategy.network):
                 return False
     except Exception as error:  # Whatever the model's own code raises.
         log.debug(f"{type(strategy).__name__} does not suit this model: {error!r}")
         return False
     return True
+
+
+def _tolerance(network: Any) -> float:
+    """A quantised layer may multiply in 16 bits, whatever the other layers do."""
+    return TOLERANCES[torch.bfloat16 if getattr(network, "is_quantized", False) else network.dtype]
 
 
 def _response(strategy: Strategy, request: Request, *others: Request) -> Response:
