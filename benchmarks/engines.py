@@ -146,8 +146,8 @@ def translation(work: Workload, python: str, threads: int) -> dict[str, Any]:
 
 
 def text_only_search(work: Workload) -> dict[str, Any]:
-    """CTranslate2 has no fusion, so this takes a text-only model."""
-    network, card = load_model(work.brief_model("transformer"))
+    """CTranslate2 has no fusion, so this takes a text-only model. It trains until it seldom repeats itself."""
+    network, card = load_model(work.brief_model("transformer", updates=1500))
     sources = list(map(Codec(card.codec).encode_source, work.test_text[0]))
     return against_ctranslate2(network, sources, work.settings.search)
 

@@ -113,15 +113,16 @@ class Workload:
                 print(json.dumps({"wpb": sum(len(example.target) for example in batch)}), flush=True)
         return network
 
-    def brief_model(self, system: str = "gated") -> Path:
-        """Half an epoch in small batches: enough for translations of about the right length."""
+    def brief_model(self, system: str = "gated", updates: int = 400) -> Path:
+        """In small batches, of which an epoch has some 650. 400 give translations of about the right length."""
         if not (folder := self.folder / f"model-{system}").exists():
             recipe = self.settings.training.model_copy(update={"warmup_updates": 150, "learning_rate": 0.002})
             card = replace(
                 self.card(system), training=recipe, shape=self.settings.model.model_copy(update={"dropout": 0})
             )
             batches = make_batches(self.examples, 768, 1)
-            chosen = [batches[number] for number in np.random.default_rng(0).permutation(len(batches))[:400]]
+            order = np.resize(np.random.default_rng(0).permutation(len(batches)), updates)
+            chosen = [batches[number] for number in order]
             save_model(folder, card, self.learn(card, system, chosen, report=False).state_dict())
         return folder
 

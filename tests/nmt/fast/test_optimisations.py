@@ -141,7 +141,7 @@ def test_best_words(size, either_form):
 @pytest.mark.parametrize("count", [1, 10, 200])
 @pytest.mark.parametrize("in_int8", [False, True])
 def test_the_only_word_that_is_not_banned_is_found_however_unlikely(count, in_int8):
-    states, embedding, bans = torch.randn(9, 8), 3 * torch.randn(1001, 8), torch.full([1001], -torch.inf)
+    states, embedding, bans = torch.randn(9, 8), 3 * torch.randn(3001, 8), torch.full([3001], -torch.inf)
     bans[2] = 0
     gains, words = OutputLayer(embedding, in_int8).best_words(states, bans, count)
     assert words[:, 0].tolist() == [2] * 9
@@ -152,7 +152,7 @@ def test_the_only_word_that_is_not_banned_is_found_however_unlikely(count, in_in
 def test_a_rounded_output_layer_scores_its_words_in_float32():
     if not shutil.which("cc") or not has_onednn():
         pytest.skip("needs a C compiler and an x86 CPU")
-    states, embedding, bans = torch.randn(37, 32), torch.randn(1024, 32) / 2 + 5, torch.zeros(1024)
+    states, embedding, bans = torch.randn(37, 32), torch.randn(4000, 32) / 2 + 5, torch.zeros(4000)
     bans[::3] = -torch.inf
     exact = (states @ embedding.T).log_softmax(-1) + bans
     gains, words = OutputLayer(embedding, in_int8=True).best_words(states, bans, 10)

@@ -16,7 +16,6 @@ from mmtcheck.settings.sections import Search
 HYPOTHESES_AT_ONCE = 640
 TOKENS_AT_ONCE = 8192
 BATCH_SHAPES = 16
-INT8_WORDS = 1000  # With a smaller vocabulary, int8 in the output layer saves too little time.
 
 # Returns the image features of the sentences with the given indices, or None for a text-only model.
 FeatureReader = Callable[[Sequence[int]], np.ndarray | None]
@@ -44,7 +43,7 @@ def translate(
 ) -> dict[str, list[list[int]]]:
     """Each condition's translations, in the sentences' order. The text is encoded once for all of them."""
     device, embedding, guidance = network.device, network.embedding.weight, search.only_guidance
-    output = OutputLayer(embedding, in_int8=search.precision == "auto" and len(embedding) >= INT8_WORDS)
+    output = OutputLayer(embedding, in_int8=search.precision == "auto")
     translations: dict[str, list[list[int]]] = {name: [[] for _ in sources] for name in conditions}
     batches = list(by_length(sources, min(256, HYPOTHESES_AT_ONCE // search.beam)))
     for numbers in progress(batches, "batches translated", len(batches)):

@@ -12,21 +12,25 @@ from mmtcheck.nmt.model import DecoderLayer, Transformer
 from mmtcheck.runtime.products import Int8Linear, has_onednn, linear
 
 CHUNK_ROWS = 160  # The logits of this many rows fit in the CPU's cache.
+# The most frequent words, which come first, hold most of the softmax's sum. Rounding them would decide close contests.
+EXACT_WORDS = 1024
 
 
 class OutputLayer:
     """Finds each hypothesis's likeliest few words, which is all that a search needs of the softmax.
 
-    With `in_int8`, a product in 8 bits selects the words, if the CPU has one. Their logits are then taken in float32.
+    With `in_int8`, the rarer words get a product in 8 bits, if the CPU has one. Those that it selects are then scored
+    in float32.
     """
 
     def __init__(self, embedding: Tensor, in_int8: bool = False) -> None:
         self._kernel = kernel("best_words", embedding, WIDTH=embedding.size(1))
-        self._embedding, self._int8 = embedding, None
-        if in_int8 and self._kernel and has_onednn():
+        self._embedding = self._exact = embedding
+        self._rough = None
+        if in_int8 and len(embedding) >= 2 * EXACT_WORDS and self._kernel and has_onednn():
             # What all words share makes no difference to the softmax, and would only add to the rounding errors.
             self._embedding = embedding - embedding.mean(0)
-            self._int8 = Int8Linear(self._embedding)
+            self._exact, self._rough = self._embedding[:EXACT_WORDS], Int8Linear(self._embedding[EXACT_WORDS:])
 
     def best_words(self, states: Tensor, bans: Tensor, count: int) -> tuple[Tensor, Tensor]:
         """The log-probabilities and ids of the `count` best. `bans` is minus infinity for a banned word, else 0."""
@@ -37,8 +41,9 @@ class OutputLayer:
         words = torch.zeros(len(states), count, dtype=torch.int64)
         chunks = (part.split(CHUNK_ROWS) for part in (states.contiguous(), log_probs, words))
         for rows, *found in zip(*chunks, strict=True):
-            logits, scales = self._int8(rows) if self._int8 else (linear(rows, self._embedding), None)
-            self._kernel("best_words", logits, scales, rows, self._embedding, bans, *found, len(rows), len(bans), count)
+            logits = linear(rows, self._exact), *(self._rough(rows) if self._rough else (None, None))
+            sizes = len(rows), len(self._exact), len(bans), count
+            self._kernel("best_words", *logits, rows, self._embedding, bans, *found, *sizes)
         return log_probs, words
 
 
