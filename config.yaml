@@ -98,7 +98,7 @@ training:
 search:
   beam: 5
   max_length: 200             # subwords in a translation
-  precision: auto             # auto: bfloat16 for the output layer, on a CPU that has it; or float32, as fairseq
+  precision: auto             # auto: int8 selects among the rare words, on an x86 CPU; or float32, as fairseq
   guidance: 1                 # above 1, the photo counts for more; a list gives a row for each (docs/remedies.md)
 
 wrong_images:
@@ -159,7 +159,7 @@ asking:                       # a system with a `model`; see docs/check.md
   threads: 8                  # requests at once to an endpoint
   timeout: 120                # seconds for each try of a request; a slow server gets several tries' time at once
   retries: 5                  # then the run stops; what it has is cached
-  batch_size: 16              # sentences at once in a model on this machine
+  batch_size: 16              # sentences at once in a model on this machine; halved if memory runs out
 
 fairseq:
   python: null                # the interpreter of its environment; not needed with --sdm conda
