@@ -83,3 +83,10 @@ def test_the_manual_s_python_example_holds():
     names = {}
     exec(example_in("python.md", "python"), names)
     assert names["found"]["bleu"] == pytest.approx(100)
+
+
+@pytest.mark.parametrize("flag", ["--options", "--max-memory", "--columns"])
+def test_a_flag_that_takes_yaml_says_what_is_wrong_with_its_value(flag, mmtcheck, capsys):
+    with pytest.raises(SystemExit):
+        mmtcheck("check", "demo", "--model", "m", flag, "20GB")
+    assert f"argument {flag}: its value should hold settings, written as 'key: value'" in capsys.readouterr().err

@@ -174,7 +174,12 @@ def test_max_memory_is_read_as_people_write_it(given):
 
 @pytest.mark.parametrize(
     ("given", "message"),
-    [({"cpu": 20}, "with its unit"), ({"gpu": "20GB"}, "a GPU's number or 'cpu'"), ("20GB", "as in {0: 20GB")],
+    [
+        ({"cpu": 20}, "with its unit"),
+        ({"gpu": "20GB"}, "a GPU's number or 'cpu'"),
+        ("20GB", "as in {0: 20GB"),
+        ({"cpu:4GB": None}, "as in {0: 20GB"),
+    ],
 )
 def test_max_memory_that_could_be_misread_is_refused(given, message):
     with pytest.raises(InputError, match=message):

@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from mmtcheck.commands import options
-from mmtcheck.commands.options import argument, command, repeatable, settings_of
+from mmtcheck.commands.options import argument, command, repeatable, settings_of, yaml_mapping
 from mmtcheck.errors import StepError
 from mmtcheck.models.system import Context
 from mmtcheck.report.single import as_text
@@ -15,7 +15,6 @@ from mmtcheck.runner.check import Check
 from mmtcheck.runner.gate import Gate
 from mmtcheck.runtime.progress import log
 from mmtcheck.settings.sections import ModelOptions
-from mmtcheck.settings.studies import parse_yaml
 from mmtcheck.testsets.probes import PROBES
 
 DEFAULT_OUTPUT = Path("mmtcheck-results")
@@ -73,14 +72,14 @@ DEFAULT_OUTPUT = Path("mmtcheck-results")
     argument("--max-tokens", type=int, metavar="N", help="in an answer"),
     argument(
         "--options",
-        type=lambda text: parse_yaml(text, "--options"),
+        type=yaml_mapping,
         metavar="YAML",
         help="for the request, or for the image processor",
     ),
     argument("--precision", help="auto (the default), float32, bfloat16 or float16"),
     argument(
         "--max-memory",
-        type=lambda text: parse_yaml(text, "--max-memory"),
+        type=yaml_mapping,
         metavar="YAML",
         help="a local model's share of each device, as in '{0: 20GB, cpu: 30GB}'; the rest stays on the disk",
     ),

@@ -27,6 +27,13 @@ def command(*arguments: Argument) -> Callable[[Work], Command]:
     return lambda run: Command(getdoc(run), arguments, run)
 
 
+def yaml_mapping(text: str) -> dict[str, Any]:
+    try:
+        return parse_yaml(text, "its value")
+    except InputError as error:  # argparse would put its own words in place of a ValueError's.
+        raise ArgumentTypeError(str(error)) from error
+
+
 def argument(*flags: str, **details: Any) -> Argument:
     """Takes what argparse's `add_argument` takes."""
     return lambda parser: parser.add_argument(*flags, **details)
@@ -61,7 +68,7 @@ SETTINGS = repeatable(
 )
 COLUMNS = argument(
     "--columns",
-    type=lambda text: parse_yaml(text, "--columns"),
+    type=yaml_mapping,
     metavar="YAML",
     help="a table's own names for its columns, as in '{source: en, reference: de, image: file}'",
 )
@@ -78,7 +85,7 @@ CORPUS = (
     ),
     argument(
         "--columns",
-        type=lambda text: parse_yaml(text, "--columns"),
+        type=yaml_mapping,
         default={},
         metavar="YAML",
         help="the same at once, as in '{caption: en, source: de}'",

@@ -30,7 +30,7 @@ def _as_list(value: Any) -> Any:
 
 
 def _as_shares(value: Any) -> Any:
-    if not value or not isinstance(value, dict):
+    if not value or not isinstance(value, dict) or None in value.values():
         raise ValueError("give each device's share, as in {0: 20GB, cpu: 30GB}")
     shares = {str(device).lower().removeprefix("cuda:"): size for device, size in value.items()}
     if unknown := [device for device in shares if device != "cpu" and not device.isdecimal()]:
