@@ -47,12 +47,8 @@ def synthetic_pairs(count: int) -> Iterator[Row]:
 def succeeds(command: Sequence[object], deadline: float) -> bool:
     """A part that fails or runs out of time does not keep the others from running."""
     seconds = max(1, round(deadline - time.monotonic()))
-    return (
-        subprocess.call(
-            list(map(str, ["timeout", "--signal=INT", "--kill-after=15", seconds, *command])), cwd=ROOT, env=VARIABLES
-        )
-        == 0
-    )
+    words = ["timeout", "--signal=INT", "--kill-after=15", seconds, *command]
+    return subprocess.call(list(map(str, words)), cwd=ROOT, env=VARIABLES) == 0
 
 
 def trains(work: Workload, system: str, device: str, deadline: float) -> bool:

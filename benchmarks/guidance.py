@@ -12,7 +12,7 @@ from typing import Any
 
 import transformers
 
-from local_model import PROMPT
+from local_model import requests_of
 from measure import absolute, machine
 from mmtcheck.models.local.images import EncoderCache
 from mmtcheck.models.local.sequential import PlainStrategy
@@ -49,12 +49,7 @@ def main() -> None:
     test = under_conditions(sample_of(read_test(args.test, settings), args.lines, settings), [RIGHT, WRONG], settings)
     model: Any = system_of(define_system(model=args.model, precision="float32"), settings).load(Context("cpu", 1))
     model.prepare(test)
-    requests = [
-        Request(PROMPT.format(source=shown.source), model.photos.checksums[shown.picture], text)
-        for draw in test.draws.values()
-        for shown, *texts in zip(draw, test.references, test.rivals, strict=True)
-        for text in [None, *texts]
-    ]
+    requests = requests_of(test, model.photos, translates=True)
     unguided, unguided_seconds = timed(model, requests, 1)
     guided, seconds = timed(model, requests, args.guidance)
     fast = model._strategy

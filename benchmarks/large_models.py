@@ -11,14 +11,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import torch
 import transformers
 from tabulate import tabulate
 
-from local_model import PROMPT
+from local_model import loaded, requests_of
 from local_model_peers import plain_loss
 from measure import machine
-from mmtcheck.models.protocol import Request
 from mmtcheck.models.registry import system_of
 from mmtcheck.models.system import Context
 from mmtcheck.settings.studies import define_system, load_settings
@@ -27,10 +25,6 @@ from mmtcheck.testsets.pictures import PictureStore
 from mmtcheck.testsets.reading import read_test
 from mmtcheck.testsets.sampling import sample_of
 from mmtcheck.vision.decoding import decode_photo
-
-
-def network_of(model: str, **options: Any) -> Any:
-    return transformers.AutoModelForImageTextToText.from_pretrained(model, dtype=torch.float32, **options)
 
 
 def main() -> None:
@@ -42,16 +36,11 @@ def main() -> None:
     args, settings = parser.parse_args(), load_settings()
     test = under_conditions(sample_of(read_test(args.test, settings), args.lines, settings), [RIGHT], settings)
     store = PictureStore(test)
-    requests = [
-        Request(PROMPT.format(source=shown.source), store.checksums[shown.picture], text)
-        for shown, *texts in zip(test.draws[RIGHT.name], test.references, test.rivals, strict=True)
-        for text in texts
-    ]
+    requests = requests_of(test, store)
     photos = {name: decode_photo(content) for name, content in store.read({request.photo for request in requests})}
-    processor = transformers.AutoProcessor.from_pretrained(args.model, do_image_splitting=False)
 
     def theirs(model: str, **options: Any) -> np.ndarray:
-        network = network_of(model, **options)
+        processor, network = loaded(model, **options)
         return np.array([plain_loss(processor, network, photos[request.photo], request) for request in requests])
 
     def ours(name: str, **options: Any) -> np.ndarray:
@@ -63,8 +52,8 @@ def main() -> None:
     plain, rows, split = theirs(args.model), [], {"max_memory": {"cpu": args.in_memory}}
     with TemporaryDirectory() as folder:
         four_bits = transformers.BitsAndBytesConfig(load_in_4bit=True, bnb_4bit_quant_type="nf4")
-        network_of(args.model, quantization_config=four_bits).save_pretrained(folder)
-        processor.save_pretrained(folder)
+        for part in loaded(args.model, quantization_config=four_bits):
+            part.save_pretrained(folder)
         for name, our_losses, their_losses in [
             ("4 bits", ours(folder), theirs(folder)),
             ("CPU and disk", ours(args.model, **split), theirs(args.model, device_map="auto", **split)),

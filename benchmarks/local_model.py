@@ -34,6 +34,7 @@ from mmtcheck.storage.files import read_lines
 from mmtcheck.testsets.conditions import RIGHT, WRONG, under_conditions
 from mmtcheck.testsets.pictures import PictureStore
 from mmtcheck.testsets.reading import read_test
+from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.vision.decoding import decode_photo
 
 PROMPT = 'Rewrite this sentence with the right gender, given the photo: "{source}"'
@@ -45,9 +46,20 @@ def seconds_of(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def loaded(model: str) -> tuple[Any, Any]:
+def loaded(model: str, **options: Any) -> tuple[Any, Any]:
     processor = transformers.AutoProcessor.from_pretrained(model, do_image_splitting=False)
-    return processor, transformers.AutoModelForImageTextToText.from_pretrained(model, dtype=torch.float32).eval()
+    network = transformers.AutoModelForImageTextToText.from_pretrained(model, dtype=torch.float32, **options)
+    return processor, network.eval()
+
+
+def requests_of(test: TestSet, store: PictureStore, translates: bool = False) -> list[Request]:
+    """For each line in each draw, the likelihoods of its reference and its rival, and perhaps its translation."""
+    return [
+        Request(PROMPT.format(source=shown.source), store.checksums[shown.picture], text)
+        for draw in test.draws.values()
+        for shown, *texts in zip(draw, test.references, test.rivals, strict=True)
+        for text in ([None, *texts] if translates else texts)
+    ]
 
 
 @torch.inference_mode()
@@ -114,10 +126,8 @@ def ranking(args: argparse.Namespace) -> None:
     settings = load_settings()
     test, by_photo = under_conditions(read_test(args.test, settings), [RIGHT, WRONG], settings), defaultdict(list)
     store = PictureStore(test)
-    for draw in test.draws.values():
-        for shown, *texts in zip(draw, test.references, test.rivals, strict=True):
-            checksum = store.checksums[shown.picture]
-            by_photo[checksum] += [Request(PROMPT.format(source=shown.source), checksum, text) for text in texts]
+    for request in requests_of(test, store):
+        by_photo[request.photo].append(request)
     photos = dict(store.read(list(by_photo)[: args.photos]))
     requests = [request for name in photos for request in by_photo[name]]
     processor, network = loaded(args.model)

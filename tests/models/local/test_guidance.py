@@ -1,13 +1,12 @@
 """Guidance in each strategy, against two whole passes of transformers' own for every token."""
 
 import json
-import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from support.tiny_vlms import FAMILIES, save_model, transformers
+from support.tiny_vlms import FAMILIES, save_model
 
 # isort: split
 import mmtcheck as package
@@ -15,7 +14,7 @@ from mmtcheck.models.local import model as local
 from mmtcheck.models.local import trial
 from mmtcheck.models.protocol import Request
 from support.files import table
-from support.local_models import guided_log_probs, local_model, noise, responses_of
+from support.local_models import RUNS_ALL, guided_log_probs, local_model, noise, own_network, responses_of
 from support.seeing import coloured_test
 
 GUIDANCE, TOKENS = 3, 4
@@ -25,10 +24,10 @@ ALWAYS = [("qwen3_vl", "Packed"), ("qwen3_vl", "Plain"), ("gemma3", "Packed"), (
 EVERY = [(family, way) for family in FAMILIES for way in ("", "Plain")]
 
 
-@pytest.mark.parametrize(("family", "way"), EVERY if os.environ.get("MMTCHECK_ALL_MODELS") else ALWAYS)
+@pytest.mark.parametrize(("family", "way"), EVERY if RUNS_ALL else ALWAYS)
 def test_translations_and_losses_are_those_of_two_plain_passes(family, way, monkeypatch):
     processor, _ = save_model(family)
-    network = transformers.AutoModelForImageTextToText.from_pretrained("model").float()
+    network = own_network("model")
     # A random model may write the image's placeholder, which a whole pass cannot read back.
     placeholder = network.config.image_token_id
     network.get_output_embeddings().weight.data[placeholder : placeholder + 1] = 0

@@ -150,6 +150,10 @@ class Codec:
                 reached[done] = places[matched - 1] + 1 if matched else 0
         return [*(reached[done] for done in accumulate(map(len, pieces))), len(sentence) + 1]
 
-    def decode(self, ids: Iterable[int]) -> str:
+    def tokens(self, ids: Iterable[int]) -> list[str]:
+        """With the subwords of each joined."""
         pieces = " ".join(self.vocabulary.decode(ids)) + " "
-        return self._target.detokenise(pieces.replace("@@ ", "").split())
+        return pieces.replace("@@ ", "").split()
+
+    def decode(self, ids: Iterable[int]) -> str:
+        return self._target.detokenise(self.tokens(ids))

@@ -48,14 +48,15 @@ def translate(
     batches = list(by_length(sources, min(256, HYPOTHESES_AT_ONCE // search.beam)))
     for numbers in progress(batches, "batches translated", len(batches)):
         tokens, packing = pack([sources[number] for number in numbers], device)
-        text = network.encode(tokens, packing)
+        text, blind = network.encode(tokens, packing), None
         for name, features_of in conditions.items():
             image = on_device(features_of(numbers), device)
             memory = network.fuse(text, packing, image)
             if guidance == 1 or image is None:
                 decoder = IncrementalDecoder(network, memory, output)
             else:
-                decoder = GuidedDecoder(network, memory, output, network.fuse_blind(text, packing, image), guidance)
+                blind = blind or network.fuse_blind(text, packing, image)
+                decoder = GuidedDecoder(network, memory, output, blind, guidance)
             found = beam_search(decoder, len(numbers), search, device)
             for number, ids in zip(numbers, found, strict=True):
                 translations[name][number] = ids

@@ -127,7 +127,7 @@ def _locate(sources: Sequence[Path], names: Collection[str], skips_missing: bool
 
 
 def _path(name: str) -> Parts:
-    """As pathlib would split it, but ten times as fast. macOS stores an accented letter as two characters."""
+    """As pathlib would split it, which is too slow here. macOS stores an accented letter as two characters."""
     parts = [part for part in unicodedata.normalize("NFC", name).split("/") if part not in ("", ".")]
     return ("/", *parts) if name.startswith("/") else tuple(parts)
 

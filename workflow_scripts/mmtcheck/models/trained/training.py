@@ -81,7 +81,7 @@ def with_decided_words(
 
     def words(source: list[int]) -> str:
         """As `discover` cuts them, so that 人 is not found in 男人."""
-        text = " ".join(codec.vocabulary.decode(source)).replace("@@ ", "")
+        text = " ".join(codec.tokens(source))
         return f" {' '.join(segmented(unspaced(text)))} "
 
     def places(phrase: list[int], sentence: list[int]) -> Iterator[int]:
