@@ -8,6 +8,7 @@ import weakref
 from functools import wraps
 from itertools import count, islice
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -257,12 +258,23 @@ def failing(model, monkeypatch, error, passes):
     monkeypatch.setattr(type(network), "forward", wraps(forward)(failing_forward))
 
 
+OUT_OF_MEMORY = [
+    torch.OutOfMemoryError("CUDA"),
+    MemoryError(),
+    RuntimeError("DefaultCPUAllocator: can't allocate memory"),
+]
+
+
+@pytest.mark.parametrize("error", OUT_OF_MEMORY, ids=repr)
+def test_a_lack_of_memory_on_the_first_photo_is_not_taken_for_bad_input(error, monkeypatch):
+    save_model("idefics3")
+    monkeypatch.setattr(trial, "_response", Mock(side_effect=error))
+    with pytest.raises(StepError, match="runs out of memory on a photo"):
+        loss_of(local_model(), noise(32, 32))
+
+
 @pytest.mark.parametrize("passes", [{0}, {0, 1}, {3}, {4, 5}, {7}], ids=str)
-@pytest.mark.parametrize(
-    "error",
-    [torch.OutOfMemoryError("CUDA"), MemoryError(), RuntimeError("DefaultCPUAllocator: can't allocate memory")],
-    ids=repr,
-)
+@pytest.mark.parametrize("error", OUT_OF_MEMORY, ids=repr)
 def test_after_a_lack_of_memory_all_is_answered_as_without_it(error, passes, monkeypatch):
     save_model("idefics3")
     photos = {str(seed): noise(32, 32, seed) for seed in range(3)}

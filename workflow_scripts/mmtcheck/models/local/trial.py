@@ -15,7 +15,7 @@ from mmtcheck.errors import InputError, StepError
 from mmtcheck.models.local.chat_template import ChatTemplate, trial_photo
 from mmtcheck.models.local.decoding import Strategy
 from mmtcheck.models.local.images import EncoderCache
-from mmtcheck.models.local.loading import first_line, has_only_attention, is_offloaded
+from mmtcheck.models.local.loading import first_line, has_only_attention, is_offloaded, is_out_of_memory
 from mmtcheck.models.local.packed import PackedStrategy
 from mmtcheck.models.local.sequential import ForkedStrategy, PlainStrategy
 from mmtcheck.models.local.trees import ATTENTION
@@ -37,9 +37,9 @@ def fastest_strategy(
         expected = {WITH_PHOTO: _response(plain, WITH_PHOTO)}
     except InputError:
         raise
-    except torch.OutOfMemoryError as error:
-        raise StepError(f"The model {name} runs out of memory on one photo. Lower its size by --options.") from error
     except Exception as error:  # Whatever the model's own code raises.
+        if is_out_of_memory(error):
+            raise StepError(f"The model {name} runs out of memory on a photo. Lower its size by --options.") from error
         how = ", with the share of its weights that is offloaded" if is_offloaded(network) else ""
         raise InputError(f"The model {name} fails on a photo and a prompt{how}: {first_line(error)}") from error
     expected[WITHOUT_PHOTO] = _response(plain, WITHOUT_PHOTO)
