@@ -1,7 +1,7 @@
 """The gender filter's precision and recall on Conceptual Captions' validation set, by filter_labels.tsv.
 
-Its 400 lines are model-labelled. They were drawn at random from past line 5,000, where no word list was tuned:
-200 that the filter keeps, and 200 with a pronoun that it drops.
+Its lines are a random part of those past line 5,000 that have a pronoun. They are model-labelled, without sight of the
+filter's decision, and no word list was tuned on them.
 
     python benchmarks/filter_quality.py data
 """

@@ -1,10 +1,10 @@
 """Every synthetic model on every kind of test set by every route, through the real code. docs/results.md has the table.
 
-    python benchmarks/gallery.py run DATA -o cells.jsonl [--part 1/2] [--models NAME...]
+    python benchmarks/gallery.py run DATA -o cells.jsonl [--sets 6] [--seed 1000] [--part 1/2] [--models NAME...]
     python benchmarks/gallery.py table cells.jsonl...
 
-A cell gets 40 seeded sets, and 400 if any verdict is wrong. Every other set's model gives likelihoods. A run goes on
-from the cells that its file has.
+A cell is one model, kind of test set and route. Every other set's model gives likelihoods. The verdict's rules were
+developed on the seeds below 400, so the default ones are held out. A run goes on from the cells that its file has.
 """
 
 import argparse
@@ -35,7 +35,6 @@ from simulations import remembering
 
 ROUTES = ["full", "quick", "ranking", "sample", "score"]
 LINES, LINES_FOR_QUICK, SAMPLED_FROM = 120, 200, 400
-SETS, SETS_IF_WRONG = 40, 400
 SETTINGS = load_settings()
 
 
@@ -85,9 +84,9 @@ class Cell:
         answers = {shown: model.answer(shown.source, shown.photo) for shown in rng.sample(asked, len(asked))}
         return {name: [" ".join(answers[shown].split()) for shown in draw] for name, draw in test.draws.items()}
 
-    def measured(self, data: Path, sets: int = SETS, sets_if_wrong: int = SETS_IF_WRONG) -> dict:
+    def measured(self, data: Path, seeds: range) -> dict:
         reasons, wrong, calls = Counter(), [], []
-        while (seed := len(calls)) < (sets_if_wrong if wrong else sets):
+        for seed in seeds:
             found, cost = self.judged(data, seed)
             reasons[found.reason_code] += 1
             calls.append(cost)
@@ -107,27 +106,23 @@ def run(args: argparse.Namespace) -> None:
     with remembering():
         for cell in cells:
             if cell not in done:
-                found = cell.measured(args.data, args.sets, args.sets_if_wrong)
+                found = cell.measured(args.data, range(args.seed, args.seed + args.sets))
                 with args.output.open("a") as file:
                     print(json.dumps(found), file=file)
 
 
 def table(args: argparse.Namespace) -> None:
-    """For each model: its worst cell, and by route the share of right and definite verdicts over the kinds of set."""
+    """For each model, over all kinds of set and all routes."""
     by_model = defaultdict(list)
     for found in read_cells(args.files):
         by_model[found["model"]].append(found)
     rows = []
     for model in filter(by_model.__contains__, BEHAVIOURS):
         cells = by_model[model]
-        definite = defaultdict(list)
-        for found in cells:
-            settled = sum(found["reasons"].get(code, 0) for code in ("effect_shown", "effect_ruled_out"))
-            definite[found["route"]].append(100 * (settled - len(found["wrong"])) / found["sets"])
-        worst = max(100 * len(found["wrong"]) / found["sets"] for found in cells)
-        shares = [sum(definite[route]) / max(1, len(definite[route])) for route in ROUTES]
-        rows.append([model, len(cells), sum(found["sets"] for found in cells), f"{worst:.1f}", *map(round, shares)])
-    print(tabulate(rows, ["model", "cells", "sets", "wrong in the worst cell, %", *ROUTES], "github"))
+        sets, wrong = sum(cell["sets"] for cell in cells), sum(len(cell["wrong"]) for cell in cells)
+        settled = sum(cell["reasons"].get(code, 0) for cell in cells for code in ("effect_shown", "effect_ruled_out"))
+        rows.append([model, sets, settled - wrong, sets - settled, wrong])
+    print(tabulate(rows, ["model", "sets", "right", "inconclusive", "wrong"], "github"))
 
 
 if __name__ == "__main__":
@@ -137,8 +132,8 @@ if __name__ == "__main__":
     running.add_argument("data", type=Path)
     running.add_argument("-o", "--output", type=Path, required=True)
     running.add_argument("--part", default="1/1")
-    running.add_argument("--sets", type=int, default=SETS)
-    running.add_argument("--sets-if-wrong", type=int, default=SETS_IF_WRONG)
+    running.add_argument("--sets", type=int, default=6, help="for each cell")
+    running.add_argument("--seed", type=int, default=1000, help="of the first set")
     for name, choices in {"models": BEHAVIOURS, "kinds": KINDS, "routes": ROUTES}.items():
         running.add_argument(f"--{name}", nargs="+", choices=choices, default=list(choices))
     printing.add_argument("files", type=Path, nargs="+")

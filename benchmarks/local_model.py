@@ -1,10 +1,9 @@
-"""SmolVLM on one thread, in float32: against another release, against peers, and against the floor.
+"""SmolVLM's likelihoods on one thread, in float32: against other ways to get them, and against the floor.
 
-python benchmarks/local_model.py check TEST --release OTHER/bin/python [--rank-only]
-python benchmarks/local_model.py ranking TEST [--photos N] [--plain-calls N] [--llama 'llama-server -m M --mmproj P']
+python benchmarks/local_model.py TEST [--photos N] [--plain-calls N] [--llama 'llama-server -m M --mmproj P']
 
-TEST is a folder from `make-test`. Times are CPU seconds. `check` times whole commands. `ranking` times the likelihoods
-of references and rivals, under the right photo and five wrong ones, with each model loaded already.
+TEST is a folder from `make-test`. Its references and rivals are scored under the right photo and five wrong ones.
+Times are CPU seconds, with each model loaded already.
 """
 
 import argparse
@@ -13,9 +12,6 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import chdir
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -23,14 +19,12 @@ import torch
 import transformers
 
 from local_model_peers import batched_losses, chat_of, llama_loss, llama_server, plain_loss, text_length
-from measure import absolute, machine, side_by_side
+from measure import absolute, machine
 from mmtcheck.models.protocol import Request
 from mmtcheck.models.registry import system_of
 from mmtcheck.models.system import Context
-from mmtcheck.runtime.hardware import set_up
 from mmtcheck.runtime.products import linear, with_fast_products
 from mmtcheck.settings.studies import define_system, load_settings
-from mmtcheck.storage.files import read_lines
 from mmtcheck.testsets.conditions import RIGHT, WRONG, under_conditions
 from mmtcheck.testsets.pictures import PictureStore
 from mmtcheck.testsets.reading import read_test
@@ -87,41 +81,6 @@ def floor(processor: Any, network: Any, requests: Iterable[Request]) -> float:
     return count * encoder + text
 
 
-def check(args: argparse.Namespace) -> None:
-    command = ["check", args.test, "--model", args.model, "--prompt", PROMPT, "--precision", "float32", "-o", "out"]
-    if args.rank_only:
-        command.append("--rank-only")
-    with TemporaryDirectory() as folder, chdir(folder):
-        runs = side_by_side("check", args.release, [*command, "--device", "cpu", "--threads", 1, "--json"])
-        print("Verdicts:", " and ".join(run.json()["verdict"] for run in runs.values()))
-        _compare(Path("release/out/translations"), Path("ours/out/translations"))
-        requests = _answered(args.test, Path("ours/out"))
-    set_up("cpu", 1)
-    print(f"The floor is {floor(*loaded(args.model), requests) / runs['ours'].cpu_seconds:.0%} of our time.")
-
-
-def _compare(theirs: Path, ours: Path) -> None:
-    differences = [
-        np.abs(np.loadtxt(path, skiprows=1) - np.loadtxt(ours / path.name, skiprows=1)).max()
-        for path in theirs.glob("*.losses.tsv")
-    ]
-    print(f"A loss differs by at most {max(differences):.0e}.")
-
-
-def _answered(test_path: Path, output: Path) -> list[Request]:
-    """Every text that the run had to read or write."""
-    test, requests = read_test(test_path, load_settings()), []
-    for draw in (path.name.removesuffix(".losses.tsv") for path in output.glob("translations/*.losses.tsv")):
-        photos, translations = (
-            read_lines(path) if path.exists() else [""] * len(test)
-            for path in (output / f"test/images.{draw}.txt", output / f"translations/{draw}.txt")
-        )
-        lines = zip(test.sources, photos, test.references, test.rivals, translations, strict=True)
-        for source, photo, *texts in lines:
-            requests += [Request(PROMPT.format(source=source), photo, text) for text in texts if text]
-    return requests
-
-
 def ranking(args: argparse.Namespace) -> None:
     settings = load_settings()
     test, by_photo = under_conditions(read_test(args.test, settings), [RIGHT, WRONG], settings), defaultdict(list)
@@ -171,20 +130,15 @@ def ranking(args: argparse.Namespace) -> None:
 
 def main(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", choices=["check", "ranking"])
     parser.add_argument("test", type=absolute)
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-256M-Instruct")
-    parser.add_argument("--release", type=absolute, help="the python of an environment with another release")
-    parser.add_argument("--rank-only", action="store_true", help="for `check`")
     parser.add_argument("--photos", type=int, help="send only the requests about the first few photos")
     parser.add_argument("--plain-calls", type=int, help="time the plain loop on about so many calls, and scale up")
     parser.add_argument("--llama", help="the command that starts llama.cpp's server with this model")
     args = parser.parse_args(arguments)
-    if args.work == "check" and not args.release:
-        parser.error("check needs --release")
     transformers.logging.disable_progress_bar()
     print(machine(), flush=True)
-    {"check": check, "ranking": ranking}[args.work](args)
+    ranking(args)
 
 
 if __name__ == "__main__":

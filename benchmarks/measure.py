@@ -1,4 +1,4 @@
-"""What the benchmarks share: a command's time and memory, alone or beside another release, and the machine's name."""
+"""What the benchmarks share: a command's time and memory, and the machine's name."""
 
 import json
 import os
@@ -7,14 +7,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub.constants import HF_HOME
-
-SIDES = ("release", "ours")
 MMTCHECK = [sys.executable, "-m", "mmtcheck"]
 # A child's peak memory starts from its parent's, so a small process stands in between.
 STARTER = (
@@ -46,25 +42,6 @@ def measure(command: Sequence[object], variables: Mapping[str, str] = os.environ
     if process.returncode:
         sys.exit(f"{' '.join(words[4:])} failed:\n" + "".join(line for _, line in lines[-12:-1]))
     return Measured(time.monotonic() - start, _cpu_of_children() - cpu_before, int(lines[-1][1]) // 1024, lines[:-1])
-
-
-def side_by_side(what: str, release: Path, command: Sequence[object], cold: bool = False) -> dict[str, Measured]:
-    """Each side works in a folder of its own name. If `cold`, it has compiled nothing yet."""
-    runs = {}
-    for side, python in zip(SIDES, (release, sys.executable), strict=True):
-        Path(side).mkdir(exist_ok=True)
-        with chdir(side):
-            runs[side] = run = measure([python, "-m", "mmtcheck", *command], _cold_caches() if cold else os.environ)
-        print(f"{what}, {side}: {run.seconds:.1f} s, {run.cpu_seconds:.1f} CPU s, {run.peak_mb:,} MB", flush=True)
-    theirs, ours = runs.values()
-    print(f"Ratio {theirs.seconds / ours.seconds:.2f}, and {theirs.cpu_seconds / ours.cpu_seconds:.2f} in CPU time")
-    return runs
-
-
-def _cold_caches() -> Mapping[str, str]:
-    """Downloaded weights stay, so that the network is not timed."""
-    folder = str(Path("compiled").resolve())
-    return os.environ | {"XDG_CACHE_HOME": folder, "NUMBA_CACHE_DIR": folder, "HF_HOME": HF_HOME}
 
 
 def absolute(path: str) -> Path:

@@ -12,12 +12,9 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from PIL import Image
-
 from measure import MMTCHECK, machine, measure
 from mmtcheck.corpora.rows import Row, write_rows
 from mmtcheck.storage.files import read_lines, read_parallel, write_lines
-from outputs import write_outputs
 from photo_server import photo_server
 
 TINY = (
@@ -42,19 +39,6 @@ def photos(size: int, data: Path) -> Iterator[list[object]]:
     yield ["train", "text", "--system", "concat", "--features", "index.json", "-o", "model", "--settings", TINY]
 
 
-def idle(size: int, data: Path) -> Iterator[list[object]]:
-    """A study on a folder of tiny photos. The second and third runs have nothing to do, and the third rereads all."""
-    Path("photos").mkdir()
-    for number in range(size):
-        Image.new("RGB", (8, 8), number).save(f"photos/{number}.bmp")
-    # Only planning is timed, and it looks at every photo whether or not a caption names it.
-    write_lines(Path("captions.tsv"), (f"She holds her ball {spelt(n)}.\t{n}.bmp" for n in range(400)))
-    corpus = "{mine: {captions: captions.tsv, photos: photos, translator: neutralise}}"
-    write_lines(Path("study.yaml"), [f"{TINY[:-1]}, systems: [gated], seeds: [1], corpus_definitions: {corpus}}}"])
-    for further in ([], [], ["compute={reread_files: true}"]):
-        yield ["run", "--config", "study=study.yaml", "search={beam: 1, max_length: 5}", *further]
-
-
 def text(size: int, data: Path) -> Iterator[list[object]]:
     """Multi30k's pairs over and over, each with a word of its own."""
     pairs = zip(*read_parallel([data / f"multi30k/data/task1/raw/train.{s}.gz" for s in ("en", "de")]), strict=True)
@@ -75,18 +59,7 @@ def filtering(size: int, data: Path) -> Iterator[list[object]]:
     yield ["filter", "captions.tsv", "-o", "kept.tsv"]
 
 
-def scoring(size: int, data: Path) -> Iterator[list[object]]:
-    references, right, *wrong = write_outputs(Path(), data, size)
-    yield ["score", "--ref", references, "--hyp", right, "--incongruent", *wrong]
-
-
-WORK = {
-    "idle": (idle, 10_000),
-    "score": (scoring, 10_000),
-    "photos": (photos, 2000),
-    "text": (text, 29_000),
-    "filter": (filtering, 330_000),
-}
+WORK = {"photos": (photos, 2000), "text": (text, 29_000), "filter": (filtering, 330_000)}
 
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)

@@ -1,10 +1,9 @@
 """How often the statistics are right, on synthetic translations through the real scoring code. See also gallery.py.
 
-python benchmarks/simulations.py {verdicts,lines,intervals,pairs} [--sets 1000] [--seed 0] [NUMBER...]
+python benchmarks/simulations.py {verdicts,intervals,pairs} [--sets 1000] [--seed 0] [NUMBER...]
 """
 
 import argparse
-import math
 import statistics
 from collections import Counter
 from collections.abc import Iterator
@@ -68,13 +67,6 @@ SEEING = [
 ]
 SCENARIOS = BLIND + SEEING
 # Those that are often inconclusive, for the test of `lines_needed`.
-OPEN = [
-    Scenario("blind, disturbed"),
-    Scenario("blind, disturbed, without gender", rewords=0.05, language="de"),
-    Scenario("drop at the margin", photos=100, drop=2, **STEADY),
-    Scenario("drop of 5, disturbed", photos=60, drop=5),
-    Scenario("drop of 20, disturbed", photos=20, drop=20, captions=2),
-]
 SMALL_DROPS = [
     Scenario("drop of 2.5", photos=100, drop=2.5, **STEADY),
     Scenario("drop of 2.5, disturbed", photos=100, drop=2.5, rewords=0),
@@ -163,32 +155,6 @@ def simulate(scenario: Scenario, sets: int, seed: int = 0) -> dict[str, float]:
         return shares([judged(scenario, rng).verdict for _ in range(sets)])
 
 
-def simulate_lines(scenario: Scenario, sets: int, seed: int = 0) -> dict[str, float]:
-    """Follows the advice of each inconclusive set with a new one, and then finds the size that settles 70%."""
-    rng = np.random.default_rng(seed)
-
-    def is_settled(lines: float) -> bool:
-        return judged(replace(scenario, photos=round(lines / scenario.captions)), rng).verdict != "inconclusive"
-
-    with remembering():
-        advice = [needed for _ in range(sets) if (needed := judged(scenario, rng).lines_needed)]
-        if not advice:
-            return {}
-        settled = statistics.mean(map(is_settled, advice))
-        # A staircase that rests where 70% are settled (Robbins and Monro).
-        size = statistics.median(advice)
-        for step in range(sets // 4):
-            size *= math.exp(2 * (0.7 - is_settled(size)) / (step + 10))
-    near = statistics.mean(size / 2 <= needed <= 2 * size for needed in advice)
-    return {
-        "inconclusive sets": len(advice),
-        "settled, %": 100 * settled,
-        "median advice": statistics.median(advice),
-        "lines that settle 70%": size,
-        "advice within a factor of two, %": 100 * near,
-    }
-
-
 def simulate_intervals(scenario: Scenario, sets: int, seed: int = 0) -> dict[str, float]:
     """How often the interval of the drop in gender accuracy holds the true one, which flipped genders shrink."""
     rng, true = np.random.default_rng(seed), scenario.drop * (1 - 2 * scenario.flips)
@@ -216,7 +182,6 @@ def simulate_pairs(pair: Pair, sets: int, seed: int = 0) -> dict[str, float]:
 
 TABLES = {
     "verdicts": (simulate, SCENARIOS),
-    "lines": (simulate_lines, OPEN),
     "intervals": (simulate_intervals, SMALL_DROPS),
     "pairs": (simulate_pairs, EQUAL_DROPS + UNEQUAL_DROPS),
 }

@@ -15,7 +15,7 @@ CELLS = [Cell(model, kind, route) for (model, route), kind in zip(product(BEHAVI
 @pytest.mark.parametrize("model", BEHAVIOURS)
 def test_no_verdict_is_wrong_but_by_chance(model, data_dir):
     with remembering():
-        found = [cell.measured(data_dir, sets=2, sets_if_wrong=2) for cell in CELLS if cell.model == model]
+        found = [cell.measured(data_dir, range(2)) for cell in CELLS if cell.model == model]
     assert sum(len(cell["wrong"]) for cell in found) <= (1 if BEHAVIOURS[model].is_noisy else 0)
 
 
