@@ -10,13 +10,13 @@ corpora: null                 # null: all that the study defines
 systems: [transformer, gated, gated_wd, concat, concat_wd]
 seeds: [1, 2, 3, 4, 5]
 
-corpus_definitions: {}        # see docs/own-data.md
+corpus_definitions: {}        # see docs/corpora.md
 public_files: {}              # text that is fetched by checksum if data_dir lacks it; see studies/multi30k.yaml
 system_definitions:
   transformer: {fusion: none, label: Transformer}
   gated: {fusion: gated, label: Gated Fusion}
   gated_wd: {fusion: gated, word_dropout: 0.1, label: Gated Fusion + Word Dropout}
-  gated_cw: {fusion: gated, choice_weight: 4, label: Gated Fusion + Choice Weight}  # see docs/remedies.md
+  gated_cw: {fusion: gated, choice_weight: 4, label: Gated Fusion + Choice Weight}  # see docs/studies.md
   concat: {fusion: concat, label: Concatenation}
   concat_wd: {fusion: concat, word_dropout: 0.1, label: Concatenation + Word Dropout}
   selective: {fusion: selective, label: Selective Attention}            # Li et al. 2022
@@ -51,7 +51,7 @@ split:                        # for a corpus that brings no split; whole photos 
   seed: 1
 
 backtranslation:
-  translator: null            # for corpora that name none; null: huggingface. docs/own-data.md lists them
+  translator: null            # for corpora that name none; null: huggingface. docs/corpora.md lists them
   language: tr
   url: null                   # your own server, in place of the provider's
   api_key_env: null           # the variable that holds the key; null: the translator's own, such as DEEPL_API_KEY
@@ -72,7 +72,7 @@ features:
   pretrained: true            # false: seeded random weights
   image_size: null            # pixels a side that the backbone sees; null: its usual
   grid_size: null             # pool the grid to this many cells a side; null: keep it
-  recipe: null                # paper or own (see docs/backbones.md); null: the paper's for a ResNet, else its own
+  recipe: null                # paper or own (see docs/studies.md); null: the paper's for a ResNet, else its own
 
 model:
   encoder_layers: 4
@@ -99,14 +99,14 @@ search:
   beam: 5
   max_length: 200             # subwords in a translation
   precision: auto             # auto: int8 selects among the rare words, on an x86 CPU; or float32, as fairseq
-  guidance: 1                 # above 1, the photo counts for more; a list gives a row for each (docs/remedies.md)
+  guidance: 1                 # above 1, the photo counts for more; a list gives a row for each (docs/models.md)
 
 wrong_images:
   draws: 5                    # each gives all the sentences of a photo one other photo
   seed: 1
 
 probes: [other_gender, blank, none]  # further conditions, each with a drop; also blur, grey and module:function
-metrics: []                   # scores of your own, as module:function; see docs/check.md
+metrics: []                   # scores of your own, as module:function; see docs/verdict.md
 
 evaluation:
   gender_words: null          # pronouns or pronouns_and_nouns; null: pronouns, unless a test set's rivals differ in nouns
@@ -152,10 +152,10 @@ bitext_definitions:           # source, target, then gold links or further refer
     dev: [dev.zh, dev.en, dev.gold]
     test: [test.zh, test.en, test.gold]
 
-engine: mmtcheck              # or fairseq, which the paper used; see docs/fairseq.md
+engine: mmtcheck              # or fairseq, which the paper used; see docs/studies.md
 
 # Changing anything below reruns nothing.
-asking:                       # a system with a `model`; see docs/check.md
+asking:                       # a system with a `model`; see docs/models.md
   threads: 8                  # requests at once to an endpoint
   timeout: 120                # seconds for each try of a request; a slow server gets several tries' time at once
   retries: 5                  # then the run stops; what it has is cached

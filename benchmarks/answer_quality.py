@@ -1,4 +1,4 @@
-"""How well translations are found in answers. docs/answers.md has the figures.
+"""How well translations are found in answers. docs/results.md has the figure for real ones.
 
 python benchmarks/answer_quality.py plain DATA test      real translations, which must stay whole
 python benchmarks/answer_quality.py wrapped DATA test    the same in made-up wrappings

@@ -12,7 +12,11 @@ corpus_definitions:
       Flickr8k (Hodosh, Young and Hockenmaier 2013) comes from its authors on request. Put the common
       captions.txt and Images/ in {data_dir}/flickr8k/, or captions.tsv (image, caption, split) and images.tar.
 
-# The recipe was chosen on validation data. docs/method.md gives the reasons.
+# The paper's recipe needs twice as many captions. This one was chosen on validation data:
+# - The small model, patience, beam and grid let a training end in minutes on one core.
+# - Concatenation needs thousands of updates before it looks at the photo, hence the small batches. With fewer than
+#   8 heads it looks much later still, and without `feature_dropout` it learns the training photos by heart.
+# - Without `unit_features`, the pooled vector has a length of about 28, and this learning rate shuts the gate for good.
 system_definitions:
   gated: &gated {unit_features: true, feature_dropout: 0.2}
   gated_wd: *gated

@@ -20,7 +20,6 @@ corpus_definitions:
     how_to_get: >-
       multi30k_overlap.tsv has the columns image, en, de and split, and a row for each line of Multi30k whose
       Flickr id is in Flickr8k. The README of github.com/multi30k/dataset says how to get Test2016's text and photos.
-      See docs/results.md.
 
 systems: [transformer, gated]
 model: {heads: 2, dropout: 0.1}

@@ -21,7 +21,8 @@ corpus_definitions:
       (Hodosh, Young and Hockenmaier 2013) comes from its authors on request. Put the common captions.txt and Images/
       in {data_dir}/flickr8k/, or captions.tsv (image, caption, split) and images.tar.
 
-# The recipe was chosen on validation data. docs/method.md gives the reasons.
+# Chosen on validation data. Twice the captions allow a wider model, and concatenation hardly looks with the
+# settings of `flickr8k`.
 system_definitions:
   concat: {unit_features: true, feature_dropout: 0.1}
 systems: [transformer, gated, gated_cw, concat]

@@ -117,7 +117,7 @@ def smoke(tmp_path_factory):
 @pytest.fixture(scope="session")
 def data_dir():
     if not os.environ.get("MMTCHECK_DATA"):
-        pytest.skip("needs public data sets: set MMTCHECK_DATA (see docs/architecture.md)")
+        pytest.skip("needs public data sets: set MMTCHECK_DATA (see tests/README.md)")
     return Path(os.environ["MMTCHECK_DATA"])
 
 

@@ -16,7 +16,6 @@ import mmtcheck as package
 from mmtcheck.cli import COMMANDS, MODULES, STEPS, build_parser, main
 from mmtcheck.commands.options import Command
 from support.files import ROOT, write
-from support.workflow import example_in
 
 
 @pytest.mark.parametrize("command", COMMANDS + STEPS)
@@ -77,12 +76,6 @@ def test_the_conda_environment_has_the_package_s_dependencies():
         name for extra in ("local", "vlm", "ja", "ko") for name in project["optional-dependencies"][extra]
     ]
     assert set(listed) == {name for name in needed if not name.startswith("snakemake")}
-
-
-def test_the_manual_s_python_example_holds():
-    names = {}
-    exec(example_in("python.md", "python"), names)
-    assert names["found"]["bleu"] == pytest.approx(100)
 
 
 @pytest.mark.parametrize("flag", ["--options", "--max-memory", "--columns"])

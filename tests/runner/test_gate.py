@@ -8,7 +8,7 @@ import pytest
 import mmtcheck as package
 from support.scoring import captions, files_for, flipped
 from support.seeing import coloured_test
-from support.workflow import example_in
+from support.workflow import examples_in
 
 SETTINGS = ["--settings", "{wrong_images: {draws: 1}, evaluation: {permutations: 1000}}", "--probes"]
 REFERENCES = captions(120)
@@ -82,7 +82,7 @@ def test_the_manual_s_training_loop_stops_once_the_model_in_memory_looks():
 
     model.generate = generate
     names = {"model": model, "train_one_epoch": train_one_epoch}
-    exec(example_in("compare.md", "python"), names)
+    exec(examples_in("python.md", "python")[-1], names)
     assert (names["found"]["verdict"], names["found"]["sentences"]) == ("uses image", len(references))
     drops = [found["gender_accuracy_drop"] for found in names["comparison"]["systems"].values()]
     assert drops[:-1] == [0] * names["epoch"]

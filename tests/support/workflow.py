@@ -57,9 +57,9 @@ def planned(folder, *arguments):
     return jobs_in(snakemake(folder, "--dry-run", *arguments))
 
 
-def example_in(page, language):
-    """The first block of that language on a page of the manual."""
-    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
+def examples_in(page, language):
+    """The blocks of that language on a page of the manual."""
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
 def caption(number):
@@ -69,7 +69,7 @@ def caption(number):
 
 
 def own_corpus(folder, count=60):
-    """Captions and photos, as docs/own-data.md has them."""
+    """Captions and photos, as docs/tutorial.md has them."""
     write(folder / "captions.csv", "image,caption", *(f"{number}.jpg,{caption(number)}" for number in range(count)))
     (folder / "photos").mkdir()
     for number in range(count):

@@ -9,7 +9,7 @@ from support.chat_server import blind as blind_model
 from support.chat_server import chat_server
 from support.files import table, write
 from support.seeing import coloured_test, neutral
-from support.workflow import example_in, jobs_run, planned, snakemake
+from support.workflow import examples_in, jobs_run, planned, snakemake
 
 STUDY = """
 extends: documented.yaml
@@ -29,7 +29,7 @@ def test_a_study_of_test_sets_alone():
     write("source.txt", *map(neutral, references))
     write("target.txt", *references)
     write("list.txt", *(f"{number}.png" for number in range(40)))
-    write("documented.yaml", example_in("check.md", "yaml"))
+    write("documented.yaml", examples_in("studies.md", "yaml")[0])
     study = ["--config", f"study={write('models.yaml', STUDY)}"]
     snakemake(".", *study)
     sees, blind = table("results/table2.tsv")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.files import table, write
-from support.workflow import AFTER_DECODING, example_in, own_corpus, planned, snakemake
+from support.workflow import AFTER_DECODING, examples_in, own_corpus, planned, snakemake
 
 SHRUNK = """
 extends: pets.yaml
@@ -32,8 +32,8 @@ def own_study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("my study")
     own_corpus(folder)
     shutil.copy(folder / "captions.csv", folder / "other.csv")
-    write(folder / "pets.yaml", example_in("own-data.md", "yaml"))
-    write(folder / "my_fusion.py", example_in("own-model.md", "python"))
+    write(folder / "pets.yaml", examples_in("tutorial.md", "yaml")[1])
+    write(folder / "my_fusion.py", examples_in("studies.md", "python")[0])
     write(folder / "small.yaml", SHRUNK)
     snakemake(folder, "test_sets", *STUDY)
     assert (folder / "results/small/pets/test/pets/mmtcheck-blank.bmp").exists()

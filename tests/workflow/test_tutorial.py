@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from support.files import ROOT, write
-from support.workflow import example_in
+from support.workflow import examples_in
 
 STEP = re.compile(r"```sh\n(.*?)```\n\n```text\n(.*?)```", re.DOTALL)
 
@@ -18,7 +18,7 @@ def wording(text):
 
 
 def test_each_step_prints_what_the_tutorial_shows():
-    write("first.yaml", example_in("tutorial.md", "yaml"))
+    write("first.yaml", examples_in("tutorial.md", "yaml")[0])
     variables = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     steps = STEP.findall((ROOT / "docs/tutorial.md").read_text())
     assert len(steps) == 4

@@ -76,7 +76,7 @@ def unpack_release(release: Path, photos: Path) -> list[Row]:
             if not all(file.exists() for file in files):
                 raise InputError(
                     f"{release} lacks raw/{theirs}.en.gz, raw/{theirs}.tr.gz or {theirs}/index.txt. If it is laid "
-                    "out otherwise, unpack it and describe its files under `parallel` (see docs/own-data.md)."
+                    "out otherwise, unpack it and describe its files under `parallel` (see docs/corpora.md)."
                 )
             splits[ours] = ParallelSplit(target=str(files[0]), source=str(files[1]), images=str(files[2]))
         try:

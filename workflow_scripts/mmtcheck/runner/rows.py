@@ -65,7 +65,7 @@ def _refuse_functions(models: Sequence[GivenModel]) -> None:
         if Path(*name.partition(":")[0].split(".")).with_suffix(".py").exists():
             raise InputError(
                 f"--url would send '{name}' to the server too, though it names a function in this folder. To mix "
-                "the two, define the served model under `system_definitions`, as docs/check.md shows."
+                "the two, define the served model under `system_definitions`, as docs/models.md shows."
             )
 
 

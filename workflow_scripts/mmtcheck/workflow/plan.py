@@ -67,7 +67,7 @@ class Plan:
                 self.systems[name], self._defined_as[name] = system, defined
         self.photo_transforms = [probe.name for probe in conditions_with(settings.probes) if probe.transforms_photos]
         if not self.corpora:
-            raise InputError(f"The study '{settings.study}' has no `corpus_definitions`. See docs/own-data.md.")
+            raise InputError(f"The study '{settings.study}' has no `corpus_definitions`. See docs/corpora.md.")
         if self.folder in (CACHE, ALIGNMENT) or set(settings.study) & set("{}"):
             raise InputError(f"A study cannot be called '{settings.study}'. Rename its file.")
         test_sets = [name for corpus in self.corpora.values() for name in corpus.test_sets]

@@ -176,7 +176,7 @@ def _adapter_config(adapter: Source) -> Any:
     if config.is_prompt_learning or getattr(config, "alora_invocation_tokens", None):
         raise InputError(
             f"The adapter {adapter.name} acts on the prompt, and not only on the weights. "
-            "Wrap it in a function, as docs/check.md shows."
+            "Wrap it in a function, as docs/models.md shows."
         )
     return config
 
@@ -204,4 +204,4 @@ def _with_adapter(network: Any, adapter: Source, config: Any) -> Any:
 
 
 def _no_chat_model(source: Source) -> InputError:
-    return InputError(f"The model {source.name} is no chat model. Wrap it in a function, as docs/check.md shows.")
+    return InputError(f"The model {source.name} is no chat model. Wrap it in a function, as docs/models.md shows.")

@@ -1,1 +1,1 @@
-"""Finds the translation in a chat model's answer. Start at translations.py; docs/answers.md states the method."""
+"""Finds the translation in a chat model's answer. Start at translations.py; README.md states the method."""
