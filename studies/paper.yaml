@@ -32,6 +32,7 @@ corpus_definitions:
     how_to_get: >-
       For the paper's very test set, save the authors' archive,
       https://polybox.ethz.ch/index.php/s/oJtNIXmnEIkfG6x/download, as {data_dir}/ambigcaps/release.zip.
+      For a colleague's, save their manifest as {data_dir}/ambigcaps/manifest.tsv.
       To rebuild the corpus, which gives another test set, put Conceptual Captions in {data_dir}/cc3m/:
       the official TSV, or a Hugging Face copy as Parquet or WebDataset shards.
       Disk: 37 GB of features, beside about 90,000 photos.

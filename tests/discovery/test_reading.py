@@ -106,7 +106,7 @@ def test_a_training_line_of_a_held_out_photo_is_neither_chosen_from_nor_tested()
     rows = [Row("a", "1.jpg", "a", "train"), Row("b", "2.jpg", "b", "train"), Row("c", "2.jpg", "c", "dev")]
     corpus = Corpus.of(rows, "valid")
     assert (corpus.photos, [corpus.rows[line].caption for line in corpus.testing]) == (["1.jpg"], ["c"])
-    with pytest.raises(InputError, match="no split 'valid'"):
+    with pytest.raises(InputError, match=r"no split 'valid'.*Add a column 'split'"):
         Corpus.of(rows[:2], "valid")
 
 

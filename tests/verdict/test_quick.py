@@ -70,8 +70,9 @@ def test_a_model_that_never_changes_takes_183_lines():
     assert found.at_most <= 2
 
 
-def test_a_check_that_cannot_stop_early_ends_as_the_full_one():
+def test_a_check_that_cannot_stop_early_ends_as_the_full_one(said):
     found, lines = quick(says_he, lines=120)
+    assert "goes on as a full check" in said.text
     assert (found.verdict, lines, found.cautions) == ("ignores image", None, [])
     assert {score.condition for score in found.scores} == {"right", *(f"wrong{n}" for n in range(1, 6))}
 

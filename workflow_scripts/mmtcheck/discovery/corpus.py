@@ -48,7 +48,10 @@ class Corpus:
         tested = split or (TEST if TEST in given else VALID)
         if not {tested, TRAIN} <= given:
             if split:
-                raise InputError(f"The corpus has no split '{split}' with photos, beside a training split.")
+                raise InputError(
+                    f"The corpus has no split '{split}' with photos, beside a training split. "
+                    f"Add a column 'split' with the values '{TRAIN}' and '{split}', or leave --split out."
+                )
             tested, splits = DRAWN, [DRAWN if _is_drawn(photo, seed) else TRAIN for photo in originals]
         held_out = {photo for photo, name in zip(originals, splits, strict=True) if name != TRAIN}
         choosing = [line for line, photo in enumerate(originals) if photo not in held_out]

@@ -62,7 +62,7 @@ def remarks(found: Summary) -> list[str]:
         notes.append(f"Left out as empty or too long to align: {counted(found.too_long, 'sentence')}.")
     if found.test_lines and found.test_split == DRAWN:
         notes.append(
-            f"The corpus has no training split beside a held-out one, so the test set is from {HELD_OUT_PERCENT}% of "
+            f"The corpus is not split into training and test lines, so the test set is from {HELD_OUT_PERCENT}% of "
             "its photos. Do not test a model that was trained on those."
         )
     elif found.test_lines and found.test_split != TEST:

@@ -43,6 +43,7 @@ def run_until_known(inference: Inference) -> QuickRun:
         may_rule_out = len(groups) >= schedule.enough_unchanged and not is_early and not run.changes_with_photo
         if _can_stop(quick, may_rule_out, settings):
             return quick
+    log.info("The quick check could not stop early, so it goes on as a full check without probes.")
     whole = inference.test.with_draws(list(filter(is_tested, inference.test.draws)))
     return QuickRun(whole, inference.run_at_once(whole), None)
 

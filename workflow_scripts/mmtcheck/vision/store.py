@@ -125,7 +125,9 @@ class FeatureStore:
             self._add_encoded(chain([first], islice(stream, SHARD_PHOTOS - 1)), backbone())
         if broken:
             raise InputError(f"Cannot open these photos: {some_of(broken)}. Replace them, or remove their captions.")
-        log.info(f"Encoded {len(self._places) - known:,} of {len(digests):,} photos; the rest were cached.")
+        log.info(
+            f"Encoded {len(self._places) - known:,} of {len(digests):,} pictures. Any others were cached, or copies."
+        )
         return {name: self._places[digest] for name, digest in digests.items()}
 
     def copy(self, grids: Iterable[tuple[str, str, np.ndarray]]) -> dict[str, tuple[Shard, int]]:
