@@ -31,7 +31,7 @@ rule report:
         manifests=[f"{found.folder}/manifest.tsv" for found in plan.corpora.values() if found.downloads],
         inputs=files(lambda w: report_inputs(plan).files),
         photos=files(lambda w: reported_photos(plan)),
-        changed=watch("report", version=10),
+        changed=watch("report", version=11),
     output:
         report(f"{STUDY}/report.html", category="Report"),
         report(multiext(f"{STUDY}/plots/awareness", ".svg", ".pdf"), category="Report"),
