@@ -9,7 +9,6 @@ show that it is right. `make pins` leaves them alone. When a result is meant to 
 import json
 import shlex
 import shutil
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -19,6 +18,7 @@ from pinned import pinned_models
 from pinned.comparison import check_result, check_table, differences
 from pinned.inputs import captions, in_pairs, numbers, translated, write, write_models, write_outputs, write_test
 from support.chat_server import chat_server
+from support.files import unpack
 
 TEST_FILES = ["--ref", "reference.txt", "--source", "source.txt", "--images", "images.txt"]
 # The smoke study's, in a copy that `make pins` does not replace. A network's output differs between CPUs.
@@ -94,8 +94,7 @@ def test_rank_keeps_its_result(printed):
 
 def test_the_smoke_study_keeps_its_evaluation_and_its_table(smoke, mmtcheck):
     shutil.copytree(smoke / "results", "results", ignore=shutil.ignore_patterns("evaluation.json", "table2.tsv"))
-    with tarfile.open(TRANSLATIONS) as tar:
-        tar.extractall(filter="data")
+    unpack(TRANSLATIONS)
     jobs = [json.loads(path.read_text()) for path in smoke.glob(".snakemake/metadata/*")]
     commands = {job["rule"]: job["shellcmd"] for job in jobs}
     for rule in ("evaluate", "tables"):

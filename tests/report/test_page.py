@@ -8,12 +8,12 @@ import subprocess
 from hashlib import sha256
 from itertools import product
 from pathlib import Path
-from tarfile import TarFile
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from mmtcheck.report.page import write_page
+from support.files import unpack
 from support.findings import as_synthetic, crowded, every_state
 from support.programs import CHROMIUM, installed
 from support.workflow import SMOKE, snakemake
@@ -211,8 +211,7 @@ def test_the_files_to_take_away_are_the_study_s_own(report):
 
 
 def test_the_photos_checksum_is_the_one_that_sha256sum_gives(report):
-    with TarFile(report.parent / "synthetic/data/photos.tar") as archive:
-        archive.extractall(filter="data")
+    unpack(report.parent / "synthetic/data/photos.tar")
     names = sorted(set((report.parent / "synthetic/test/synthetic/images.right.txt").read_text().split()))
     listing = subprocess.run(["sha256sum", *names], capture_output=True, check=True).stdout
     assert sha256(listing).hexdigest() in report.read_text()

@@ -22,6 +22,13 @@ def table(path):
     return list(read_tsv(Path(path)))
 
 
+def unpack(tar, folder="."):
+    """One that the tests made themselves. Python before 3.11.4 takes no `filter`, and 3.12 warns without one."""
+    with tarfile.open(tar) as opened:
+        opened.extraction_filter = lambda member, _: member
+        opened.extractall(folder)
+
+
 def photo(seed=0, kind="JPEG", size=(48, 40)):
     """Noise, which differs for each seed."""
     buffer = io.BytesIO()

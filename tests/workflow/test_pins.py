@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import pins
-from support.files import ROOT, write
+from support.files import ROOT, unpack, write
 from support.pins import IS_PINNING, PINS, check_pins
 from support.workflow import SMOKE, snakemake
 
@@ -30,8 +30,7 @@ def test_the_stages_up_to_the_translations(smoke):
 
 def test_the_stages_after_them_on_translations_that_are_the_same_on_every_machine(smoke, mmtcheck):
     shutil.copytree(smoke / "results", "results")
-    with tarfile.open(TRANSLATIONS) as tar:
-        tar.extractall(filter="data")
+    unpack(TRANSLATIONS)
     records = [json.loads(path.read_text()) for path in smoke.glob(".snakemake/metadata/*")]
     commands = {record["rule"]: record["shellcmd"] for record in records}
     for rule in ("evaluate", "tables", "report"):

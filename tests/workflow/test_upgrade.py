@@ -1,16 +1,14 @@
 """A study that a release finished, by that release's own code, goes on under today's."""
 
-import io
 import json
 import re
 import shutil
 import subprocess
-import tarfile
 from pathlib import Path
 
 import pytest
 
-from support.files import ROOT, table, write
+from support.files import ROOT, table, unpack, write
 from support.seeing import FUNCTIONS
 from support.workflow import AFTER_DECODING, RUN, SMOKE, caption, from_copy, jobs_run, planned, snakemake
 
@@ -28,11 +26,10 @@ def dates(*patterns):
 
 
 def run_release(release, *arguments):
-    archive = subprocess.run(["git", "-C", ROOT, "archive", release], capture_output=True)
-    if archive.returncode:
+    tar = Path("release.tar").absolute()
+    if subprocess.run(["git", "-C", ROOT, "archive", "-o", tar, release], capture_output=True).returncode:
         pytest.skip(f"needs a clone with the commit {release}")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
-        tar.extractall("release", filter="data")
+    unpack(tar, "release")
     snakemake(".", *arguments, command=[*from_copy("release"), *RUN])
 
 
