@@ -85,13 +85,12 @@ class Cell:
         return {name: [" ".join(answers[shown].split()) for shown in draw] for name, draw in test.draws.items()}
 
     def measured(self, data: Path, seeds: range) -> dict:
-        reasons, wrong, calls = Counter(), [], []
+        reasons, wrong = Counter(), []
         for seed in seeds:
-            found, cost = self.judged(data, seed)
+            found, _ = self.judged(data, seed)
             reasons[found.reason_code] += 1
-            calls.append(cost)
             wrong += [seed] if found.verdict in self.wrong_verdicts else []
-        return vars(self) | {"sets": len(calls), "wrong": wrong, "reasons": reasons, "most_calls": max(calls)}
+        return vars(self) | {"sets": len(seeds), "wrong": wrong, "reasons": reasons}
 
 
 def read_cells(paths: list[Path]) -> list[dict]:

@@ -22,7 +22,7 @@ from local_model_peers import batched_losses, chat_of, llama_loss, llama_server,
 from measure import absolute, machine
 from mmtcheck.models.protocol import Request
 from mmtcheck.models.registry import system_of
-from mmtcheck.models.system import Context
+from mmtcheck.models.system import REWRITE, Context
 from mmtcheck.runtime.products import linear, with_fast_products
 from mmtcheck.settings.studies import define_system, load_settings
 from mmtcheck.testsets.conditions import RIGHT, WRONG, under_conditions
@@ -30,8 +30,6 @@ from mmtcheck.testsets.pictures import PictureStore
 from mmtcheck.testsets.reading import read_test
 from mmtcheck.testsets.test_set import TestSet
 from mmtcheck.vision.decoding import decode_photo
-
-PROMPT = 'Rewrite this sentence with the right gender, given the photo: "{source}"'
 
 
 def seconds_of(work: Callable[[], object]) -> float:
@@ -49,7 +47,7 @@ def loaded(model: str, **options: Any) -> tuple[Any, Any]:
 def requests_of(test: TestSet, store: PictureStore, translates: bool = False) -> list[Request]:
     """For each line in each draw, the likelihoods of its reference and its rival, and perhaps its translation."""
     return [
-        Request(PROMPT.format(source=shown.source), store.checksums[shown.picture], text)
+        Request(REWRITE.format(source=shown.source), store.checksums[shown.picture], text)
         for draw in test.draws.values()
         for shown, *texts in zip(draw, test.references, test.rivals, strict=True)
         for text in ([None, *texts] if translates else texts)

@@ -66,7 +66,6 @@ SEEING = [
     Scenario("takes only colours: a drop of 2 in chrF, disturbed", photos=500, colours=0.12),
 ]
 SCENARIOS = BLIND + SEEING
-# Those that are often inconclusive, for the test of `lines_needed`.
 SMALL_DROPS = [
     Scenario("drop of 2.5", photos=100, drop=2.5, **STEADY),
     Scenario("drop of 2.5, disturbed", photos=100, drop=2.5, rewords=0),
@@ -196,6 +195,5 @@ if __name__ == "__main__":
     measure, scenarios = TABLES[args.table]
     for number in args.numbers or range(len(scenarios)):
         scenario = scenarios[number]
-        if figures := measure(scenario, args.sets, args.seed):
-            cells = " | ".join(f"{figure:.1f}" for figure in figures.values())
-            print(f"| {number} | {scenario.name} | {scenario.photos} × {scenario.captions} | {cells} |", flush=True)
+        cells = " | ".join(f"{figure:.1f}" for figure in measure(scenario, args.sets, args.seed).values())
+        print(f"| {number} | {scenario.name} | {scenario.photos} × {scenario.captions} | {cells} |", flush=True)
