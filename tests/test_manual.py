@@ -5,9 +5,11 @@ import shlex
 from pathlib import Path
 
 import pytest
+import yaml
 
 import mmtcheck
 from mmtcheck.cli import build_parser
+from mmtcheck.settings.studies import load_settings
 from support.files import ROOT
 from support.workflow import examples_in
 
@@ -50,13 +52,16 @@ def test_messages_and_comments_name_pages_that_exist():
 
 
 def test_each_command_in_the_manual_takes_the_flags_that_are_shown():
-    text = "\n".join(page.read_text().replace("\\\n", "") for page in PAGES)
-    lines = re.findall(
-        r"^ *mmtcheck (?!run)(.*)", "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)), re.MULTILINE
-    )
+    commands = "".join(block for page in PAGES for block in examples_in(page, "sh")).replace("\\\n", "")
+    lines = re.findall(r"^ *mmtcheck (?!run)(.*)", commands, re.MULTILINE)
     assert lines
     for words in (shlex.split(line, comments=True) for line in lines):
         assert build_parser(words[0]).parse_args(words).command == words[0]
+
+
+def test_the_served_model_in_the_manual_is_a_valid_system():
+    settings = load_settings(yaml.safe_load(examples_in("models.md", "yaml")[0]))
+    assert settings.system_definitions["paid"].api_key_env == "OPENAI_API_KEY"
 
 
 def test_each_benchmark_is_listed():
@@ -71,6 +76,8 @@ def test_the_python_examples_run_as_one_notebook():
         exec(example, names)
     assert names["result"]["verdict"] == "uses image"
     assert Path("checks/seeing/lines.tsv").exists()
+    assert names["scored"]["verdict"] == "uses image"
+    assert names["scored"]["bleu"] == pytest.approx(100)
     assert names["scored"]["gender_accuracy_drop"] == 50
     assert names["pair"]["drop_difference"]["low"] > 0
     assert names["fragment"] == ([1, 2], "red house")

@@ -23,9 +23,9 @@ def table(path):
 
 
 def unpack(tar, folder="."):
-    """One that the tests made themselves. Python before 3.11.4 takes no `filter`, and 3.12 warns without one."""
+    """With the filter "data", which Python has only from 3.11.4 on."""
     with tarfile.open(tar) as opened:
-        opened.extraction_filter = lambda member, _: member
+        opened.extraction_filter = getattr(tarfile, "data_filter", None)
         opened.extractall(folder)
 
 
